@@ -18,16 +18,11 @@ impl Source {
 
     /// Decodes UTF-8, or UTF-16 with a byte order mark, which Windows PowerShell writes.
     pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Result<Self, Diagnostics> {
-        let decoded = match bytes {
-            [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-            [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-            _ => utf8(bytes),
-        };
-        let whole = decoded.is_ok();
-        let (Ok(text) | Err(text)) = decoded;
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
         let source = Self::new(name, text);
         // UTF-32, and UTF-16 without a mark, decode without fault but are full of NULs.
-        match source.text.find('\0').or((!whole).then_some(source.text.len())) {
+        let is_fault = |c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER);
+        match source.text.find(is_fault) {
             None => Ok(source),
             Some(at) => Err(source
                 .diagnostic(at..at, "this is not UTF-8 text")
@@ -76,24 +71,4 @@ impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Source").field("name", &self.name).finish_non_exhaustive()
     }
-}
-
-/// The text; or, as the error, as much as precedes the first fault.
-type Decoded = Result<String, String>;
-
-fn utf8(bytes: &[u8]) -> Decoded {
-    match bytes.utf8_chunks().next() {
-        Some(chunk) if !chunk.invalid().is_empty() => Err(chunk.valid().to_owned()),
-        chunk => Ok(chunk.map_or("", |chunk| chunk.valid()).to_owned()),
-    }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Decoded {
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::new();
-    for decoded in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        let Ok(c) = decoded else { return Err(text) };
-        text.push(c);
-    }
-    if odd_byte.is_empty() { Ok(text) } else { Err(text) }
 }

@@ -11,7 +11,7 @@ use http_body_util::Full;
 use hyper::body::Incoming;
 use lockgate_config::connect::KEY_VARIABLE;
 use lockgate_config::{Addresses, ServerName};
-use lockgate_upstream::HttpClient;
+use lockgate_net::HttpClient;
 use url::Url;
 
 pub(crate) const ADMIN_KEY_VARIABLE: &str = "LOCKGATE_ADMIN_KEY";
@@ -71,7 +71,7 @@ impl Remote {
         let mut request = request.body(Full::new(json.unwrap_or_default()))?;
         *request.headers_mut() = headers;
         self.http.send(request).await.map_err(|error| match error {
-            lockgate_upstream::Error::Unreachable(_) => {
+            lockgate_net::Error::Unreachable(_) => {
                 anyhow!("{error}; start the gateway with `lockgate serve`, or name it with --url")
             }
             _ => anyhow!("the gateway at {} gave no answer: {error}", self.url),

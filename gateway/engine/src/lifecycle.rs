@@ -37,13 +37,13 @@ pub enum StartError {
     Store(#[from] lockgate_store::Error),
     /// The identity provider's settings cannot be used.
     #[error("[auth.oidc]: {0}")]
-    Provider(lockgate_upstream::Error),
+    Provider(lockgate_net::Error),
     /// A server's settings cannot be used.
     #[error("server `{0}`: {1}")]
     Server(ServerName, lockgate_upstream::Error),
     /// The collector's settings cannot be used.
     #[error("[tracing]: {0}")]
-    Tracing(lockgate_upstream::Error),
+    Tracing(lockgate_net::Error),
     /// Deliveries cannot start.
     #[error(transparent)]
     Outbox(#[from] lockgate_outbox::StartError),

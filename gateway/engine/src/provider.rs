@@ -4,8 +4,8 @@ use http::{Request, Response};
 use http_body_util::{BodyExt, Full, Limited};
 use lockgate_config::Config;
 use lockgate_identity::{Fetch, Fetching, Identity, Sso};
+use lockgate_net::HttpClient;
 use lockgate_store::Store;
-use lockgate_upstream::HttpClient;
 
 use crate::StartError;
 

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use crate::retry::{Backoff, Failure};
+use crate::retry::{Failure, Retries};
 
 /// Signs the log, and knows its latest checkpoint.
 #[derive(Debug, Clone)]
@@ -77,7 +77,7 @@ impl Checkpoints {
     /// A checkpoint vouches for all before it, so a witness that was away needs the latest alone,
     /// and no cursor.
     pub(crate) async fn deliver(self, witness: impl Witness, draining: CancellationToken) {
-        let (mut latest, mut backoff) = (self.latest.subscribe(), Backoff::default());
+        let (mut latest, mut retries) = (self.latest.subscribe(), Retries::default());
         let mut kept = None;
         loop {
             let is_last_look = draining.is_cancelled();
@@ -89,11 +89,11 @@ impl Checkpoints {
             match outcome {
                 Ok(()) if is_last_look => return,
                 Ok(()) => {
-                    backoff.succeeded();
+                    retries.succeeded();
                     draining.run_until_cancelled(latest.changed()).await;
                 }
                 Err(failure) => {
-                    if backoff.wait(&failure, &draining).await.is_break() || is_last_look {
+                    if retries.wait(&failure, &draining).await.is_break() || is_last_look {
                         return;
                     }
                 }

@@ -6,7 +6,7 @@ use lockgate_store::Store;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use crate::retry::{Backoff, Failure};
+use crate::retry::{Failure, Retries};
 
 /// Records that are read at once.
 const STRIDE: u64 = 500;
@@ -50,7 +50,7 @@ impl Follower {
     ) {
         // Until now, the follower of an earlier config may have moved the cursor.
         self.reread_cursor().await;
-        let (mut growth, mut backoff) = (self.store.growth(), Backoff::default());
+        let (mut growth, mut retries) = (self.store.growth(), Retries::default());
         loop {
             if draining.run_until_cancelled(self.await_turn()).await.is_none() && !self.leads() {
                 return;
@@ -58,14 +58,14 @@ impl Follower {
             // Both are looked at before the log is, so that no record slips in between.
             let is_last_look = draining.is_cancelled();
             growth.mark_unchanged();
-            match self.catch_up(&mut destination, &mut backoff).await {
+            match self.catch_up(&mut destination, &mut retries).await {
                 Ok(()) if is_last_look => return,
                 Ok(()) => {
                     draining.run_until_cancelled(growth.changed()).await;
                     draining.run_until_cancelled(sleep(GATHER)).await;
                 }
                 Err(failure) => {
-                    if backoff.wait(&failure, &draining).await.is_break() || is_last_look {
+                    if retries.wait(&failure, &draining).await.is_break() || is_last_look {
                         return;
                     }
                 }
@@ -95,13 +95,13 @@ impl Follower {
     async fn catch_up(
         &mut self,
         destination: &mut impl Destination,
-        backoff: &mut Backoff,
+        retries: &mut Retries,
     ) -> Result<(), Failure> {
         loop {
-            self.deliver_pending(destination, backoff).await?;
+            self.deliver_pending(destination, retries).await?;
             self.pending = self.store.lines_from(self.next, STRIDE).await?;
             if (self.pending.len() as u64) < STRIDE {
-                return self.deliver_pending(destination, backoff).await;
+                return self.deliver_pending(destination, retries).await;
             }
         }
     }
@@ -109,11 +109,11 @@ impl Follower {
     async fn deliver_pending(
         &mut self,
         destination: &mut impl Destination,
-        backoff: &mut Backoff,
+        retries: &mut Retries,
     ) -> Result<(), Failure> {
         while !self.pending.is_empty() {
             let count = destination.deliver(&self.pending).await?.min(self.pending.len());
-            backoff.succeeded();
+            retries.succeeded();
             if let Some((last, _)) = self.pending.drain(..count).next_back() {
                 self.next = last + 1;
             }

@@ -58,7 +58,7 @@ pub enum StartError {
     Store(#[from] lockgate_store::Error),
     /// The settings of a destination cannot be used.
     #[error("`{0}`: {1}")]
-    Destination(String, lockgate_upstream::Error),
+    Destination(String, lockgate_net::Error),
 }
 
 impl Outbox {
@@ -170,6 +170,6 @@ impl Drop for Outbox {
     }
 }
 
-fn usable<T>(name: &str, made: Result<T, lockgate_upstream::Error>) -> Result<T, StartError> {
+fn usable<T>(name: &str, made: Result<T, lockgate_net::Error>) -> Result<T, StartError> {
     made.map_err(|error| StartError::Destination(name.to_owned(), error))
 }

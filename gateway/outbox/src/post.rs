@@ -3,18 +3,17 @@
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use http::header::{CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, Request, StatusCode, request};
 use http_body_util::{BodyExt, Full, Limited};
 use lockgate_audit::leaf_hash;
 use lockgate_config::{Endpoint, ServerUrl};
-use lockgate_upstream::HttpClient;
+use lockgate_net::HttpClient;
 use url::Url;
 
 use crate::retry::{Failure, in_time};
 
 pub(crate) const JSON: &str = "application/json; charset=utf-8";
-const PRODUCT: &str = concat!("lockgate/", env!("CARGO_PKG_VERSION"));
 /// Bytes of an answer that are read.
 const LONGEST_ANSWER: usize = 256 << 10;
 
@@ -27,7 +26,7 @@ pub(crate) struct Poster {
 }
 
 impl Poster {
-    pub(crate) fn new(endpoint: &Endpoint) -> Result<Self, lockgate_upstream::Error> {
+    pub(crate) fn new(endpoint: &Endpoint) -> Result<Self, lockgate_net::Error> {
         let client = HttpClient::new(endpoint.ca_file.as_deref())?;
         Ok(Self { client, url: endpoint.url.clone(), headers: endpoint.headers.clone() })
     }
@@ -70,7 +69,7 @@ impl Poster {
 
 /// The beginning of a request.
 pub(crate) fn request(url: &Url, content_type: &str) -> request::Builder {
-    Request::post(url.as_str()).header(CONTENT_TYPE, content_type).header(USER_AGENT, PRODUCT)
+    Request::post(url.as_str()).header(CONTENT_TYPE, content_type)
 }
 
 /// The id by which a receiver knows a repeat: the same for the same content at the same place in

@@ -4,9 +4,9 @@ use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use lockgate_net::Backoff;
 use tokio_util::sync::CancellationToken;
 
-const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
 /// The most that a destination's own wish counts for, so that a wrong date cannot silence it.
 const LONGEST_ASKED: Duration = Duration::from_hours(1);
@@ -27,10 +27,11 @@ pub(crate) enum Failure {
     TooLarge,
 }
 
-/// Waits that double, for as long as one destination fails.
+/// The attempts at one destination.
 #[derive(Debug, Default)]
-pub(crate) struct Backoff {
-    failures: u32,
+pub(crate) struct Retries {
+    /// None while it does not fail.
+    backoff: Option<Backoff>,
 }
 
 impl Failure {
@@ -45,7 +46,7 @@ impl From<lockgate_store::Error> for Failure {
     }
 }
 
-impl Backoff {
+impl Retries {
     /// Waits until the next attempt is due. Draining makes it due at once, unless the destination
     /// has asked for time: then there is no further attempt.
     pub(crate) async fn wait(
@@ -57,7 +58,7 @@ impl Backoff {
             Failure::Passing { retry_after, .. } => *retry_after,
             Failure::Refused(_) | Failure::TooLarge => None,
         };
-        let wait = self.next_wait(asked, rand::random());
+        let wait = self.next_wait(asked);
         tracing::warn!(%failure, "not delivered; trying again in {wait:.1?}");
         match draining.run_until_cancelled(tokio::time::sleep(wait)).await {
             None if asked.is_some() => ControlFlow::Break(()),
@@ -66,16 +67,14 @@ impl Backoff {
     }
 
     pub(crate) fn succeeded(&mut self) {
-        if std::mem::take(&mut self.failures) > 0 {
+        if self.backoff.take().is_some() {
             tracing::info!("delivering again");
         }
     }
 
-    /// `chance` is from 0 to 1, and spreads the attempts of gateways that failed together.
-    fn next_wait(&mut self, asked: Option<Duration>, chance: f64) -> Duration {
-        let full = FIRST_WAIT.saturating_mul(2_u32.saturating_pow(self.failures)).min(LONGEST_WAIT);
-        self.failures = self.failures.saturating_add(1);
-        full.mul_f64(1.0 - chance / 2.0).max(asked.unwrap_or_default().min(LONGEST_ASKED))
+    fn next_wait(&mut self, asked: Option<Duration>) -> Duration {
+        let backoff = self.backoff.get_or_insert_with(|| Backoff::up_to(LONGEST_WAIT));
+        backoff.next_pause().max(asked.unwrap_or_default().min(LONGEST_ASKED))
     }
 }
 
@@ -93,18 +92,18 @@ mod tests {
 
     #[test]
     fn waits_double_up_to_a_minute_and_begin_anew_after_a_success() {
-        let mut backoff = Backoff::default();
-        let waits: Vec<_> = (0..100).map(|_| backoff.next_wait(None, 0.0).as_millis()).collect();
-        assert_eq!(waits[..8], [500, 1000, 2000, 4000, 8000, 16_000, 32_000, 60_000]);
-        assert_eq!(waits[99], 60_000);
-        backoff.succeeded();
-        assert_eq!(backoff.next_wait(None, 1.0).as_millis(), 250);
+        let mut retries = Retries::default();
+        for full in [500, 1000, 2000, 4000, 8000, 16_000, 32_000, 60_000, 60_000] {
+            assert!((full / 2..=full).contains(&retries.next_wait(None).as_millis()), "{full}");
+        }
+        retries.succeeded();
+        assert!(retries.next_wait(None).as_millis() <= 500);
     }
 
     #[test]
     fn a_destination_can_lengthen_a_wait_up_to_an_hour_but_not_shorten_it() {
-        let wait = |asked| Backoff::default().next_wait(Some(asked), 0.0);
-        assert_eq!(wait(Duration::ZERO), FIRST_WAIT);
+        let wait = |asked| Retries::default().next_wait(Some(asked));
+        assert!(wait(Duration::ZERO).as_millis() >= 250);
         assert_eq!(wait(Duration::from_secs(90)), Duration::from_secs(90));
         assert_eq!(wait(Duration::MAX), LONGEST_ASKED);
     }

@@ -31,7 +31,7 @@ enum Target {
 }
 
 impl Sink {
-    pub(crate) fn new(config: &lockgate_config::Sink) -> Result<Self, lockgate_upstream::Error> {
+    pub(crate) fn new(config: &lockgate_config::Sink) -> Result<Self, lockgate_net::Error> {
         let target = match &config.target {
             SinkTarget::File(path) => Target::File(path.clone()),
             SinkTarget::Syslog { host, port, ca_file } => {

@@ -44,7 +44,7 @@ struct Answer {
 }
 
 impl Slack {
-    pub(crate) fn new(config: &lockgate_config::Slack) -> Result<Self, lockgate_upstream::Error> {
+    pub(crate) fn new(config: &lockgate_config::Slack) -> Result<Self, lockgate_net::Error> {
         let channel = match &config.posting {
             SlackPosting::Bot { channel, .. } => Some(channel.clone()),
             SlackPosting::Incoming(_) => None,

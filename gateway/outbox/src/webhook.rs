@@ -27,7 +27,7 @@ struct Payload<'a, T> {
 }
 
 impl Webhook {
-    pub(crate) fn new(config: &lockgate_config::Webhook) -> Result<Self, lockgate_upstream::Error> {
+    pub(crate) fn new(config: &lockgate_config::Webhook) -> Result<Self, lockgate_net::Error> {
         let key = hmac::Key::new(hmac::HMAC_SHA256, config.key.expose_secret());
         Ok(Self { poster: Poster::new(&config.endpoint)?, key })
     }

@@ -7,7 +7,7 @@ use http::Request;
 use http::header::CONTENT_TYPE;
 use http_body_util::{BodyExt, Full, Limited};
 use lockgate_config::Tracing;
-use lockgate_upstream::HttpClient;
+use lockgate_net::HttpClient;
 use prometheus_client::metrics::counter::Counter;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -40,7 +40,7 @@ struct Collector {
 }
 
 impl Exporter {
-    pub(crate) fn start(settings: &Tracing) -> Result<Self, lockgate_upstream::Error> {
+    pub(crate) fn start(settings: &Tracing) -> Result<Self, lockgate_net::Error> {
         let client = HttpClient::new(settings.endpoint.ca_file.as_deref())?;
         let (queue, spans) = mpsc::channel(QUEUE);
         let (stopping, dropped) = (CancellationToken::new(), Counter::default());

@@ -22,9 +22,7 @@ pub struct Telemetry {
 
 impl Telemetry {
     /// Without `tracing`, no span is made and no task runs.
-    pub fn start(
-        tracing: Option<&lockgate_config::Tracing>,
-    ) -> Result<Self, lockgate_upstream::Error> {
+    pub fn start(tracing: Option<&lockgate_config::Tracing>) -> Result<Self, lockgate_net::Error> {
         let exporter = tracing.map(export::Exporter::start).transpose()?;
         Ok(Self { durations: metrics::Durations::new(), exporter })
     }

@@ -119,7 +119,7 @@ impl Bearer {
             let refused = refused.and_then(|it| it.to_str().ok()?.strip_prefix("Bearer "));
             let token = self.token(refused).await?;
             self.credentials.issued.note(&token);
-            Ok(token::header("Bearer", &token)?)
+            Ok(token::header(&format!("Bearer {token}"))?)
         })
     }
 

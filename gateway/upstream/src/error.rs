@@ -159,7 +159,7 @@ impl Error {
     }
 
     pub(crate) fn broken(cause: &dyn std::error::Error) -> Self {
-        Self::Broken(chain(cause))
+        lockgate_net::Error::broken(cause).into()
     }
 
     pub(crate) fn oversize(limit: usize) -> Self {
@@ -173,14 +173,12 @@ impl From<Violation> for Error {
     }
 }
 
-/// An error and all its causes, in one line.
-pub(crate) fn chain(error: &dyn std::error::Error) -> String {
-    let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
-        let cause = cause.to_string();
-        if !text.contains(&cause) {
-            text = format!("{text}: {cause}");
+impl From<lockgate_net::Error> for Error {
+    fn from(error: lockgate_net::Error) -> Self {
+        match error {
+            lockgate_net::Error::Setup(cause) => Self::Setup(cause),
+            lockgate_net::Error::Unreachable(cause) => Self::Unreachable(cause),
+            lockgate_net::Error::Broken(cause) => Self::Broken(cause),
         }
     }
-    text
 }

@@ -9,7 +9,6 @@
 //! `handshake` makes a `session` of a `connection`, on which each request is a flight. An
 //! [`Exchange`] strings the flights of one call together.
 
-mod backoff;
 mod connection;
 mod credentials;
 mod error;
@@ -38,7 +37,6 @@ pub use credentials::{
 };
 pub use error::Error;
 pub use exchange::{Context, Event, Exchange, ServerTask};
-pub use http::{HttpClient, Tls};
 pub use link::Link;
 pub use list::Listing;
 pub use lockgate_wire::toward_server::Description;
@@ -48,3 +46,8 @@ pub use relay::relay;
 pub use subscription::Subscription;
 pub use supervisor::{SUPERVISE_COMMAND, supervise};
 pub use upstream::{Options, Upstream};
+
+/// The pauses between attempts to get a server back.
+fn backoff() -> lockgate_net::Backoff {
+    lockgate_net::Backoff::up_to(std::time::Duration::from_secs(30))
+}

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use lockgate_wire::{Json, ListKind, Object, Params, code, method, toward_server};
 use tokio::sync::oneshot;
 
-use crate::backoff::Backoff;
 use crate::connection::{Connection, Flight, Inbound, Outgoing, Role};
 use crate::session::Session;
 use crate::{Error, Notice, Tenant};
@@ -69,7 +68,7 @@ async fn keep_watching(
             connection.server.announce(Notice::Changed { tenant: connection.tenant.clone(), list });
         }
     };
-    let (mut answered, mut was_open, mut backoff) = (Some(answered), false, Backoff::new());
+    let (mut answered, mut was_open, mut backoff) = (Some(answered), false, crate::backoff());
     loop {
         let opened = Listening::open(&connection, filter.clone()).await;
         let in_time = answered.take().is_some_and(|answered| answered.send(()).is_ok());
@@ -80,7 +79,7 @@ async fn keep_watching(
                     announce_changes();
                 }
                 was_open = true;
-                backoff.succeeded();
+                backoff.connected();
                 listening.report_to(&connection.tenant).await;
             }
             Err(error) if error.wants_new_session() && was_open => {

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::HeaderMap;
+use lockgate_net::HttpClient;
 use lockgate_wire::framing::Frame;
 use lockgate_wire::{Json, Message, RequestId, Response, RpcError, code, method};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
@@ -22,7 +23,7 @@ use errand::Errand;
 use remote::Remote;
 
 use crate::Error;
-use crate::http::{Endpoint, HttpClient};
+use crate::http::Endpoint;
 use crate::lines::LineReader;
 
 /// Above what a gateway takes by default, so that its own limit is the one that speaks.

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use lockgate_config::{ServerConfig, Transport};
+use lockgate_net::{HttpClient, Proxies, Tls};
 use lockgate_wire::toward_server::gateway_client;
 use lockgate_wire::{Client, Message, Notification, RpcError};
 use parking_lot::Mutex;
@@ -13,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::credentials::{Authority, Credentials};
-use crate::http::{Endpoint, HttpClient};
+use crate::http::Endpoint;
 use crate::pace::Pace;
 use crate::secrets::{Issued, Secrets};
 use crate::{Error, Notice, Options, Tenant};
@@ -54,8 +55,9 @@ impl Server {
         let endpoint = match &config.transport {
             Transport::Stdio { .. } => None,
             Transport::Http { url, headers, ca_file, .. } => {
-                let client =
-                    HttpClient::showing(ca_file.as_deref(), config.client_certificate.as_ref())?;
+                let tls =
+                    Tls::new(ca_file.as_deref())?.showing(config.client_certificate.as_ref())?;
+                let client = HttpClient::with(tls, Proxies::from_env());
                 let (url, limit) = (url.expose(), options.message_size);
                 let endpoint =
                     Arc::new(Endpoint::new(client.clone(), url, headers.clone(), limit)?);

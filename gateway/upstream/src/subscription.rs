@@ -10,7 +10,6 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::backoff::Backoff;
 use crate::connection::{Outgoing, Role};
 use crate::listen::Listening;
 use crate::session::Sender;
@@ -91,7 +90,7 @@ impl Subscriptions {
 
 impl Keeper {
     async fn keep(&mut self, report: oneshot::Sender<Result<(), Error>>) {
-        let (mut report, mut backoff) = (Some(report), Backoff::new());
+        let (mut report, mut backoff) = (Some(report), crate::backoff());
         loop {
             let subscribed = match self.subscribe().await {
                 Err(error) if error.wants_new_session() => {
@@ -107,7 +106,7 @@ impl Keeper {
                 }
             }
             if let Ok(listening) = subscribed {
-                backoff.succeeded();
+                backoff.connected();
                 let lost = &self.link.session.connection.lost;
                 match listening {
                     Some(mut stream) => {

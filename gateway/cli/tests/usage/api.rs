@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use http::Request;
 use http_body_util::BodyExt;
-use lockgate_upstream::HttpClient;
+use lockgate_net::HttpClient;
 use serde_json::Value;
 
 use crate::desk::{Desk, secret};

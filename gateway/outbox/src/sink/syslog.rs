@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use lockgate_audit::Record;
-use lockgate_upstream::Tls;
+use lockgate_net::Tls;
 use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -42,7 +42,7 @@ impl Syslog {
         host: &str,
         port: u16,
         ca_file: Option<&Path>,
-    ) -> Result<Self, lockgate_upstream::Error> {
+    ) -> Result<Self, lockgate_net::Error> {
         Ok(Self { host: host.to_owned(), port, tls: Tls::new(ca_file)?, bare_closes: 0 })
     }
 

@@ -118,7 +118,7 @@ impl Clicks {
     /// None if the app has no signing secret.
     pub(crate) fn new(
         config: &lockgate_config::Slack,
-    ) -> Option<Result<Self, lockgate_upstream::Error>> {
+    ) -> Option<Result<Self, lockgate_net::Error>> {
         let secret = config.signing_secret.as_ref()?.expose_secret();
         let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
         let poster = Poster::new(super::endpoint(config));

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION, USER_AGENT};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION};
 use http::{HeaderMap, HeaderValue, Method, Request, Response};
 use http_body_util::Full;
 use lockgate_config::{OAuth, ServerName};
+use lockgate_net::HttpClient;
 use serde::de::DeserializeOwned;
 use tokio_util::task::TaskTracker;
 use url::Url;
@@ -15,7 +16,7 @@ use url::Url;
 use super::challenge::Challenge;
 use super::{CredentialError, Result};
 use crate::Error;
-use crate::http::{Endpoint, HttpClient, OWN_NAME};
+use crate::http::Endpoint;
 
 /// How long one request may take.
 pub(super) const PATIENCE: Duration = Duration::from_secs(20);
@@ -118,7 +119,7 @@ impl Authority {
         let invalid = |_| CredentialError::unusable(format!("{what} has no valid URL"));
         *request.uri_mut() = self.allowed(what, url)?.as_str().parse().map_err(invalid)?;
         let accept = HeaderValue::from_static("application/json");
-        request.headers_mut().extend([(ACCEPT, accept), (USER_AGENT, OWN_NAME)]);
+        request.headers_mut().insert(ACCEPT, accept);
         in_time(what, async {
             let (head, body) = self.client.send(request).await?.into_parts();
             Ok(Response::from_parts(head, self.endpoint.read(Response::new(body)).await?))

@@ -3,12 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
-use base64::Engine as _;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use jiff::Timestamp;
+use lockgate_net::oauth::{pkce_challenge, random_token};
 use lockgate_store::Account;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::accounts::{Tokens, recent_step_ups};
@@ -68,12 +66,12 @@ impl Accounts {
         if offers_offline && !scopes.is_empty() {
             scopes.insert(OFFLINE.into());
         }
-        let (state, scope) = (unguessable(), scope_parameter(&scopes));
+        let (state, scope) = (random_token(), scope_parameter(&scopes));
         let flow = Flow {
             server: authority.server.to_string(),
             account: self.id(person),
             person: person.to_owned(),
-            verifier: unguessable(),
+            verifier: random_token(),
             redirect_uri: self.keeping.redirect_uri(),
             promises_iss: found.provider.authorization_response_iss_parameter_supported
                 == Some(true),
@@ -83,13 +81,11 @@ impl Accounts {
             step_ups,
         };
         self.keeping.store.begin_flow(flow.account.clone(), (person, &state), &flow, LIFE).await?;
-        url.query_pairs_mut().extend_pairs(given(&[
+        url.query_pairs_mut().extend_pairs(pkce_challenge(&flow.verifier)).extend_pairs(given(&[
             ("response_type", Some("code")),
             ("client_id", Some(flow.counter.client.id.as_str())),
             ("redirect_uri", Some(flow.redirect_uri.as_str())),
             ("state", Some(state.as_str())),
-            ("code_challenge", Some(BASE64.encode(Sha256::digest(&flow.verifier)).as_str())),
-            ("code_challenge_method", Some("S256")),
             ("resource", flow.counter.resource.as_deref()),
             ("scope", scope.as_deref()),
             ("audience", authority.oauth.audience.as_deref()),
@@ -137,8 +133,4 @@ impl fmt::Debug for Flow {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Flow").field("account", &self.account).finish_non_exhaustive()
     }
-}
-
-fn unguessable() -> String {
-    BASE64.encode(rand::random::<[u8; 32]>())
 }

@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD as BASE64;
 use bytes::Bytes;
 use http::{HeaderValue, Response};
 use jiff::Timestamp;
 use lockgate_config::ClientAuth;
+use lockgate_net::oauth::basic_authorization;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use url::form_urlencoded::{Serializer, byte_serialize};
+use url::form_urlencoded::Serializer;
 
 use super::authority::parse;
 use super::client::Client;
@@ -119,9 +118,7 @@ impl Authority {
     async fn submit(&self, url: &str, client: &Client, form: &Form<'_>) -> Result<Response<Bytes>> {
         let (authorization, own) = match (self.secret_of(client), client.auth) {
             (Some(secret), ClientAuth::Basic) => {
-                let [id, secret] = [client.id.as_str(), secret]
-                    .map(|part| byte_serialize(part.as_bytes()).collect::<String>());
-                (Some(header("Basic", &BASE64.encode(format!("{id}:{secret}")))?), Vec::new())
+                (Some(header(&basic_authorization(&client.id, secret))?), Vec::new())
             }
             (secret, _) => {
                 (None, vec![("client_id", Some(&*client.id)), ("client_secret", secret)])
@@ -140,8 +137,8 @@ pub(super) fn given<'a>(form: &Form<'a>) -> impl Iterator<Item = (&'a str, &'a s
     form.iter().filter_map(|(name, value)| Some((*name, (*value)?)))
 }
 
-pub(super) fn header(scheme: &str, credential: &str) -> Result<HeaderValue> {
-    let value = HeaderValue::from_str(&format!("{scheme} {credential}"));
+pub(super) fn header(text: &str) -> Result<HeaderValue> {
+    let value = HeaderValue::from_str(text);
     let mut value = value.map_err(|_| CredentialError::unusable("the token fits no header"))?;
     value.set_sensitive(true);
     Ok(value)

@@ -4,23 +4,20 @@ use std::fmt;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE, LOCATION, USER_AGENT};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri};
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Body, Incoming};
+use lockgate_net::HttpClient;
 use lockgate_wire::headers::{LAST_EVENT_ID, has_content_type};
 use tokio::time::timeout;
 use url::Url;
 
 use super::turns::{Turn, Turns};
-use super::{EventStream, HttpClient, Resumption};
+use super::{EventStream, Resumption};
 use crate::Error;
 use crate::credentials::Bearer;
 use crate::secrets::Secrets;
-
-/// The gateway's `User-Agent`.
-pub(crate) const OWN_NAME: HeaderValue =
-    HeaderValue::from_static(concat!("lockgate/", env!("CARGO_PKG_VERSION")));
 
 const EVENT_STREAM: &str = "text/event-stream";
 const MAX_REDIRECTS: usize = 3;
@@ -45,11 +42,10 @@ impl Endpoint {
     pub(crate) fn new(
         client: HttpClient,
         url: &Url,
-        mut headers: HeaderMap,
+        headers: HeaderMap,
         limit: usize,
     ) -> Result<Self, Error> {
         let secrets = Secrets::of_endpoint(url, &headers);
-        headers.entry(USER_AGENT).or_insert(OWN_NAME);
         let (uri, url) = (to_uri(url)?, url.clone());
         Ok(Self { client, uri, url, headers, bearer: None, secrets, limit, turns: Turns::new() })
     }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use http::HeaderMap;
+use lockgate_net::Backoff;
 use lockgate_wire::framing::Frame;
 
 use super::{Endpoint, EventStream, Resumption};
 use crate::Error;
-use crate::backoff::Backoff;
 
 #[derive(Debug)]
 pub(crate) struct StandingStream {
@@ -29,7 +29,7 @@ impl StandingStream {
             headers,
             current,
             from: Resumption::default(),
-            backoff: Backoff::new(),
+            backoff: crate::backoff(),
             was_open,
         }
     }
@@ -55,7 +55,7 @@ impl StandingStream {
             self.current = self.endpoint.listen(self.headers.clone(), self.from.clone()).await;
             if self.current.is_ok() {
                 self.was_open = true;
-                self.backoff.succeeded();
+                self.backoff.connected();
             }
         }
     }

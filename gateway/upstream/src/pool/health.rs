@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::Pool;
-use crate::backoff::Backoff;
 use crate::{Error, Link, Notice, Tenant};
 
 /// For this long, a failed handshake answers for the next.
@@ -146,7 +145,7 @@ impl Status {
 }
 
 async fn retry(pool: Weak<Pool>) -> Option<()> {
-    let mut backoff = Backoff::new();
+    let mut backoff = crate::backoff();
     loop {
         backoff.wait().await;
         let pool = pool.upgrade()?;

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use http::{Request, Uri};
-use hyper_util::client::proxy::matcher::Matcher;
+use lockgate_net::{HttpClient, Proxies, Tls};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use rustls::ServerConfig;
 use rustls::pki_types::PrivateKeyDer;
@@ -11,7 +11,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::mock::{Hit, Mock};
 use super::rig::Rig;
-use crate::{Error, HttpClient};
+use crate::Error;
 
 /// A proxy that is also the server behind it, with a certificate from the returned CA.
 async fn proxy() -> (Mock, NamedTempFile) {
@@ -43,8 +43,8 @@ async fn proxy() -> (Mock, NamedTempFile) {
     (mock.await, ca_file)
 }
 
-fn through(proxy: &Mock) -> Matcher {
-    Matcher::builder().all(format!("http://user:pass@127.0.0.1:{}", proxy.port)).build()
+fn through(proxy: &Mock) -> Proxies {
+    Proxies::builder().all(format!("http://user:pass@127.0.0.1:{}", proxy.port)).build()
 }
 
 async fn get(client: &HttpClient, url: &str) -> Result<u16, Error> {
@@ -55,12 +55,12 @@ async fn get(client: &HttpClient, url: &str) -> Result<u16, Error> {
 #[tokio::test]
 async fn https_is_tunnelled_and_a_private_ca_is_trusted_only_when_named() {
     let (proxy, ca_file) = proxy().await;
-    let trusting = HttpClient::with_proxies(Some(ca_file.path()), through(&proxy)).unwrap();
+    let trusting = HttpClient::with(Tls::new(Some(ca_file.path())).unwrap(), through(&proxy));
     assert_eq!(get(&trusting, "https://mcp.example.com/a").await.unwrap(), 204);
     assert_eq!(proxy.nth("CONNECT", 1).await.header("proxy-authorization"), "Basic dXNlcjpwYXNz");
     assert_eq!(proxy.nth("GET", 1).await.header("proxy-authorization"), "");
 
-    let wary = HttpClient::with_proxies(None, through(&proxy)).unwrap();
+    let wary = HttpClient::with(Tls::new(None).unwrap(), through(&proxy));
     let error = get(&wary, "https://mcp.example.com/a?key=hidden").await.unwrap_err();
     assert_eq!(
         error.to_string(),
@@ -72,7 +72,7 @@ async fn https_is_tunnelled_and_a_private_ca_is_trusted_only_when_named() {
 #[tokio::test]
 async fn http_goes_through_the_proxy_but_loopback_never_does() {
     let ((proxy, _), local) = (proxy().await, Mock::start(Hit::legacy).await);
-    let client = HttpClient::with_proxies(None, through(&proxy)).unwrap();
+    let client = HttpClient::with(Tls::new(None).unwrap(), through(&proxy));
     get(&client, "http://mcp.example.com/a").await.unwrap();
     get(&client, &local.url()).await.unwrap();
     assert_eq!(proxy.nth("GET", 1).await.target, "http://mcp.example.com/a");

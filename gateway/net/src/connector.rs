@@ -18,24 +18,22 @@ use hyper_util::rt::TokioIo;
 use rustls::pki_types::ServerName;
 use tower_service::Service;
 
-use super::tls::Tls;
 use crate::error::chain;
-
-pub(super) type BoxError = Box<dyn std::error::Error + Send + Sync>;
+use crate::{BoxError, Tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Keeps a silent stream alive through NAT, and finds out when its other end is gone.
 const KEEPALIVE: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone)]
-pub(super) struct Connector {
+pub(crate) struct Connector {
     tcp: HttpConnector,
     tls: Arc<Tls>,
     /// None on the way to a proxy itself.
     proxies: Option<Arc<Matcher>>,
 }
 
-pub(super) struct Socket {
+pub(crate) struct Socket {
     io: Box<dyn Io>,
     /// Whether requests on it go to a proxy that needs their whole URL.
     proxied: bool,
@@ -45,15 +43,15 @@ trait Io: Read + Write + Send + Unpin {}
 impl<T: Read + Write + Send + Unpin> Io for T {}
 
 impl Connector {
-    pub(super) fn new(tls: Arc<Tls>, proxies: Matcher) -> Self {
+    pub(crate) fn new(tls: Tls, proxies: Matcher) -> Self {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
         tcp.set_keepalive(Some(KEEPALIVE));
-        Self { tcp, tls, proxies: Some(Arc::new(proxies)) }
+        Self { tcp, tls: Arc::new(tls), proxies: Some(Arc::new(proxies)) }
     }
 
-    pub(super) fn proxy_for(&self, uri: &Uri) -> Option<Intercept> {
+    pub(crate) fn proxy_for(&self, uri: &Uri) -> Option<Intercept> {
         let proxy = self.proxies.as_ref()?.intercept(uri)?;
         let host = bare_host(uri);
         let is_loopback = host.eq_ignore_ascii_case("localhost")

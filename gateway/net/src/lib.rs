@@ -1,0 +1,18 @@
+//! Outgoing HTTP: connections, TLS, proxies, backoff, and the parts of OAuth that every flow needs.
+//!
+//! This crate knows nothing of MCP. It never sends a request again of which a byte was written.
+
+mod backoff;
+mod client;
+mod connector;
+mod error;
+pub mod oauth;
+mod tls;
+
+pub use backoff::Backoff;
+pub use client::HttpClient;
+pub use error::Error;
+pub use hyper_util::client::proxy::matcher::Matcher as Proxies;
+pub use tls::{Tls, tls_config};
+
+type BoxError = Box<dyn std::error::Error + Send + Sync>;

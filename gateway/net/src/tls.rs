@@ -1,0 +1,117 @@
+//! Which certificates are trusted, and which one is shown.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use lockgate_config::ClientCertificate;
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{ClientConfig, RootCertStore};
+use tokio::sync::OnceCell;
+use tokio_rustls::TlsConnector;
+
+use crate::{BoxError, Error};
+
+/// Reading these takes time and memory, which a gateway without an HTTPS server never spends.
+static SYSTEM_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
+    let found = rustls_native_certs::load_native_certs();
+    for error in &found.errors {
+        tracing::warn!(%error, "cannot read some of the system's root certificates");
+    }
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(found.certs);
+    Arc::new(roots)
+});
+
+/// Trusts the system's roots, which are read when first needed, and those of one file.
+#[derive(Debug)]
+pub struct Tls {
+    own_roots: RootCertStore,
+    identity: Option<Arc<CertifiedKey>>,
+    config: OnceCell<Arc<ClientConfig>>,
+}
+
+impl Tls {
+    /// Also trusts the certificate authorities in the PEM file `ca_file`.
+    pub fn new(ca_file: Option<&Path>) -> Result<Self, Error> {
+        let own_roots = ca_file.map_or(Ok(RootCertStore::empty()), read_roots)?;
+        Ok(Self { own_roots, identity: None, config: OnceCell::new() })
+    }
+
+    /// Shows `certificate` to a server that asks for one.
+    pub fn showing(self, certificate: Option<&ClientCertificate>) -> Result<Self, Error> {
+        let Some(files) = certificate else { return Ok(self) };
+        let identity = read_identity(files).map_err(|cause| {
+            let ClientCertificate { chain, key } = files;
+            Error::Setup(format!(
+                "cannot use the certificate {} with the key {}: {cause}",
+                chain.display(),
+                key.display()
+            ))
+        })?;
+        Ok(Self { identity: Some(Arc::new(identity)), ..self })
+    }
+
+    /// What opens TLS connections with that trust.
+    pub async fn connector(&self) -> Result<TlsConnector, BoxError> {
+        let config = self.config.get_or_try_init(async || {
+            let mut roots = tokio::task::spawn_blocking(|| SYSTEM_ROOTS.clone()).await?;
+            if !self.own_roots.is_empty() {
+                Arc::make_mut(&mut roots).roots.extend_from_slice(&self.own_roots.roots);
+            }
+            let mut config = trusting(roots)?;
+            if let Some(key) = self.identity.clone() {
+                config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(key));
+            }
+            Ok::<_, BoxError>(Arc::new(config))
+        });
+        Ok(config.await?.clone().into())
+    }
+}
+
+/// Trusts the PEM file `ca_file` alone, as PostgreSQL's clients do, or else the system's roots.
+/// It reads files, and so blocks.
+pub fn tls_config(ca_file: Option<&Path>) -> Result<ClientConfig, Error> {
+    match ca_file {
+        Some(path) => trusting(read_roots(path)?.into()),
+        None => trusting(SYSTEM_ROOTS.clone()),
+    }
+}
+
+fn trusting(roots: Arc<RootCertStore>) -> Result<ClientConfig, Error> {
+    let builder = ClientConfig::builder_with_provider(Arc::new(provider()))
+        .with_safe_default_protocol_versions()
+        .map_err(|cause| Error::Setup(cause.to_string()))?;
+    Ok(builder.with_root_certificates(roots).with_no_client_auth())
+}
+
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but is a light build")]
+fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+fn read_identity(files: &ClientCertificate) -> Result<CertifiedKey, BoxError> {
+    let chain = CertificateDer::pem_file_iter(&files.chain)?.collect::<Result<_, _>>()?;
+    // The parser's own error could quote the key.
+    let key = PrivateKeyDer::from_pem_slice(&std::fs::read(&files.key)?);
+    let key = key.map_err(|_| "there is no unencrypted PEM key")?;
+    Ok(CertifiedKey::from_der(chain, key, &provider())?)
+}
+
+fn read_roots(path: &Path) -> Result<RootCertStore, Error> {
+    let read = || -> Result<_, BoxError> {
+        let mut roots = RootCertStore::empty();
+        for certificate in CertificateDer::pem_file_iter(path)? {
+            roots.add(certificate?)?;
+        }
+        if roots.is_empty() {
+            return Err("it holds no PEM certificate".into());
+        }
+        Ok(roots)
+    };
+    read().map_err(|cause| {
+        Error::Setup(format!("cannot use the CA file {}: {cause}", path.display()))
+    })
+}
