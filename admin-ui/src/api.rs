@@ -28,7 +28,8 @@ use lockgate_engine::Engine;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa::openapi::OpenApi;
-use utoipa_axum::router::OpenApiRouter;
+
+use crate::auth::Routes;
 
 /// What the path of every route begins with.
 pub const PREFIX: &str = "/api/v1";
@@ -55,18 +56,18 @@ pub struct Reason {
 #[serde(deny_unknown_fields)]
 struct Nothing {}
 
-type Routes = OpenApiRouter<Engine>;
-
 /// The description of every route, generated from the routes themselves.
 pub fn openapi() -> OpenApi {
-    description::complete(resources().into_openapi())
+    let (_, document) = resources();
+    description::complete(document)
 }
 
 pub(crate) fn routes() -> Router<Engine> {
-    Router::from(resources()).merge(slack::routes())
+    let (router, _) = resources();
+    router.merge(slack::routes())
 }
 
-fn resources() -> Routes {
+fn resources() -> (Router<Engine>, OpenApi) {
     let resources = [
         approvals::routes(),
         grants::routes(),
@@ -90,7 +91,8 @@ fn resources() -> Routes {
         changes::routes(),
         description::routes(),
     ];
-    description::begin().nest(PREFIX, resources.into_iter().fold(Routes::default(), Routes::merge))
+    let all = resources.into_iter().fold(Routes::default(), Routes::merge);
+    all.finish(description::head(), PREFIX)
 }
 
 /// The id of a principal that a person has named: `ci` stands for `key:ci`.

@@ -1,53 +1,28 @@
-//! Who is asking, and whether they may. A handler states what it needs by the extractor it takes.
+//! Who is asking, and whether they may. Each route names its action as it joins [`Routes`].
 
-use std::marker::PhantomData;
-use std::ops::Deref;
+mod routes;
+
 use std::sync::Arc;
 
-use axum::extract::FromRequestParts;
+use axum::Extension;
+use axum::extract::{FromRequestParts, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
+use axum::middleware::Next;
+use axum::response::Response;
 use lockgate_engine::Engine;
 use lockgate_identity::{AuthError, Entrance, Principal};
 use lockgate_policy::Action;
+use tracing::debug;
 
+pub(crate) use self::routes::{Routes, require};
 use crate::problem::{Problem, Result};
 use crate::session;
 
 /// A person, whatever their roles. This is the one place where credentials are read.
 #[derive(Debug, Clone)]
 pub(crate) struct Person(pub(crate) Arc<Principal>);
-
-/// A person whom the policy permits `A`.
-#[derive(Debug)]
-pub(crate) struct Permitted<A>(Person, PhantomData<A>);
-
-/// An [`Action`], as a type.
-pub(crate) trait Need {
-    const ACTION: Action;
-}
-
-#[derive(Debug)]
-pub(crate) enum ReadState {}
-
-#[derive(Debug)]
-pub(crate) enum ReadAudit {}
-
-#[derive(Debug)]
-pub(crate) enum Manage {}
-
-impl Need for ReadState {
-    const ACTION: Action = Action::ReadState;
-}
-
-impl Need for ReadAudit {
-    const ACTION: Action = Action::ReadAudit;
-}
-
-impl Need for Manage {
-    const ACTION: Action = Action::Manage;
-}
 
 impl Person {
     /// Who sent a request: by its key or token, else its session, else its certificate.
@@ -76,35 +51,34 @@ impl Person {
     }
 }
 
+/// Lets a request through to its handler if the policy permits its sender `action`.
+async fn authorize(
+    State(action): State<Action>,
+    Extension(engine): Extension<Engine>,
+    request: Request,
+    handler: Next,
+) -> Result<Response> {
+    let (mut head, body) = request.into_parts();
+    let person = Person::behind(&engine, &head).await?;
+    let principal = person.0.id();
+    let permitted = engine.policy().permits(&person.0.subject, action);
+    debug!(%principal, action = action.name(), permitted, "an admin request is decided");
+    if !permitted {
+        let roles = action.roles().unwrap_or_default().join("` or `");
+        let detail = format!("this needs the role `{roles}`, which {principal} lacks");
+        return Err(Problem::forbidden(detail));
+    }
+    head.extensions.insert(person);
+    Ok(handler.run(Request::from_parts(head, body)).await)
+}
+
+/// The person whom the route's check let through.
 impl FromRequestParts<Engine> for Person {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Result<Self> {
-        Self::behind(engine, parts).await
-    }
-}
-
-impl<A: Need> FromRequestParts<Engine> for Permitted<A> {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Result<Self> {
-        let person = Person::from_request_parts(parts, engine).await?;
-        if engine.policy().permits(&person.0.subject, A::ACTION) {
-            return Ok(Self(person, PhantomData));
-        }
-        let roles = if A::ACTION == Action::Manage { "`admin`" } else { "`auditor` or `admin`" };
-        Err(Problem::forbidden(format!(
-            "this needs the role {roles}, which {} lacks",
-            person.0.id()
-        )))
-    }
-}
-
-impl<A> Deref for Permitted<A> {
-    type Target = Person;
-
-    fn deref(&self) -> &Person {
-        &self.0
+    async fn from_request_parts(parts: &mut Parts, _: &Engine) -> Result<Self> {
+        let unchecked = || Problem::forbidden("this route names no action, so nobody may use it");
+        parts.extensions.get().cloned().ok_or_else(unchecked)
     }
 }
 

@@ -13,12 +13,14 @@ mod metrics;
 mod problem;
 mod session;
 
-use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::map_response;
+use axum::routing::get;
+use axum::{Extension, Router};
 pub use console::sign_in_link;
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 pub use lockgate_wire::text;
 pub use problem::Problem;
 
@@ -29,14 +31,16 @@ pub fn router(engine: Engine) -> Router {
         .method_not_allowed_fallback(no_such_method)
         .layer(DefaultBodyLimit::max(engine.config().limits.message_size))
         .layer(map_response(headers::confine))
+        // For the check before each handler, which is built before there is any state.
+        .layer(Extension(engine.clone()))
         .with_state(engine)
 }
 
 fn routes() -> Router<Engine> {
     api::routes()
         .merge(console::routes())
-        .route("/accounts/client.json", axum::routing::get(api::accounts::client_document))
-        .route("/metrics", axum::routing::get(metrics::scrape))
+        .route("/accounts/client.json", get(api::accounts::client_document))
+        .route("/metrics", auth::require(Action::ReadState, get(metrics::scrape)))
 }
 
 async fn no_such_route() -> Problem {

@@ -1,42 +1,60 @@
-//! Role inheritance and who-may-do-what, held by casbin.
+//! Who may do what. casbin's model answers, and nothing else compares a role.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
+use std::sync::Arc;
 
-use casbin::{CoreApi, DefaultModel, Enforcer, Model, NullAdapter, RbacApi};
+use casbin::{
+    CoreApi, DefaultModel, DefaultRoleManager, EnforceArgs, EnforceContext, Enforcer, Model,
+    NullAdapter, RbacApi,
+};
 use futures_util::FutureExt;
+use parking_lot::RwLock;
 
+use crate::ask::{Approver, Ask};
 use crate::subject::{Action, Party, Subject};
 
 /// Roles that need no declaration.
 pub(crate) const BUILT_IN_ROLES: [&str; 3] = ["admin", "approver", "auditor"];
 
-/// An object is an admin action or a clause's index. casbin has no third effect, so effects stay
-/// with the clauses.
-const MODEL: &str = "
+/// Three questions, each put for every name that a subject answers to:
+///
+/// 1. May it take this admin action?
+/// 2. Does this entry of a clause's `who` cover it? casbin has no third effect for `ask`, so what
+///    a clause then does stays with the clause.
+/// 3. Does its vote count for this approver? A held call outlives its policy, so the approver is
+///    part of the request and not a row.
+const MODEL: &str = r#"
 [request_definition]
-r = sub, obj
+r = sub, act
+r2 = sub, who
+r3 = sub, approver, own_call
+
 [policy_definition]
-p = sub, obj
+p = sub, act
+p2 = none
+
 [role_definition]
 g = _, _
+
 [policy_effect]
 e = some(where (p.eft == allow))
-[matchers]
-m = r.obj == p.obj && g(r.sub, p.sub)
-";
 
+[matchers]
+m = r.act == p.act && g(r.sub, p.sub)
+m2 = g(r2.sub, r2.who)
+m3 = (r3.own_call && r3.approver == "caller") || (!r3.own_call && g(r3.sub, r3.approver))
+"#;
+
+/// A name that every subject answers to. No party is spelled so, since each has a prefix.
 const EVERYONE: &str = "everyone";
 
-const ACTIONS: [(&str, Action); 5] = [
-    ("auditor", Action::ReadAudit),
-    ("auditor", Action::ReadState),
-    ("admin", Action::ReadAudit),
-    ("admin", Action::ReadState),
-    ("admin", Action::Manage),
-];
-
-pub(crate) struct Access(Enforcer);
+pub(crate) struct Access {
+    enforcer: Enforcer,
+    /// The indices of the clauses that have each entry in their `who`. As rows, casbin would try
+    /// them all at every question.
+    clauses_of: HashMap<String, Vec<usize>>,
+}
 
 impl Access {
     /// Takes `(heir, inherited)` pairs of roles, and the `who` of each clause in order.
@@ -45,49 +63,93 @@ impl Access {
         clauses: impl Iterator<Item = Vec<&'a Party>>,
     ) -> Result<Self, AccessError> {
         let mut model = at_once(DefaultModel::from_str(MODEL))?;
-        for (name, action) in ACTIONS {
-            model.add_policy("p", "p", vec![role(name), object(action)]);
-        }
-        for (index, who) in clauses.enumerate() {
-            let everyone = who.is_empty().then(|| EVERYONE.to_owned());
-            for party in who.iter().map(ToString::to_string).chain(everyone) {
-                model.add_policy("p", "p", vec![party, index.to_string()]);
+        for action in Action::ALL {
+            let holders = match action.roles() {
+                Some(roles) => roles.iter().copied().map(role).collect(),
+                None => vec![EVERYONE.to_owned()],
+            };
+            for holder in holders {
+                model.add_policy("p", "p", vec![holder, action.name().to_owned()]);
             }
         }
         for (heir, inherited) in inheritance {
             model.add_policy("g", "g", vec![role(heir), role(inherited)]);
         }
         let mut enforcer = at_once(Enforcer::new_raw(model, NullAdapter))?;
-        enforcer.build_role_links().map_err(Box::new)?;
-        Ok(Self(enforcer))
+        // The role manager that casbin starts with gives up after ten links.
+        let any_depth = DefaultRoleManager::new(usize::MAX);
+        enforcer.set_role_manager(Arc::new(RwLock::new(any_depth))).map_err(Box::new)?;
+
+        let mut clauses_of: HashMap<_, Vec<_>> = HashMap::new();
+        for (index, who) in clauses.enumerate() {
+            if who.is_empty() {
+                clauses_of.entry(EVERYONE.to_owned()).or_default().push(index);
+            }
+            for party in who {
+                clauses_of.entry(party.to_string()).or_default().push(index);
+            }
+        }
+        Ok(Self { enforcer, clauses_of })
+    }
+
+    /// Whether the subject may take this action through the admin API.
+    pub(crate) fn permits(&self, subject: &Subject, action: Action) -> bool {
+        names(subject).any(|name| self.enforcer.enforce((name, action.name())).unwrap_or(false))
+    }
+
+    /// The indices of the clauses whose `who` covers the subject, sorted.
+    pub(crate) fn clauses(&self, subject: &Subject) -> Vec<usize> {
+        let mut covering = BTreeSet::new();
+        for name in names(subject) {
+            // Only entries that the role graph leads to are asked about, so that rules for other
+            // people cost this subject nothing.
+            let mut entries = self.enforcer.get_implicit_roles_for_user(&name, None);
+            entries.push(name.clone());
+            for who in entries {
+                let Some(clauses) = self.clauses_of.get(&who) else { continue };
+                // A fault keeps the clause: leaving out one that denies would widen access.
+                if self.ask_model("2", (&name, &who)).unwrap_or(true) {
+                    covering.extend(clauses);
+                }
+            }
+        }
+        covering.into_iter().collect()
+    }
+
+    /// Whether `voter` counts towards this approval of a call by `caller`.
+    pub(crate) fn may_approve(&self, ask: &Ask, voter: &Subject, caller: &Subject) -> bool {
+        let own_call = voter.id == caller.id || voter.person() == caller.person();
+        ask.approvers.iter().any(|approver| {
+            let approver = match approver {
+                Approver::User(user) => Party::user(user).to_string(),
+                other => other.to_string(),
+            };
+            names(voter)
+                .any(|name| self.ask_model("3", (name, &approver, own_call)).unwrap_or(false))
+        })
     }
 
     /// The roles that `name` inherits, at any depth.
     pub(crate) fn inherited(&self, name: &str) -> impl Iterator<Item = String> {
-        let roles = self.0.get_implicit_roles_for_user(&role(name), None);
+        let roles = self.enforcer.get_implicit_roles_for_user(&role(name), None);
         roles.into_iter().filter_map(|role| role.strip_prefix("role:").map(str::to_owned))
     }
 
-    /// The subject's own and inherited roles, sorted.
+    /// The subject's own and inherited roles, sorted, for conditions to read.
     pub(crate) fn roles(&self, subject: &Subject) -> Vec<String> {
         let inherited = subject.roles.iter().flat_map(|name| self.inherited(name));
         let roles: BTreeSet<_> = inherited.chain(subject.roles.iter().cloned()).collect();
         roles.into_iter().collect()
     }
 
-    /// The indices of the clauses whose `who` covers the subject, sorted.
-    pub(crate) fn clauses(&self, subject: &Subject) -> Vec<usize> {
-        let parties = subject.parties().map(|party| party.to_string()).chain([EVERYONE.to_owned()]);
-        let indices: BTreeSet<usize> = parties
-            .flat_map(|party| self.0.get_implicit_permissions_for_user(&party, None))
-            .filter_map(|permission| permission.get(1)?.parse().ok())
-            .collect();
-        indices.into_iter().collect()
-    }
-
-    /// Takes roles with their inheritance resolved, since `enforce` follows only nine links.
-    pub(crate) fn permits(&self, roles: &[String], action: Action) -> bool {
-        roles.iter().any(|name| self.0.enforce((role(name), object(action))).unwrap_or(false))
+    /// Puts one of the model's questions that need no rows.
+    fn ask_model(&self, question: &str, request: impl EnforceArgs) -> Result<bool, AccessError> {
+        let context = EnforceContext {
+            p_type: "p2".to_owned(),
+            e_type: "e".to_owned(),
+            ..EnforceContext::new(question)
+        };
+        Ok(self.enforcer.enforce_with_context(context, request).map_err(Box::new)?)
     }
 }
 
@@ -110,10 +172,11 @@ fn at_once<T>(future: impl Future<Output = casbin::Result<T>>) -> Result<T, Acce
     Ok(future.now_or_never().ok_or(AccessError::Waited)?.map_err(Box::new)?)
 }
 
-fn role(name: &str) -> String {
-    Party::Role(name.to_owned()).to_string()
+/// Every name that the subject answers to, before inheritance.
+fn names(subject: &Subject) -> impl Iterator<Item = String> {
+    subject.parties().map(|party| party.to_string()).chain([EVERYONE.to_owned()])
 }
 
-fn object(action: Action) -> String {
-    format!("action:{action:?}")
+fn role(name: &str) -> String {
+    Party::Role(name.to_owned()).to_string()
 }

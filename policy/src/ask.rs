@@ -8,7 +8,7 @@ use std::time::Duration;
 use lockgate_source::HumanDuration;
 use serde::{Deserialize, Serialize};
 
-use crate::subject::{Party, Subject};
+use crate::subject::Party;
 
 /// One approval that a call needs. It is stored with the call, and so outlives its policy.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,21 +38,6 @@ impl Ask {
             expires: Duration::from_hours(1),
             grants: Vec::new(),
         }
-    }
-
-    /// `roles` are the voter's, inherited ones included.
-    pub(crate) fn admits(&self, voter: &Subject, roles: &[String], caller: &Subject) -> bool {
-        if voter.id == caller.id || voter.person() == caller.person() {
-            return self.approvers.contains(&Approver::Caller);
-        }
-        self.approvers.iter().any(|approver| match approver {
-            Approver::Role(role) => roles.contains(role),
-            Approver::Key(key) => voter.key.as_ref() == Some(key),
-            Approver::User(user) => {
-                voter.user.as_deref().map(Party::user) == Some(Party::user(user))
-            }
-            Approver::Caller | Approver::Client => false,
-        })
     }
 }
 

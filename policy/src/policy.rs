@@ -94,8 +94,8 @@ impl Policy {
     pub fn permits(&self, subject: &Subject, action: Action) -> bool {
         let standing = self.standing(subject);
         let actions = standing.actions.get_or_init(|| {
-            let all = [Action::ReadAudit, Action::ReadState, Action::Manage].into_iter();
-            all.filter(|action| self.compiled.access.permits(&standing.roles, *action)).collect()
+            let all = Action::ALL.into_iter();
+            all.filter(|action| self.compiled.access.permits(subject, *action)).collect()
         });
         actions.contains(&action)
     }
@@ -105,7 +105,7 @@ impl Policy {
     /// The person behind the call counts only if the rule names `caller`, whatever their roles.
     /// That the voter is a person and not an agent is for the listener to establish.
     pub fn may_approve(&self, ask: &Ask, voter: &Subject, caller: &Subject) -> bool {
-        ask.admits(voter, &self.standing(voter).roles, caller)
+        self.compiled.access.may_approve(ask, voter, caller)
     }
 
     /// Whether any call of this subject might be held.

@@ -38,12 +38,38 @@ impl Subject {
 /// What a person may do through the admin API. Approving is decided call by call instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
+    /// See and handle what is one's own: a session, accounts, grants given, calls to vote on.
+    ActForSelf,
     /// Read the audit log.
     ReadAudit,
     /// Read runs, tasks, servers, tools and the policy.
     ReadState,
     /// Make and revoke keys, stop, accept tools, cancel, settle and erase.
     Manage,
+}
+
+impl Action {
+    /// Every action.
+    pub const ALL: [Self; 4] = [Self::ActForSelf, Self::ReadAudit, Self::ReadState, Self::Manage];
+
+    /// How the API's description writes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ActForSelf => "act_for_self",
+            Self::ReadAudit => "read_audit",
+            Self::ReadState => "read_state",
+            Self::Manage => "manage",
+        }
+    }
+
+    /// The built-in roles that are given it, or `None` if it needs no role.
+    pub fn roles(self) -> Option<&'static [&'static str]> {
+        match self {
+            Self::ActForSelf => None,
+            Self::ReadAudit | Self::ReadState => Some(&["auditor", "admin"]),
+            Self::Manage => Some(&["admin"]),
+        }
+    }
 }
 
 /// An entry of `who`. The prefix keeps a user named like a role from having that role.

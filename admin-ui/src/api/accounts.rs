@@ -44,11 +44,11 @@ pub struct Authorization {
 
 pub(super) fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_accounts))
-        .routes(routes!(list_own_accounts))
-        .routes(routes!(connect_account))
-        .routes(routes!(complete_account))
-        .routes(routes!(disconnect_account))
+        .route(Action::ActForSelf, routes!(list_accounts))
+        .route(Action::ActForSelf, routes!(list_own_accounts))
+        .route(Action::ActForSelf, routes!(connect_account))
+        .route(Action::ActForSelf, routes!(complete_account))
+        .route(Action::ActForSelf, routes!(disconnect_account))
 }
 
 /// The gateway's client ID metadata document. It is for authorization servers, and so is public.

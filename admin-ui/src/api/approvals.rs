@@ -9,7 +9,7 @@ use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_engine::{Choice, Engine, VoteError};
-use lockgate_policy::Grant;
+use lockgate_policy::{Action, Grant};
 use lockgate_store::{CallFilter, CallId, CallState, Refusal, Story};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -130,11 +130,11 @@ pub struct Reject {
 
 pub(super) fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_approvals))
-        .routes(routes!(show_approval))
-        .routes(routes!(background::show_background))
-        .routes(routes!(approve))
-        .routes(routes!(reject))
+        .route(Action::ActForSelf, routes!(list_approvals))
+        .route(Action::ActForSelf, routes!(show_approval))
+        .route(Action::ActForSelf, routes!(background::show_background))
+        .route(Action::ActForSelf, routes!(approve))
+        .route(Action::ActForSelf, routes!(reject))
 }
 
 /// Approvals, the newest first. An approver sees only those that are theirs to decide.

@@ -13,6 +13,7 @@ pub use export::{Export, Format, Frame};
 pub use keeping::{Archive, Erase};
 use lockgate_audit::{Event, Outcome, Record};
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 use lockgate_source::did_you_mean;
 use lockgate_store::{LogFilter, Period};
 pub use moment::{InvalidMoment, Moment};
@@ -22,7 +23,6 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{Page, Routes, principal_id};
-use crate::auth::{Permitted, ReadAudit};
 use crate::extract::{Paging, Query};
 use crate::problem::{Problem, Result};
 
@@ -95,10 +95,10 @@ pub struct Span {
 
 pub(super) fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(search_log))
-        .routes(routes!(span_of_period))
-        .routes(routes!(export::export_log))
-        .routes(routes!(report::write_report))
+        .route(Action::ReadAudit, routes!(search_log))
+        .route(Action::ReadAudit, routes!(span_of_period))
+        .route(Action::ReadAudit, routes!(export::export_log))
+        .route(Action::ReadAudit, routes!(report::write_report))
         .merge(proof::routes())
         .merge(keeping::routes())
 }
@@ -108,7 +108,6 @@ pub(super) fn routes() -> Routes {
     responses((status = OK, body = Page<Entry>)))]
 async fn search_log(
     State(engine): State<Engine>,
-    _: Permitted<ReadAudit>,
     Query(filter): Query<Filter>,
     paging: Paging,
 ) -> Result<Json<Page<Entry>>> {
@@ -121,7 +120,6 @@ async fn search_log(
     responses((status = OK, body = Span)))]
 async fn span_of_period(
     State(engine): State<Engine>,
-    _: Permitted<ReadAudit>,
     Query(times): Query<Times>,
 ) -> Result<Json<Span>> {
     let span = engine.store().span(times.period()?).await?;

@@ -7,13 +7,14 @@ use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_audit::Outcome;
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 use lockgate_store::{CallFilter, CallState, Conclusion, Story};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{Page, Routes, principal_id};
-use crate::auth::{Manage, Permitted, ReadState};
+use crate::auth::Person;
 use crate::extract::{Body, Paging, Path, Query};
 use crate::problem::{Problem, Result};
 
@@ -95,9 +96,9 @@ pub struct Settle {
 
 pub(super) fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_calls))
-        .routes(routes!(show_call))
-        .routes(routes!(settle_call))
+        .route(Action::ReadState, routes!(list_calls))
+        .route(Action::ReadState, routes!(show_call))
+        .route(Action::Manage, routes!(settle_call))
 }
 
 /// Calls, the newest first.
@@ -105,7 +106,6 @@ pub(super) fn routes() -> Routes {
     responses((status = OK, body = Page<Call>)))]
 async fn list_calls(
     State(engine): State<Engine>,
-    _: Permitted<ReadState>,
     Query(filter): Query<Filter>,
     paging: Paging,
 ) -> Result<Json<Page<Call>>> {
@@ -114,11 +114,7 @@ async fn list_calls(
 
 /// One call, with what came of it.
 #[utoipa::path(get, path = "/calls/{id}", tag = "calls", responses((status = OK, body = Call)))]
-async fn show_call(
-    State(engine): State<Engine>,
-    _: Permitted<ReadState>,
-    Path(id): Path<String>,
-) -> Result<Json<Call>> {
+async fn show_call(State(engine): State<Engine>, Path(id): Path<String>) -> Result<Json<Call>> {
     find(&engine, &id).await.map(Json)
 }
 
@@ -127,7 +123,7 @@ async fn show_call(
     responses((status = OK, body = Call)))]
 async fn settle_call(
     State(engine): State<Engine>,
-    admin: Permitted<Manage>,
+    admin: Person,
     Path(id): Path<String>,
     Body(Settle { outcome, note }): Body<Settle>,
 ) -> Result<Json<Call>> {

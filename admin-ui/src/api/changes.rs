@@ -9,6 +9,7 @@ use axum::response::IntoResponse;
 use axum::response::sse::{Event, Sse};
 use futures_util::{StreamExt, stream};
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use utoipa_axum::routes;
@@ -22,18 +23,14 @@ const PACE: Duration = Duration::from_millis(250);
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(follow_changes))
+    Routes::default().route(Action::ActForSelf, routes!(follow_changes))
 }
 
 /// An event `approvals` at once, and whenever any may have changed. It says nothing of them, and
 /// the stream ends with its credential.
 #[utoipa::path(get, path = "/changes", tag = "approvals",
     responses((status = OK, content_type = "text/event-stream", body = String)))]
-async fn follow_changes(
-    State(engine): State<Engine>,
-    _: Person,
-    request: Parts,
-) -> impl IntoResponse {
+async fn follow_changes(State(engine): State<Engine>, request: Parts) -> impl IntoResponse {
     let follower =
         Follower { holds: engine.store().hold_changes(), engine: engine.clone(), request };
     let events = stream::iter([changed()]).chain(stream::unfold(follower, Follower::next));

@@ -4,12 +4,12 @@ use axum::Json;
 use axum::extract::State;
 use lockgate_config::connect::{Client, Options, snippet};
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{Page, Routes, servers};
-use crate::auth::{Permitted, ReadState};
 use crate::extract::Query;
 use crate::problem::Result;
 
@@ -33,7 +33,7 @@ struct Filter {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(list_clients))
+    Routes::default().route(Action::ReadState, routes!(list_clients))
 }
 
 /// A snippet for each client.
@@ -41,7 +41,6 @@ pub(super) fn routes() -> Routes {
     responses((status = OK, body = Page<Snippet>)))]
 async fn list_clients(
     State(engine): State<Engine>,
-    _: Permitted<ReadState>,
     Query(Filter { server }): Query<Filter>,
 ) -> Result<Json<Page<Snippet>>> {
     let mut url = format!("{}/mcp", engine.config().agents.base_url());

@@ -4,12 +4,12 @@ use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
-use crate::auth::{Permitted, ReadState};
 
 /// The config and the policy of the gateway that answers.
 #[derive(Debug, Serialize, ToSchema)]
@@ -23,12 +23,12 @@ struct Loaded {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(show_config))
+    Routes::default().route(Action::ReadState, routes!(show_config))
 }
 
 /// When the config and the policy were loaded, and whether a reload has been refused since.
 #[utoipa::path(get, path = "/config", tag = "policy", responses((status = OK, body = Loaded)))]
-async fn show_config(State(engine): State<Engine>, _: Permitted<ReadState>) -> Json<Loaded> {
+async fn show_config(State(engine): State<Engine>) -> Json<Loaded> {
     let policy = engine.policy().version().to_owned();
     Json(Loaded { loaded: engine.loaded(), policy, refusal: engine.refusal() })
 }

@@ -1,6 +1,7 @@
 //! The OpenAPI document: what all routes have in common, and the route that serves it.
 
 use axum::Json;
+use lockgate_policy::Action;
 use utoipa::OpenApi as _;
 use utoipa::openapi::security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
@@ -8,7 +9,6 @@ use utoipa_axum::routes;
 
 use super::Routes;
 use crate::Problem;
-use crate::auth::Person;
 use crate::session::{COOKIE_NAME, PROOF_HEADER};
 
 #[derive(utoipa::OpenApi)]
@@ -19,8 +19,8 @@ use crate::session::{COOKIE_NAME, PROOF_HEADER};
 )]
 struct Head;
 
-pub(super) fn begin() -> Routes {
-    Routes::with_openapi(Head::openapi())
+pub(super) fn head() -> OpenApi {
+    Head::openapi()
 }
 
 pub(super) fn complete(mut document: OpenApi) -> OpenApi {
@@ -43,11 +43,11 @@ pub(super) fn complete(mut document: OpenApi) -> OpenApi {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(describe_api))
+    Routes::default().route(Action::ActForSelf, routes!(describe_api))
 }
 
 /// This document.
 #[utoipa::path(get, path = "/openapi.json", tag = "api", responses((status = OK, body = Object)))]
-async fn describe_api(_: Person) -> Json<OpenApi> {
+async fn describe_api() -> Json<OpenApi> {
     Json(super::openapi())
 }

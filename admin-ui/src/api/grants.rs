@@ -41,7 +41,9 @@ pub struct Grant {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(list_grants)).routes(routes!(revoke_grant))
+    Routes::default()
+        .route(Action::ActForSelf, routes!(list_grants))
+        .route(Action::ActForSelf, routes!(revoke_grant))
 }
 
 /// The grants in force, the newest first. An approver sees those that they gave.

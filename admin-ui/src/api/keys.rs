@@ -10,12 +10,13 @@ use jiff::Timestamp;
 use lockgate_config::{ExposeSecret, KeyKind};
 use lockgate_engine::Engine;
 use lockgate_identity::{KeyError, Principal};
+use lockgate_policy::Action;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{Nothing, Page, Routes};
-use crate::auth::{Manage, Permitted, ReadState};
+use crate::auth::Person;
 use crate::extract::{Body, Path};
 use crate::problem::{Problem, Result};
 
@@ -70,15 +71,15 @@ pub struct IssuedKey {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(list_keys, create_key)).routes(routes!(revoke_key))
+    Routes::default()
+        .route(Action::ReadState, routes!(list_keys))
+        .route(Action::Manage, routes!(create_key))
+        .route(Action::Manage, routes!(revoke_key))
 }
 
 /// The keys of the config and of the store, revoked ones too.
 #[utoipa::path(get, path = "/keys", tag = "keys", responses((status = OK, body = Page<Key>)))]
-async fn list_keys(
-    State(engine): State<Engine>,
-    _: Permitted<ReadState>,
-) -> Result<Json<Page<Key>>> {
+async fn list_keys(State(engine): State<Engine>) -> Result<Json<Page<Key>>> {
     Ok(Json(engine.identity().keys().await?.into_iter().map(Key::from).collect()))
 }
 
@@ -87,7 +88,7 @@ async fn list_keys(
     responses((status = CREATED, body = IssuedKey)))]
 async fn create_key(
     State(engine): State<Engine>,
-    admin: Permitted<Manage>,
+    admin: Person,
     Body(key): Body<NewKey>,
 ) -> Result<(StatusCode, Json<IssuedKey>)> {
     let made = engine.identity().create_key(key.into(), &admin.actor()).await?;
@@ -99,7 +100,7 @@ async fn create_key(
     responses((status = OK, body = Key)))]
 async fn revoke_key(
     State(engine): State<Engine>,
-    admin: Permitted<Manage>,
+    admin: Person,
     Path(name): Path<String>,
     _: Body<Nothing>,
 ) -> Result<Json<Key>> {

@@ -13,7 +13,7 @@ use axum::extract::State;
 pub use budgets::{Budget, Spender};
 pub use explain::{Explain, Explanation, Finding};
 use lockgate_engine::Engine;
-use lockgate_policy::{Effect, Mode, Policy, RuleSummary};
+use lockgate_policy::{Action, Effect, Mode, Policy, RuleSummary};
 use lockgate_source::Source;
 pub use replay::{Change, Replay};
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,6 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
-use crate::auth::{Permitted, ReadState};
 use crate::problem::{Problem, Result};
 
 /// What the policy in force says.
@@ -71,17 +70,17 @@ pub struct PolicyText {
 
 pub(super) fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(summarize_policy))
-        .routes(routes!(policy_text))
-        .routes(routes!(budgets::list_budgets))
-        .routes(routes!(explain::explain_call))
-        .routes(routes!(replay::replay_log))
-        .routes(routes!(replay::suggest_policy))
+        .route(Action::ReadState, routes!(summarize_policy))
+        .route(Action::ReadState, routes!(policy_text))
+        .route(Action::ReadState, routes!(budgets::list_budgets))
+        .route(Action::ReadState, routes!(explain::explain_call))
+        .route(Action::ReadAudit, routes!(replay::replay_log))
+        .route(Action::ReadAudit, routes!(replay::suggest_policy))
 }
 
 /// The policy in force, rule by rule.
 #[utoipa::path(get, path = "/policy", tag = "policy", responses((status = OK, body = Summary)))]
-async fn summarize_policy(State(engine): State<Engine>, _: Permitted<ReadState>) -> Json<Summary> {
+async fn summarize_policy(State(engine): State<Engine>) -> Json<Summary> {
     let lockgate_policy::Summary { version, default, mode, roles, rules } =
         engine.policy().summary();
     Json(Summary {
@@ -96,7 +95,7 @@ async fn summarize_policy(State(engine): State<Engine>, _: Permitted<ReadState>)
 /// The policy in force, as it was written.
 #[utoipa::path(get, path = "/policy/text", tag = "policy",
     responses((status = OK, body = PolicyText)))]
-async fn policy_text(State(engine): State<Engine>, _: Permitted<ReadState>) -> Json<PolicyText> {
+async fn policy_text(State(engine): State<Engine>) -> Json<PolicyText> {
     Json(PolicyText { text: engine.policy().text().to_owned() })
 }
 

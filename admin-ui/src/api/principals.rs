@@ -6,13 +6,12 @@ use axum::Json;
 use axum::extract::State;
 use lockgate_config::KeyKind;
 use lockgate_engine::Engine;
-use lockgate_policy::Subject;
+use lockgate_policy::{Action, Subject};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{Page, Routes};
-use crate::auth::{Permitted, ReadState};
 use crate::extract::Query;
 use crate::problem::Result;
 
@@ -40,7 +39,7 @@ pub struct Filter {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(list_principals))
+    Routes::default().route(Action::ReadState, routes!(list_principals))
 }
 
 /// Every principal that is known, in force or not.
@@ -48,7 +47,6 @@ pub(super) fn routes() -> Routes {
     responses((status = OK, body = Page<Principal>)))]
 async fn list_principals(
     State(engine): State<Engine>,
-    _: Permitted<ReadState>,
     Query(filter): Query<Filter>,
 ) -> Result<Json<Page<Principal>>> {
     let folded = |user: &Option<String>| user.as_deref().map(str::to_lowercase);

@@ -4,6 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 use lockgate_store::{CallFilter, StopTarget};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -11,7 +12,7 @@ use utoipa_axum::routes;
 
 use super::calls::{self, Call};
 use super::{Nothing, Page, Reason, Routes, principal_id};
-use crate::auth::{Manage, Permitted, ReadState};
+use crate::auth::Person;
 use crate::extract::{Body, Paging, Path, Query};
 use crate::problem::{Problem, Result};
 
@@ -67,11 +68,11 @@ pub struct Filter {
 
 pub(super) fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_runs))
-        .routes(routes!(show_run))
-        .routes(routes!(stop_run))
-        .routes(routes!(resume_run))
-        .routes(routes!(end_run))
+        .route(Action::ReadState, routes!(list_runs))
+        .route(Action::ReadState, routes!(show_run))
+        .route(Action::Manage, routes!(stop_run))
+        .route(Action::Manage, routes!(resume_run))
+        .route(Action::Manage, routes!(end_run))
 }
 
 /// Runs, the newest first.
@@ -79,7 +80,6 @@ pub(super) fn routes() -> Routes {
     responses((status = OK, body = Page<Run>)))]
 async fn list_runs(
     State(engine): State<Engine>,
-    _: Permitted<ReadState>,
     Query(Filter { principal, name }): Query<Filter>,
     paging: Paging,
 ) -> Result<Json<Page<Run>>> {
@@ -93,7 +93,6 @@ async fn list_runs(
     responses((status = OK, body = Run)))]
 async fn show_run(
     State(engine): State<Engine>,
-    _: Permitted<ReadState>,
     Path(id): Path<i64>,
     paging: Paging,
 ) -> Result<Json<Run>> {
@@ -107,7 +106,7 @@ async fn show_run(
     responses((status = OK, body = Run)))]
 async fn stop_run(
     State(engine): State<Engine>,
-    admin: Permitted<Manage>,
+    admin: Person,
     Path(id): Path<i64>,
     Body(Reason { reason }): Body<Reason>,
 ) -> Result<Json<Run>> {
@@ -120,7 +119,7 @@ async fn stop_run(
 #[utoipa::path(post, path = "/runs/{id}/resume", tag = "runs", responses((status = OK, body = Run)))]
 async fn resume_run(
     State(engine): State<Engine>,
-    admin: Permitted<Manage>,
+    admin: Person,
     Path(id): Path<i64>,
     _: Body<Nothing>,
 ) -> Result<Json<Run>> {
@@ -133,7 +132,7 @@ async fn resume_run(
 #[utoipa::path(post, path = "/runs/{id}/end", tag = "runs", responses((status = OK, body = Run)))]
 async fn end_run(
     State(engine): State<Engine>,
-    admin: Permitted<Manage>,
+    admin: Person,
     Path(id): Path<i64>,
     _: Body<Nothing>,
 ) -> Result<Json<Run>> {

@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 use lockgate_source::did_you_mean;
 use lockgate_wire::Revision;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,6 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{Page, Routes};
-use crate::auth::{Permitted, ReadState};
 use crate::problem::{Problem, Result};
 
 /// One server.
@@ -33,13 +33,13 @@ pub struct Server {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(list_servers))
+    Routes::default().route(Action::ReadState, routes!(list_servers))
 }
 
 /// Every server, in the order of the config.
 #[utoipa::path(get, path = "/servers", tag = "servers",
     responses((status = OK, body = Page<Server>)))]
-async fn list_servers(State(engine): State<Engine>, _: Permitted<ReadState>) -> Json<Page<Server>> {
+async fn list_servers(State(engine): State<Engine>) -> Json<Page<Server>> {
     let servers = engine.servers().into_iter().map(|(name, health)| Server {
         name: name.to_string(),
         state: health.state,

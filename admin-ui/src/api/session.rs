@@ -62,7 +62,10 @@ struct NewSession {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(who_am_i, sign_in)).routes(routes!(sign_out))
+    Routes::default()
+        .route(Action::ActForSelf, routes!(who_am_i))
+        .sign_in_route(routes!(sign_in))
+        .route(Action::ActForSelf, routes!(sign_out))
 }
 
 /// Who is asking.
@@ -110,7 +113,6 @@ async fn sign_in(
 #[utoipa::path(post, path = "/session/end", tag = "session", responses((status = NO_CONTENT)))]
 async fn sign_out(
     State(engine): State<Engine>,
-    _: Person,
     headers: HeaderMap,
     _: Body<Nothing>,
 ) -> Result<impl IntoResponse> {

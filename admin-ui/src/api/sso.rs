@@ -41,7 +41,7 @@ struct SsoDeparture {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(offer_sso, begin_sso))
+    Routes::default().sign_in_route(routes!(offer_sso)).sign_in_route(routes!(begin_sso))
 }
 
 /// Whether single sign-on is set up.

@@ -6,13 +6,13 @@ use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 use lockgate_store::Measure;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::Routes;
-use crate::auth::{Permitted, ReadState};
 use crate::extract::Query;
 use crate::problem::Result;
 
@@ -73,7 +73,7 @@ enum Period {
 type Sums = BTreeMap<Measure, i64>;
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(show_statistics))
+    Routes::default().route(Action::ReadState, routes!(show_statistics))
 }
 
 /// The latest hour, day, week or 30 days, added up from the log.
@@ -81,7 +81,6 @@ pub(super) fn routes() -> Routes {
     responses((status = OK, body = Statistics)))]
 async fn show_statistics(
     State(engine): State<Engine>,
-    _: Permitted<ReadState>,
     Query(Filter { period }): Query<Filter>,
 ) -> Result<Json<Statistics>> {
     let (minutes, count) = match period {

@@ -4,13 +4,14 @@ use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 use lockgate_store::StopTarget;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{Nothing, Page, Routes, principal_id, runs, servers};
-use crate::auth::{Manage, Permitted, ReadState};
+use crate::auth::Person;
 use crate::extract::{Body, Path};
 use crate::problem::{Problem, Result};
 
@@ -38,15 +39,15 @@ pub struct NewStop {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(list_stops, set_stop)).routes(routes!(lift_stop))
+    Routes::default()
+        .route(Action::ReadState, routes!(list_stops))
+        .route(Action::Manage, routes!(set_stop))
+        .route(Action::Manage, routes!(lift_stop))
 }
 
 /// The stops in force.
 #[utoipa::path(get, path = "/stops", tag = "stops", responses((status = OK, body = Page<Stop>)))]
-async fn list_stops(
-    State(engine): State<Engine>,
-    _: Permitted<ReadState>,
-) -> Result<Json<Page<Stop>>> {
+async fn list_stops(State(engine): State<Engine>) -> Result<Json<Page<Stop>>> {
     in_force(&engine).await
 }
 
@@ -55,7 +56,7 @@ async fn list_stops(
     responses((status = OK, body = Page<Stop>)))]
 async fn set_stop(
     State(engine): State<Engine>,
-    admin: Permitted<Manage>,
+    admin: Person,
     Body(NewStop { target, reason }): Body<NewStop>,
 ) -> Result<Json<Page<Stop>>> {
     let target = in_full(target);
@@ -76,7 +77,7 @@ async fn set_stop(
     responses((status = OK, body = Page<Stop>)))]
 async fn lift_stop(
     State(engine): State<Engine>,
-    admin: Permitted<Manage>,
+    admin: Person,
     Path(target): Path<String>,
     _: Body<Nothing>,
 ) -> Result<Json<Page<Stop>>> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::State;
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -12,7 +13,6 @@ use utoipa_axum::routes;
 
 use super::audit::Entry;
 use super::{Page, Routes};
-use crate::auth::{Permitted, ReadAudit};
 use crate::extract::Path;
 use crate::problem::{Problem, Result};
 
@@ -27,7 +27,7 @@ struct Chapter {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(tell_story))
+    Routes::default().route(Action::ReadAudit, routes!(tell_story))
 }
 
 /// A call's records with their payloads, the oldest first.
@@ -35,7 +35,6 @@ pub(super) fn routes() -> Routes {
     responses((status = OK, body = Page<Chapter>)))]
 async fn tell_story(
     State(engine): State<Engine>,
-    _: Permitted<ReadAudit>,
     Path(id): Path<String>,
 ) -> Result<Json<Page<Chapter>>> {
     let entries = engine.store().records_of(id.as_str().into()).await?;

@@ -3,20 +3,21 @@
 use axum::Json;
 use axum::extract::State;
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 use lockgate_store::{CallFilter, CallId};
 use utoipa_axum::routes;
 
 use super::calls::{self, Call, Filter};
 use super::{Nothing, Page, Routes};
-use crate::auth::{Manage, Permitted, ReadState};
+use crate::auth::Person;
 use crate::extract::{Body, Paging, Path, Query};
 use crate::problem::{Problem, Result};
 
 pub(super) fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_tasks))
-        .routes(routes!(show_task))
-        .routes(routes!(cancel_task))
+        .route(Action::ReadState, routes!(list_tasks))
+        .route(Action::ReadState, routes!(show_task))
+        .route(Action::Manage, routes!(cancel_task))
 }
 
 /// Tasks, the newest first.
@@ -24,7 +25,6 @@ pub(super) fn routes() -> Routes {
     responses((status = OK, body = Page<Call>)))]
 async fn list_tasks(
     State(engine): State<Engine>,
-    _: Permitted<ReadState>,
     Query(filter): Query<Filter>,
     paging: Paging,
 ) -> Result<Json<Page<Call>>> {
@@ -33,11 +33,7 @@ async fn list_tasks(
 
 /// One task, whose id is its call's.
 #[utoipa::path(get, path = "/tasks/{id}", tag = "tasks", responses((status = OK, body = Call)))]
-async fn show_task(
-    State(engine): State<Engine>,
-    _: Permitted<ReadState>,
-    Path(id): Path<String>,
-) -> Result<Json<Call>> {
+async fn show_task(State(engine): State<Engine>, Path(id): Path<String>) -> Result<Json<Call>> {
     calls::find(&engine, &id).await.map(Json)
 }
 
@@ -46,7 +42,7 @@ async fn show_task(
     responses((status = OK, body = Call)))]
 async fn cancel_task(
     State(engine): State<Engine>,
-    admin: Permitted<Manage>,
+    admin: Person,
     Path(id): Path<String>,
     _: Body<Nothing>,
 ) -> Result<Json<Call>> {

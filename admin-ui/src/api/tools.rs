@@ -5,6 +5,7 @@ use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_audit::Digest;
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 use lockgate_store::{Pin, PinState};
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
@@ -12,7 +13,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{Page, Routes, servers};
-use crate::auth::{Manage, Permitted, Person, ReadState};
+use crate::auth::Person;
 use crate::extract::{Body, Query};
 use crate::problem::{Problem, Result};
 use crate::text::outline;
@@ -80,9 +81,9 @@ pub struct Accept {
 
 pub(super) fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_tools))
-        .routes(routes!(diff_tools))
-        .routes(routes!(accept_tool))
+        .route(Action::ReadState, routes!(list_tools))
+        .route(Action::ReadState, routes!(diff_tools))
+        .route(Action::Manage, routes!(accept_tool))
 }
 
 /// Every definition that has been seen, after another look at the servers.
@@ -90,7 +91,7 @@ pub(super) fn routes() -> Routes {
     responses((status = OK, body = Page<Tool>)))]
 async fn list_tools(
     State(engine): State<Engine>,
-    reader: Permitted<ReadState>,
+    reader: Person,
     Query(filter): Query<Filter>,
 ) -> Result<Json<Page<Tool>>> {
     Ok(Json(current(&engine, &reader, filter).await?.into_iter().map(Tool::from).collect()))
@@ -101,7 +102,7 @@ async fn list_tools(
     responses((status = OK, body = Page<ToolChange>)))]
 async fn diff_tools(
     State(engine): State<Engine>,
-    reader: Permitted<ReadState>,
+    reader: Person,
     Query(filter): Query<Filter>,
 ) -> Result<Json<Page<ToolChange>>> {
     let pins = current(&engine, &reader, filter).await?;
@@ -119,7 +120,7 @@ async fn diff_tools(
     responses((status = OK, body = Tool)))]
 async fn accept_tool(
     State(engine): State<Engine>,
-    admin: Permitted<Manage>,
+    admin: Person,
     Body(Accept { server, tool, digest }): Body<Accept>,
 ) -> Result<Json<Tool>> {
     engine.accept(&server, &tool, digest, &admin.actor()).await?;

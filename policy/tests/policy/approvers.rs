@@ -29,9 +29,17 @@ fn auditors_read_and_admins_manage_but_neither_approves() {
 #[test]
 fn roles_are_inherited_at_any_depth() {
     let chain: String = (0..30).map(|n| format!("r{n} = ['r{}']\n", n + 1)).collect();
-    let policy = policy(&format!("[roles]\n{chain}r30 = ['admin']"));
+    let rule = "{ name = 'r', who = ['role:r30'], effect = 'ask', approvers = ['role:r30'] }";
+    let rules =
+        format!("rule = [{rule}, {{ name = 's', effect = 'ask', approvers = ['role:r30'] }}]");
+    let deep = policy(&format!("{rules}\n[roles]\n{chain}r30 = ['admin']"));
     let heir = key("p", None, &["r0"]);
-    assert!(policy.permits(&heir, Action::Manage));
+    assert!(deep.permits(&heir, Action::Manage));
+    assert!(deep.may_approve(&decide(&deep, "a/t", "{}").asks[0], &heir, &agent()));
+
+    let for_heirs = policy(&format!("rule = [{rule}]\n[roles]\n{chain}"));
+    assert!(for_heirs.could_hold(&heir));
+    assert!(!for_heirs.could_hold(&key("p", None, &["r31"])));
 }
 
 #[test]
@@ -52,6 +60,19 @@ fn nobody_approves_their_own_agent_unless_the_rule_names_the_caller() {
     assert_eq!(may(key("p", None, &["approver"])), [false, false]);
     assert_eq!(may(key("desk", Some("DEV@example.com"), &["finance"])), [false, true]);
     assert!(!policy.may_approve(&asks[1], &key("p", None, &[]), &agent()));
+}
+
+#[test]
+fn a_name_that_the_model_uses_gives_no_power() {
+    let policy =
+        policy("rule = [{ name = 'r', effect = 'ask', approvers = ['caller', 'client'] }]");
+    let ask = &decide(&policy, "a/t", "{}").asks[0];
+    for name in ["caller", "client", "everyone", "role:admin", "\" || true || \""] {
+        let person = key(name, Some(name), &[name]);
+        assert!(!policy.may_approve(ask, &person, &agent()), "{name}");
+        let permitted = Action::ALL.map(|action| policy.permits(&person, action));
+        assert_eq!(permitted, Action::ALL.map(|action| action == Action::ActForSelf), "{name}");
+    }
 }
 
 #[test]

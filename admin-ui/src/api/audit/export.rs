@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 
 use super::stream::Stream;
 use super::{Moment, Times};
-use crate::auth::{Permitted, ReadAudit};
+use crate::auth::Person;
 use crate::extract::Body;
 use crate::problem::{Problem, Result};
 
@@ -74,7 +74,7 @@ pub enum Frame {
     responses((status = OK, body = String, content_type = BUNDLE)))]
 pub(super) async fn export_log(
     State(engine): State<Engine>,
-    auditor: Permitted<ReadAudit>,
+    auditor: Person,
     Body(export): Body<Export>,
 ) -> Result<Response> {
     download(&engine, auditor.actor(), export).await

@@ -5,6 +5,7 @@ use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_audit::{Erasure, Event, Record};
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 use lockgate_store::{Archivable, Erased, LogFilter, Paging};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -12,7 +13,7 @@ use utoipa_axum::routes;
 
 use super::{Moment, Span};
 use crate::api::{Routes, principal_id};
-use crate::auth::{Manage, Permitted};
+use crate::auth::Person;
 use crate::extract::{Body, Query};
 use crate::problem::{Problem, Result};
 
@@ -51,7 +52,10 @@ struct Age {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(erase_payloads)).routes(routes!(archivable, archive_records))
+    Routes::default()
+        .route(Action::Manage, routes!(erase_payloads))
+        .route(Action::Manage, routes!(archivable))
+        .route(Action::Manage, routes!(archive_records))
 }
 
 /// Erases payloads for good, and withdraws the waiting calls that they belong to.
@@ -59,7 +63,7 @@ pub(super) fn routes() -> Routes {
     responses((status = OK, body = Object)))]
 async fn erase_payloads(
     State(engine): State<Engine>,
-    admin: Permitted<Manage>,
+    admin: Person,
     Body(Erase { call, principal, before, reason }): Body<Erase>,
 ) -> Result<Json<Erased>> {
     let principal = principal.as_deref().map(principal_id);
@@ -83,7 +87,6 @@ async fn erase_payloads(
     responses((status = OK, body = Object)))]
 async fn archivable(
     State(engine): State<Engine>,
-    _: Permitted<Manage>,
     Query(Age { before }): Query<Age>,
 ) -> Result<Json<Archivable>> {
     Ok(Json(engine.store().archivable(before.0).await?))
@@ -94,7 +97,7 @@ async fn archivable(
     responses((status = OK, body = Span)))]
 async fn archive_records(
     State(engine): State<Engine>,
-    admin: Permitted<Manage>,
+    admin: Person,
     Body(Archive { start, checkpoint }): Body<Archive>,
 ) -> Result<Json<Span>> {
     let archived = engine.store().archive(start, checkpoint, admin.actor()).await?;

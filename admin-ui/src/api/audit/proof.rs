@@ -5,6 +5,7 @@ use axum::extract::State;
 use axum::response::Response;
 use lockgate_audit::{Digest, Keyring, Receipt};
 use lockgate_engine::Engine;
+use lockgate_policy::Action;
 use lockgate_store::Verification;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -12,7 +13,7 @@ use utoipa_axum::routes;
 
 use super::stream::Stream;
 use crate::api::{Nothing, Routes};
-use crate::auth::{Manage, Permitted, ReadAudit};
+use crate::auth::Person;
 use crate::extract::{Body, Path, Query};
 use crate::problem::{Problem, Result};
 
@@ -75,22 +76,19 @@ struct Sizes {
 
 pub(super) fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(verifier_keys))
-        .routes(routes!(rotate_signing_key))
-        .routes(routes!(sign_checkpoint))
-        .routes(routes!(prove_consistency))
-        .routes(routes!(prove_call))
-        .routes(routes!(verify_store))
-        .routes(routes!(latest_verification))
+        .route(Action::ReadAudit, routes!(verifier_keys))
+        .route(Action::Manage, routes!(rotate_signing_key))
+        .route(Action::ReadAudit, routes!(sign_checkpoint))
+        .route(Action::ReadAudit, routes!(prove_consistency))
+        .route(Action::ReadAudit, routes!(prove_call))
+        .route(Action::ReadAudit, routes!(verify_store))
+        .route(Action::ReadAudit, routes!(latest_verification))
 }
 
 /// The keys that verify the log's checkpoints.
 #[utoipa::path(get, path = "/audit/key", tag = "audit",
     responses((status = OK, body = VerifierKeys)))]
-async fn verifier_keys(
-    State(engine): State<Engine>,
-    _: Permitted<ReadAudit>,
-) -> Result<Json<VerifierKeys>> {
+async fn verifier_keys(State(engine): State<Engine>) -> Result<Json<VerifierKeys>> {
     Ok(Json(VerifierKeys { keys: spelled(&engine.store().verifier_keys().await?) }))
 }
 
@@ -99,7 +97,7 @@ async fn verifier_keys(
     responses((status = OK, body = Rotation)))]
 async fn rotate_signing_key(
     State(engine): State<Engine>,
-    admin: Permitted<Manage>,
+    admin: Person,
     _: Body<Nothing>,
 ) -> Result<Json<Rotation>> {
     let (keys, checkpoint) = engine.store().rotate_signing_key(admin.actor()).await?;
@@ -111,7 +109,6 @@ async fn rotate_signing_key(
     responses((status = OK, body = SignedCheckpoint)))]
 async fn sign_checkpoint(
     State(engine): State<Engine>,
-    _: Permitted<ReadAudit>,
     _: Body<Nothing>,
 ) -> Result<Json<SignedCheckpoint>> {
     let (size, checkpoint) = engine.store().checkpoint().await?;
@@ -123,7 +120,6 @@ async fn sign_checkpoint(
     responses((status = OK, body = Consistency)))]
 async fn prove_consistency(
     State(engine): State<Engine>,
-    _: Permitted<ReadAudit>,
     Query(Sizes { old, size }): Query<Sizes>,
 ) -> Result<Json<Consistency>> {
     let proof = engine.store().consistency(old, size).await?;
@@ -138,7 +134,7 @@ async fn prove_consistency(
     responses((status = OK, body = Object)))]
 async fn prove_call(
     State(engine): State<Engine>,
-    auditor: Permitted<ReadAudit>,
+    auditor: Person,
     Path(id): Path<String>,
     _: Body<Nothing>,
 ) -> Result<Json<Receipt>> {
@@ -154,11 +150,7 @@ async fn prove_call(
 /// whose `fault` is null if all is well, or `{"error":CAUSE}`.
 #[utoipa::path(post, path = "/audit/verify", tag = "audit",
     responses((status = OK, body = String, content_type = LINES)))]
-async fn verify_store(
-    State(engine): State<Engine>,
-    auditor: Permitted<ReadAudit>,
-    _: Body<Nothing>,
-) -> Response {
+async fn verify_store(State(engine): State<Engine>, auditor: Person, _: Body<Nothing>) -> Response {
     let ((stream, response), actor) = (Stream::open(LINES), auditor.actor());
     let watcher = stream.clone();
     let progress = move |done, total| watcher.offer(Verifying::Progress(done, total).line());
@@ -173,10 +165,7 @@ async fn verify_store(
 /// What the latest check of the store found; null if there has been none.
 #[utoipa::path(get, path = "/audit/verification", tag = "audit",
     responses((status = OK, body = Object)))]
-async fn latest_verification(
-    State(engine): State<Engine>,
-    _: Permitted<ReadAudit>,
-) -> Result<Json<Option<Verification>>> {
+async fn latest_verification(State(engine): State<Engine>) -> Result<Json<Option<Verification>>> {
     Ok(Json(engine.store().verification().await?))
 }
 

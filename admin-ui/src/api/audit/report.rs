@@ -17,7 +17,7 @@ use serde_json::json;
 use self::figure::{Figure, Section, minute, number};
 use self::tally::Tally;
 use super::{Times, export};
-use crate::auth::{Permitted, ReadAudit};
+use crate::auth::Person;
 use crate::extract::Body;
 use crate::problem::{Problem, Result};
 
@@ -39,7 +39,7 @@ struct Report {
     responses((status = OK, body = String, content_type = "text/html")))]
 pub(super) async fn write_report(
     State(engine): State<Engine>,
-    auditor: Permitted<ReadAudit>,
+    auditor: Person,
     Body(times): Body<Times>,
 ) -> Result<Html<String>> {
     render(&engine, auditor.actor(), times.period()?).await.map(Html)

@@ -12,7 +12,6 @@ use serde_json::Number;
 use utoipa::ToSchema;
 
 use crate::api::Page;
-use crate::auth::{Permitted, ReadState};
 use crate::problem::Result;
 
 const SPENDERS_SHOWN: usize = 5;
@@ -47,10 +46,7 @@ pub struct Spender {
 /// Each budget, and who has spent most of it.
 #[utoipa::path(get, path = "/policy/budgets", tag = "policy",
     responses((status = OK, body = Page<Budget>)))]
-pub(super) async fn list_budgets(
-    State(engine): State<Engine>,
-    _: Permitted<ReadState>,
-) -> Result<Json<Page<Budget>>> {
+pub(super) async fn list_budgets(State(engine): State<Engine>) -> Result<Json<Page<Budget>>> {
     let mut budgets = Vec::new();
     for budget in engine.policy().budgets() {
         let spenders = engine.store().spenders(budget.clone()).await?.into_iter();

@@ -15,7 +15,6 @@ use utoipa::ToSchema;
 
 use super::{Rule, compile};
 use crate::api::{calls, keys, principal_id};
-use crate::auth::{Permitted, ReadState};
 use crate::extract::Body;
 use crate::problem::{Problem, Result};
 
@@ -74,7 +73,6 @@ pub struct Finding {
     responses((status = OK, body = Explanation)))]
 pub(super) async fn explain_call(
     State(engine): State<Engine>,
-    _: Permitted<ReadState>,
     Body(mut call): Body<Explain>,
 ) -> Result<Json<Explanation>> {
     let policy = match call.draft.take() {

@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{PolicyText, compile, traffic};
-use crate::auth::{Permitted, ReadAudit};
 use crate::extract::Body;
 use crate::problem::Result;
 
@@ -58,7 +57,6 @@ pub struct Change {
     responses((status = OK, body = Replay)))]
 pub(super) async fn replay_log(
     State(engine): State<Engine>,
-    _: Permitted<ReadAudit>,
     Body(draft): Body<PolicyText>,
 ) -> Result<Json<Replay>> {
     let draft = compile(draft.text).await?;
@@ -76,10 +74,7 @@ pub(super) async fn replay_log(
 /// The narrowest policy under which the calls that ran would run again.
 #[utoipa::path(get, path = "/policy/suggest", tag = "policy",
     responses((status = OK, body = PolicyText)))]
-pub(super) async fn suggest_policy(
-    State(engine): State<Engine>,
-    _: Permitted<ReadAudit>,
-) -> Result<Json<PolicyText>> {
+pub(super) async fn suggest_policy(State(engine): State<Engine>) -> Result<Json<PolicyText>> {
     let text = traffic::study(&engine, |events| {
         let mut suggester = Suggester::default();
         events.for_each(|event| suggester.feed(&event));

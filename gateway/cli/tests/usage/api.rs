@@ -83,6 +83,11 @@ const ROUTES: &[(&str, &[&str])] = &[
     ("GET /openapi.json", PEOPLE),
 ];
 
+/// The route, for things that do not exist.
+fn with_ids(route: &str) -> String {
+    route.replace("{id}", "9").replace("{name}", "9").replace("{target}", "9")
+}
+
 /// Sends a request, and checks that a refusal is a problem.
 async fn send(desk: &Desk, who: Option<&str>, route: &str, body: &str) -> (u16, Value) {
     let (method, path) = route.split_once(' ').unwrap();
@@ -117,9 +122,7 @@ async fn every_route_lets_in_exactly_its_roles() {
     assert_eq!(described.collect::<BTreeSet<_>>(), tabled.collect());
 
     for (route, admitted) in ROUTES {
-        let route = ["{id}", "{name}", "{target}"]
-            .iter()
-            .fold(route.to_string(), |it, part| it.replace(part, "9"));
+        let route = with_ids(route);
         if *admitted == ANYBODY {
             let (status, _) = send(&desk, None, &route, "").await;
             assert!(status < 500 && ![401, 403].contains(&status), "{route}: {status}");
@@ -134,6 +137,39 @@ async fn every_route_lets_in_exactly_its_roles() {
             assert_eq!(status != 403, admitted.contains(person), "{route} as {person}");
         }
     }
+}
+
+#[tokio::test]
+async fn every_described_route_names_an_action_and_refuses_the_roles_that_lack_it() {
+    let desk = Desk::serving();
+    let (_, document) = send(&desk, Some("guest"), "GET /openapi.json", "").await;
+    let mut open_to_anybody = BTreeSet::new();
+    for (path, item) in document["paths"].as_object().unwrap() {
+        let path = path.strip_prefix("/api/v1").unwrap();
+        for (method, operation) in item.as_object().unwrap() {
+            let route = format!("{} {path}", method.to_uppercase());
+            let holders = match operation["x-action"].as_str() {
+                Some("act_for_self") => PEOPLE,
+                Some("read_state" | "read_audit") => READERS,
+                Some("manage") => ADMINS,
+                Some(other) => panic!("{route} names the unknown action {other}"),
+                None => {
+                    open_to_anybody.insert(route);
+                    continue;
+                }
+            };
+            let route = with_ids(&route);
+            assert_eq!(send(&desk, None, &route, "").await.0, 401, "{route}");
+            for person in PEOPLE {
+                let (status, problem) = send(&desk, Some(person), &route, "").await;
+                let detail = problem["detail"].as_str().unwrap_or_default();
+                let lacks_role = status == 403 && detail.starts_with("this needs the role");
+                assert_eq!(lacks_role, !holders.contains(person), "{route} as {person}");
+            }
+        }
+    }
+    let signing_in = ["GET /session/sso", "POST /session", "POST /session/sso"];
+    assert_eq!(Vec::from_iter(open_to_anybody), signing_in);
 }
 
 #[tokio::test]
