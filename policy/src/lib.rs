@@ -21,6 +21,7 @@ mod file;
 mod glob;
 mod guard;
 mod location;
+mod meter;
 mod policy;
 mod ruling;
 mod scope;

@@ -20,7 +20,9 @@ pub(crate) struct Ruling<'a> {
     matched: Vec<Arc<str>>,
     /// Only a plain rule displaces the default. Were a budget or a guard to, asking about a call
     /// that is over the limit would admit what `default = "deny"` refuses.
-    displaces_default: bool,
+    pub(crate) displaces_default: bool,
+    /// Whether a rule's condition went over its budget of cost.
+    pub(crate) is_over_budget: bool,
     /// Why rules that might have allowed the call could not be evaluated.
     near_misses: Vec<String>,
     labels: Vec<Arc<str>>,
@@ -107,6 +109,7 @@ impl<'a> Ruling<'a> {
         if failure.is_none() {
             self.matched.push(clause.name());
         }
+        self.is_over_budget |= matches!(failure, Some(Failure::OverBudget(_)));
         self.labels.extend_from_slice(&rule.labels);
         self.principal_labels.extend_from_slice(&rule.principal_labels);
         self.once = self.once.max(rule.once);

@@ -66,6 +66,10 @@ impl Scope {
         for clause in &self.clauses {
             ruling.add(clause, trial.hear(clause, state)?);
         }
+        // Running out of budget must not get a hidden tool as far as an approver.
+        if ruling.is_over_budget && !self.is_usable(facts.tool) {
+            ruling.displaces_default = false;
+        }
         Ok(ruling.conclude(self.default, self.mode))
     }
 

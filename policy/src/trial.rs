@@ -1,6 +1,7 @@
 //! One clause against one call. Deciding and explaining both come here, so they cannot disagree.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -112,7 +113,8 @@ impl<'a> Trial<'a> {
         let Some(values) = handles_at(self.facts.args, &fold(&handle.argument)) else {
             return Ok(Finding::Foreign);
         };
-        for value in values {
+        // Asking ends at the first foreign value, so only a repeated one could make it long.
+        for value in BTreeSet::from_iter(values) {
             if !state.handle(name, &value, handle.per)? {
                 return Ok(Finding::Foreign);
             }

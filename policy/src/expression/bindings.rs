@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::history::{Query, count};
 use super::value::from_json;
 use crate::facts::{Facts, Kind, Target, ToolFacts};
+use crate::meter;
 use crate::state::{Labels, State, Tallies};
 use crate::subject::Subject;
 
@@ -221,6 +222,7 @@ fn lower_case(value: &str) -> CowVal<'_, '_> {
 }
 
 fn list(items: &[String]) -> CowVal<'_, '_> {
+    meter::spend(items.len());
     let items: Vec<_> = items.iter().map(|item| text(item).into_owned()).collect();
     CowVal::owned(CelList::from(items))
 }

@@ -10,17 +10,17 @@ use lockgate_source::did_you_mean;
 
 use super::Purpose;
 use super::bindings::{FIELDS, QUERY, Reads};
-use super::functions::{self, ARITHMETIC, FUNCTIONS, MATCHES, METHODS};
+use super::functions::{ARITHMETIC, FUNCTIONS, MATCHES, MATCHES_COMPUTED, METHODS};
 use super::history::{self, Query};
-use super::tree::{compare_exactly, identifier, is_not_null, literal, member};
+use super::pattern::Pattern;
+use super::tree::{COMPARISONS, compare_exactly, identifier, is_not_null, literal, member};
 use crate::glob::Glob;
 
 const RECORDS: [&str; 3] = ["tool", "principal", "run"];
 const VARIABLES: [&str; 5] = ["args", "tool", "principal", "run", "now"];
 const TYPES: [&str; 10] =
     ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
-const COMPARISONS: [&str; 6] = ["_==_", "_!=_", "_<_", "_<=_", "_>_", "_>=_"];
-/// The interpreter recurses as deep as the tree is, and must fit a 2 MB stack in any build.
+/// Checking recurses as deep as the tree is, and must fit a 2 MB stack in any build.
 const TALLEST: usize = 32;
 
 /// A mistake, at a byte of the expression.
@@ -34,6 +34,10 @@ pub(crate) struct Flaw {
 impl Flaw {
     pub(super) fn at(offset: usize, message: impl Into<String>) -> Self {
         Self { offset, message: message.into(), help: None }
+    }
+
+    pub(super) fn too_deep(offset: usize) -> Self {
+        Self::at(offset, "the expression is nested too deeply").help("split the rule")
     }
 
     pub(super) fn help(self, help: impl Into<String>) -> Self {
@@ -89,7 +93,7 @@ impl<'a> Checker<'a> {
     /// Checks a node and its children, and gives what should stand in its place.
     fn resolve(&mut self, expr: &mut Expr, at: usize) -> Result<Option<Expr>, Flaw> {
         if self.depth > TALLEST {
-            return Err(Flaw::at(at, "the expression is nested too deeply").help("split the rule"));
+            return Err(Flaw::too_deep(at));
         }
         match member(expr) {
             Some(("args", name)) => drop(self.mentions.arguments.insert(name.to_owned())),
@@ -223,12 +227,14 @@ fn function(call: &mut CallExpr, at: usize) -> Result<(), Flaw> {
         return Err(wrong_arity(name, *arity.start(), *arity.end(), at));
     }
     if name == "matches" {
-        if let Some(Err(error)) = call.args.last().and_then(literal).map(functions::regex) {
-            return Err(Flaw::at(at, crate::guard::regex_fault(&error)));
-        }
+        let function = match call.args.last().and_then(literal).map(Pattern::written) {
+            Some(Err(error)) => return Err(Flaw::at(at, crate::guard::regex_fault(&error))),
+            Some(Ok(_)) => MATCHES,
+            None => MATCHES_COMPUTED,
+        };
         let target = call.target.take().map(|target| *target);
         call.args = target.into_iter().chain(mem::take(&mut call.args)).collect();
-        call.func_name = MATCHES.to_owned();
+        call.func_name = function.to_owned();
     }
     Ok(())
 }

@@ -8,9 +8,9 @@ use cel::common::functions::Function;
 use cel::common::types::{CelBool, CelDouble, CelInt, CelString, DYN_TYPE, STRING_TYPE};
 use cel::common::value::{CowVal, Val};
 use cel::{DeclarationError, Env, ExecutionError};
-use moka::sync::Cache;
-use regex::Regex;
 
+use super::cost;
+use super::pattern::Pattern;
 use super::value::Number;
 use crate::location::{self, LocationError};
 
@@ -41,6 +41,8 @@ pub(super) const METHODS: &Signatures = &[
 
 /// CEL's own `matches` compiles its pattern at every call.
 pub(super) const MATCHES: &str = "@matches";
+/// The same, for a pattern that is not a constant.
+pub(super) const MATCHES_COMPUTED: &str = "@matches_computed";
 
 /// JSON has one kind of number and CEL has three that do not mix, so the checker sends each of
 /// these operators to a function that mixes them.
@@ -57,25 +59,20 @@ const LOCATIONS: [(&str, usize, Function); 4] = [
         located("path_under", under.map(CelBool::from))
     }),
     ("in_domain", 2, |args| {
-        let within = location::in_domain(text(&args, 0)?, text(&args, 1)?);
+        let within = location::in_domain(host(&args, 0)?, host(&args, 1)?);
         located("in_domain", within.map(CelBool::from))
     }),
     ("url_host", 1, |args| {
-        located("url_host", location::url_host(text(&args, 0)?).map(CelString::from))
+        located("url_host", location::url_host(host(&args, 0)?).map(CelString::from))
     }),
     ("email_domain", 1, |args| {
-        located("email_domain", location::email_domain(text(&args, 0)?).map(CelString::from))
+        located("email_domain", location::email_domain(host(&args, 0)?).map(CelString::from))
     }),
 ];
 
 /// Whether the function's errors are known to quote no value.
 pub(super) fn is_discreet(function: &str) -> bool {
     LOCATIONS.iter().any(|(name, ..)| *name == function)
-}
-
-pub(super) fn regex(pattern: &str) -> Result<Arc<Regex>, Arc<regex::Error>> {
-    static COMPILED: LazyLock<Cache<String, Arc<Regex>>> = LazyLock::new(|| Cache::new(1024));
-    COMPILED.try_get_with_by_ref(pattern, || Regex::new(pattern).map(Arc::new))
 }
 
 fn environment() -> Result<Env, DeclarationError> {
@@ -87,10 +84,16 @@ fn environment() -> Result<Env, DeclarationError> {
     for (_, name, function) in ARITHMETIC {
         env.add_overload(name, name, vec![DYN_TYPE, DYN_TYPE], function)?;
     }
-    env.add_overload(MATCHES, MATCHES, vec![STRING_TYPE, STRING_TYPE], |args| {
-        let regex =
-            regex(text(&args, 1)?).map_err(|e| ExecutionError::function_error(MATCHES, e))?;
-        Ok(CowVal::owned(CelBool::from(regex.is_match(text(&args, 0)?))))
+    for (name, arity, function) in cost::FUNCTIONS {
+        let id = format!("{name}{arity}");
+        env.add_overload(name, &id, (0..arity).map(|_| DYN_TYPE).collect(), function)?;
+    }
+    let texts = || vec![STRING_TYPE, STRING_TYPE];
+    env.add_overload(MATCHES, MATCHES, texts(), |args| {
+        matches(&args, |pattern| Pattern::written(pattern).ok())
+    })?;
+    env.add_overload(MATCHES_COMPUTED, MATCHES_COMPUTED, texts(), |args| {
+        matches(&args, Pattern::computed)
     })?;
     Ok(env)
 }
@@ -98,6 +101,21 @@ fn environment() -> Result<Env, DeclarationError> {
 fn text<'a>(args: &'a [CowVal<'_, '_>], index: usize) -> Result<&'a str, ExecutionError> {
     let text = args.get(index).and_then(|arg| arg.downcast_ref::<CelString>());
     text.map(CelString::inner).ok_or(ExecutionError::MissingArgumentOrTarget)
+}
+
+/// A text that holds a host's name, paid for.
+fn host<'a>(args: &'a [CowVal<'_, '_>], index: usize) -> Result<&'a str, ExecutionError> {
+    text(args, index).inspect(|text| cost::host(text))
+}
+
+fn matches<'b, 'v>(
+    args: &[CowVal<'_, '_>],
+    compile: fn(&str) -> Option<Arc<Pattern>>,
+) -> Result<CowVal<'b, 'v>, ExecutionError> {
+    let Some(pattern) = compile(text(args, 1)?) else {
+        return Err(ExecutionError::function_error(MATCHES, "the pattern is not valid"));
+    };
+    Ok(CowVal::owned(CelBool::from(pattern.is_match(text(args, 0)?))))
 }
 
 fn located<'b, 'v>(
@@ -122,6 +140,11 @@ fn calculate<'b, 'v>(
             "*" => a * b,
             _ => a / b,
         })));
+    }
+    // The outcome holds a copy of both sides, and so does an error.
+    if !both_int {
+        cost::copy(left);
+        cost::copy(right);
     }
     let outcome = match operator {
         "+" => left.as_adder().map(|left| left.add(right)),

@@ -4,6 +4,7 @@ use cel::common::types::{CelBool, CelInt};
 use cel::common::value::CowVal;
 
 use crate::glob::Glob;
+use crate::meter;
 use crate::state::{Tallies, Tally};
 
 /// The methods of `run`, and how many sets of tools each takes.
@@ -61,6 +62,7 @@ pub(super) fn count<'a>(n: u64) -> CowVal<'a, 'a> {
 }
 
 fn total(tallies: &Tallies, tools: &[Glob]) -> Tally {
+    meter::spend(tallies.len() * tools.len());
     let matching = tallies.iter().filter(|(tool, _)| tools.iter().any(|glob| glob.matches(tool)));
     matching.fold(Tally::default(), |sum, (_, tally)| Tally {
         started: sum.started.saturating_add(tally.started),

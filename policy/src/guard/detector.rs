@@ -8,16 +8,17 @@ use regex::Regex;
 #[expect(clippy::expect_used, reason = "the patterns are constants, and tested")]
 pub(crate) static BUILT_IN: LazyLock<[Arc<Detector>; 3]> = LazyLock::new(|| {
     let token = format!("{WORD_START}(?<secret>{})", TOKENS.join("|"));
+    let jwt = format!("{WORD_START}(?<secret>{JWT})");
     let card = format!(r"{WORD_START}(?<secret>{})(?-u:\b)", CARD_LAYOUTS.join("|"));
     let key = "-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----";
-    let detector = |name, pattern, confirm| {
-        let detector = Detector::new(name, pattern).expect("a built-in pattern compiles");
-        Arc::new(Detector { confirm, ..detector })
+    let detector = |name, patterns: &[&str], confirm| {
+        let compile = |pattern: &&str| Regex::new(pattern).expect("a built-in pattern compiles");
+        Arc::new(Detector { confirm, ..Detector::of(name, patterns.iter().map(compile).collect()) })
     };
     [
-        detector("token", &token, |_, found| Some(found)),
-        detector("private_key", key, private_key),
-        detector("card_number", &card, card_number),
+        detector("token", &[&token, &jwt], |_, found| Some(found)),
+        detector("private_key", &[key], private_key),
+        detector("card_number", &[&card], card_number),
     ]
 });
 
@@ -25,7 +26,7 @@ pub(crate) static BUILT_IN: LazyLock<[Arc<Detector>; 3]> = LazyLock::new(|| {
 const WORD_START: &str = r"(?:(?-u:\b)|\\[nrt]|%[0-9A-Fa-f]{2})";
 
 /// The guide names their issuers.
-const TOKENS: [&str; 17] = [
+const TOKENS: [&str; 16] = [
     r"lgk_[A-Za-z0-9_-]{32,}",
     r"(?:AKIA|ASIA)[A-Z0-9]{16}(?-u:\b)",
     r"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_[A-Za-z0-9_]{40,}",
@@ -42,8 +43,11 @@ const TOKENS: [&str; 17] = [
     r"SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43}",
     r"do[opr]_v1_[a-f0-9]{64}",
     r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
-    r"eyJ[A-Za-z0-9_-]{10,}\.eyJ[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_-]{16,}",
 ];
+
+/// Searched apart from the other tokens. Its start can run on to the end of the text before it
+/// fails, and in one pattern with them it would do so again for each of them that is found.
+const JWT: &str = r"eyJ[A-Za-z0-9_-]{10,}\.eyJ[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_-]{16,}";
 
 const CARD_LAYOUTS: [&str; 3] = [
     "[2-6][0-9]{13,18}",
@@ -71,7 +75,7 @@ const ISSUERS: [(RangeInclusive<u32>, &[usize]); 11] = [
 pub(crate) struct Detector {
     name: String,
     mask: String,
-    regex: Regex,
+    regexes: Vec<Regex>,
     /// Rejects a match, or says how far it really reaches. Only a short match may be rejected,
     /// since the search then resumes within it.
     confirm: fn(&str, Range<usize>) -> Option<Range<usize>>,
@@ -80,8 +84,12 @@ pub(crate) struct Detector {
 impl Detector {
     /// The name goes into JSON strings as it is, so it must need no escape.
     pub(crate) fn new(name: &str, pattern: &str) -> Result<Self, regex::Error> {
-        let (regex, mask) = (Regex::new(pattern)?, format!("[masked:{name}]"));
-        Ok(Self { name: name.to_owned(), mask, regex, confirm: |_, found| Some(found) })
+        Ok(Self::of(name, vec![Regex::new(pattern)?]))
+    }
+
+    fn of(name: &str, regexes: Vec<Regex>) -> Self {
+        let mask = format!("[masked:{name}]");
+        Self { name: name.to_owned(), mask, regexes, confirm: |_, found| Some(found) }
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -89,7 +97,7 @@ impl Detector {
     }
 
     pub(crate) fn matches_empty_text(&self) -> bool {
-        self.regex.is_match("")
+        self.regexes.iter().any(|regex| regex.is_match(""))
     }
 
     pub(super) fn mask(&self) -> &str {
@@ -98,10 +106,26 @@ impl Detector {
 
     /// The matches, in order and without overlap.
     pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
-        let (mut found, mut from) = (Vec::new(), 0);
+        let mut found = Vec::new();
+        for regex in &self.regexes {
+            self.find_by(regex, text, &mut found);
+        }
+        found.sort_by_key(|range| range.start);
+        found.dedup_by(|next, kept| {
+            let overlaps = next.start < kept.end;
+            if overlaps {
+                kept.end = kept.end.max(next.end);
+            }
+            overlaps
+        });
+        found
+    }
+
+    fn find_by(&self, regex: &Regex, text: &str, found: &mut Vec<Range<usize>>) {
+        let mut from = 0;
         // Most text has no match, and `is_match_at` says so without allocating.
-        while from < text.len() && self.regex.is_match_at(text, from) {
-            let Some(groups) = self.regex.captures_at(text, from) else { break };
+        while from < text.len() && regex.is_match_at(text, from) {
+            let Some(groups) = regex.captures_at(text, from) else { break };
             let candidate = groups.name("secret").unwrap_or_else(|| groups.get_match()).range();
             from = text.ceil_char_boundary(candidate.start + 1);
             if let Some(secret) = (self.confirm)(text, candidate).filter(|range| !range.is_empty())
@@ -110,7 +134,6 @@ impl Detector {
                 found.push(secret);
             }
         }
-        found
     }
 }
 

@@ -114,11 +114,16 @@ fn deep_expressions_are_refused_or_work_but_never_overflow_the_stack() {
         ("args.b ? true : ", ""),
         ("[1].all(x, ", ")"),
         ("", ".trim()"),
+        ("", ".join()"),
+        ("", " % 2"),
+        ("", "[?0]"),
+        ("args[?", "]"),
+        ("args.a == args[?", "]"),
         ("(", ""),
         ("-", ""),
     ];
     for (before, after) in shapes {
-        for depth in [5, 11, 15, 22, 29, 30, 100, 900, 7000, 100_000] {
+        for depth in [5, 10, 11, 15, 17, 22, 26, 29, 30, 100, 900, 7000, 100_000] {
             let text = rule_when(&format!("{}args.a{}", before.repeat(depth), after.repeat(depth)));
             match Policy::compile(&Source::new("p", text)) {
                 Ok(policy) => assert_eq!(decide(&policy, "a/t", "{}").effect, Effect::Deny),

@@ -168,3 +168,12 @@ fn observing_names_the_guard_and_changes_nothing() {
         assert_eq!(inspection.rules, ["block".into()]);
     });
 }
+
+#[test]
+fn tokens_are_masked_within_and_after_what_begins_like_a_jwt() {
+    let key = made_up("AKIA", 16);
+    let text = format!("eyJaaaaaaaaaa-{key}-").repeat(20_000);
+    masks(&text, &text.replace(&key, "[masked:token]"));
+    let jwt = [made_up("eyJ", 20), format!("eyJ-{key}-a"), made_up("", 43)].join(".");
+    masks(&format!("{key} {jwt} {key}"), "[masked:token] [masked:token] [masked:token]");
+}

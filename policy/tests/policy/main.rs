@@ -4,6 +4,7 @@
 mod approvers;
 mod author;
 mod conditions;
+mod cost;
 mod deciding;
 mod faults;
 mod guards;

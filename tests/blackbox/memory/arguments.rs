@@ -53,6 +53,25 @@ async fn a_reference_out_of_the_schema_is_never_followed() {
 }
 
 #[tokio::test]
+async fn a_condition_that_goes_over_its_budget_denies_and_is_named() {
+    let policy = r#"
+      default = "allow"
+      [[rule]]
+      name = "no twins"
+      when = "args.ids.exists(id, !args.ids.exists(other, other == args.ids[0])) && has(args.strict)"
+      effect = "deny"
+    "#;
+    let gate = Gate::start(policy).await;
+    let ids = |count| json!({"ids": Vec::from_iter(0..count)});
+    gate.agent("ci").call("pay__echo", ids(100)).await.text();
+
+    let answer = gate.agent("ci").call("pay__echo", ids(5_000)).await;
+    let refusal = answer.refusal();
+    assert!(refusal.contains("no twins") && refusal.contains("budget of 5 million"), "{refusal}");
+    assert_eq!(gate.events(&answer.denied()), ["call.denied"]);
+}
+
+#[tokio::test]
 async fn conditions_see_through_crooked_paths_urls_and_addresses() {
     let policy = r#"rule = [
       { name = "path", when = "path_under(args.path, '/srv/docs')", effect = "allow" },

@@ -1,9 +1,12 @@
-//! CEL expressions: checked when the policy is loaded, and evaluated without ever panicking.
+//! CEL expressions: checked when the policy is loaded, and evaluated within a budget of cost.
 
 mod bindings;
 mod check;
+mod cost;
 mod functions;
 mod history;
+mod metering;
+mod pattern;
 mod tree;
 mod value;
 
@@ -16,8 +19,10 @@ use cel::{Context, ExecutionError, IdedExpr, Value};
 
 pub(crate) use self::bindings::{Bindings, Memory, Reads};
 pub(crate) use self::check::{Flaw, Mentions};
+use self::pattern::Pattern;
 pub(crate) use self::value::{Number, handles_in};
 use self::{bindings::Resolver, check::Checker, functions::ENVIRONMENT, value::handle_values};
+use crate::meter::{self, OverBudget, Stopped};
 
 const LONGEST: usize = 16 * 1024;
 /// The parser recurses for each level of brackets.
@@ -43,6 +48,7 @@ impl Expression {
     pub(crate) fn compile(text: &str, purpose: Purpose) -> Result<Self, Vec<Flaw>> {
         let (mut tree, positions) = parse(text).map_err(|flaw| vec![flaw])?;
         let mentions = Checker::check(&mut tree, &positions, purpose)?;
+        metering::add_to(&mut tree).map_err(|flaw| vec![flaw])?;
         let expression = Self { text: text.to_owned(), tree, mentions };
         expression.try_out(purpose).map_err(|failure| vec![Flaw::at(0, failure.to_string())])?;
         Ok(expression)
@@ -63,7 +69,7 @@ impl Expression {
     /// Whether it is false without reading anything.
     pub(crate) fn is_never_true(&self) -> bool {
         let context = Context::with_env(ENVIRONMENT.clone());
-        let value = catch_unwind(AssertUnwindSafe(|| context.resolve(&self.tree)));
+        let value = metered(|| context.resolve(&self.tree));
         matches!(value, Ok(Ok(Value::Bool(false))))
     }
 
@@ -100,14 +106,12 @@ impl Expression {
         read: impl FnOnce(&dyn Val) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let resolver = Resolver { bindings, queries: &self.mentions.queries };
-        // A fault in the interpreter is one more way for a condition to fail.
-        catch_unwind(AssertUnwindSafe(|| {
+        metered(|| {
             let mut context = Context::with_env(ENVIRONMENT.clone());
             context.set_variable_resolver(&resolver);
             let value = Value::resolve_val(node, &context).map_err(|e| self.failure(&e))?;
             read(value.as_ref())
-        }))
-        .unwrap_or(Err(Failure::Value))
+        })?
     }
 
     /// Without arguments every type is known, so one trial finds the mistakes of type.
@@ -164,12 +168,25 @@ pub(crate) enum Failure {
     Gave { got: String, wanted: &'static str },
     #[error("a value is missing, out of range or of the wrong type")]
     Value,
+    #[error(transparent)]
+    OverBudget(OverBudget),
 }
 
 impl Failure {
     fn gave(value: &dyn Val, wanted: &'static str) -> Self {
         Self::Gave { got: format!("a value of type {}", value.get_type().name()), wanted }
     }
+}
+
+/// Does one evaluation, on a budget of its own.
+fn metered<T>(evaluate: impl FnOnce() -> T) -> Result<T, Failure> {
+    let outcome = meter::within(cost::STEPS, evaluate);
+    Pattern::forget_computed();
+    outcome.map_err(|stopped| match stopped {
+        Stopped::OverBudget(over) => Failure::OverBudget(over),
+        // A fault in the interpreter is one more way for a condition to fail.
+        Stopped::Panic => Failure::Value,
+    })
 }
 
 fn truth(value: &dyn Val) -> Result<bool, Failure> {

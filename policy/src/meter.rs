@@ -1,0 +1,74 @@
+//! Bounding the work that a caller's arguments can cause. It counts steps and bytes, never time, so
+//! every replica and every replay comes to the same end.
+//!
+//! The interpreters of CEL and JSON Schema have no limit and no way to be interrupted, and their
+//! hooks are given no state. So the meter belongs to the thread, and running out unwinds to
+//! [`within`]. An error would not do: `||`, `exists`, `anyOf` and the like absorb errors.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+/// The bytes that one piece of work may build, whether or not it keeps them.
+const MEMORY: usize = 128 << 20;
+/// Copying, hashing or searching this many bytes takes about as long as a step.
+const BYTES_A_STEP: usize = 32;
+
+thread_local! {
+    static LIMIT: Cell<usize> = const { Cell::new(0) };
+    static STEPS: Cell<usize> = const { Cell::new(0) };
+    static BUILT: Cell<usize> = const { Cell::new(0) };
+}
+
+/// The part of a budget that ran out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum OverBudget {
+    #[error("it goes over its cost budget of {} million steps", .0 / 1_000_000)]
+    Steps(usize),
+    #[error("it goes over its cost budget of {} MiB", MEMORY >> 20)]
+    Memory,
+}
+
+/// Why work did not come to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Stopped {
+    #[error(transparent)]
+    OverBudget(OverBudget),
+    #[error("the interpreter failed")]
+    Panic,
+}
+
+/// Does `work` on a fresh budget of `steps`. It must not be called from within such work.
+pub(crate) fn within<T>(steps: usize, work: impl FnOnce() -> T) -> Result<T, Stopped> {
+    LIMIT.set(steps);
+    STEPS.set(0);
+    BUILT.set(0);
+    catch_unwind(AssertUnwindSafe(work)).map_err(|cause| match cause.downcast_ref() {
+        Some(over) => Stopped::OverBudget(*over),
+        None => Stopped::Panic,
+    })
+}
+
+pub(crate) fn spend(steps: usize) {
+    STEPS.set(STEPS.get().saturating_add(steps));
+    if STEPS.get() > LIMIT.get() {
+        stop(OverBudget::Steps(LIMIT.get()));
+    }
+}
+
+/// Pays for one quick pass over `bytes`.
+pub(crate) fn scan(bytes: usize) {
+    spend(bytes / BYTES_A_STEP);
+}
+
+/// Pays for memory.
+pub(crate) fn build(bytes: usize) {
+    BUILT.set(BUILT.get().saturating_add(bytes));
+    if BUILT.get() > MEMORY {
+        stop(OverBudget::Memory);
+    }
+}
+
+/// Unlike a panic, this runs no hook and prints nothing.
+fn stop(over: OverBudget) -> ! {
+    resume_unwind(Box::new(over))
+}
