@@ -128,3 +128,15 @@ async fn an_unknown_method_passes_only_to_a_server_that_is_set_to_take_it() {
     assert_eq!(gate.server("pay").seen("acme/").len(), 2);
     assert!(gate.server("other").seen("acme/").is_empty());
 }
+
+#[tokio::test]
+async fn the_debug_log_has_a_requests_arrival_and_answer_but_not_its_payload() {
+    let setup = Gate::setup().server("pay", Mock::modern());
+    let gate = setup.env("LOCKGATE_LOG", "debug").start().await;
+    gate.agent("ci").call("pay__echo", json!({"word": "private"})).await.text();
+    gate.logged("a request arrives").await;
+    gate.logged("an MCP request arrives").await;
+    gate.logged("an MCP request is answered").await;
+    gate.logged("a request is answered").await;
+    assert!(!gate.log().contains("private"));
+}

@@ -4,18 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use bytes::Bytes;
-use http::Request;
-use http_body_util::Full;
 use lockgate_config::{Addresses, Config, Shutdown, Source};
 use lockgate_engine::Engine;
 use lockgate_policy::Policy;
-use lockgate_server::{Listener, serve_agents, serve_people};
+use lockgate_server::{Listener, serve_admin, serve_agents};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use tower_service::Service;
 
 use crate::reload::Reloader;
 
@@ -41,19 +37,14 @@ impl Gateway {
         // What the listeners leave is for servers and the store.
         let eighth = raise_open_files_limit() / 8;
         // Binding comes first, so that a port in use leaves no start in the log.
-        let agents = Listener::bind(&config.agents, &config.limits, 6 * eighth).await?;
-        let admin =
-            Listener::bind(&config.admin, &config.limits, eighth.min(PEOPLES_FILES)).await?;
-        let addresses = Addresses { agents_url: agents.url(), admin_url: admin.url() };
+        let agents = Listener::bind(&config.agents, &config.limits, 6 * eighth)?;
+        let admin = Listener::bind(&config.admin, &config.limits, eighth.min(PEOPLES_FILES))?;
+        let addresses = Addresses { agents_url: agents.url.clone(), admin_url: admin.url.clone() };
         let engine = Engine::start(Arc::new(config), Arc::new(policy), own_executable()?).await?;
 
         let (mut tasks, stop) = (JoinSet::new(), CancellationToken::new());
         let router = lockgate_admin::router(engine.clone());
-        let route = move |request: Request<Full<Bytes>>| {
-            let answer = router.clone().call(request);
-            async { answer.await.unwrap_or_else(|never| match never {}) }
-        };
-        tasks.spawn(serve_people(admin, engine.clone(), route, stop.clone()));
+        tasks.spawn(serve_admin(admin, engine.clone(), router, stop.clone()));
         tasks.spawn(serve_agents(agents, engine.clone(), stop.clone()));
         Ok(Self { addresses, engine, tasks, stop })
     }

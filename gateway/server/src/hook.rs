@@ -1,18 +1,16 @@
 //! The `PreToolUse` hook of Claude Code and Codex.
 
-use std::sync::Arc;
-
-use http::{Request, StatusCode};
+use http::StatusCode;
 use lockgate_engine::{Engine, HookCall, HookVerdict, Outlet, Presence};
-use lockgate_wire::{Client, Json, Object, Revision, RpcError};
+use lockgate_wire::{Json, Object, Revision};
 use tokio::sync::watch;
 
-use crate::listener::Upload;
+use crate::listener::Request;
 use crate::request::Sender;
-use crate::response::{self, Rejection, Response};
+use crate::response::{self, Rejection, Response, Result};
 
 /// A harness runs the tool when its hook fails, so every failure is a successful denial.
-pub(crate) async fn answer(engine: &Engine, request: Request<Upload>) -> Response {
+pub(crate) async fn answer(engine: &Engine, request: Request) -> Response {
     let verdict = judge(engine, request).await.unwrap_or_else(|rejection| {
         HookVerdict::Deny(format!(
             "Lockgate refused the hook's request: {}",
@@ -39,19 +37,15 @@ pub(crate) async fn answer(engine: &Engine, request: Request<Upload>) -> Respons
     response::json(StatusCode::OK, Object::new().with_some("hookSpecificOutput", output).to_json())
 }
 
-async fn judge(engine: &Engine, request: Request<Upload>) -> Result<HookVerdict, Rejection> {
+async fn judge(engine: &Engine, mut request: Request) -> Result<HookVerdict> {
     let sender = Sender::authenticate(engine, &request, None).await?;
-    let body = sender.message(request.into_body(), &engine.config().limits).await?;
-    let call = parse(body).map_err(|why| Rejection::bad_request(RpcError::invalid_request(why)))?;
-    let client = Client {
-        revision: Revision::MODERN,
-        info: None,
-        capabilities: Object::new(),
-        log_level: None,
-    };
-    let caller = sender.caller(Arc::new(client));
+    let body = sender.message(request.body_mut(), &engine.config().limits).await?;
+    // Its head keeps a whole read buffer.
+    drop(request);
+    let call = parse(body).map_err(Rejection::invalid)?;
+    let caller = sender.plain_caller(Revision::MODERN);
 
-    let presence = Leaving(watch::Sender::new(Presence::Here));
+    let presence = CancelOnDrop(watch::Sender::new(Presence::Here));
     let outlet = Outlet::new(drop, presence.0.subscribe(), &Object::new(), None);
     let engine = engine.clone();
     let verdict = tokio::spawn(async move { engine.hook(caller, call, &outlet).await }).await;
@@ -78,9 +72,9 @@ fn parse(body: bytes::Bytes) -> Result<HookCall, String> {
 }
 
 /// Tells the engine when the harness has hung up, which drops the request's future.
-struct Leaving(watch::Sender<Presence>);
+struct CancelOnDrop(watch::Sender<Presence>);
 
-impl Drop for Leaving {
+impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         self.0.send_replace(Presence::Cancelled);
     }

@@ -1,6 +1,6 @@
 //! Telling a client where tokens come from: RFC 9728 metadata, and challenges that point to it.
 
-use http::{HeaderValue, StatusCode};
+use http::StatusCode;
 use lockgate_config::{Oidc, ServerName};
 use lockgate_identity::{AuthError, TokenError};
 use lockgate_wire::Json;
@@ -13,7 +13,8 @@ const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 /// The metadata that `path` asks for, if it does. Any server's name is answered alike, since
 /// which servers there are is no business of a stranger's.
 pub(crate) fn document(oidc: Option<&Oidc>, path: &str) -> Option<Response> {
-    let (oidc, route) = oidc.zip(path.strip_prefix(WELL_KNOWN).and_then(resource))?;
+    let oidc = oidc?;
+    let route = resource(path.strip_prefix(WELL_KNOWN)?)?;
     let mut document = json!({
         "resource": format!("{}{route}", oidc.resource),
         "resource_name": "Lockgate",
@@ -27,34 +28,30 @@ pub(crate) fn document(oidc: Option<&Oidc>, path: &str) -> Option<Response> {
 }
 
 /// The answer to a request for `path` that was not let in.
-pub(crate) fn refusal(oidc: Option<&Oidc>, path: &str, error: &AuthError) -> Rejection {
+pub(crate) fn rejection(oidc: Option<&Oidc>, path: &str, error: &AuthError) -> Rejection {
     let (status, code) = match error {
         AuthError::Store(_) | AuthError::Provider(_) => {
             return Rejection::new(StatusCode::SERVICE_UNAVAILABLE, error);
         }
         AuthError::Token(TokenError::Scope(_)) => {
-            (StatusCode::FORBIDDEN, Some("insufficient_scope"))
+            (StatusCode::FORBIDDEN, r#", error="insufficient_scope""#)
         }
         // A challenge would send the user round the provider for the same token again.
         AuthError::Token(cause) if cause.is_insufficient() => {
             return Rejection::new(StatusCode::FORBIDDEN, error);
         }
-        AuthError::Missing | AuthError::UnknownCertificate => (StatusCode::UNAUTHORIZED, None),
-        _ => (StatusCode::UNAUTHORIZED, Some("invalid_token")),
+        AuthError::Missing | AuthError::UnknownCertificate => (StatusCode::UNAUTHORIZED, ""),
+        _ => (StatusCode::UNAUTHORIZED, r#", error="invalid_token""#),
     };
-    let route = resource(path).unwrap_or("/mcp");
-    let scopes = oidc.map(|oidc| oidc.scopes.join(" ")).filter(|scopes| !scopes.is_empty());
-    let parameters = [
-        ("realm", Some("lockgate".to_owned())),
-        ("error", code.map(str::to_owned)),
-        ("resource_metadata", oidc.map(|oidc| format!("{}{WELL_KNOWN}{route}", oidc.resource))),
-        ("scope", scopes),
-    ];
-    let parameters =
-        parameters.into_iter().filter_map(|(name, it)| Some(format!("{name}=\"{}\"", it?)));
-    let challenge = format!("Bearer {}", parameters.collect::<Vec<_>>().join(", "));
-    let challenge = HeaderValue::try_from(challenge).ok().map(Box::new);
-    Rejection { challenge, ..Rejection::new(status, error) }
+    let mut challenge = format!(r#"Bearer realm="lockgate"{code}"#);
+    if let Some(oidc) = oidc {
+        let route = resource(path).unwrap_or("/mcp");
+        challenge += &format!(r#", resource_metadata="{}{WELL_KNOWN}{route}""#, oidc.resource);
+        if !oidc.scopes.is_empty() {
+            challenge += &format!(r#", scope="{}""#, oidc.scopes.join(" "));
+        }
+    }
+    Rejection { challenge: challenge.parse().ok().map(Box::new), ..Rejection::new(status, error) }
 }
 
 /// `path`, if it is that of a resource. Such a path is safe to quote.

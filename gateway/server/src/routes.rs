@@ -1,69 +1,67 @@
 //! The routes of the agents' listener.
 
-use http::{Method, Request, StatusCode};
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use http::{Method, StatusCode};
 use lockgate_engine::Engine;
-use lockgate_wire::Json;
-use serde_json::json;
+use lockgate_wire::Object;
 use tokio_util::sync::CancellationToken;
 
-use crate::listener::Upload;
-use crate::mcp::{Endpoint, Served, Transport};
+use crate::listener::{Listener, Request};
+use crate::mcp::{Endpoint, Served};
 use crate::request::Sender;
-use crate::response::{self, Rejection, Response};
-use crate::{Listener, hook, metadata};
+use crate::response::{self, Rejection, Response, Result};
+use crate::{hook, metadata};
 
 /// Serves agents until `stop`.
 pub async fn serve_agents(listener: Listener, engine: Engine, stop: CancellationToken) {
     let endpoint = Endpoint::new(engine.clone(), stop.clone());
-    let handle = move |request| {
-        // Boxed, since a connection keeps room for its largest future for as long as it is open.
+    let handler = move |request| {
+        // Boxed apart, so that a call that waits does not keep the room that routing takes.
         let routing = Box::pin(route(endpoint.clone(), request));
         async move {
-            let soon = match routing.await {
-                Ok(Served::Soon(soon)) => soon,
+            let later = match routing.await {
+                Ok(Served::Later(later)) => later,
                 Ok(Served::Now(response)) => return response,
-                Err(rejection) => return rejection.into_response(),
+                Err(rejection) => return rejection.into_rpc_error(),
             };
-            soon.await
+            later.await
         }
+        .boxed()
     };
     let release = async {
         stop.cancelled().await;
         engine.release_waiters();
     };
-    tokio::join!(listener.serve(handle, stop.clone()), release);
+    tokio::join!(listener.serve(Arc::new(handler), &stop), release);
 }
 
-async fn route(endpoint: Endpoint, request: Request<Upload>) -> Result<Served, Rejection> {
-    let engine = endpoint.engine();
-    let path = request.uri().path().trim_matches('/');
-    let (first, rest) =
-        path.split_once('/').map_or((path, None), |(first, rest)| (first, Some(rest)));
-    let transport = match (first, rest) {
-        ("mcp", _) => Transport::Any,
-        ("sse", _) => Transport::OldSse,
-        ("hooks", Some("pre-tool-use")) if request.method() == Method::POST => {
-            return Ok(Served::Now(Box::pin(hook::answer(engine, request)).await));
+async fn route(endpoint: Arc<Endpoint>, request: Request) -> Result<Served> {
+    let engine = &endpoint.engine;
+    let mut path = request.uri().path().trim_matches('/').splitn(2, '/');
+    let response = match (path.next(), path.next()) {
+        (Some(transport @ ("mcp" | "sse")), server) => {
+            let is_old_sse = transport == "sse";
+            let sender = Sender::authenticate(engine, &request, server).await?;
+            return endpoint.serve(sender, request, is_old_sse).await;
         }
-        ("healthz", None) => return Ok(Served::Now(health(true))),
-        ("readyz", None) => return Ok(Served::Now(health(Box::pin(engine.is_ready()).await))),
-        _ => {
-            let config = engine.config();
-            let document = metadata::document(config.oidc.as_ref(), request.uri().path());
-            return document.map(Served::Now).ok_or_else(|| {
-                Rejection::new(StatusCode::NOT_FOUND, "no such route; MCP is served at /mcp")
-            });
+        (Some("hooks"), Some("pre-tool-use")) if request.method() == Method::POST => {
+            Box::pin(hook::answer(engine, request)).await
         }
+        (Some("healthz"), None) => health(true),
+        (Some("readyz"), None) => health(Box::pin(engine.is_ready()).await),
+        _ => metadata::document(engine.config().oidc.as_ref(), request.uri().path()).ok_or_else(
+            || Rejection::new(StatusCode::NOT_FOUND, "no such route; MCP is served at /mcp"),
+        )?,
     };
-    let sender = Sender::authenticate(engine, &request, rest).await?;
-    endpoint.serve(transport, sender, request).await
+    Ok(Served::Now(response))
 }
 
-fn health(well: bool) -> Response {
-    let (status, word) = if well {
-        (StatusCode::OK, "ok")
-    } else {
-        (StatusCode::SERVICE_UNAVAILABLE, "unavailable")
+fn health(is_well: bool) -> Response {
+    let (status, word) = match is_well {
+        true => (StatusCode::OK, "ok"),
+        false => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
     };
-    response::json(status, Json::from(json!({ "status": word })))
+    response::json(status, Object::new().with("status", word).to_json())
 }

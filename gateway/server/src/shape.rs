@@ -6,44 +6,42 @@ const REQUEST: usize = 8 << 10;
 const VALUE: usize = 64;
 const OBJECT: usize = 512;
 
-#[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Shape {
     /// How many messages it holds, which is one unless it is a batch.
     pub(crate) messages: usize,
     /// Whether there is a line break between its tokens.
     pub(crate) has_breaks: bool,
-    length: usize,
-    values: usize,
-    objects: usize,
+    /// The bytes that it counts for.
+    pub(crate) weight: usize,
 }
 
 impl Shape {
     /// It is right for JSON, and anything else is refused by the parser.
     pub(crate) fn of(text: &[u8]) -> Self {
-        let mut shape = Self { messages: 1, length: text.len(), ..Self::default() };
-        let text = text.trim_ascii();
-        let (is_batch, mut depth, mut rest) = (text.starts_with(b"["), 0_usize, text);
-        while let Some((byte, after)) = rest.split_first() {
-            rest = after;
+        let mut shape = Self { messages: 1, has_breaks: false, weight: text.len() + REQUEST };
+        let mut rest = text.trim_ascii();
+        let is_batch = rest.starts_with(b"[");
+        let mut depth = 0_usize;
+        while let Some(byte) = rest.split_off_first() {
+            let mut cost = 0;
             match byte {
                 b'"' => rest = after_string(rest),
-                b'[' => (depth, shape.values) = (depth + 1, shape.values + 1),
-                b'{' => (depth, shape.objects) = (depth + 1, shape.objects + 1),
+                b'[' | b'{' => {
+                    depth += 1;
+                    cost = if *byte == b'{' { OBJECT } else { VALUE };
+                }
                 b']' | b'}' => depth = depth.saturating_sub(1),
-                b',' if is_batch && depth == 1 => shape.messages += 1,
-                b',' => shape.values += 1,
+                b',' if is_batch && depth == 1 => {
+                    shape.messages += 1;
+                    cost = REQUEST;
+                }
+                b',' => cost = VALUE,
                 b'\n' | b'\r' => shape.has_breaks = true,
                 _ => {}
             }
+            shape.weight = shape.weight.saturating_add(cost);
         }
         shape
-    }
-
-    /// The bytes that it counts for.
-    pub(crate) fn weight(&self) -> usize {
-        let parts = [(self.messages, REQUEST), (self.values, VALUE), (self.objects, OBJECT)];
-        let costs = parts.into_iter().map(|(count, cost)| count.saturating_mul(cost));
-        costs.fold(self.length, usize::saturating_add)
     }
 }
 
@@ -65,8 +63,7 @@ mod tests {
     #[test]
     fn punctuation_within_strings_counts_for_nothing() {
         let text = br#"{"a\\":"[{,\",\\","b":[1,2]}"#;
-        let shape = Shape { messages: 1, length: 28, values: 3, objects: 1, has_breaks: false };
-        assert_eq!(Shape::of(text), shape);
+        assert_eq!(Shape::of(text).weight, 28 + REQUEST + 3 * VALUE + OBJECT);
     }
 
     #[test]
@@ -84,7 +81,7 @@ mod tests {
     fn text_that_ends_anywhere_has_a_shape() {
         let text = br#"]}{"a":"\"\\"}"#;
         for end in 0..=text.len() {
-            assert_eq!(Shape::of(&text[..end]).length, end);
+            assert!(Shape::of(&text[..end]).weight >= end + REQUEST);
         }
     }
 }

@@ -54,6 +54,16 @@ async fn headers_past_their_size_or_number_are_refused_by_the_limit() {
 }
 
 #[tokio::test]
+async fn a_head_that_is_not_http_is_refused_once_and_with_its_cause() {
+    let gate = limited("").start().await;
+    for url in [gate.url(""), gate.admin_url("")] {
+        let said = Line::saying(&url, "GET / HTTP/1.1\r\nno colon\r\n\r\n").await.rest().await;
+        assert_says(&said, &["HTTP/1.1 400", "application/problem+json", "invalid HTTP header"]);
+        assert_eq!(said.matches("HTTP/1.1 ").count(), 1, "{said}");
+    }
+}
+
+#[tokio::test]
 async fn nesting_passes_up_to_the_limit() {
     let gate = limited("").start().await;
     let nested = |depth| json!({ "a": (0..depth).fold(json!(0), |inner, _| json!([inner])) });

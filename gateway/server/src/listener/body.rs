@@ -1,117 +1,97 @@
 //! The bodies of a request and of its response, within the limits.
 
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
 use bytes::Bytes;
 use http::StatusCode;
-use http_body::{Body, Frame, SizeHint};
+use http_body::Body;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use lockgate_config::Limits;
-use lockgate_wire::Pieces;
 
-use super::seats::{Phase, Seat};
-use crate::allowance::Allowance;
-use crate::refusal::Refusal;
+use super::slots::{Phase, Slot};
+use crate::quota::{Charge, Quota};
+use crate::response::{Rejection, Result};
 
 /// A smaller piece of an answer is not worth counting.
 const LARGE: usize = 64 << 10;
 
-/// The body of a request.
-#[derive(Debug)]
-pub(crate) struct Upload {
+pub(crate) type Request = http::Request<RequestBody>;
+
+pub(crate) struct RequestBody {
     pub(super) body: Incoming,
-    pub(super) seat: Arc<Seat>,
+    pub(super) slot: Arc<Slot>,
 }
 
-/// The body of a response.
-pub(super) struct Download<B> {
-    pub(super) body: B,
-    pub(super) seat: Arc<Seat>,
-}
+/// Lives as long as the body of a response, and so tells its connection when that has ended.
+pub(super) struct ResponseMeter(pub(super) Arc<Slot>);
 
-impl Upload {
-    /// The allowance of `principal`, against which the answer will count too.
-    pub(crate) fn bill_to(&self, principal: &Arc<str>) -> Arc<Allowance> {
-        self.seat.bill_to(principal)
+impl RequestBody {
+    /// The quota of `principal`, against which the answer will count too.
+    pub(crate) fn quota(&self, principal: &Arc<str>) -> Arc<Quota> {
+        // A connection seldom changes hands, so the table of all principals is seldom asked.
+        let quota = &mut self.slot.state.lock().quota;
+        quota.take_if(|quota| quota.principal != *principal);
+        quota.get_or_insert_with(|| self.slot.quotas.of(principal)).clone()
     }
 
-    /// The whole body. `make_room` is asked before the buffer grows to any size.
+    /// The whole body. `charge` is raised before the buffer grows, but for its `uncounted` bytes.
     pub(crate) async fn read(
-        mut self,
-        limits: &Limits,
-        make_room: impl FnMut(usize) -> Result<(), Refusal>,
-    ) -> Result<Bytes, Refusal> {
-        let patience = limits.client_timeout;
-        self.seat.enter(Phase::Uploading);
-        let read =
-            tokio::time::timeout(patience, self.collect(limits.message_size, make_room)).await;
-        self.seat.enter(Phase::Serving);
-        read.unwrap_or_else(|_| {
-            let why = format!("the body did not arrive in {patience:?} (limits.client_timeout)");
-            Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, why))
-        })
-    }
-
-    async fn collect(
         &mut self,
-        limit: usize,
-        mut make_room: impl FnMut(usize) -> Result<(), Refusal>,
-    ) -> Result<Bytes, Refusal> {
-        let mut grow = |whole: &mut Vec<u8>, needed: usize| {
+        limits: &Limits,
+        charge: &mut Charge,
+        uncounted: usize,
+    ) -> Result<Bytes> {
+        let limit = limits.message_size;
+        let mut grow = |whole: &mut Vec<u8>, more: usize| {
+            let needed = whole.len().saturating_add(more);
             if needed > limit {
                 let why = format!("the message is larger than {limit} bytes (limits.message_size)");
-                return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why));
+                return Err(Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, why));
             }
             if needed > whole.capacity() {
                 let capacity = (whole.capacity() * 2).clamp(needed, limit);
-                make_room(capacity)?;
+                charge.raise_to(capacity.saturating_sub(uncounted))?;
                 whole.reserve_exact(capacity - whole.len());
             }
             Ok(())
         };
-        let mut whole = Vec::new();
-        grow(&mut whole, self.body.size_hint().lower().try_into().unwrap_or(usize::MAX))?;
-        while let Some(frame) = self.body.frame().await {
-            let frame = frame.map_err(|cause| {
-                Refusal::new(StatusCode::BAD_REQUEST, format!("the body cannot be read: {cause}"))
-            })?;
-            let Ok(data) = frame.into_data() else { continue };
-            let needed = whole.len() + data.len();
-            grow(&mut whole, needed)?;
-            whole.extend_from_slice(&data);
+        let collect = async {
+            let mut whole = Vec::new();
+            grow(&mut whole, self.body.size_hint().lower().try_into().unwrap_or(usize::MAX))?;
+            while let Some(frame) = self.body.frame().await {
+                let frame = frame.map_err(|cause| {
+                    Rejection::invalid(format!("the body cannot be read: {cause}"))
+                })?;
+                let data = frame.into_data().unwrap_or_default();
+                grow(&mut whole, data.len())?;
+                whole.extend_from_slice(&data);
+            }
+            Ok(whole.into())
+        };
+        self.slot.enter(Phase::Uploading);
+        let read = tokio::time::timeout(limits.client_timeout, collect).await;
+        self.slot.enter(Phase::Serving);
+        read.map_err(|_| Rejection::late("body", limits.client_timeout))?
+    }
+}
+
+impl ResponseMeter {
+    /// Counts a large piece against its principal until it has been sent.
+    pub(super) fn count(&self, piece: Bytes) -> Bytes {
+        if piece.len() < LARGE {
+            return piece;
         }
-        Ok(whole.into())
+        let state = &mut *self.0.state.lock();
+        let Some(quota) = &state.quota else { return piece };
+        let piece = quota.until_sent(piece);
+        state.is_overdrawn |= quota.is_overdrawn();
+        piece
     }
 }
 
-impl<B: Body<Data: Into<Pieces>> + Unpin> Body for Download<B> {
-    type Data = Pieces;
-    type Error = B::Error;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Pieces>, B::Error>>> {
-        let frame = Pin::new(&mut self.body).poll_frame(cx);
-        let counted =
-            |data: Bytes| if data.len() < LARGE { data } else { self.seat.until_sent(data) };
-        frame.map_ok(|frame| frame.map_data(|data| data.into().map(counted)))
-    }
-
-    fn is_end_stream(&self) -> bool {
-        self.body.is_end_stream()
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        self.body.size_hint()
-    }
-}
-
-impl<B> Drop for Download<B> {
+impl Drop for ResponseMeter {
     fn drop(&mut self) {
-        self.seat.enter(Phase::Flushing);
+        self.0.enter(Phase::Flushing);
     }
 }

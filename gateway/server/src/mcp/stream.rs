@@ -13,23 +13,23 @@ use lockgate_wire::{Json, Pieces};
 use tokio::sync::watch;
 
 use super::Accept;
-use crate::response;
+use crate::response::{self, Response};
 
 /// A request that has been silent this long gets a stream, so that its client sees a first byte.
-const PATIENCE: Duration = Duration::from_secs(1);
+const FIRST_BYTE: Duration = Duration::from_secs(1);
 /// Past this many unread bytes, notifications are dropped.
 const MAX_UNREAD: usize = 4 << 20;
 /// How many bytes that were sent are kept for a client that resumes.
 const MAX_KEPT: usize = 256 << 10;
 
-#[derive(Debug)]
 pub(super) struct Stream {
     /// What its events' ids begin with, if it can be resumed.
-    name: Option<String>,
+    pub(super) name: Option<String>,
+    accept: Accept,
     state: Watched<State>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct State {
     messages: VecDeque<Pieces>,
     /// How many messages have been let go, and how many have been read.
@@ -39,42 +39,39 @@ struct State {
     /// Whether it holds anything besides responses.
     eventful: bool,
     status: StatusCode,
-    writers: usize,
+    has_ended: bool,
     /// Counts the readers, so that one can tell when it has been replaced.
     reader: u64,
     requests: Vec<Weak<watch::Sender<Presence>>>,
 }
 
-/// The stream ends when its last writer is dropped.
-#[derive(Debug)]
-pub(super) struct Writer(Arc<Stream>);
+/// The stream ends when its writer is dropped.
+pub(super) struct Writer {
+    pub(super) stream: Arc<Stream>,
+}
 
 /// Dropping it tells the stream's requests that their caller has gone.
-#[derive(Debug)]
 pub(super) struct Reader {
-    stream: Arc<Stream>,
+    pub(super) stream: Arc<Stream>,
     number: u64,
 }
 
 impl Stream {
-    pub(super) fn open(name: Option<String>) -> (Writer, Reader) {
-        let stream =
-            Arc::new(Self { name, state: Watched::new(State { writers: 1, ..State::default() }) });
-        (Writer(stream.clone()), Reader { stream, number: 0 })
-    }
-
-    pub(super) fn name(&self) -> Option<&str> {
-        self.name.as_deref()
+    pub(super) fn open(name: Option<String>, accept: Accept) -> (Arc<Writer>, Reader) {
+        let state = Watched::new(State::default());
+        let stream = Arc::new(Self { name, accept, state });
+        (Writer { stream: stream.clone() }.into(), Reader { stream, number: 0 })
     }
 
     pub(super) fn has_ended(&self) -> bool {
-        self.state.lock().writers == 0
+        self.state.lock().has_ended
     }
 
-    /// Writes a notification or a request, and returns whether there was room.
+    /// Writes a notification or a request, and returns whether it did: the client may read
+    /// nothing but responses, or have too much unread.
     pub(super) fn send(&self, message: Json) -> bool {
         self.state.change(|state| {
-            let room = state.bytes < MAX_UNREAD;
+            let room = self.accept.events && state.bytes < MAX_UNREAD;
             if room {
                 state.eventful = true;
                 state.push(message.into());
@@ -85,16 +82,15 @@ impl Stream {
 
     /// Reads on after the first `seen` messages, if the next one is still kept.
     pub(super) fn resume(self: &Arc<Self>, seen: usize) -> Option<Reader> {
-        let mut number = None;
         self.state.change(|state| {
-            if (state.dropped..=state.dropped + state.messages.len()).contains(&seen) {
-                state.read = seen;
-                state.reader += 1;
-                state.set_presence(Presence::Here);
-                number = Some(state.reader);
+            if seen < state.dropped || seen > state.dropped + state.messages.len() {
+                return None;
             }
-        });
-        Some(Reader { stream: self.clone(), number: number? })
+            state.read = seen;
+            state.reader += 1;
+            state.set_presence(Presence::Here);
+            Some(Reader { stream: self.clone(), number: state.reader })
+        })
     }
 }
 
@@ -102,75 +98,54 @@ impl Writer {
     /// Follows the presence of the stream's reader for one more request.
     pub(super) fn presence(&self) -> Arc<watch::Sender<Presence>> {
         let presence = Arc::new(watch::Sender::new(Presence::Here));
-        let requests = &mut self.0.state.lock().requests;
+        let requests = &mut self.stream.state.lock().requests;
         requests.retain(|request| request.strong_count() > 0);
         requests.push(Arc::downgrade(&presence));
         presence
     }
 
-    pub(super) fn stream(&self) -> &Arc<Stream> {
-        &self.0
-    }
-
     /// Writes a response. `status` counts if nothing has gone before it.
-    pub(super) fn respond(&self, response: impl Into<Pieces>, status: StatusCode) {
-        self.0.state.change(|state| {
+    pub(super) fn respond(&self, response: Pieces, status: StatusCode) {
+        self.stream.state.change(|state| {
             state.status = status;
-            state.push(response.into());
+            state.push(response);
         });
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.0.state.lock().bytes >= MAX_UNREAD
-    }
-}
-
-impl Clone for Writer {
-    fn clone(&self) -> Self {
-        self.0.state.lock().writers += 1;
-        Self(self.0.clone())
+        self.stream.state.lock().bytes >= MAX_UNREAD
     }
 }
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        self.0.state.change(|state| state.writers -= 1);
+        self.stream.state.change(|state| state.has_ended = true);
     }
 }
 
 impl Reader {
-    pub(super) fn stream(&self) -> &Arc<Stream> {
-        &self.stream
-    }
-
     /// Whether there will never be anything more to read.
     pub(super) fn is_spent(&self) -> bool {
-        let state = self.stream.state.lock();
-        state.writers == 0 && state.unread().is_none()
+        self.stream.has_ended() && self.stream.state.lock().unread().is_none()
     }
 
     /// Waits to see whether plain JSON will do: it does if all that there is to say comes at once.
-    pub(super) async fn as_json(&self, accept: Accept, batch: bool) -> Option<response::Response> {
-        let is_settled = |it: &mut State| it.writers == 0 || (it.eventful && accept.events);
-        let settled = self.stream.state.until(|state| is_settled(state).then_some(()));
-        let patience = if accept.events { PATIENCE } else { Duration::MAX };
-        tokio::time::timeout(patience, settled).await.ok()?;
-        let state = self.stream.state.lock();
+    pub(super) async fn as_json(&self, is_batch: bool) -> Option<Response> {
+        let Stream { accept, state, .. } = &*self.stream;
+        let settled = state.until(|state| (state.has_ended || state.eventful).then_some(()));
+        let wait = if accept.events { FIRST_BYTE } else { Duration::MAX };
+        tokio::time::timeout(wait, settled).await.ok()?;
+        let state = state.lock();
         match state.messages.front() {
             None if !accept.events => Some(response::empty(StatusCode::ACCEPTED)),
             Some(_) if state.eventful || (!accept.json && state.status.is_success()) => None,
-            Some(_) if batch => Some(response::json(StatusCode::OK, state.as_batch())),
+            Some(_) if is_batch => Some(response::json(StatusCode::OK, state.as_batch())),
             only => Some(response::json(state.status, only?.clone())),
         }
     }
 
-    /// The answer to a request that cannot be resumed, in whichever form will do.
-    pub(super) async fn into_response(self, accept: Accept) -> response::Response {
-        self.as_json(accept, false).await.unwrap_or_else(|| response::events(self.into_events()))
-    }
-
     /// The unread messages as events, until the stream ends or another reader takes over.
-    pub(super) fn into_events(self) -> impl futures_util::Stream<Item = Bytes> + Send + 'static {
+    pub(super) fn into_events(self) -> impl futures_util::Stream<Item = Bytes> {
         unfold(self, |reader| async move { Some((reader.next_event().await?, reader)) })
     }
 
@@ -183,13 +158,11 @@ impl Reader {
                 state.trim(if name.is_some() { MAX_KEPT } else { 0 });
                 Some(Some((state.read, message)))
             }
-            None => (state.writers == 0).then_some(None),
+            None => state.has_ended.then_some(None),
         });
         let (place, message) = next.await?;
-        Some(response::event(
-            name.as_ref().map(|name| format!("{name}-{place}")).as_deref(),
-            message,
-        ))
+        let id = name.as_ref().map(|name| format!("{name}-{place}"));
+        Some(response::event(id, message))
     }
 }
 

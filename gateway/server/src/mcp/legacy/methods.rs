@@ -3,49 +3,46 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use lockgate_engine::{Outlet, Presence, TaskWait};
+use lockgate_engine::{Presence, TaskWait};
 use lockgate_wire::{
-    Client, InputRequest, InputResponse, Json, LogLevel, Object, Params, Reply, Request, Revision,
+    InputRequest, InputResponse, Json, LogLevel, Object, Params, Reply, Request, Revision,
     RpcError, TaskStatus, meta, method, toward_client,
 };
 use serde_json::json;
 
-use super::super::work::Work;
-use super::Session;
-use super::peers::Input;
 use super::session::client_of;
+use super::{Input, Session};
+use crate::mcp::exchange::Exchange;
 
-impl Work {
-    pub(in crate::mcp) async fn legacy_method(
+impl Exchange {
+    pub(crate) async fn legacy_method(
         &self,
         session: &Session,
         name: &str,
         params: Params,
-        outlet: &Outlet,
     ) -> Reply {
         let Self { engine, caller, .. } = self;
         match name {
             method::PING => return Ok(Object::new()),
-            method::INITIALIZE if session.shared_writer().is_some() => {
+            method::INITIALIZE if session.shared_writer.is_some() => {
                 let client = client_of(&params)?;
                 let revision = client.revision;
-                session.set_client(client);
+                *session.client.lock() = client.into();
                 return Ok(toward_client::greeting(revision, engine.greeting(caller).await));
             }
             method::INITIALIZE => {
                 return Err(RpcError::invalid_request("`initialize` cannot be part of a batch"));
             }
             method::SET_LOG_LEVEL => {
-                let log_level =
-                    Some(LogLevel::parse(params.members.get("level").unwrap_or(&Json::NULL))?);
-                session.set_client(Client { log_level, ..Arc::unwrap_or_clone(session.client()) });
+                let level = LogLevel::parse(params.members.get("level").unwrap_or(&Json::NULL))?;
+                Arc::make_mut(&mut session.client.lock()).log_level = Some(level);
             }
             method::SUBSCRIBE => {
-                engine.subscribe(caller, session.interests(), &params.required("uri")?).await?
+                engine.subscribe(caller, &session.interests, &params.required("uri")?).await?
             }
-            method::UNSUBSCRIBE => session.interests().remove(&params.required("uri")?),
+            method::UNSUBSCRIBE => session.interests.remove(&params.required("uri")?),
             _ if self.revision() == Revision::V2025_11_25 => {
-                return self.task_method(session, name, &params, outlet).await;
+                return self.task_method(session, name, &params).await;
             }
             _ => return Err(RpcError::method_not_found(name)),
         }
@@ -55,44 +52,36 @@ impl Work {
     }
 
     /// Sends the client requests on this request's stream, and waits for all their answers.
-    pub(in crate::mcp) async fn ask(
+    pub(crate) async fn ask(
         &self,
         session: &Session,
         requests: Vec<InputRequest>,
         task: Option<&str>,
-        outlet: &Outlet,
     ) -> Vec<InputResponse> {
         let ask = async |request: InputRequest| {
-            let mut question = session.question();
-            let params = toward_client::legacy_input_params(&request, question.id, task);
-            let message =
-                Request { id: question.id.into(), method: request.method.into(), params }.to_json();
+            let (id, answer) = session.question();
+            let params = toward_client::legacy_input_params(&request, id, task);
+            let message = Request { id: id.into(), method: request.method.into(), params };
             let mut reply = None;
-            if self.streams && self.writer.stream().send(message) {
+            if self.writer.stream.send(message.to_json()) {
+                let gone = if task.is_some() { Presence::Away } else { Presence::Cancelled };
                 tokio::select! {
-                    answer = question.answer() => reply = answer,
-                    () = outlet.is_now(if task.is_some() { Presence::Away } else { Presence::Cancelled }) => {}
+                    answer = answer => reply = answer.ok(),
+                    () = session.ended.cancelled() => {}
+                    () = self.outlet.is_now(gone) => {}
                     () = tokio::time::sleep(self.engine.config().waiting.input) => {}
                 }
             }
-            reply.map(|reply| InputResponse { key: request.key.clone(), reply }).or_else(|| {
-                // A task's questions stay open for a client that comes back.
-                task.is_none().then(|| InputResponse {
-                    key: request.key,
-                    reply: Err(RpcError::internal("The client did not answer")),
-                })
-            })
+            // A task's questions stay open for a client that comes back.
+            if reply.is_none() && task.is_none() {
+                reply = Some(Err(RpcError::internal("The client did not answer")));
+            }
+            Some(InputResponse { key: request.key, reply: reply? })
         };
         join_all(requests.into_iter().map(ask)).await.into_iter().flatten().collect()
     }
 
-    async fn task_method(
-        &self,
-        session: &Session,
-        name: &str,
-        params: &Params,
-        outlet: &Outlet,
-    ) -> Reply {
+    async fn task_method(&self, session: &Session, name: &str, params: &Params) -> Reply {
         let Self { engine, caller, .. } = self;
         let show = |task| toward_client::task(self.revision(), &task);
         match name {
@@ -110,29 +99,28 @@ impl Work {
                 let id = params.required("taskId")?;
                 let cancelled = engine.cancel_task(caller, &id).await?;
                 let task = engine.task(caller, &id).await?;
-                let is_cancelled = cancelled && matches!(task.status, TaskStatus::Cancelled);
-                is_cancelled
-                    .then(|| show(task))
-                    .ok_or_else(|| RpcError::invalid_params("The task is over already"))
+                if !cancelled || !matches!(task.status, TaskStatus::Cancelled) {
+                    return Err(RpcError::invalid_params("The task is over already"));
+                }
+                Ok(show(task))
             }
-            method::TASK_RESULT => {
-                self.task_result(session, &params.required("taskId")?, outlet).await
-            }
+            method::TASK_RESULT => self.task_result(session, &params.required("taskId")?).await,
             _ => Err(RpcError::method_not_found(name)),
         }
     }
 
-    async fn task_result(&self, session: &Session, id: &str, outlet: &Outlet) -> Reply {
+    async fn task_result(&self, session: &Session, id: &str) -> Reply {
         let unfinished = || RpcError::internal("The task is not over; ask for its result again");
         loop {
-            match self.engine.await_task(&self.caller, id, outlet).await?.ok_or_else(unfinished)? {
+            let wait = self.engine.await_task(&self.caller, id, &self.outlet).await?;
+            match wait.ok_or_else(unfinished)? {
                 TaskWait::Ended(reply) => {
                     let mut result = reply?;
                     result.edit("_meta", |it| it.set(meta::RELATED_TASK, json!({ "taskId": id })));
                     return Ok(result);
                 }
                 TaskWait::Input(requests) => {
-                    let responses = self.ask(session, requests, Some(id), outlet).await;
+                    let responses = self.ask(session, requests, Some(id)).await;
                     if responses.is_empty() {
                         return Err(unfinished());
                     }

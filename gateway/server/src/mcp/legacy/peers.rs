@@ -13,7 +13,7 @@ use super::{Session, Sessions};
 const MAX_NOTE: usize = 1 << 20;
 
 /// What a client has done to its session.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(super) enum Input {
     /// It has answered the question with this id.
     Answer(u64, Reply),
@@ -39,8 +39,7 @@ impl Session {
     }
 
     pub(super) async fn tell_peers(&self, input: Input) {
-        let note =
-            Note { principal: self.principal().clone(), session: self.id().to_owned(), input };
+        let note = Note { principal: self.principal().clone(), session: self.id.clone(), input };
         let note = Json::of(&note);
         if note.text().len() <= MAX_NOTE {
             self.engine.tell_peers(note).await;
@@ -57,7 +56,7 @@ impl Session {
 }
 
 impl Sessions {
-    pub(super) async fn hear(self, mut peers: Peers) {
+    pub(super) async fn follow_peers(self: Arc<Self>, mut peers: Peers) {
         while let Some(message) = peers.next().await {
             let Some(Note { principal, session, input }) = message.read() else { continue };
             let Some(session) = self.get(&principal, &session) else { continue };

@@ -2,75 +2,71 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http::StatusCode;
-use lockgate_engine::{Engine, Route};
+use lockgate_engine::{Caller, Engine};
 use parking_lot::Mutex;
 
-use super::super::stream::Writer;
-use super::peers::Input;
-use super::session::{Saved, Session};
+use super::session::{Saved, Session, server_of};
+use super::{Input, Writer};
 use crate::request::Sender;
-use crate::response::Rejection;
+use crate::response::{self, Rejection, Response, Result};
 
 /// How long a session that nothing holds open stays in memory.
 const IDLE: Duration = Duration::from_mins(10);
 
-type Table = Mutex<HashMap<Arc<str>, HashMap<String, Arc<Session>>>>;
+type ById = HashMap<String, Arc<Session>>;
 
-#[derive(Debug, Clone)]
-pub(in crate::mcp) struct Sessions {
+pub(crate) struct Sessions {
     engine: Engine,
-    table: Arc<Table>,
+    table: Mutex<HashMap<Arc<str>, ById>>,
 }
 
 impl Sessions {
-    pub(in crate::mcp) fn new(engine: Engine) -> Self {
-        let table = Arc::default();
-        tokio::spawn(sweep(Arc::downgrade(&table)));
-        let sessions = Self { engine, table };
+    pub(crate) fn new(engine: Engine) -> Arc<Self> {
+        let sessions = Arc::new(Self { engine, table: Mutex::default() });
+        tokio::spawn(sweep(Arc::downgrade(&sessions)));
         if sessions.engine.store().is_shared() {
-            tokio::spawn(sessions.clone().hear(sessions.engine.peers()));
+            tokio::spawn(sessions.clone().follow_peers(sessions.engine.peers()));
         }
         sessions
     }
 
-    pub(super) fn begin(
-        &self,
-        caller: lockgate_engine::Caller,
-        shared_writer: Option<Writer>,
-    ) -> Arc<Session> {
-        let id = hex::encode(rand::random::<[u8; 16]>());
-        self.insert(Session::new(id, self.engine.clone(), caller, shared_writer))
+    pub(super) fn begin(&self, caller: Caller, shared_writer: Option<Arc<Writer>>) -> Arc<Session> {
+        self.insert(hex::encode(rand::random::<[u8; 16]>()), caller, shared_writer)
     }
 
     /// A session of the sender's on its route. Anybody else's is like one that has ended.
-    pub(super) async fn find(&self, sender: &Sender, id: &str) -> Result<Arc<Session>, Rejection> {
+    pub(super) async fn find(&self, sender: &Sender, id: Option<&str>) -> Result<Arc<Session>> {
+        let id = id.ok_or_else(super::no_session)?;
         let session = match self.get(sender.principal.id(), id) {
             // Another replica may have changed or ended it.
             Some(session) if self.engine.store().is_shared() => self.refresh(session).await?,
-            Some(session) => Some(session),
             None => self.restore(sender, id).await?,
+            known => known,
         };
-        let session =
-            session.filter(|session| session.caller.route == sender.route).inspect(|it| it.touch());
-        session.ok_or_else(|| {
+        let Some(session) = session.filter(|session| session.caller.route == sender.route) else {
             let why = format!(
                 "Session not found; send `initialize` again. A principal keeps its latest {} \
                  sessions (limits.sessions).",
                 self.engine.config().limits.sessions
             );
-            Rejection::new(StatusCode::NOT_FOUND, why)
-        })
+            return Err(Rejection::new(StatusCode::NOT_FOUND, why));
+        };
+        *session.used.lock() = Instant::now();
+        Ok(session)
     }
 
-    pub(super) async fn end(&self, session: &Session) {
-        session.end();
+    /// Answers a `DELETE`.
+    pub(crate) async fn end(&self, sender: &Sender, id: Option<&str>) -> Result<Response> {
+        let session = self.find(sender, id).await?;
+        session.ended.cancel();
         // The store goes first, or a request in between could restore the session from it.
-        self.engine.store().end_session(session.id().to_owned()).await.ok();
-        self.forget(session);
+        self.engine.store().end_session(session.id.clone()).await.ok();
+        self.forget(&session);
         session.tell_peers(Input::Changed).await;
+        Ok(response::empty(StatusCode::OK))
     }
 
     pub(super) fn get(&self, principal: &str, id: &str) -> Option<Arc<Session>> {
@@ -78,59 +74,59 @@ impl Sessions {
     }
 
     /// Brings a session up to what the store has of it. None if it has ended.
-    pub(super) async fn refresh(
-        &self,
-        session: Arc<Session>,
-    ) -> Result<Option<Arc<Session>>, Rejection> {
-        if session.shared_writer().is_some() {
-            return Ok(Some(session));
+    pub(super) async fn refresh(&self, session: Arc<Session>) -> Result<Option<Arc<Session>>> {
+        // A session of the old transport is never stored.
+        if session.shared_writer.is_none() {
+            let Some(saved) = self.saved(session.principal(), &session.id).await? else {
+                self.forget(&session);
+                return Ok(None);
+            };
+            session.adopt(saved).await;
         }
-        let Some(saved) = self.saved(session.principal(), session.id()).await? else {
-            self.forget(&session);
-            return Ok(None);
-        };
-        session.adopt(saved).await;
         Ok(Some(session))
     }
 
     pub(super) fn forget(&self, session: &Session) {
-        session.end();
-        self.table.lock().get_mut(session.principal()).and_then(|own| own.remove(session.id()));
+        session.ended.cancel();
+        if let Some(own) = self.table.lock().get_mut(session.principal()) {
+            own.remove(&session.id);
+        }
     }
 
     /// At the limit, the principal's least recently used session makes room.
-    fn insert(&self, session: Session) -> Arc<Session> {
+    fn insert(
+        &self,
+        id: String,
+        caller: Caller,
+        shared_writer: Option<Arc<Writer>>,
+    ) -> Arc<Session> {
+        let session = Session::new(id.clone(), self.engine.clone(), caller, shared_writer);
         let mut table = self.table.lock();
         let own = table.entry(session.principal().clone()).or_default();
-        if own.len() >= self.engine.config().limits.sessions {
-            let oldest = own
-                .values()
-                .min_by_key(|it| (is_held_open(it), it.used()))
-                .map(|it| it.id().to_owned());
-            oldest.and_then(|id| own.remove(&id)).inspect(|it| it.end());
+        if own.len() >= self.engine.config().limits.sessions
+            && let Some(oldest) = own.values().min_by_key(|it| (is_held_open(it), *it.used.lock()))
+        {
+            oldest.ended.cancel();
+            own.remove(&oldest.id.clone());
         }
-        own.entry(session.id().to_owned()).or_insert_with(|| Arc::new(session)).clone()
+        own.entry(id).or_insert(Arc::new(session)).clone()
     }
 
-    async fn restore(&self, sender: &Sender, id: &str) -> Result<Option<Arc<Session>>, Rejection> {
-        let on_route = |saved: &Saved| match &sender.route {
-            Route::All => saved.server.is_none(),
-            Route::One(server) => saved.server.as_deref() == Some(server),
-        };
-        let Some(saved) = self.saved(sender.principal.id(), id).await?.filter(on_route) else {
+    async fn restore(&self, sender: &Sender, id: &str) -> Result<Option<Arc<Session>>> {
+        let saved = self.saved(sender.principal.id(), id).await?;
+        let Some(saved) = saved.filter(|saved| saved.server == server_of(&sender.route)) else {
             return Ok(None);
         };
-        let caller = sender.caller(saved.client.clone());
-        let session = self.insert(Session::new(id.to_owned(), self.engine.clone(), caller, None));
+        let session = self.insert(id.into(), sender.caller(saved.client.clone()), None);
         session.adopt(saved).await;
         Ok(Some(session))
     }
 
-    async fn saved(&self, principal: &str, id: &str) -> Result<Option<Saved>, Rejection> {
-        let saved = self.engine.store().resume_session(id.to_owned(), principal.to_owned()).await;
-        let saved =
-            saved.map_err(|cause| Rejection::new(StatusCode::SERVICE_UNAVAILABLE, cause))?;
-        Ok(saved.and_then(|saved| saved.read()))
+    async fn saved(&self, principal: &str, id: &str) -> Result<Option<Saved>> {
+        match self.engine.store().resume_session(id.into(), principal.into()).await {
+            Ok(saved) => Ok(saved.and_then(|saved| saved.read())),
+            Err(cause) => Err(Rejection::new(StatusCode::SERVICE_UNAVAILABLE, cause)),
+        }
     }
 }
 
@@ -139,13 +135,15 @@ fn is_held_open(session: &Arc<Session>) -> bool {
     Arc::strong_count(session) > 1
 }
 
-async fn sweep(table: Weak<Table>) {
+async fn sweep(sessions: Weak<Sessions>) {
     loop {
         tokio::time::sleep(IDLE / 2).await;
-        let Some(table) = table.upgrade() else { return };
-        table.lock().retain(|_, own| {
-            own.retain(|_, session| is_held_open(session) || session.used().elapsed() < IDLE);
-            own.values().for_each(|session| session.drop_old_streams());
+        let Some(sessions) = sessions.upgrade() else { return };
+        sessions.table.lock().retain(|_, own| {
+            own.retain(|_, session| {
+                session.drop_old_streams();
+                is_held_open(session) || session.used.lock().elapsed() < IDLE
+            });
             !own.is_empty()
         });
     }

@@ -5,81 +5,104 @@ use std::sync::Arc;
 use http::{HeaderMap, StatusCode};
 use lockgate_engine::{Answer, CallRequest, Caller, Engine, Outlet, Presence, TraceHeaders};
 use lockgate_wire::{
-    InputResponse, ListKind, Notification, Object, Params, Reply, Request, Response, Revision,
-    RpcError, TASKS_EXTENSION, code, method, toward_client,
+    Client, InputResponse, ListKind, Notification, Object, Params, Reply, Request, Response,
+    Revision, RpcError, TASKS_EXTENSION, code, method, toward_client,
 };
 use serde_json::json;
 use tokio::sync::watch;
+use tracing::debug;
 
+use super::Endpoint;
 use super::legacy::Session;
 use super::stream::Writer;
+use crate::request::Sender;
 
-/// A request that has passed its transport's checks.
-#[derive(Debug)]
-pub(super) struct Work {
+/// A request that has passed its transport's checks, and the way back to its client.
+pub(super) struct Exchange {
     pub(super) engine: Engine,
     pub(super) caller: Caller,
-    pub(super) idempotency_key: Option<String>,
-    pub(super) trace: Option<TraceHeaders>,
-    pub(super) era: Era,
-    pub(super) writer: Writer,
-    /// Whether the client reads anything but responses.
-    pub(super) streams: bool,
+    idempotency_key: Option<String>,
+    era: Era,
+    pub(super) writer: Arc<Writer>,
+    pub(super) outlet: Outlet,
 }
 
-#[derive(Debug)]
 pub(super) enum Era {
     /// With the headers that mirror arguments.
     Modern(HeaderMap),
     Legacy(Arc<Session>),
 }
 
-impl Work {
+impl Endpoint {
     /// Answers the request in a task of its own, which a client that hangs up cannot cut short.
-    pub(super) fn spawn(self, request: Request, presence: Arc<watch::Sender<Presence>>) {
-        tokio::spawn(self.run(request, presence));
+    pub(super) fn spawn(
+        &self,
+        sender: &Sender,
+        client: Arc<Client>,
+        era: Era,
+        request: Request,
+        writer: Arc<Writer>,
+    ) {
+        let presence = writer.presence();
+        if let Era::Legacy(session) = &era {
+            session.track(&request.id, &presence);
+        }
+        let stream = writer.stream.clone();
+        let sink = move |notification: Notification| {
+            stream.send(notification.to_json());
+        };
+        let exchange = Exchange {
+            outlet: Outlet::new(sink, presence.subscribe(), &request.params.meta, client.log_level),
+            engine: self.engine.clone(),
+            caller: sender.caller(client),
+            idempotency_key: sender.idempotency_key.clone(),
+            era,
+            writer,
+        };
+        tokio::spawn(exchange.run(request, sender.trace.clone(), presence));
     }
+}
 
+impl Exchange {
     async fn run(
         mut self,
         Request { id, method, mut params }: Request,
+        trace: Option<TraceHeaders>,
         presence: Arc<watch::Sender<Presence>>,
     ) {
-        let (revision, trace) = (self.revision(), self.trace.take());
+        let revision = self.revision();
+        // A method that a client has made up could be any text.
+        let name = if method::is_known(&method) { &method } else { "other" };
+        debug!(principal = %self.caller.principal.id(), method = name, "an MCP request arrives");
         let serving = self.engine.telemetry().serving((&id, &method, &mut params), revision, trace);
-        let stream = self.streams.then(|| self.writer.stream().clone());
-        let sink = move |notification: Notification| {
-            if let Some(stream) = &stream {
-                stream.send(notification.to_json());
-            }
-        };
-        let outlet =
-            Outlet::new(sink, presence.subscribe(), &params.meta, self.caller.client.log_level);
         let named = self.engine.name_run(&mut self.caller, &params.meta).await;
         let reply = match (named, &*method) {
             (Err(error), _) => Err(error),
             (_, method::CALL_TOOL | method::GET_PROMPT | method::READ_RESOURCE) => {
-                self.call(&method, params, &outlet).await
+                self.call(&method, params).await
             }
             // Most requests are calls, whose tasks need not be as large as any other's.
-            _ => Box::pin(self.dispatch(&method, params, &outlet)).await,
+            _ => Box::pin(self.dispatch(&method, params)).await,
         };
-        outlet.close();
+        self.outlet.close();
         self.engine.telemetry().served(serving, &reply);
-        if *presence.borrow() != Presence::Cancelled {
-            let reply = toward_client::reply(self.revision(), &method, reply);
-            let status = reply.as_ref().err().map_or(StatusCode::OK, |error| self.status(error));
-            let response = Response { id: Some(id), reply };
-            // A list is the gateway's own text. A slice of a server's would keep all of that.
-            let message = match ListKind::of_method(&method) {
-                Some(kind) => response.to_pieces(kind.member()),
-                None => response.to_json().into(),
-            };
-            self.writer.respond(message, status);
+        let presence = *presence.borrow();
+        debug!(method = name, is_error = reply.is_err(), ?presence, "an MCP request is answered");
+        if presence == Presence::Cancelled {
+            return;
         }
+        let reply = toward_client::reply(revision, &method, reply);
+        let status = self.status(&reply);
+        let response = Response { id: Some(id), reply };
+        // A list is the gateway's own text. A slice of a server's would keep all of that.
+        let message = match ListKind::of_method(&method) {
+            Some(kind) => response.to_pieces(kind.member()),
+            None => response.to_json().into(),
+        };
+        self.writer.respond(message, status);
     }
 
-    async fn dispatch(&self, method: &str, mut params: Params, outlet: &Outlet) -> Reply {
+    async fn dispatch(&self, method: &str, mut params: Params) -> Reply {
         let Self { engine, caller, .. } = self;
         if let Some(kind) = ListKind::of_method(method) {
             if params.members.string("cursor").is_some_and(|cursor| !cursor.is_empty()) {
@@ -101,30 +124,26 @@ impl Work {
                     ));
                 }
                 let id = params.required("taskId")?;
-                match method {
-                    method::GET_TASK => {
-                        return Ok(toward_client::task(
-                            self.revision(),
-                            &engine.task(caller, &id).await?,
-                        ));
-                    }
-                    method::UPDATE_TASK => {
-                        engine
-                            .update_task(caller, &id, InputResponse::take_usable(&mut params))
-                            .await?
-                    }
-                    _ => drop(engine.cancel_task(caller, &id).await?),
+                if method == method::GET_TASK {
+                    let task = engine.task(caller, &id).await?;
+                    return Ok(toward_client::task(self.revision(), &task));
+                } else if method == method::UPDATE_TASK {
+                    engine
+                        .update_task(caller, &id, InputResponse::take_usable(&mut params))
+                        .await?;
+                } else {
+                    engine.cancel_task(caller, &id).await?;
                 }
                 Ok(Object::new())
             }
             (_, Era::Legacy(session)) if method::is_known(method) => {
-                self.legacy_method(session, method, params, outlet).await
+                self.legacy_method(session, method, params).await
             }
             _ => engine.pass_through(caller, method, params).await,
         }
     }
 
-    async fn call(&self, method: &str, params: Params, outlet: &Outlet) -> Reply {
+    async fn call(&self, method: &str, params: Params) -> Reply {
         let as_task = method == method::CALL_TOOL
             && self.revision() == Revision::V2025_11_25
             && params.members.has("task");
@@ -134,7 +153,7 @@ impl Work {
             request.mirrored = Some(mirrored.clone());
         }
         loop {
-            match (self.engine.call(&self.caller, &request, outlet).await, &self.era) {
+            match (self.engine.call(&self.caller, &request, &self.outlet).await, &self.era) {
                 (Answer::Reply(reply), _) => return reply,
                 (Answer::Task(task), _) => {
                     return Ok(toward_client::task_created(self.revision(), &task));
@@ -144,7 +163,7 @@ impl Work {
                 }
                 // The gateway makes the next round itself, on the legacy client's behalf.
                 (Answer::Input { requests, state }, Era::Legacy(session)) => {
-                    request.responses = Box::pin(self.ask(session, requests, None, outlet)).await;
+                    request.responses = Box::pin(self.ask(session, requests, None)).await;
                     request.state = Some(state);
                 }
             }
@@ -157,13 +176,13 @@ impl Work {
 
     /// A legacy client takes any status but 200 for a fault of the transport, and 404 as leave to
     /// send the request again.
-    fn status(&self, error: &RpcError) -> StatusCode {
-        match (&self.era, error.code) {
-            (Era::Modern(_), code::METHOD_NOT_FOUND) => StatusCode::NOT_FOUND,
-            (
-                Era::Modern(_),
-                code::HEADER_MISMATCH | code::MISSING_CAPABILITY | code::UNSUPPORTED_REVISION,
-            ) => StatusCode::BAD_REQUEST,
+    fn status(&self, reply: &Reply) -> StatusCode {
+        let (Era::Modern(_), Err(error)) = (&self.era, reply) else { return StatusCode::OK };
+        match error.code {
+            code::METHOD_NOT_FOUND => StatusCode::NOT_FOUND,
+            code::HEADER_MISMATCH | code::MISSING_CAPABILITY | code::UNSUPPORTED_REVISION => {
+                StatusCode::BAD_REQUEST
+            }
             _ => StatusCode::OK,
         }
     }
