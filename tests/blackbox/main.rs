@@ -5,7 +5,9 @@
 mod access;
 mod accounts;
 mod approvals;
+mod at_most_once;
 mod audit;
+mod bridge;
 mod client_sessions;
 mod console;
 mod deciding;

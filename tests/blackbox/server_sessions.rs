@@ -5,20 +5,17 @@ use lockgate_tests::{Gate, Mock, Raw, Revision, Transport, json};
 
 #[tokio::test]
 async fn a_lost_session_costs_one_shared_handshake_and_no_call() {
-    for status in [404, 400] {
-        let gate = Gate::setup().server("pay", Mock::legacy()).start().await;
-        let (agent, pay) = (gate.agent("ci"), gate.server("pay"));
-        agent.call("pay__refund", json!({})).await.text();
-        let lost = pay.sees("tools/call", 1).await.session;
-        pay.intercept(move |seen| {
-            (seen.session == lost).then(|| Raw::new(status, "text/plain", "?"))
-        });
+    let gate = Gate::setup().server("pay", Mock::legacy()).start().await;
+    let agent = gate.agent("ci");
+    let pay = gate.server("pay");
+    agent.call("pay__refund", json!({})).await.text();
+    let lost = pay.sees("tools/call", 1).await.session;
+    pay.intercept(move |seen| (seen.session == lost).then(|| Raw::new(404, "text/plain", "?")));
 
-        for answer in join_all((0..8).map(|n| agent.call("pay__echo", json!({"n": n})))).await {
-            answer.text();
-        }
-        assert_eq!((pay.seen("initialize").len(), pay.calls("echo")), (2, 8), "{status}");
+    for answer in join_all((0..8).map(|n| agent.call("pay__echo", json!({"n": n})))).await {
+        answer.text();
     }
+    assert_eq!((pay.seen("initialize").len(), pay.calls("echo")), (2, 8));
 }
 
 #[tokio::test]
@@ -63,6 +60,9 @@ async fn an_upgraded_or_downgraded_server_is_detected_again() {
     for (calls, revision) in (1..).zip([Revision::LEGACY, Revision::MODERN, Revision("2025-06-18")])
     {
         gate.server("pay").speak(revision);
+        // The refusal of a call would not show that it has not run. A completion can be repeated.
+        let about = json!({"ref": {"type": "ref/prompt", "name": "pay__help"}});
+        gate.agent("ci").request("completion/complete", about).await.result();
         assert_eq!(gate.agent("ci").call("pay__echo", json!({})).await.text(), "{}");
         assert_eq!(gate.server("pay").calls("echo"), calls);
     }

@@ -11,12 +11,11 @@ use http::{HeaderValue, Request, Response};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
 use hyper_util::client::legacy::Client;
-use hyper_util::client::proxy::matcher::Matcher;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
-use crate::connector::Connector;
+use crate::connector::{Connector, TlsFailure};
 use crate::error::chain;
-use crate::{Error, Tls};
+use crate::{Error, Proxies, Tls};
 
 const PRODUCT: &str = concat!("lockgate/", env!("CARGO_PKG_VERSION"));
 /// Node and uvicorn close an idle connection after five seconds. A request that crossed with that
@@ -34,11 +33,11 @@ impl HttpClient {
     /// Trusts the system's roots (or `SSL_CERT_FILE`) and those in the PEM file `ca_file`, and
     /// honours the proxies of the environment.
     pub fn new(ca_file: Option<&Path>) -> Result<Self, Error> {
-        Ok(Self::with(Tls::new(ca_file)?, Matcher::from_env()))
+        Ok(Self::with(Tls::new(ca_file)?, Proxies::from_env()))
     }
 
     /// A client with just these certificates and proxies.
-    pub fn with(tls: Tls, proxies: Matcher) -> Self {
+    pub fn with(tls: Tls, proxies: Proxies) -> Self {
         let connector = Connector::new(tls, proxies);
         let client = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
@@ -68,7 +67,11 @@ impl HttpClient {
             }
             let host = uri.host().unwrap_or_default();
             let port = uri.port().map(|port| format!(":{port}")).unwrap_or_default();
-            Error::Unreachable(format!("{host}{port}: {}", chain(cause)))
+            let peer = format!("{host}{port}");
+            match cause.downcast_ref() {
+                Some(TlsFailure(cause)) => Error::Tls { peer, cause: chain(cause) },
+                None => Error::Unreachable(format!("{peer}: {}", chain(cause))),
+            }
         })
     }
 

@@ -1,8 +1,6 @@
 //! Opening a connection: TCP, a proxy if one applies, then TLS.
 
-use std::io::{self, IoSlice};
 use std::net::IpAddr;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -10,16 +8,16 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use http::Uri;
 use http::uri::Scheme;
-use hyper::rt::{Read, ReadBufCursor, Write};
+use hyper::rt::{Read, Write};
 use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
-use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use hyper_util::client::proxy::matcher::Intercept;
 use hyper_util::rt::TokioIo;
-use rustls::pki_types::ServerName;
+use tokio::io::{self, AsyncRead, AsyncWrite};
 use tower_service::Service;
 
 use crate::error::chain;
-use crate::{BoxError, Tls};
+use crate::{BoxError, Proxies, Tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Keeps a silent stream alive through NAT, and finds out when its other end is gone.
@@ -30,20 +28,40 @@ pub(crate) struct Connector {
     tcp: HttpConnector,
     tls: Arc<Tls>,
     /// None on the way to a proxy itself.
-    proxies: Option<Arc<Matcher>>,
+    proxies: Option<Arc<Proxies>>,
 }
 
-pub(crate) struct Socket {
-    io: Box<dyn Io>,
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub(crate) struct TlsFailure(pub(crate) io::Error);
+
+type Socket = Box<dyn Io>;
+
+pub(crate) trait Io: Read + Write + Send + Unpin {
     /// Whether requests on it go to a proxy that needs their whole URL.
-    proxied: bool,
+    fn is_proxied(&self) -> bool {
+        false
+    }
 }
 
-trait Io: Read + Write + Send + Unpin {}
-impl<T: Read + Write + Send + Unpin> Io for T {}
+/// A TCP or TLS stream.
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for TokioIo<T> {}
+
+/// A socket to a proxy, which is itself used as the socket to a server.
+impl Io for Socket {
+    fn is_proxied(&self) -> bool {
+        true
+    }
+}
+
+impl Connection for Socket {
+    fn connected(&self) -> Connected {
+        Connected::new().proxy(self.as_ref().is_proxied())
+    }
+}
 
 impl Connector {
-    pub(crate) fn new(tls: Tls, proxies: Matcher) -> Self {
+    pub(crate) fn new(tls: Tls, proxies: Proxies) -> Self {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
@@ -65,8 +83,8 @@ impl Connector {
             Some("http") => false,
             other => return Err(format!("the scheme {other:?} is not http or https").into()),
         };
-        let socket = match self.proxy_for(&uri) {
-            None => Socket::new(self.tcp.call(uri.clone()).await?),
+        let socket: Socket = match self.proxy_for(&uri) {
+            None => Box::new(self.tcp.call(uri.clone()).await?),
             Some(proxy) => self.through(&proxy, &uri).await.map_err(|cause| {
                 format!("through the proxy {}: {}", bare_host(proxy.uri()), chain(&*cause))
             })?,
@@ -74,15 +92,16 @@ impl Connector {
         if !secure {
             return Ok(socket);
         }
-        let name = ServerName::try_from(bare_host(&uri).to_owned())?;
-        let stream = self.tls.connector().await?.connect(name, TokioIo::new(socket)).await?;
-        Ok(Socket::new(TokioIo::new(stream)))
+        let name = bare_host(&uri).to_owned().try_into()?;
+        let stream = self.tls.connector().await?.connect(name, TokioIo::new(socket)).await;
+        Ok(Box::new(TokioIo::new(stream.map_err(TlsFailure)?)))
     }
 
     async fn through(&self, proxy: &Intercept, uri: &Uri) -> Result<Socket, BoxError> {
         let mut direct = Self { proxies: None, ..self.clone() };
         if uri.scheme() == Some(&Scheme::HTTP) {
-            return Ok(Socket { proxied: true, ..direct.call(proxy.uri().clone()).await? });
+            let to_proxy: Socket = direct.call(proxy.uri().clone()).await?;
+            return Ok(Box::new(to_proxy));
         }
         let mut tunnel = Tunnel::new(proxy.uri().clone(), direct);
         if let Some(credential) = proxy.basic_auth() {
@@ -109,56 +128,4 @@ impl Service<Uri> for Connector {
 
 fn bare_host(uri: &Uri) -> &str {
     uri.host().unwrap_or_default().trim_matches(['[', ']'])
-}
-
-impl Socket {
-    fn new(io: impl Io + 'static) -> Self {
-        Self { io: Box::new(io), proxied: false }
-    }
-}
-
-impl Connection for Socket {
-    fn connected(&self) -> Connected {
-        Connected::new().proxy(self.proxied)
-    }
-}
-
-impl Read for Socket {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buffer: ReadBufCursor<'_>,
-    ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.io).poll_read(cx, buffer)
-    }
-}
-
-impl Write for Socket {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.io).poll_write(cx, bytes)
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        slices: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.io).poll_write_vectored(cx, slices)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        self.io.is_write_vectored()
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.io).poll_flush(cx)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.io).poll_shutdown(cx)
-    }
 }

@@ -1,6 +1,6 @@
 //! Why a request got no response.
 
-/// Why a request got no response. The text holds no URL's path and nothing that the peer sent.
+/// Why a request got no response. The text holds no URL's path.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
     /// A certificate or a key cannot be used.
@@ -9,6 +9,14 @@ pub enum Error {
     /// No connection was made, so no byte of the request was written.
     #[error("cannot reach {0}")]
     Unreachable(String),
+    /// The same, for a failed TLS handshake.
+    #[error("cannot reach {peer}: {cause}")]
+    Tls {
+        /// Its host and port.
+        peer: String,
+        /// It may quote the names in the peer's certificate.
+        cause: String,
+    },
     /// The request may have been received.
     #[error("the connection to the server broke: {0}")]
     Broken(String),

@@ -44,11 +44,10 @@ impl Tls {
     pub fn showing(self, certificate: Option<&ClientCertificate>) -> Result<Self, Error> {
         let Some(files) = certificate else { return Ok(self) };
         let identity = read_identity(files).map_err(|cause| {
-            let ClientCertificate { chain, key } = files;
             Error::Setup(format!(
                 "cannot use the certificate {} with the key {}: {cause}",
-                chain.display(),
-                key.display()
+                files.chain.display(),
+                files.key.display()
             ))
         })?;
         Ok(Self { identity: Some(Arc::new(identity)), ..self })

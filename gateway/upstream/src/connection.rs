@@ -1,34 +1,32 @@
 //! Messages to and from one process or session, over any transport.
 
 mod dispatch;
-mod flight;
-pub(crate) mod old_sse;
+pub(crate) mod http;
+mod inbox;
 pub(crate) mod process;
-pub(crate) mod streamable;
-mod waiters;
+mod request;
 
+use std::collections::HashMap;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
-use http::HeaderMap;
-use lockgate_wire::{Json, Notification, Reply, Request, RequestId, Response, Revision};
+pub(crate) use inbox::{Inbound, Waiter};
+use inbox::{Inbox, Role};
+use lockgate_wire::{Json, Reply, RequestId, Response, Revision};
+use parking_lot::Mutex;
+pub(crate) use request::InFlight;
 use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use flight::{Flight, Outgoing};
-use streamable::Streamable;
-use waiters::Waiters;
-pub(crate) use waiters::{Role, Waiter};
-
-use crate::http::{Endpoint, EventStream};
+use self::http::Http;
 use crate::server::Server;
-use crate::{Error, Tenant};
+use crate::session::Era;
+use crate::{Error, Result, Tenant};
 
 /// How many messages that nobody waits for may be on their way to one server.
-const MAX_ERRANDS: usize = 256;
+const MAX_UNAWAITED: usize = 256;
 
-#[derive(Debug)]
 pub(crate) struct Connection {
     pub(crate) server: Arc<Server>,
     pub(crate) tenant: Tenant,
@@ -37,43 +35,20 @@ pub(crate) struct Connection {
     /// Fires when no new request should be sent. Those in flight may still be answered.
     pub(crate) lost: CancellationToken,
     /// Fires, with `lost`, when all work for this connection is to end.
-    pub(crate) closed: CancellationToken,
+    closed: CancellationToken,
     transport: Transport,
-    waiters: Waiters,
+    /// Those of the requests in flight, by id. A stateless connection has no channel that they share.
+    inboxes: Mutex<HashMap<u64, Arc<Inbox>>>,
     next_id: AtomicU64,
-    errands: Arc<Semaphore>,
+    unawaited: Arc<Semaphore>,
 }
 
 /// Closes its connection when dropped. Background tasks share a connection, but never own it.
-#[derive(Debug)]
 pub(crate) struct Owned(Arc<Connection>);
 
-/// What a request hears from the server.
-#[derive(Debug)]
-pub(crate) enum Inbound {
-    Notification(Notification),
-    Request(Request),
-    Reply(Reply),
-}
-
-#[derive(Debug)]
 enum Transport {
-    Streamable(Streamable),
-    /// Where messages are posted.
-    OldSse(Box<Endpoint>),
-    Stdio {
-        input: mpsc::Sender<Json>,
-        exited: CancellationToken,
-    },
-}
-
-/// How a transport took a request.
-#[derive(Debug)]
-enum Delivery {
-    /// The reply will come on the channel that all requests share.
-    Accepted,
-    Replied(Reply),
-    Streaming(Box<EventStream>),
+    Http(Http),
+    Stdio { input: mpsc::Sender<Json>, exited: CancellationToken },
 }
 
 impl Connection {
@@ -86,15 +61,22 @@ impl Connection {
             lost: closed.child_token(),
             closed,
             transport,
-            waiters: Waiters::new(server.options.message_size),
-            next_id: AtomicU64::new(1),
-            errands: Arc::new(Semaphore::new(MAX_ERRANDS)),
+            inboxes: Mutex::default(),
+            next_id: 1.into(),
+            unawaited: Semaphore::new(MAX_UNAWAITED).into(),
         }))
+    }
+
+    pub(crate) fn http(&self) -> Option<&Http> {
+        match &self.transport {
+            Transport::Http(http) => Some(http),
+            Transport::Stdio { .. } => None,
+        }
     }
 
     /// Whether this is HTTP with no session.
     pub(crate) fn is_stateless(&self) -> bool {
-        matches!(&self.transport, Transport::Streamable(http) if http.is_modern())
+        self.http().is_some_and(|http| http.era == Era::Modern)
     }
 
     /// Whether it serves all tenants, whatever `share` says.
@@ -103,24 +85,24 @@ impl Connection {
     }
 
     /// Sends a notification or a response.
-    pub(crate) async fn tell(&self, message: Json) -> Result<(), Error> {
-        self.server.promptly(self.deliver(None, HeaderMap::new(), message)).await.map(drop)
+    pub(crate) async fn tell(self: &Arc<Self>, message: Json) -> Result<()> {
+        self.server.promptly(self.deliver(message, Default::default(), None)).await
     }
 
     /// [`Self::tell`], without waiting. A server that reads too slowly loses the message.
-    pub(crate) fn tell_soon(self: &Arc<Self>, message: Json) {
+    fn tell_soon(self: &Arc<Self>, message: Json) {
         if let Transport::Stdio { input, .. } = &self.transport
             && input.try_send(message.clone()).is_ok()
         {
             return;
         }
-        let Ok(errand) = self.errands.clone().try_acquire_owned() else { return };
+        let Ok(permit) = self.unawaited.clone().try_acquire_owned() else { return };
         let connection = self.clone();
         self.in_background(async move {
             if let Err(error) = connection.tell(message).await {
                 tracing::debug!(server = connection.server.name(), %error, "a message was not sent");
             }
-            drop(errand);
+            drop(permit);
         });
     }
 
@@ -147,28 +129,25 @@ impl Connection {
     /// Ends the connection because the channel that all requests share has ended.
     fn fail(&self, error: &Error) {
         self.closed.cancel();
-        self.waiters.fail_all(error);
+        for inbox in self.inboxes.lock().values() {
+            inbox.end(Err(error.clone()));
+        }
     }
 
-    fn mint_id(&self) -> u64 {
-        self.next_id.fetch_add(1, Ordering::Relaxed)
-    }
-
-    /// `id` is that of the message, if it is a request.
+    /// Writes a message. For a request, it then reads what comes on its `own` channel, if it has one.
     async fn deliver(
-        &self,
-        id: Option<u64>,
-        headers: HeaderMap,
+        self: &Arc<Self>,
         message: Json,
-    ) -> Result<Delivery, Error> {
+        headers: ::http::HeaderMap,
+        own: Option<&Arc<Inbox>>,
+    ) -> Result<()> {
         if self.closed.is_cancelled() {
-            return Err(Error::Gone);
+            return Err(Error::session_ended());
         }
         match &self.transport {
-            Transport::Streamable(http) => http.post(self, id, headers, message).await,
-            Transport::OldSse(endpoint) => Box::pin(old_sse::post(endpoint, message)).await,
+            Transport::Http(http) => http.post(self, message, headers, own).await,
             Transport::Stdio { input, .. } => {
-                input.send(message).await.map(|()| Delivery::Accepted).map_err(|_| Error::Gone)
+                input.send(message).await.map_err(|_| Error::session_ended())
             }
         }
     }
@@ -184,6 +163,6 @@ impl Deref for Owned {
 
 impl Drop for Owned {
     fn drop(&mut self) {
-        self.0.closed.cancel();
+        self.closed.cancel();
     }
 }

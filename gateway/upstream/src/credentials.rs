@@ -1,38 +1,38 @@
 //! The tokens that go to a server: the gateway's own, or each caller's.
 //!
-//! An `authority` reaches a server's authorization server, within the origins that the config
-//! allows. `minted` tokens need nobody's help and live in memory. Those of `accounts` begin with a
-//! `flow` in a browser and live in the store.
+//! An [`OAuthClient`] reaches a server's authorization server, within the origins that the config
+//! allows. The tokens of client credentials and of an exchange need nobody's help and live in
+//! memory. Those of `accounts` begin with a `flow` in a browser and live in the store.
 
 mod accounts;
-mod authority;
 mod challenge;
 mod client;
 mod discovery;
 mod error;
 mod flow;
-mod minted;
+mod requests;
+#[cfg(test)]
+mod tests;
 mod token;
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-use http::{HeaderMap, HeaderValue};
-use lockgate_config::{ExposeSecret, Grant, SecretString};
-use moka::sync::Cache;
-
-pub use accounts::{Accounts, Keeping};
-pub(crate) use authority::Authority;
+pub use accounts::{AccountStore, Accounts};
 use challenge::Challenge;
 pub use client::client_metadata;
 pub use error::CredentialError;
 pub use flow::{Callback, Flow};
-use minted::Minted;
+use futures_util::future::BoxFuture;
+use http::{HeaderMap, StatusCode};
+use lockgate_config::{ExposeSecret, Grant, SecretString};
+use moka::sync::Cache;
+pub(crate) use requests::OAuthClient;
+use token::Token;
+pub(crate) use token::header;
+use tokio::sync::Mutex;
 
-use crate::secrets::Issued;
-use crate::{Error, Tenant};
+use crate::Tenant;
 
 /// How long an unused principal, or its token, stays in memory.
 const REMEMBER: Duration = Duration::from_hours(24);
@@ -41,7 +41,7 @@ type Result<T, E = CredentialError> = std::result::Result<T, E>;
 
 /// Who stands behind a principal.
 #[derive(Debug, Clone)]
-pub struct Holder {
+pub struct EndUser {
     /// The person whose accounts it uses, if it has one.
     pub person: Option<String>,
     /// The JWT that it presented, to exchange.
@@ -50,122 +50,123 @@ pub struct Holder {
 
 /// The tokens of one server.
 pub(crate) struct Credentials {
-    source: Source,
-    holders: Cache<Arc<str>, Holder>,
-    issued: Issued,
+    oauth: Arc<OAuthClient>,
+    /// None for the other grants, and where there is no store.
+    pub(crate) accounts: Option<Accounts>,
+    users: Cache<Arc<str>, EndUser>,
+    /// By the principal that each was exchanged for. Callers who need one together wait for one.
+    machine_tokens: Cache<Option<Arc<str>>, Arc<Mutex<Option<Token>>>>,
 }
 
 /// The tokens of one tenant.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub(crate) struct Bearer {
     credentials: Arc<Credentials>,
     principal: Option<Arc<str>>,
 }
 
-enum Source {
-    Own(Minted),
-    Exchanged(Minted),
-    /// None where there is no store.
-    Accounts(Option<Accounts>),
-}
-
 impl Credentials {
-    /// Each token that is sent is noted in `issued`.
-    pub(crate) fn new(authority: Authority, keeping: Option<Keeping>, issued: Issued) -> Self {
-        let source = match authority.oauth.grant {
-            Grant::ClientCredentials => Source::Own(Minted::new(authority)),
-            Grant::TokenExchange => Source::Exchanged(Minted::new(authority)),
-            Grant::User => Source::Accounts(keeping.map(|it| Accounts::new(authority, it))),
-        };
-        Self { source, holders: Cache::builder().time_to_idle(REMEMBER).build(), issued }
-    }
-
-    pub(crate) fn accounts(&self) -> Option<&Accounts> {
-        match &self.source {
-            Source::Accounts(accounts) => accounts.as_ref(),
-            _ => None,
+    pub(crate) fn new(oauth: OAuthClient, store: Option<AccountStore>) -> Self {
+        let oauth = Arc::new(oauth);
+        let store = store.filter(|_| oauth.config.grant == Grant::User);
+        Self {
+            accounts: store.map(|AccountStore { store, page }| Accounts {
+                oauth: oauth.clone(),
+                store,
+                page,
+            }),
+            oauth,
+            users: Cache::builder().time_to_idle(REMEMBER).build(),
+            machine_tokens: Cache::builder().time_to_idle(REMEMBER).build(),
         }
     }
 
     /// Notes who stands behind `principal`. True if that was somebody else before.
-    pub(crate) fn meet(&self, principal: &Arc<str>, mut holder: Holder) -> bool {
-        let known = self.holders.get(principal);
-        let has_changed = known.as_ref().is_some_and(|known| known.person != holder.person);
-        let earlier = known.filter(|_| !has_changed).and_then(|known| known.token);
-        let is_needed = matches!(self.source, Source::Exchanged(_));
-        holder.token = holder.token.or(earlier).filter(|_| is_needed);
-        self.holders.insert(principal.clone(), holder);
+    pub(crate) fn meet(&self, principal: &Arc<str>, mut user: EndUser) -> bool {
+        let known = self.users.get(principal);
+        let has_changed = known.as_ref().is_some_and(|known| known.person != user.person);
+        if self.oauth.config.grant != Grant::TokenExchange {
+            user.token = None;
+        } else if let Some(known) = known
+            && !has_changed
+        {
+            user.token = user.token.or(known.token);
+        }
+        self.users.insert(principal.clone(), user);
         has_changed
     }
 
     /// The principals that `person` has been seen behind.
     pub(crate) fn principals_of(&self, person: &str) -> Vec<Arc<str>> {
-        let theirs = self.holders.iter().filter(|(_, it)| it.person.as_deref() == Some(person));
+        let theirs = self.users.iter().filter(|(_, it)| it.person.as_deref() == Some(person));
         theirs.map(|(principal, _)| Arc::unwrap_or_clone(principal)).collect()
     }
 
     pub(crate) fn bearer(self: &Arc<Self>, tenant: &Tenant) -> Bearer {
         Bearer { credentials: self.clone(), principal: tenant.principal.clone() }
     }
+
+    async fn machine_token(
+        &self,
+        principal: Option<Arc<str>>,
+        jwt: Option<&str>,
+        refused: Option<&str>,
+    ) -> Result<String> {
+        let slot = self.machine_tokens.get_with(principal, Arc::default);
+        let mut slot = slot.lock().await;
+        let token = match slot.take().filter(|token| token.is_good(refused)) {
+            Some(token) => token,
+            None => self.oauth.mint(jwt).await?,
+        };
+        Ok(slot.insert(token).access.clone())
+    }
 }
 
 impl Bearer {
-    /// The `Authorization` header to send, in place of one that the server has `refused`.
-    pub(crate) fn authorization<'a>(
-        &'a self,
-        refused: Option<&'a HeaderValue>,
-    ) -> BoxFuture<'a, Result<HeaderValue, Error>> {
+    /// The token to send, in place of one that the server has `refused`. It is boxed because
+    /// getting one can take a request to the server.
+    pub(crate) fn token(&self, refused: Option<String>) -> BoxFuture<'_, Result<String>> {
         Box::pin(async move {
-            let refused = refused.and_then(|it| it.to_str().ok()?.strip_prefix("Bearer "));
-            let token = self.token(refused).await?;
-            self.credentials.issued.note(&token);
-            Ok(token::header(&format!("Bearer {token}"))?)
+            let refused = refused.as_deref();
+            match self.credentials.oauth.config.grant {
+                Grant::ClientCredentials => {
+                    self.credentials.machine_token(None, None, refused).await
+                }
+                Grant::TokenExchange => {
+                    let jwt =
+                        self.user().and_then(|user| user.token).ok_or(CredentialError::NoJwt)?;
+                    self.credentials
+                        .machine_token(self.principal.clone(), Some(jwt.expose_secret()), refused)
+                        .await
+                }
+                Grant::User => {
+                    let (accounts, person) = self.account().ok_or(CredentialError::NoUser)?;
+                    accounts.token(&person, refused).await
+                }
+            }
         })
     }
 
-    /// What the user can do about a last 401, or about a 403 with these `headers`, if anything.
-    pub(crate) fn remedy(&self, forbidden: Option<&HeaderMap>) -> BoxFuture<'_, Option<Error>> {
-        let challenge = forbidden.map(Challenge::of);
-        Box::pin(async move {
-            let (accounts, person) = (self.credentials.accounts()?, self.holder()?.person?);
-            let remedy = match challenge {
-                None => accounts.not_connected(&person),
-                Some(it) if it.wants_scope => accounts.step_up(&person, it.scopes?).await,
-                Some(_) => return None,
-            };
-            Some(remedy.into())
-        })
-    }
-
-    /// The tokens to strike from what the server says.
-    pub(crate) fn issued(&self) -> Issued {
-        self.credentials.issued.clone()
-    }
-
-    async fn token(&self, refused: Option<&str>) -> Result<String> {
-        match &self.credentials.source {
-            Source::Own(minted) => minted.token(None, refused).await,
-            Source::Exchanged(minted) => {
-                let jwt = self.holder().and_then(|holder| holder.token);
-                let subject = self.principal.as_ref().zip(jwt.as_ref());
-                let (principal, jwt) = subject.ok_or(CredentialError::NoJwt)?;
-                minted.token(Some((principal, jwt.expose_secret())), refused).await
-            }
-            Source::Accounts(accounts) => {
-                let found = accounts.as_ref().zip(self.holder().and_then(|holder| holder.person));
-                let (accounts, person) = found.ok_or(CredentialError::NoUser)?;
-                accounts.token(&person, refused).await
-            }
+    /// What the user can do about a 401 to a fresh token, or about a 403, if anything.
+    pub(crate) async fn remedy(
+        &self,
+        status: StatusCode,
+        headers: &HeaderMap,
+    ) -> Option<CredentialError> {
+        let (accounts, person) = self.account()?;
+        if status == StatusCode::UNAUTHORIZED {
+            return Some(accounts.not_connected(&person));
         }
+        let challenge = Challenge::of(headers);
+        let scopes = challenge.scopes.filter(|_| challenge.wants_scope)?;
+        Some(accounts.step_up(&person, scopes).await)
     }
 
-    fn holder(&self) -> Option<Holder> {
-        self.credentials.holders.get(self.principal.as_ref()?)
+    fn account(&self) -> Option<(&Accounts, String)> {
+        self.credentials.accounts.as_ref().zip(self.user()?.person)
     }
-}
 
-impl fmt::Debug for Credentials {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Credentials").finish_non_exhaustive()
+    fn user(&self) -> Option<EndUser> {
+        self.credentials.users.get(self.principal.as_ref()?)
     }
 }

@@ -2,183 +2,203 @@
 
 use std::time::Duration;
 
-use http::StatusCode;
 use humantime::format_duration;
+use lockgate_net::Error as NetError;
 use lockgate_wire::RpcError;
 use lockgate_wire::toward_server::Violation;
 
-use crate::CredentialError;
+use crate::secrets::{excerpt, mask};
 
-/// Why a server gave no answer. The text holds the whole cause, and no secret.
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a server gave no answer. It displays the gateway's own words alone, and has no `source`, so
+/// that no way of printing it shows an agent what a server sent.
 #[derive(Debug, Clone, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
+#[error("{message}")]
+pub struct Error {
+    pub(crate) kind: Kind,
+    message: String,
+    said: Option<String>,
+    rpc: Option<Box<RpcError>>,
+}
+
+/// What went wrong, as far as the gateway acts on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
     /// The gateway cannot even try.
-    #[error("{0}")]
-    Setup(String),
-    /// There is no token that the server takes.
-    #[error(transparent)]
-    Credential(#[from] CredentialError),
+    Setup,
     /// No connection could be made.
-    #[error("cannot reach {0}")]
-    Unreachable(String),
+    Unreachable,
+    /// There is no token that the server takes.
+    Credential,
+    /// The same, and the user can mend it in the console.
+    NeedsAccount,
     /// No session could be opened.
-    #[error("cannot connect: {0}")]
-    Handshake(Box<Self>),
-    /// Every session is in use.
-    #[error("all {0} sessions of the server are in use; raise `max_sessions`, or share them")]
-    Full(usize),
-    /// As many calls as may be are out at the server.
-    #[error("{0} calls are out at the server, which is the limit (`max_calls`)")]
-    Busy(usize),
-    /// The server did not take the request, for its session or its era.
-    #[error("the server refused the request with HTTP {status}{detail}")]
-    Refused {
-        /// The status of the response.
-        status: StatusCode,
-        /// The beginning of its body.
-        detail: String,
-        /// The error in its body.
-        rpc: Option<Box<RpcError>>,
+    Handshake {
+        is_outage: bool,
     },
-    /// The session ended before the request was sent.
-    #[error("the session with the server has ended")]
-    Gone,
-    /// Any other HTTP failure.
-    #[error("the server answered with HTTP {status}{detail}")]
-    Status {
-        /// The status of the response.
-        status: StatusCode,
-        /// The beginning of its body.
-        detail: String,
-    },
-    /// The server refused a request of the gateway's own.
-    #[error("the server answered: {0}")]
-    Rpc(RpcError),
-    /// The connection ended before the answer.
-    #[error("the connection to the server broke: {0}")]
-    Broken(String),
-    /// The process ended before the answer.
-    #[error("the server ended with {0}")]
-    Exited(String),
-    /// The server does not follow the protocol.
-    #[error("the server broke the protocol: {0}")]
-    Protocol(String),
-    /// The server sent more than the gateway takes.
-    #[error("the server's answer is over the limit of {limit} {unit}")]
-    TooLarge {
-        /// How many the gateway takes.
-        limit: usize,
-        /// Of what.
-        unit: &'static str,
-    },
-    /// A time limit passed.
-    #[error("the server did not answer within {} (`{setting}`)", format_duration(*.limit))]
-    Timeout {
-        /// The name of the limit.
-        setting: &'static str,
-        /// Its value.
-        limit: Duration,
-    },
-    /// A later step failed, of a call that the server had already taken.
-    #[error("the call was interrupted: {0}")]
-    Interrupted(Box<Self>),
-    /// The server no longer has the task.
-    #[error("the server's task is lost: {0}")]
-    TaskLost(String),
-    /// The gateway is stopping.
-    #[error("the gateway is shutting down")]
+    /// One of the gateway's limits on sessions or calls is reached.
+    Full,
     ShutDown,
+    /// The session had ended: no byte was written, or the server answered 404 to its id.
+    SessionEnded,
+    /// The answer suggests that the session or the era is out of date. That proves nothing.
+    StaleSession,
+    /// Any other HTTP failure.
+    Status(u16),
+    /// A JSON-RPC error, in answer to a request of the gateway's own.
+    Rpc,
+    /// The connection, a task or a later step of a call failed.
+    Broken,
+    Exited,
+    Protocol,
+    TooLarge,
+    Timeout,
 }
 
 impl Error {
     /// Whether the server may have acted on the request.
     pub fn may_have_run(&self) -> bool {
-        match self {
-            Self::Setup(_)
-            | Self::Credential(_)
-            | Self::Unreachable(_)
-            | Self::Handshake(_)
-            | Self::Full(_)
-            | Self::Busy(_)
-            | Self::Refused { .. }
-            | Self::Gone
-            | Self::ShutDown => false,
-            Self::Status { status, .. } => !status.is_client_error(),
-            Self::Rpc(_)
-            | Self::Broken(_)
-            | Self::Exited(_)
-            | Self::Protocol(_)
-            | Self::TooLarge { .. }
-            | Self::Timeout { .. }
-            | Self::Interrupted(_)
-            | Self::TaskLost(_) => true,
-        }
+        use Kind::*;
+        !matches!(
+            self.kind,
+            Setup
+                | Unreachable
+                | Credential
+                | NeedsAccount
+                | Handshake { .. }
+                | Full
+                | ShutDown
+                | SessionEnded
+        )
     }
 
-    /// The server's own error, if it gave one for this request.
+    /// What the server, or its authorization server, sent about the failure: one line, without
+    /// the secrets that it was given. An agent may see it only after the guards.
+    pub fn said(&self) -> Option<&str> {
+        self.said.as_deref()
+    }
+
+    /// The server's own error, if it gave one for this request. It needs the guards too.
     pub fn rpc(&self) -> Option<&RpcError> {
-        match self {
-            Self::Rpc(error) => Some(error),
-            Self::Refused { rpc, .. } => rpc.as_deref(),
-            _ => None,
+        self.rpc.as_deref()
+    }
+
+    /// The whole text, for an operator, with what looks like a secret masked.
+    pub fn details(&self) -> String {
+        match &self.said {
+            Some(said) => format!("{self}: {}", mask(said)),
+            None => self.to_string(),
         }
     }
 
     /// Whether the user has to connect an account, or connect it again.
     pub fn wants_account(&self) -> bool {
-        matches!(self, Self::Credential(cause) if cause.has_link())
+        self.kind == Kind::NeedsAccount
     }
 
-    /// Whether it would have been the same with anybody's token.
-    pub(crate) fn is_outage(&self) -> bool {
-        match self {
-            Self::Handshake(cause) => cause.is_outage(),
-            Self::Status { status, .. } => matches!(status.as_u16(), 502..=504),
-            _ => matches!(self, Self::Unreachable(_) | Self::Setup(_)),
-        }
+    /// `message` must hold nothing that a server sent. That goes to [`Self::saying`].
+    pub(crate) fn new(kind: Kind, message: impl ToString) -> Self {
+        Self { kind, message: message.to_string(), said: None, rpc: None }
     }
 
-    /// Whether the request has not run, and a new session might take it.
-    pub(crate) fn wants_new_session(&self) -> bool {
-        matches!(self, Self::Refused { .. } | Self::Gone)
+    pub(crate) fn saying(self, said: String) -> Self {
+        Self { said: Some(said).filter(|it| !it.is_empty()), ..self }
     }
 
-    /// Whether asking for a stream again would be refused again.
-    pub(crate) fn denies_stream(&self) -> bool {
-        match self {
-            Self::Status { status, .. } => matches!(status.as_u16(), 400 | 404 | 405 | 406 | 501),
-            Self::Protocol(_) | Self::Setup(_) => true,
-            _ => self.wants_account(),
-        }
+    pub(crate) fn with_rpc(self, error: Option<RpcError>) -> Self {
+        Self { rpc: error.map(Box::new), ..self }
+    }
+
+    /// This failure as the cause of another.
+    pub(crate) fn causing(self, kind: Kind, what: &str) -> Self {
+        Self { kind, message: format!("{what}: {self}"), said: self.said, rpc: None }
     }
 
     /// This failure as that of a call which may have run, whatever became of its last step.
     pub(crate) fn after_start(self) -> Self {
-        if self.may_have_run() { self } else { Self::Interrupted(Box::new(self)) }
+        if self.may_have_run() {
+            self
+        } else {
+            self.causing(Kind::Broken, "the call was interrupted")
+        }
     }
 
-    pub(crate) fn broken(cause: &dyn std::error::Error) -> Self {
-        lockgate_net::Error::broken(cause).into()
+    pub(crate) fn is_about_credentials(&self) -> bool {
+        matches!(self.kind, Kind::Credential | Kind::NeedsAccount)
+    }
+
+    /// Whether it would have been the same with anybody's token.
+    pub(crate) fn is_outage(&self) -> bool {
+        use Kind::*;
+        matches!(self.kind, Setup | Unreachable | Status(502..=504) | Handshake { is_outage: true })
+    }
+
+    pub(crate) fn wants_new_session(&self) -> bool {
+        matches!(self.kind, Kind::SessionEnded | Kind::StaleSession)
+    }
+
+    pub(crate) fn answered(error: RpcError) -> Self {
+        let answered = Self::new(Kind::Rpc, "the server answered with an error");
+        answered.saying(excerpt(&error.to_string())).with_rpc(Some(error))
+    }
+
+    pub(crate) fn broken(cause: &str) -> Self {
+        NetError::Broken(cause.into()).into()
+    }
+
+    pub(crate) fn protocol(fault: &str) -> Self {
+        Self::new(Kind::Protocol, format!("the server broke the protocol: {fault}"))
+    }
+
+    pub(crate) fn too_large(limit: usize, unit: &str) -> Self {
+        Self::new(
+            Kind::TooLarge,
+            format!("the server's answer is over the limit of {limit} {unit}"),
+        )
     }
 
     pub(crate) fn oversize(limit: usize) -> Self {
-        Self::TooLarge { limit, unit: "bytes (limits.message_size)" }
+        Self::too_large(limit, "bytes (limits.message_size)")
+    }
+
+    pub(crate) fn timeout(setting: &str, limit: Duration) -> Self {
+        let limit = format_duration(limit);
+        Self::new(Kind::Timeout, format!("the server did not answer within {limit} (`{setting}`)"))
+    }
+
+    pub(crate) fn session_ended() -> Self {
+        Self::new(Kind::SessionEnded, "the session with the server has ended")
+    }
+
+    pub(crate) fn shut_down() -> Self {
+        Self::new(Kind::ShutDown, "the gateway is shutting down")
     }
 }
 
 impl From<Violation> for Error {
     fn from(violation: Violation) -> Self {
-        Self::Protocol(violation.to_string())
+        match violation {
+            Violation::Member(_) | Violation::InputRequests => {
+                Self::protocol(&violation.to_string())
+            }
+            _ => {
+                Self::protocol("its answer cannot be used").saying(excerpt(&violation.to_string()))
+            }
+        }
     }
 }
 
-impl From<lockgate_net::Error> for Error {
-    fn from(error: lockgate_net::Error) -> Self {
+impl From<NetError> for Error {
+    fn from(error: NetError) -> Self {
         match error {
-            lockgate_net::Error::Setup(cause) => Self::Setup(cause),
-            lockgate_net::Error::Unreachable(cause) => Self::Unreachable(cause),
-            lockgate_net::Error::Broken(cause) => Self::Broken(cause),
+            NetError::Broken(_) => Self::new(Kind::Broken, error),
+            NetError::Tls { peer, cause } => {
+                Self::new(Kind::Unreachable, format!("cannot reach {peer} over TLS"))
+                    .saying(excerpt(&cause))
+            }
+            NetError::Setup(_) => Self::new(Kind::Setup, error),
+            NetError::Unreachable(_) => Self::new(Kind::Unreachable, error),
         }
     }
 }

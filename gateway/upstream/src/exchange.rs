@@ -4,7 +4,7 @@
 //! future and polls it in place, so a call spawns nothing and no poll can be lost.
 
 mod call;
-mod port;
+mod mailbox;
 mod questions;
 mod task;
 
@@ -18,11 +18,10 @@ use lockgate_store::Permit;
 use lockgate_wire::headers::MirroredArguments;
 use lockgate_wire::{Client, InputRequest, InputResponse, Notification, Object, Reply};
 
-use port::Port;
+use mailbox::Mailbox;
 pub use task::ServerTask;
-pub(crate) use task::TaskSession;
 
-use crate::{Error, Link};
+use crate::{Error, Link, Result, Tenant, Upstream};
 
 /// What goes with a call besides its permit.
 #[derive(Debug, Clone)]
@@ -63,8 +62,35 @@ pub enum Event {
 /// A call in progress. Dropping it cancels a plain call, and leaves a server's task running.
 pub struct Exchange {
     /// Ends with the last event.
-    work: Option<BoxFuture<'static, Result<Event, Error>>>,
-    port: Port,
+    work: Option<BoxFuture<'static, Result<Event>>>,
+    mailbox: Mailbox,
+}
+
+impl Link {
+    /// Prepares the call that `permit` allows. It is sent when the exchange is first polled.
+    pub fn call(&self, permit: Permit, with: Context) -> Exchange {
+        let mailbox = Mailbox::default();
+        let work = call::run(self.clone(), permit, with, mailbox.clone());
+        Exchange { work: Some(Box::pin(work)), mailbox }
+    }
+}
+
+impl Upstream {
+    /// Takes up a task that an earlier run of the gateway began. Sends no call.
+    pub async fn follow(
+        &self,
+        tenant: &Tenant,
+        task: &ServerTask,
+        client: &Client,
+    ) -> Result<Exchange> {
+        let link = match task.rejoin(self, tenant) {
+            Some(link) => link,
+            None => self.connect(tenant).await?,
+        };
+        let mailbox = Mailbox::default();
+        let follower = task::Follower::new(link, task.clone(), client.clone().into(), &mailbox);
+        Ok(Exchange { work: Some(Box::pin(follower.resume())), mailbox })
+    }
 }
 
 impl Exchange {
@@ -72,13 +98,13 @@ impl Exchange {
     pub async fn next(&mut self) -> Event {
         poll_fn(|cx| {
             let Some(work) = &mut self.work else {
-                return Poll::Ready(Event::Failed(Error::Gone.after_start()));
+                return Poll::Ready(Event::Failed(Error::session_ended().after_start()));
             };
             let Poll::Ready(last) = work.as_mut().poll(cx) else {
-                return self.port.take_event().map_or(Poll::Pending, Poll::Ready);
+                return self.mailbox.lock().event.take().map_or(Poll::Pending, Poll::Ready);
             };
             self.work = None;
-            self.port.take_task();
+            self.mailbox.lock().task = None;
             Poll::Ready(last.unwrap_or_else(Event::Failed))
         })
         .await
@@ -86,30 +112,21 @@ impl Exchange {
 
     /// Answers the last [`Event::Input`]. What is left unanswered is asked again.
     pub fn answer(&mut self, responses: Vec<InputResponse>) {
-        self.port.put_answers(responses);
+        self.mailbox.lock().answers.get_or_insert_default().extend(responses);
     }
 
     /// Tells the server to stop.
     pub async fn cancel(self) {
         drop(self.work);
-        if let Some(task) = self.port.take_task() {
+        let task = self.mailbox.lock().task.take();
+        if let Some(task) = task {
             task.cancel().await;
         }
-    }
-
-    pub(crate) fn calling(link: Link, permit: Permit, with: Context) -> Self {
-        let port = Port::default();
-        Self { work: Some(Box::pin(call::run(link, permit, with, port.clone()))), port }
-    }
-
-    pub(crate) fn following(link: Link, task: ServerTask, client: Arc<Client>) -> Self {
-        let port = Port::default();
-        Self { work: Some(Box::pin(task::Follower::new(link, task, client, &port).resume())), port }
     }
 }
 
 impl fmt::Debug for Exchange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Exchange").field("ended", &self.work.is_none()).finish_non_exhaustive()
+        f.debug_struct("Exchange").finish_non_exhaustive()
     }
 }

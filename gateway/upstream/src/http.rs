@@ -1,10 +1,9 @@
-//! HTTP, with no knowledge of sessions.
+//! MCP's messages over HTTP, with no knowledge of sessions. `lockgate stdio` uses this too.
 
 mod endpoint;
 mod standing;
 mod stream;
-mod turns;
 
-pub(crate) use endpoint::Endpoint;
-pub(crate) use standing::StandingStream;
-pub(crate) use stream::{EventStream, Resumption};
+pub use endpoint::{Endpoint, Response};
+pub use standing::StandingStream;
+pub use stream::{EventStream, Resumption};

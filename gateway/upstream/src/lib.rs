@@ -1,28 +1,27 @@
 //! Reaching MCP servers.
 //!
 //! This crate owns every difference of era, transport and form of Tasks on the servers' side, and
-//! the sessions and processes that come with them. It knows nothing of policy or of the clients'
-//! connections. A call is sent only for a [`lockgate_store::Permit`], and nothing that may have
-//! run is ever sent again.
+//! the sessions and processes that come with them. It decides nothing about a call, and knows no
+//! client's connection. A call is sent only for a [`lockgate_store::Permit`], and [`Resend`] says
+//! what may be sent twice.
 //!
 //! From the top: an [`Upstream`] keeps a `pool` of sessions and lends each as a [`Link`]. A
-//! `handshake` makes a `session` of a `connection`, on which each request is a flight. An
-//! [`Exchange`] strings the flights of one call together.
+//! `handshake` makes a `session` of a `connection`, which carries requests. An [`Exchange`] strings
+//! the requests of one call together.
 
 mod connection;
 mod credentials;
 mod error;
 mod exchange;
 mod handshake;
-mod http;
+pub mod http;
 mod lines;
 mod link;
 mod list;
 mod listen;
 mod notice;
-mod pace;
 mod pool;
-mod relay;
+mod resend;
 mod secrets;
 mod server;
 mod session;
@@ -30,24 +29,30 @@ mod subscription;
 mod supervisor;
 #[cfg(test)]
 mod tests;
+mod throttle;
 mod upstream;
 
+use std::time::Duration;
+
 pub use credentials::{
-    Accounts, Callback, CredentialError, Flow, Holder, Keeping, client_metadata,
+    AccountStore, Accounts, Callback, CredentialError, EndUser, Flow, client_metadata,
 };
 pub use error::Error;
+use error::{Kind, Result};
 pub use exchange::{Context, Event, Exchange, ServerTask};
+pub use lines::LineReader;
 pub use link::Link;
 pub use list::Listing;
+use lockgate_net::Backoff;
 pub use lockgate_wire::toward_server::Description;
 pub use notice::{Notice, Tenant};
 pub use pool::{Health, State};
-pub use relay::relay;
+pub use resend::Resend;
 pub use subscription::Subscription;
 pub use supervisor::{SUPERVISE_COMMAND, supervise};
 pub use upstream::{Options, Upstream};
 
 /// The pauses between attempts to get a server back.
-fn backoff() -> lockgate_net::Backoff {
-    lockgate_net::Backoff::up_to(std::time::Duration::from_secs(30))
+fn backoff() -> Backoff {
+    Backoff::up_to(Duration::from_secs(30))
 }

@@ -6,8 +6,9 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 const READ_SIZE: usize = 16 << 10;
 
+/// The lines of a pipe.
 #[derive(Debug)]
-pub(crate) struct LineReader<R> {
+pub struct LineReader<R> {
     /// None after its end.
     source: Option<R>,
     buffer: BytesMut,
@@ -16,13 +17,18 @@ pub(crate) struct LineReader<R> {
 }
 
 impl<R: AsyncRead + Unpin> LineReader<R> {
-    pub(crate) fn new(source: R, limit: usize) -> Self {
-        let (buffer, unread) = Default::default();
-        Self { source: Some(source), buffer, unread, framer: Lines::new(limit) }
+    /// Keeps lines of up to `limit` bytes.
+    pub fn new(source: R, limit: usize) -> Self {
+        Self {
+            source: Some(source),
+            buffer: BytesMut::new(),
+            unread: Bytes::new(),
+            framer: Lines::new(limit),
+        }
     }
 
     /// The next line, or none at the end of the pipe.
-    pub(crate) async fn next(&mut self) -> Option<Frame> {
+    pub async fn next(&mut self) -> Option<Frame> {
         loop {
             // One read can hold thousands of lines, and other tasks must run between them.
             tokio::task::consume_budget().await;

@@ -1,21 +1,26 @@
 //! One tenant's use of a server.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{fmt, mem};
 
-use lockgate_store::Permit;
-use lockgate_wire::{Client, ListKind, Params, Reply, differs_only_in_case, method, toward_server};
+use lockgate_wire::{Client, Params, Reply, method, toward_server};
+use tokio::time::timeout;
+use tracing::debug;
 
-use crate::connection::{Outgoing, Role};
-use crate::pool::Pool;
+use crate::resend::is_call;
 use crate::server::Server;
-use crate::session::{Sender, Session};
-use crate::{Context, Description, Error, Exchange, Listing, Subscription, Tenant, list};
+use crate::session::Session;
+use crate::{Description, Error, Kind, Resend, Result, Tenant, Upstream};
+
+/// A server that is busy, or ignores pings, gets its call after this all the same.
+const PING_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A tenant's session, which is not idle while this lives. If the session is lost, the link goes
 /// on in a new one.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Link {
-    pub(crate) pool: Arc<Pool>,
+    pub(crate) upstream: Upstream,
     pub(crate) tenant: Tenant,
     pub(crate) session: Arc<Session>,
 }
@@ -26,98 +31,89 @@ impl Link {
         self.session.description.clone()
     }
 
-    /// All pages of a list. It is empty if the server has no such list.
-    pub async fn list(&self, kind: ListKind) -> Result<Listing, Error> {
-        let mut link = self.clone();
-        link.refresh().await?;
-        let listed = self.server().promptly(list::read(&mut link, kind)).await;
-        match &listed {
-            Ok(_) => drop(self.pool.note_success(Some(kind))),
-            Err(Error::Handshake(_) | Error::Full(_) | Error::ShutDown) => {}
-            Err(error) => self.pool.note_failure(&self.tenant, Some(kind), error),
-        }
-        listed
-    }
-
-    /// Prepares the call that `permit` allows. It is sent when the exchange is first polled.
-    pub fn call(&self, permit: Permit, with: Context) -> Exchange {
-        Exchange::calling(self.clone(), permit, with)
-    }
-
     /// Sends a request that is not a call, such as `completion/complete`.
-    pub async fn request(
-        &self,
-        method: &str,
-        params: Params,
-        client: &Client,
-    ) -> Result<Reply, Error> {
-        let is_call = |call: &&str| method == *call || differs_only_in_case(method, call);
-        if [method::CALL_TOOL, method::GET_PROMPT, method::READ_RESOURCE].iter().any(is_call) {
-            return Err(Error::Setup(format!("`{method}` is sent only with a permit")));
+    pub async fn request(&self, method: &str, params: Params, client: &Client) -> Result<Reply> {
+        if is_call(method) {
+            return Err(Error::new(Kind::Setup, format!("`{method}` is sent only with a permit")));
         }
-        let (mut link, limit) = (self.clone(), self.server().config.idle_timeout);
-        let asking = link.ask(method, &params, Sender::plain(client));
-        match tokio::time::timeout(limit, asking).await {
-            Ok(Ok(Ok(result))) => Ok(Ok(toward_server::complete(result)?)),
-            Ok(other) => other,
-            Err(_) => Err(Error::Timeout { setting: "idle_timeout", limit }),
+        let limit = self.server().config.idle_timeout;
+        let reply = timeout(limit, self.clone().ask(method, &params, client)).await;
+        match reply.map_err(|_| Error::timeout("idle_timeout", limit))?? {
+            Ok(result) => Ok(Ok(toward_server::complete(result)?)),
+            error => Ok(error),
         }
-    }
-
-    /// Has changes of a resource reported as notices, from now until the last guard is dropped.
-    pub async fn subscribe(&self, uri: &str) -> Result<Subscription, Error> {
-        self.pool.subscriptions.join(self, uri).await
-    }
-
-    pub(crate) async fn open(pool: &Arc<Pool>, tenant: &Tenant) -> Result<Self, Error> {
-        Ok(Self::new(pool, tenant, pool.session(tenant).await?))
-    }
-
-    pub(crate) fn new(pool: &Arc<Pool>, tenant: &Tenant, session: Arc<Session>) -> Self {
-        Self { pool: pool.clone(), tenant: tenant.clone(), session }
     }
 
     pub(crate) fn server(&self) -> &Arc<Server> {
-        &self.pool.server
+        &self.session.connection.server
     }
 
-    /// Moves to a new session if this one is lost.
-    pub(crate) async fn refresh(&mut self) -> Result<(), Error> {
-        if self.session.is_lost() {
-            self.session = self.pool.session(&self.tenant).await?;
-        }
-        Ok(())
-    }
-
-    /// Gives up the session, for one that is shared with all who were refused in it.
-    pub(crate) async fn renew(&mut self) -> Result<(), Error> {
-        self.session.connection.lost.cancel();
-        self.refresh().await
-    }
-
-    /// Sends a request that hears nothing but its reply, and once more if it is refused unrun.
+    /// Sends a request that hears nothing but its reply, and once more if [`Self::recover`] allows.
     pub(crate) async fn ask(
         &mut self,
         method: &str,
         params: &Params,
-        sender: Sender<'_>,
-    ) -> Result<Reply, Error> {
-        let send = |session: &Session| {
-            session.send(Outgoing::new(Role::Plain, method, params.clone()), sender).reply()
-        };
-        self.refresh().await?;
-        match send(&self.session).await {
-            Err(error) if error.wants_new_session() => {
-                self.renew().await?;
-                send(&self.session).await
+        client: &Client,
+    ) -> Result<Reply> {
+        let resend = Resend::of(method);
+        let mut is_first = true;
+        loop {
+            self.prepare(resend).await?;
+            match self.session.send(method, params.clone(), client).reply().await {
+                Err(error) if self.recover(&error, resend) && mem::take(&mut is_first) => {}
+                outcome => return outcome,
             }
-            other => other,
         }
+    }
+
+    /// Moves to a new session if this one is lost. What cannot be sent again should not be the
+    /// first to find that out, so a ping goes before it.
+    pub(crate) async fn prepare(&mut self, resend: Resend) -> Result<()> {
+        if resend == Resend::Never
+            && !self.session.is_lost()
+            && self.session.connection.is_in_doubt()
+        {
+            Box::pin(self.ping()).await?;
+        }
+        if self.session.is_lost() {
+            self.session = self.upstream.session(&self.tenant).await?;
+        }
+        Ok(())
+    }
+
+    /// Gives up a session that `error` shows to be of no more use. True if the request may be sent
+    /// again in the next.
+    pub(crate) fn recover(&self, error: &Error, resend: Resend) -> bool {
+        if !error.wants_new_session() {
+            return false;
+        }
+        debug!(server = self.server().name(), "renewing the session");
+        self.session.connection.lost.cancel();
+        resend == Resend::Harmless || !error.may_have_run()
+    }
+
+    async fn ping(&self) -> Result<()> {
+        // The modern revision has no `ping`.
+        let method = if self.session.is_modern() { method::DISCOVER } else { method::PING };
+        let ping =
+            self.session.send(method, Params::default(), &self.server().client(&self.tenant));
+        match timeout(PING_TIMEOUT, ping.reply()).await {
+            Ok(Err(error)) if error.is_about_credentials() => return Err(error),
+            Ok(Err(error)) => _ = self.recover(&error, Resend::Harmless),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.upstream.fmt(f)
     }
 }
 
 impl Drop for Link {
     fn drop(&mut self) {
-        self.session.touch();
+        *self.session.last_used.lock() = Instant::now();
     }
 }

@@ -6,8 +6,7 @@ use std::time::Duration;
 use lockgate_wire::toward_server::{self, Violation};
 use lockgate_wire::{Json, ListKind, Object, Params, code};
 
-use crate::session::Sender;
-use crate::{Error, Link};
+use crate::{Error, Kind, Link, Resend, Result};
 
 const MAX_PAGES: usize = 1000;
 /// Each new tool is pinned, in one transaction that every call waits for.
@@ -27,7 +26,23 @@ pub struct Listing {
     pub public: Option<bool>,
 }
 
-pub(crate) async fn read(link: &mut Link, kind: ListKind) -> Result<Listing, Error> {
+impl Link {
+    /// All pages of a list. It is empty if the server has no such list.
+    pub async fn list(&self, kind: ListKind) -> Result<Listing> {
+        let mut link = self.clone();
+        link.prepare(Resend::Harmless).await?;
+        let listed = self.server().promptly(read(&mut link, kind)).await;
+        match &listed {
+            Ok(_) => _ = self.upstream.note_success(Some(kind)),
+            Err(error)
+                if matches!(error.kind, Kind::Handshake { .. } | Kind::Full | Kind::ShutDown) => {}
+            Err(error) => self.upstream.note_failure(&self.tenant, Some(kind), error),
+        }
+        listed
+    }
+}
+
+async fn read(link: &mut Link, kind: ListKind) -> Result<Listing> {
     let mut listing = Listing::default();
     if !link.session.description.capabilities.has(kind.capability()) {
         return Ok(listing);
@@ -35,9 +50,11 @@ pub(crate) async fn read(link: &mut Link, kind: ListKind) -> Result<Listing, Err
     let server = link.server().clone();
     let client = server.client(&link.session.connection.tenant);
     let limit = server.options.message_size.saturating_mul(SIZE_IN_MESSAGES);
-    let (mut params, mut cursors, mut room) = (Params::default(), HashSet::new(), limit);
+    let mut room = limit;
+    let mut params = Params::default();
+    let mut cursors = HashSet::new();
     while cursors.len() < MAX_PAGES {
-        let page = match link.ask(kind.method(), &params, Sender::plain(&client)).await? {
+        let page = match link.ask(kind.method(), &params, &client).await? {
             Ok(page) => toward_server::complete(page)?,
             Err(error) if error.code == code::METHOD_NOT_FOUND && cursors.is_empty() => {
                 return Ok(listing);
@@ -46,7 +63,7 @@ pub(crate) async fn read(link: &mut Link, kind: ListKind) -> Result<Listing, Err
         };
         let size = page.iter().map(|(key, value)| key.len() + value.text().len()).sum();
         let unit = "bytes in a list (four times limits.message_size)";
-        room = room.checked_sub(size).ok_or(Error::TooLarge { limit, unit })?;
+        room = room.checked_sub(size).ok_or_else(|| Error::too_large(limit, unit))?;
         listing.add(kind, &page)?;
 
         // Only the modern revision says that an empty cursor is a cursor.
@@ -64,15 +81,15 @@ pub(crate) async fn read(link: &mut Link, kind: ListKind) -> Result<Listing, Err
             return Ok(listing);
         }
     }
-    Err(Error::TooLarge { limit: MAX_PAGES, unit: "pages" })
+    Err(Error::too_large(MAX_PAGES, "pages"))
 }
 
 impl Listing {
-    fn add(&mut self, kind: ListKind, page: &Object) -> Result<(), Error> {
+    fn add(&mut self, kind: ListKind, page: &Object) -> Result<()> {
         let items = page.get(kind.member()).ok_or(Violation::Member(kind.member()))?;
         let limit = if kind == ListKind::Tools { MAX_TOOLS } else { MAX_ITEMS };
         if self.items.len() + items.count_items().unwrap_or_default() > limit {
-            return Err(Error::TooLarge { limit, unit: "entries in a list" });
+            return Err(Error::too_large(limit, "entries in a list"));
         }
         // Go writes an empty list as `null`.
         if !items.is_null() {

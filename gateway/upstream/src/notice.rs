@@ -65,16 +65,16 @@ impl Notice {
     pub(crate) fn all_of(tenant: &Tenant, mut notification: Notification) -> Vec<Self> {
         notification.params.meta.remove(lockgate_wire::meta::SUBSCRIPTION_ID);
         let tenant = tenant.clone();
+        let changed =
+            ListKind::ALL.into_iter().filter(|list| notification.method == list.changed());
+        let changes: Vec<_> =
+            changed.map(|list| Self::Changed { tenant: tenant.clone(), list }).collect();
         match &*notification.method {
-            method::TOOLS_CHANGED | method::PROMPTS_CHANGED | method::RESOURCES_CHANGED => {
-                (ListKind::ALL.into_iter().filter(|list| notification.method == list.changed()))
-                    .map(|list| Self::Changed { tenant: tenant.clone(), list })
-                    .collect()
-            }
-            method::RESOURCE_UPDATED => (notification.params.members.read("uri"))
-                .map(|uri| Self::ResourceUpdated { tenant, uri, notification })
-                .into_iter()
-                .collect(),
+            _ if !changes.is_empty() => changes,
+            method::RESOURCE_UPDATED => match notification.params.members.read("uri") {
+                Some(uri) => vec![Self::ResourceUpdated { tenant, uri, notification }],
+                None => Vec::new(),
+            },
             // These speak of ids that no client knows.
             method::PROGRESS | method::CANCELLED | method::ACKNOWLEDGED => Vec::new(),
             other if other.starts_with("notifications/tasks") => Vec::new(),

@@ -1,72 +1,60 @@
 //! A connection whose handshake is done.
 
 use std::sync::Arc;
+use std::time::Instant;
 
-use lockgate_wire::{Client, toward_server};
+use lockgate_wire::{Client, Params, toward_server};
 use parking_lot::Mutex;
-use tokio::time::Instant;
 
 use crate::Description;
-use crate::connection::{Flight, Outgoing, Owned};
+use crate::connection::{InFlight, Owned};
 
-#[derive(Debug)]
 pub(crate) struct Session {
     pub(crate) connection: Owned,
     pub(crate) description: Arc<Description>,
-    pub(crate) era: Era,
-    last_used: Mutex<Instant>,
+    pub(crate) last_used: Mutex<Instant>,
 }
 
 /// How a server is greeted.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Era {
     Modern,
     Legacy,
     OldSse,
 }
 
-/// On whose behalf a request is sent.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Sender<'a> {
-    pub(crate) client: &'a Client,
-    /// Whether a modern server is told that the client knows Tasks.
-    pub(crate) tasks: bool,
-}
-
 impl Session {
-    pub(crate) fn new(connection: Owned, description: Description, era: Era) -> Self {
+    pub(crate) fn new(connection: Owned, description: Description) -> Self {
         connection.revision.get_or_init(|| description.revision);
-        let last_used = Mutex::new(Instant::now());
-        Self { connection, description: Arc::new(description), era, last_used }
+        Self { connection, description: description.into(), last_used: Instant::now().into() }
+    }
+
+    pub(crate) fn era(&self) -> Era {
+        match self.connection.http() {
+            Some(http) => http.era,
+            None if self.is_modern() => Era::Modern,
+            None => Era::Legacy,
+        }
     }
 
     pub(crate) fn is_modern(&self) -> bool {
-        self.era == Era::Modern
+        self.description.revision.is_modern()
     }
 
     pub(crate) fn is_lost(&self) -> bool {
         self.connection.lost.is_cancelled()
     }
 
-    pub(crate) fn send(&self, mut outgoing: Outgoing<'_>, sender: Sender<'_>) -> Flight {
+    /// Sends a request that is not a call, on behalf of `client`.
+    pub(crate) fn send(&self, method: &str, mut params: Params, client: &Client) -> InFlight {
         if self.is_modern() {
-            toward_server::introduce(&mut outgoing.params.meta, sender.client, sender.tasks);
+            toward_server::introduce(&mut params.meta, client, method.starts_with("tasks/"));
         }
-        Flight::new(&self.connection, outgoing)
-    }
-
-    pub(crate) fn touch(&self) {
-        *self.last_used.lock() = Instant::now();
+        self.connection.send(method, params)
     }
 
     /// When the session was last let go of; none while anyone but the pool holds it.
     pub(crate) fn idle_since(self: &Arc<Self>) -> Option<Instant> {
         (Arc::strong_count(self) == 1).then(|| *self.last_used.lock())
-    }
-}
-
-impl<'a> Sender<'a> {
-    pub(crate) fn plain(client: &'a Client) -> Self {
-        Self { client, tasks: false }
     }
 }

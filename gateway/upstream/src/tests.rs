@@ -7,7 +7,6 @@ mod mock;
 mod network;
 mod pool;
 mod processes;
-mod relay;
 mod rig;
 #[cfg(target_os = "linux")]
 mod sandbox;

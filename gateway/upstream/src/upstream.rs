@@ -1,16 +1,13 @@
 //! One server, as the engine sees it.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use lockgate_config::{ServerConfig, Share};
-use lockgate_wire::{Client, ListKind};
 
 use crate::pool::Pool;
-use crate::server::Server;
-use crate::{
-    Accounts, Error, Exchange, Health, Holder, Keeping, Link, Notice, ServerTask, Tenant, handshake,
-};
+use crate::{AccountStore, Accounts, EndUser, Link, Result, Tenant};
 
 /// What is the same for all servers.
 #[derive(Debug, Clone)]
@@ -24,23 +21,14 @@ pub struct Options {
     /// What no sandboxed server may reach.
     pub private_paths: Vec<PathBuf>,
     /// Where users' accounts are. Without it, nobody has one.
-    pub accounts: Option<Keeping>,
+    pub accounts: Option<AccountStore>,
 }
 
 /// One server, with its sessions or processes.
-#[derive(Debug, Clone)]
-pub struct Upstream(Arc<Pool>);
+#[derive(Clone)]
+pub struct Upstream(pub(crate) Arc<Pool>);
 
 impl Upstream {
-    /// Connects to nothing yet. `on_notice` must not block.
-    pub fn new(
-        config: Arc<ServerConfig>,
-        options: &Options,
-        on_notice: Arc<dyn Fn(Notice) + Send + Sync>,
-    ) -> Result<Self, Error> {
-        Ok(Self(Arc::new(Pool::new(Server::new(config, options, on_notice)?))))
-    }
-
     /// The server's configuration.
     pub fn config(&self) -> &Arc<ServerConfig> {
         &self.0.server.config
@@ -56,60 +44,35 @@ impl Upstream {
     }
 
     /// The tenant's session, opened if need be. Callers share one handshake, which outlives them.
-    pub async fn connect(&self, tenant: &Tenant) -> Result<Link, Error> {
-        Link::open(&self.0, tenant).await
+    pub async fn connect(&self, tenant: &Tenant) -> Result<Link> {
+        Ok(Link {
+            session: self.session(tenant).await?,
+            upstream: self.clone(),
+            tenant: tenant.clone(),
+        })
     }
 
     /// Says who stands behind `principal`, which a server with each caller's own token must know.
-    pub fn meet(&self, principal: &Arc<str>, holder: Holder) {
-        if self.0.server.credentials.as_ref().is_some_and(|it| it.meet(principal, holder)) {
-            self.0.start_afresh(principal.clone());
+    pub fn meet(&self, principal: &Arc<str>, user: EndUser) {
+        if self.0.server.credentials.as_ref().is_some_and(|it| it.meet(principal, user)) {
+            self.end_sessions_of(principal.clone());
         }
     }
 
     /// The users' accounts, if the server takes those.
     pub fn accounts(&self) -> Option<&Accounts> {
-        self.0.server.credentials.as_ref()?.accounts()
+        self.0.server.credentials.as_ref()?.accounts.as_ref()
     }
 
     /// Ends the sessions of a person whose account has changed, and announces their new lists.
     pub fn start_afresh(&self, person: &str) {
         let principals = self.0.server.credentials.iter().flat_map(|it| it.principals_of(person));
-        principals.for_each(|principal| self.0.start_afresh(principal));
+        principals.for_each(|principal| self.end_sessions_of(principal));
     }
+}
 
-    /// How the server is doing.
-    pub fn health(&self) -> Health {
-        self.0.health()
-    }
-
-    /// Whether the last attempt to connect or to list failed.
-    pub fn is_down(&self) -> bool {
-        self.0.is_down()
-    }
-
-    /// Like [`Self::is_down`], but a server that answers one list badly still has its others.
-    pub fn is_down_for(&self, list: ListKind) -> bool {
-        self.0.is_down_for(list)
-    }
-
-    /// Takes up a task that an earlier run of the gateway began. Sends no call.
-    pub async fn follow(
-        &self,
-        tenant: &Tenant,
-        task: &ServerTask,
-        client: &Client,
-    ) -> Result<Exchange, Error> {
-        let rejoined = task.session().and_then(|it| handshake::rejoin(&self.0.server, tenant, it));
-        let link = match rejoined {
-            Some(session) => Link::new(&self.0, tenant, Arc::new(session)),
-            None => self.connect(tenant).await?,
-        };
-        Ok(Exchange::following(link, task.clone(), Arc::new(client.clone())))
-    }
-
-    /// Ends every session, and waits until every process is gone.
-    pub async fn shutdown(&self) {
-        self.0.shutdown().await;
+impl fmt::Debug for Upstream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.config().name.fmt(f)
     }
 }

@@ -174,7 +174,7 @@ async fn no_token_reaches_an_agent_a_log_an_export_or_the_plain_store() {
         (seen.method == "tools/call").then(|| Raw::new(409, "text/plain", quoted))
     });
     let mut said = refusal(&gate, "ann").await;
-    assert!(said.contains("no room for Bearer ***"), "{said}");
+    assert!(said.contains("HTTP 409"), "{said}");
 
     let finance = gate.person("finance");
     let mut callback = finance.consent(finance.open_link(&refusal(&gate, "bob").await).await).await;

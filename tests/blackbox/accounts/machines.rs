@@ -5,7 +5,7 @@ use lockgate_tests::{Mock, Setup, json};
 
 use super::provider::Provider;
 use super::site::Pki;
-use super::{echo, refusal, setup};
+use super::{echo, refusal, revoke_while_idle, setup};
 use crate::identity::issuer::Issuer;
 
 fn as_client(provider: &Provider, grant: &str) -> Setup {
@@ -20,7 +20,7 @@ async fn all_callers_share_one_token_of_the_gateways_until_it_is_refused() {
     for round in 1..=2 {
         join_all(["ci", "bot", "ann", "bob"].map(|agent| echo(&gate, agent))).await;
         assert_eq!(provider.asked("/token").len(), round);
-        provider.state().access.clear();
+        revoke_while_idle(&provider).await;
     }
     assert_eq!(provider.callers(), ["gateway"; 8]);
     let asked = &provider.asked("/token")[0];

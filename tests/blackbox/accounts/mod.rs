@@ -7,6 +7,8 @@ mod refreshing;
 mod site;
 mod steering;
 
+use std::time::Duration;
+
 use lockgate_tests::{Gate, Mock, Setup, json};
 use provider::Provider;
 
@@ -34,6 +36,12 @@ async fn connect(gate: &Gate, agent: &str, person: &str) {
     let answer = gate.person(person).connect(&refusal(gate, agent).await).await;
     let (status, body) = (answer.status, answer.text().await);
     assert_eq!(status, 200, "{body}");
+}
+
+/// Revokes every access token, in a silence that makes the gateway look before its next call.
+async fn revoke_while_idle(provider: &Provider) {
+    provider.state().access.clear();
+    tokio::time::sleep(Duration::from_millis(1100)).await;
 }
 
 async fn echo(gate: &Gate, agent: &str) {

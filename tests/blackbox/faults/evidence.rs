@@ -23,6 +23,8 @@ enum Breach {
     RanTwice,
     RanWithoutLeave,
     ResultWithoutExecution,
+    RecordedAsUnsent,
+    ToldThatNothingRan,
     HoldLost,
     VoteLost,
     ApprovalNeverSpent,
@@ -60,8 +62,16 @@ impl Evidence {
     #[track_caller]
     pub(super) fn assert_sound(&self) {
         let breaches = self.breaches();
+        let mut kinds: Vec<_> = breaches.iter().map(|(breach, _)| format!("{breach:?}")).collect();
+        kinds.sort();
+        kinds.dedup();
         let first: Vec<_> = breaches.iter().take(20).map(|it| format!("{it:?}")).collect();
-        assert!(breaches.is_empty(), "{} breaches:\n{}", breaches.len(), first.join("\n"));
+        assert!(
+            breaches.is_empty(),
+            "{} breaches, {kinds:?}:\n{}",
+            breaches.len(),
+            first.join("\n")
+        );
     }
 
     fn breaches(&self) -> Vec<(Breach, &Job)> {
@@ -94,11 +104,14 @@ fn judge(job: &Job, ran: usize, records: &[&Value]) -> impl Iterator<Item = Brea
     };
     let was_told = |outcome| job.outcome.as_deref() == Some(outcome);
     let was_approved = job.acknowledged && job.kind.is_approved();
+    let unsent = records.iter().filter(|it| it["sent"] == false).count();
     let findings = [
         (Breach::RanUnrecorded, ran > count("call.started")),
         (Breach::RanTwice, ran > 1),
         (Breach::RanWithoutLeave, ran > 0 && !may_run),
         (Breach::ResultWithoutExecution, was_told("completed") && ran == 0),
+        (Breach::RecordedAsUnsent, unsent > 0 && ran + unsent > count("call.started")),
+        (Breach::ToldThatNothingRan, may_run && job.told_unrun && ran > 0),
         (Breach::HoldLost, job.held.is_some() && !held_call_has("call.held")),
         (Breach::VoteLost, job.acknowledged && !held_call_has(vote)),
         (Breach::ApprovalNeverSpent, was_approved && !held_call_has("call.started")),
@@ -119,7 +132,8 @@ impl fmt::Display for Evidence {
             (self.jobs.len(), "jobs"),
             (self.executions.len(), "executions in the servers' ledgers"),
             (records("event", "call.started"), "calls recorded as started"),
-            (records("outcome", "unknown"), "of them cut off, and recorded as unknown"),
+            (records("outcome", "unknown"), "of them cut off or failed, and recorded as unknown"),
+            (self.jobs.iter().filter(|it| it.kind.fails()).count(), "jobs for a server to fail"),
             (votes(true), "acknowledged approvals"),
             (votes(false), "acknowledged rejections"),
             (records("event", "call.denied"), "denials"),
@@ -136,6 +150,8 @@ async fn the_check_finds_each_kind_of_breach() {
     enum Forgery {
         Drop(&'static str),
         Executions(usize),
+        Unsent,
+        ToldUnrun,
     }
     let mut gate = Load::setup().start().await;
     let jobs = Load::on(&gate).during(Evidence::witness(&gate)).await;
@@ -154,13 +170,22 @@ async fn the_check_finds_each_kind_of_breach() {
         (Kind::Repeated, Forgery::Drop("call.started"), &[RanUnrecorded, ApprovalNeverSpent]),
         (Kind::Denied, Forgery::Drop("call.denied"), &[DenialUnrecorded]),
         (Kind::ServerTask, Forgery::Drop("call.ended"), &[NeverEnded]),
+        (Kind::FailingOnce, Forgery::Executions(3), &[RanUnrecorded, RanTwice]),
+        (Kind::FailingApproved, Forgery::Unsent, &[RecordedAsUnsent]),
+        (Kind::FailingKeyed, Forgery::ToldUnrun, &[ToldThatNothingRan]),
     ] {
-        let (mut forged, job) =
-            (sound.clone(), sound.jobs.iter().find(|it| it.kind == kind).unwrap());
+        let mut forged = sound.clone();
+        let job = forged.jobs.iter_mut().find(|it| it.kind == kind).unwrap();
         match forgery {
             Forgery::Drop(event) => {
                 forged.records.retain(|it| it["event"] != event || it["run"] != job.run());
             }
+            Forgery::Unsent => {
+                let is_end =
+                    |it: &&mut Value| it["event"] == "call.ended" && it["run"] == job.run();
+                forged.records.iter_mut().find(is_end).unwrap()["sent"] = false.into();
+            }
+            Forgery::ToldUnrun => job.told_unrun = true,
             Forgery::Executions(times) => {
                 forged.executions.retain(|it| *it != job.number);
                 forged.executions.extend(std::iter::repeat_n(job.number, times));

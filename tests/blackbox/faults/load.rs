@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use lockgate_tests::{
-    Agent, Answer, Gate, Mock, Person, Revision, Setup, Tool, Value, eventually, json, soon,
+    Agent, Answer, Gate, Mock, Person, Raw, Revision, Setup, Tool, Value, eventually, json, soon,
 };
 use tokio::sync::watch;
 
@@ -18,10 +18,13 @@ const POLICY: &str = r#"
     rule = [
         { name = "refunds", tools = ["*/refund"], effect = "ask" },
         { name = "no wiping", tools = ["*/wipe"], effect = "deny" },
+        { name = "one notice", tools = ["*/notify"], once = "24h" },
     ]
 "#;
 /// One of each era.
 pub(super) const SERVERS: [&str; 2] = ["pay", "mail"];
+/// What a server answers to a failing job, once it has run it.
+const STATUSES: [u16; 4] = [400, 409, 429, 500];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -41,6 +44,12 @@ pub(super) enum Kind {
     /// Held as a task, and approved.
     Polled,
     Rejected,
+    /// As `Repeated`, but its server runs it and then answers with an HTTP error.
+    FailingApproved,
+    /// Fails in the same way, and is repeated three times under a `once` rule.
+    FailingOnce,
+    /// The same, under an idempotency key.
+    FailingKeyed,
 }
 
 /// All that a job's client and its approver have heard.
@@ -54,6 +63,8 @@ pub(super) struct Job {
     pub(super) acknowledged: bool,
     /// `completed` for a result, or else the state that the client was last told.
     pub(super) outcome: Option<String>,
+    /// Whether the last word that the client had was that nothing has run.
+    pub(super) told_unrun: bool,
 }
 
 pub(super) struct Load {
@@ -67,10 +78,11 @@ struct Client<'a> {
     load: &'a Load,
     era: Revision,
     agent: Agent,
+    told_unrun: bool,
 }
 
 impl Kind {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 12] = [
         Self::Plain,
         Self::Awaited,
         Self::Retried,
@@ -80,19 +92,31 @@ impl Kind {
         Self::Denied,
         Self::ServerTask,
         Self::Rejected,
+        Self::FailingApproved,
+        Self::FailingOnce,
+        Self::FailingKeyed,
     ];
 
     pub(super) fn is_approved(self) -> bool {
-        matches!(self, Self::Awaited | Self::Repeated | Self::Polled)
+        matches!(self, Self::Awaited | Self::Repeated | Self::Polled | Self::FailingApproved)
+    }
+
+    pub(super) fn fails(self) -> bool {
+        matches!(self, Self::FailingApproved | Self::FailingOnce | Self::FailingKeyed)
     }
 
     fn tool(self) -> &'static str {
         match self {
-            Self::Plain | Self::Retried => "echo",
+            Self::Plain | Self::Retried | Self::FailingKeyed => "echo",
+            Self::FailingOnce => "notify",
             Self::Slow => "slow",
             Self::ServerTask => "task",
             Self::Denied => "wipe",
-            Self::Awaited | Self::Repeated | Self::Polled | Self::Rejected => "refund",
+            Self::Awaited
+            | Self::Repeated
+            | Self::Polled
+            | Self::Rejected
+            | Self::FailingApproved => "refund",
         }
     }
 }
@@ -100,7 +124,7 @@ impl Kind {
 impl Job {
     fn new(number: u64) -> Self {
         let kind = Kind::ALL[number as usize % Kind::ALL.len()];
-        Self { number, kind, held: None, acknowledged: false, outcome: None }
+        Self { number, kind, held: None, acknowledged: false, outcome: None, told_unrun: false }
     }
 
     pub(super) fn run(&self) -> String {
@@ -108,14 +132,21 @@ impl Job {
     }
 
     fn call(&self) -> Value {
-        let server = SERVERS[self.number as usize % SERVERS.len()];
+        // Each kind meets each server and each status in turn.
+        let round = self.number as usize / Kind::ALL.len();
+        let turn = round + self.number as usize;
+        let server = SERVERS[turn % SERVERS.len()];
         let mut call = json!({
             "name": format!("{server}__{}", self.kind.tool()),
             "arguments": { "job": self.number },
             "_meta": { "lockgate/run": self.run() },
         });
+        if self.kind.fails() {
+            let turn = round / SERVERS.len() + self.kind as usize;
+            call["arguments"]["status"] = STATUSES[turn % STATUSES.len()].into();
+        }
         match self.kind {
-            Kind::Retried | Kind::Slow | Kind::ServerTask => {
+            Kind::Retried | Kind::Slow | Kind::ServerTask | Kind::FailingKeyed => {
                 call["_meta"]["lockgate/idempotencyKey"] = self.run().into();
             }
             Kind::Polled => call["task"] = json!({}),
@@ -129,12 +160,19 @@ impl Load {
     /// A gateway that is fit for this traffic.
     pub(super) fn setup() -> Setup {
         let slow = |name| Tool::new(name).taking(Duration::from_millis(25));
-        let tools = ["echo", "refund", "wipe"].map(Tool::new);
+        let tools = ["echo", "notify", "refund", "wipe"].map(Tool::new);
         let tools = tools.into_iter().chain([slow("slow"), slow("task").as_task()]);
         // A repeat whose first outcome was delivered but never heard is held anew, and left so.
-        let setup = Gate::setup().policy(POLICY).config("limits.held_calls = 10000");
-        let servers = SERVERS.into_iter().zip([Mock::modern(), Mock::legacy()]);
-        servers.fold(setup, |setup, (name, mock)| setup.server(name, mock.offering(tools.clone())))
+        let mut setup = Gate::setup().policy(POLICY).config("limits.held_calls = 10000");
+        for (name, mock) in SERVERS.into_iter().zip([Mock::modern(), Mock::legacy()]) {
+            // By now the call is in the ledger, where it counts as an execution.
+            mock.intercept(|seen| {
+                let status = seen.params()["arguments"]["status"].as_u64()?;
+                Some(Raw::new(status.try_into().unwrap(), "text/plain", "No valid session"))
+            });
+            setup = setup.server(name, mock.offering(tools.clone()));
+        }
+        setup
     }
 
     pub(super) fn on(gate: &Gate) -> Self {
@@ -146,7 +184,12 @@ impl Load {
     pub(super) async fn during(&self, trouble: impl Future<Output = ()>) -> Vec<Job> {
         let is_over = Cell::new(false);
         let work = async |era| {
-            let mut client = Client { load: self, era, agent: self.agent.clone().speaking(era) };
+            let mut client = Client {
+                load: self,
+                era,
+                agent: self.agent.clone().speaking(era),
+                told_unrun: false,
+            };
             let mut jobs = Vec::new();
             while jobs.is_empty() || !is_over.get() {
                 let mut job = Job::new(self.next_job.replace(self.next_job.get() + 1));
@@ -189,12 +232,22 @@ impl Client<'_> {
             Kind::Retried | Kind::Slow | Kind::ServerTask | Kind::Denied => {
                 Some(self.insist("tools/call", &call, outcome).await)
             }
-            Kind::Awaited | Kind::Repeated | Kind::Polled | Kind::Rejected => {
+            Kind::FailingOnce | Kind::FailingKeyed => {
+                self.insist("tools/call", &call, outcome).await;
+                self.insist("tools/call", &call, outcome).await;
+                Some(self.insist("tools/call", &call, outcome).await)
+            }
+            Kind::Awaited
+            | Kind::Repeated
+            | Kind::Polled
+            | Kind::Rejected
+            | Kind::FailingApproved => {
                 let held = self.insist("tools/call", &call, held).await;
                 job.held = Some(held.clone());
                 Some(self.pursue_held(job, &held).await)
             }
         };
+        job.told_unrun = job.outcome.is_some() && self.told_unrun;
     }
 
     async fn pursue_held(&mut self, job: &mut Job, held: &str) -> String {
@@ -207,7 +260,7 @@ impl Client<'_> {
         } else {
             job.acknowledged = vote.await;
         }
-        if job.kind == Kind::Repeated {
+        if matches!(job.kind, Kind::Repeated | Kind::FailingApproved) {
             self.insist("tools/call", &job.call(), outcome).await;
         } else if job.kind == Kind::Polled {
             self.insist("tasks/get", &json!({ "taskId": held }), task_stands_still).await;
@@ -232,6 +285,7 @@ impl Client<'_> {
             if is_for_a_task { self.agent.clone().with_tasks() } else { self.agent.clone() };
         let answer = agent.try_request(method, params.clone()).await?;
         self.load.answers.send_modify(|count| *count += 1);
+        self.told_unrun = answer.raw.contains("Nothing has run");
         if answer.status == 404 {
             self.agent = self.load.agent.clone().speaking(self.era);
         }

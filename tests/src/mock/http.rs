@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::fs;
 use std::sync::Arc;
 
+use axum::BoxError;
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
@@ -57,16 +58,18 @@ async fn serve(mock: Mock, socket: impl AsyncRead + AsyncWrite + Unpin) -> Optio
     http1::Builder::new().serve_connection(TokioIo::new(socket), service).await.ok()
 }
 
-async fn respond(mock: Mock, request: Request<Incoming>) -> hyper::Result<Response> {
+async fn respond(mock: Mock, request: Request<Incoming>) -> Result<Response, BoxError> {
     let (head, body) = request.into_parts();
     let raw = String::from_utf8_lossy(&body.collect().await?.to_bytes()).into();
     let named = head.headers.get("mcp-session-id").and_then(|id| id.to_str().ok());
     let session = named.or(head.uri.query()).map(str::to_owned);
-    let mut seen = Seen { headers: head.headers, ..Seen::new(raw, session) };
+    let path = head.uri.path().to_owned();
+    let mut seen = Seen { headers: head.headers, path, ..Seen::new(raw, session) };
     if head.method != "POST" {
         seen.method = head.method.to_string();
     }
     Ok(match mock.arrived(&seen) {
+        Some(raw) if raw.hangs_up => return Err("told to hang up".into()),
         Some(raw) => as_told(raw),
         None if mock.0.transport == Transport::OldSse => old_sse(&mock, seen),
         None if mock.revision().is_modern() => modern(&mock, seen).await,
@@ -170,7 +173,11 @@ fn as_told(raw: Raw) -> Response {
         chunk
     });
     let rest = stream::pending().take(usize::from(raw.stays_open));
-    body(raw.status, raw.content_type, chunks.chain(rest))
+    let mut response = body(raw.status, raw.content_type, chunks.chain(rest));
+    if let Some(location) = raw.location {
+        response.headers_mut().insert("location", location.parse().unwrap());
+    }
+    response
 }
 
 fn all(mut messages: UnboundedReceiver<Value>) -> impl Stream<Item = Value> + Unpin {

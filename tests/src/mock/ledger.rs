@@ -16,6 +16,8 @@ pub struct Seen {
     pub message: Value,
     /// The HTTP headers; none over stdio.
     pub headers: HeaderMap,
+    /// The HTTP path; empty over stdio.
+    pub path: String,
     /// The legacy session, or the id of the process.
     pub session: Option<String>,
 }
@@ -43,7 +45,7 @@ impl Seen {
     pub(super) fn new(raw: String, session: Option<String>) -> Self {
         let message: Value = serde_json::from_str(&raw).unwrap_or_default();
         let method = message["method"].as_str().unwrap_or("response").to_owned();
-        Self { method, raw, message, session, headers: HeaderMap::new() }
+        Self { method, raw, message, session, ..Self::default() }
     }
 }
 

@@ -53,6 +53,10 @@ pub struct Raw {
     pub chunks: Vec<Bytes>,
     /// Whether the HTTP body never ends.
     pub stays_open: bool,
+    /// The HTTP `Location`.
+    pub location: Option<String>,
+    /// Whether the connection or the process ends, in place of all this.
+    pub hangs_up: bool,
 }
 
 /// A server of one revision. It offers [`Tool::standard`], the prompt `help`, the resource
@@ -255,7 +259,14 @@ impl Mock {
 impl Raw {
     /// A body of that type, in one chunk. Over stdio it needs its own line end.
     pub fn new(status: u16, content_type: &'static str, body: impl Into<Bytes>) -> Self {
-        Self { status, content_type, chunks: vec![body.into()], stays_open: false }
+        Self {
+            status,
+            content_type,
+            chunks: vec![body.into()],
+            stays_open: false,
+            location: None,
+            hangs_up: false,
+        }
     }
 
     /// The response to `request` whose result is that JSON text.
@@ -263,6 +274,16 @@ impl Raw {
         let id = &request.message["id"];
         let line = format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"result\":{result}}}\n");
         Self::new(200, "application/json", line)
+    }
+
+    /// An HTTP redirect.
+    pub fn redirect(status: u16, location: &str) -> Self {
+        Self { location: Some(location.into()), ..Self::new(status, "text/plain", "") }
+    }
+
+    /// The end of the connection or the process, with no reply.
+    pub fn hang_up() -> Self {
+        Self { hangs_up: true, ..Self::silence() }
     }
 
     /// No reply, ever.

@@ -41,6 +41,7 @@ async fn serve(mock: Mock, socket: UnixStream) -> io::Result<()> {
                 let Some(line) = line? else { return Ok(()) };
                 let seen = Seen::new(line, Some(session.clone()));
                 match mock.arrived(&seen) {
+                    Some(raw) if raw.hangs_up => return Ok(()),
                     Some(raw) => stdout.write_all(&raw.chunks.concat()).await?,
                     None => mock.receive(seen, outlet.clone()),
                 }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use futures_util::future::join_all;
 use lockgate_config::{Config, ServerConfig};
 use lockgate_engine::upstream_options;
 use lockgate_policy::{Inventory, Offer};
-use lockgate_upstream::{Link, Upstream};
+use lockgate_upstream::{Error, Link, Upstream};
 use lockgate_wire::ListKind;
 
 use crate::gateway::{own_executable, read_policy};
@@ -81,10 +81,10 @@ async fn survey(config: &Config, server: &Arc<ServerConfig>) -> Result<Offer> {
     let tenant = upstream.tenant(&"check".into(), Some(&"check".into()));
     let offer = async { offer(server, &upstream.connect(&tenant).await?).await }.await;
     upstream.shutdown().await;
-    offer
+    offer.map_err(|error| anyhow!(error.details()))
 }
 
-async fn offer(server: &ServerConfig, link: &Link) -> Result<Offer> {
+async fn offer(server: &ServerConfig, link: &Link) -> Result<Offer, Error> {
     let mut offer = Offer::default();
     for kind in ListKind::ALL {
         for item in link.list(kind).await?.items.iter().filter_map(|item| item.as_object()) {

@@ -1,10 +1,13 @@
 //! `lockgate stdio`
 
+mod bridge;
+mod post;
+mod session;
+
 use std::path::Path;
 
 use anyhow::Result;
 use lockgate_config::ServerName;
-use lockgate_upstream::relay;
 
 use crate::remote::{AgentsUrl, agent_headers};
 
@@ -20,6 +23,6 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn run(self, config: &Path) -> Result<()> {
         let url = self.url.endpoint(config, self.server.as_ref())?;
-        Ok(relay(&url, agent_headers()?, tokio::io::stdin(), tokio::io::stdout()).await?)
+        bridge::run(&url, agent_headers()?).await
     }
 }

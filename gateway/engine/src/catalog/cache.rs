@@ -89,6 +89,14 @@ impl Listing {
 }
 
 impl Unavailable {
+    /// The whole text, for an operator.
+    pub(super) fn details(&self) -> String {
+        match self {
+            Self::Server(error) => error.details(),
+            Self::Store(error) => error.to_string(),
+        }
+    }
+
     pub(super) fn wants_account(&self) -> bool {
         matches!(self, Self::Server(cause) if cause.wants_account())
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use lockgate_config::{ServerConfig, ServerName};
 use lockgate_identity::Principal;
 use lockgate_store::DEFAULT_RUN;
-use lockgate_upstream::{Holder, Link, Notice, Options, Tenant, Upstream};
+use lockgate_upstream::{EndUser, Link, Notice, Options, Tenant, Upstream};
 use lockgate_wire::ListKind;
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
@@ -77,7 +77,7 @@ impl Server {
         if self.config.is_personal() {
             let Principal { subject, token, .. } = principal;
             let person = subject.user.is_some().then(|| subject.person());
-            self.upstream.meet(&subject.id, Holder { person, token: token.clone() });
+            self.upstream.meet(&subject.id, EndUser { person, token: token.clone() });
         }
     }
 
@@ -145,7 +145,7 @@ impl Server {
                 None if late => server.changes.tell(Notice::Reconnected { tenant: asker }),
                 None => {}
                 Some(error) => {
-                    tracing::warn!(server = %server.name(), %error, "left out of a list")
+                    tracing::warn!(server = %server.name(), error = %error.details(), "left out of a list")
                 }
             }
             listing.ok()

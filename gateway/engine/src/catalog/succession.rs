@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use lockgate_config::{Changes, Config, ServerConfig};
 use lockgate_store::Store;
-use lockgate_upstream::{Keeping, Options};
+use lockgate_upstream::{AccountStore, Options};
 use tokio::sync::broadcast;
 
 use super::{Catalog, News, Server, cache, names, resources, upstream_options};
@@ -23,7 +23,7 @@ pub(super) struct Lasting {
     pub(super) mentions: resources::Mentions,
     pub(super) news: broadcast::Sender<News>,
     shelves: cache::Shelves,
-    accounts: Keeping,
+    accounts: AccountStore,
     supervisor: PathBuf,
 }
 
@@ -37,7 +37,7 @@ impl Catalog {
             mentions: Default::default(),
             news: broadcast::Sender::new(NEWS_BACKLOG),
             shelves: cache::Shelves::new(store.clone()),
-            accounts: Keeping { store, page: format!("{}/accounts", config.admin.base_url()) },
+            accounts: AccountStore { store, page: format!("{}/accounts", config.admin.base_url()) },
             supervisor: supervisor.to_owned(),
         };
         Self::of(config, Arc::new(lasting), |_| None)

@@ -1,100 +1,137 @@
-//! Finding out whose a server's message is, when the channel that it came on does not say.
+//! Finding out which request a server's message belongs to.
 
 use std::sync::Arc;
 
 use lockgate_wire::framing::Frame;
 use lockgate_wire::toward_server::{self, Unreadable, related_task};
-use lockgate_wire::{
-    Json, Message, Notification, Object, Request, RequestId, Response, RpcError, code, meta, method,
-};
+use lockgate_wire::{Json, Message, Object, Params, RequestId, Response, RpcError, meta, method};
 
-use super::{Connection, Inbound, Role};
+use super::{Connection, Inbound, Inbox, Role};
 use crate::Error;
 
+/// Hands on what came in one frame.
+struct Dispatch<'a> {
+    connection: &'a Arc<Connection>,
+    /// The request on whose own channel it came. None for a channel that all requests share.
+    own: Option<&'a Arc<Inbox>>,
+    size: usize,
+}
+
 impl Connection {
-    /// Hands on what came on the shared channel. False if that was no message at all.
-    pub(super) fn receive(self: &Arc<Self>, frame: Frame) -> bool {
+    /// False if the frame was nothing that the gateway could use.
+    pub(super) fn receive(self: &Arc<Self>, frame: Frame, own: Option<&Arc<Inbox>>) -> bool {
+        let mut dispatch = Dispatch { connection: self, own, size: 0 };
         let bytes = match frame {
             Frame::Whole(bytes) => bytes,
             Frame::Oversize { answers } => {
-                return self.end(answers, Err(Error::oversize(self.server.options.message_size)));
+                return dispatch.fail(answers, Error::oversize(self.server.options.message_size));
             }
         };
-        let size = bytes.len();
+        dispatch.size = bytes.len();
         let mut understood = false;
         for message in toward_server::messages(bytes) {
-            understood |= match message {
+            match message {
                 Ok(message) => {
-                    self.route(message, size);
-                    true
+                    dispatch.route(message);
+                    understood = true;
                 }
+                Err(Unreadable { answers: None, .. }) => {}
                 Err(Unreadable { answers, cause }) => {
-                    self.end(answers, Err(Error::Protocol(cause)))
+                    let said = self.server.secrets.quote(cause);
+                    let error = Error::protocol("its response cannot be read").saying(said);
+                    understood |= dispatch.fail(answers, error);
                 }
-            };
+            }
         }
         understood
     }
+}
 
-    pub(super) fn route(self: &Arc<Self>, message: Message, size: usize) {
+impl Dispatch<'_> {
+    fn route(&self, message: Message) {
         match message {
-            Message::Response(Response { id: None, reply }) => {
-                // How some servers refuse the probe. It is never held against a call.
-                let only = self.waiters.only(|_| true);
-                if let Some(inbox) = only.filter(|it| it.role == Role::Plain && reply.is_err()) {
-                    inbox.end(Ok(Inbound::Reply(reply)));
+            Message::Response(Response { id, reply }) => {
+                let inbox = match (id, self.own) {
+                    (Some(id), _) => self.named(&id),
+                    _ if reply.is_ok() => None,
+                    (None, Some(own)) => Some(own.clone()),
+                    // How some servers refuse the probe. It is never held against a call.
+                    (None, None) => self.only(|_| true).filter(|it| it.role == Role::Plain),
+                };
+                if let Some(inbox) = inbox {
+                    inbox.end(Ok(reply));
                 }
             }
-            Message::Response(Response { id, reply }) => {
-                self.end(id, Ok(Inbound::Reply(reply)));
+            Message::Request(_) if self.connection.is_stateless() => {}
+            Message::Request(ping) if ping.method == method::PING => {
+                self.connection.answer_soon(ping.id, Ok(Object::new()));
             }
-            Message::Request(request) => self.route_request(request, size),
-            Message::Notification(notification) => self.route_notification(notification, size),
+            Message::Request(request) => {
+                let id = request.id.clone();
+                let call = self.call_for(&request.params);
+                if !call.is_some_and(|call| self.offer(&call, Inbound::Request(request))) {
+                    let why = "The gateway cannot tie this request to exactly one call, so no client can answer it";
+                    self.connection.answer_soon(id, Err(RpcError::invalid_request(why)));
+                }
+            }
+            Message::Notification(notification) => {
+                match self.listener(&notification.method, &notification.params) {
+                    Some(inbox) => _ = self.offer(&inbox, Inbound::Notification(notification)),
+                    None => self.connection.server.report(&self.connection.tenant, notification),
+                }
+            }
         }
     }
 
-    /// Answers a request that no call will.
-    pub(super) fn decline(self: &Arc<Self>, id: RequestId, method: &str) {
-        let reply = match method {
-            method::PING => Ok(Object::new()),
-            _ => Err(RpcError::new(
-                code::INVALID_REQUEST,
-                "The gateway cannot tie this request to exactly one call, so no client can answer it",
-            )),
-        };
-        self.answer_soon(id, reply);
-    }
-
-    fn route_request(self: &Arc<Self>, request: Request, size: usize) {
-        let (id, method) = (request.id.clone(), request.method.clone());
-        let call = self.waiters.call_for(related_task(&request.params).as_deref());
-        let call = call.filter(|_| method != method::PING);
-        if !call.is_some_and(|call| call.offer(Inbound::Request(request), size)) {
-            self.decline(id, &method);
-        }
-    }
-
-    fn route_notification(&self, notification: Notification, size: usize) {
-        let params = &notification.params;
+    /// The request that wants a notification, if any does.
+    fn listener(&self, method: &str, params: &Params) -> Option<Arc<Inbox>> {
         let named = |id: Option<&Json>, role| {
-            self.waiters.get(RequestId::new(id?)?.as_number()?).filter(|inbox| inbox.role == role)
+            self.named(&RequestId::new(id?)?).filter(|it| it.role == role)
         };
-        let owner = match &*notification.method {
-            method::PROGRESS => named(params.members.get(meta::PROGRESS_TOKEN), Role::Call),
-            method::LOG_MESSAGE | method::CANCELLED => {
-                self.waiters.call_for(related_task(params).as_deref())
-            }
+        match (method, self.own) {
+            (_, Some(own)) if own.role == Role::Listen => Some(own.clone()),
+            (method::PROGRESS, _) => named(params.members.get(meta::PROGRESS_TOKEN), Role::Call),
+            (method::LOG_MESSAGE | method::CANCELLED, _) => self.call_for(params),
             _ => named(params.meta.get(meta::SUBSCRIPTION_ID), Role::Listen),
-        };
-        match owner {
-            Some(inbox) => drop(inbox.offer(Inbound::Notification(notification), size)),
-            None => self.server.report(&self.tenant, notification),
         }
     }
 
-    /// False if no request waits under `id`, as after a cancellation.
-    fn end(&self, id: Option<RequestId>, end: Result<Inbound, Error>) -> bool {
-        let inbox = id.and_then(|id| self.waiters.get(id.as_number()?));
-        inbox.map(|inbox| inbox.end(end)).is_some()
+    /// The call that a message belongs to, if there is exactly one that it can belong to.
+    fn call_for(&self, params: &Params) -> Option<Arc<Inbox>> {
+        if let Some(own) = self.own {
+            return matches!(own.role, Role::Call | Role::TaskResult).then(|| own.clone());
+        }
+        let only_call = self.only(|inbox| inbox.role == Role::Call);
+        let Some(task) = related_task(params) else { return only_call };
+        let named = self.only(|inbox| inbox.task.get().is_some_and(|it| *it == *task));
+        // A task may speak before the reply that names it has been read.
+        named.or(only_call.filter(|call| call.task.get().is_none()))
+    }
+
+    /// None if no request waits under `id`, as after a cancellation.
+    fn named(&self, id: &RequestId) -> Option<Arc<Inbox>> {
+        let id = id.as_number()?;
+        match self.own {
+            Some(own) if own.id == id => Some(own.clone()),
+            _ => self.connection.inboxes.lock().get(&id).cloned(),
+        }
+    }
+
+    fn only(&self, wanted: impl Fn(&Inbox) -> bool) -> Option<Arc<Inbox>> {
+        let inboxes = self.connection.inboxes.lock();
+        let mut found = inboxes.values().filter(|inbox| wanted(inbox));
+        found.next().filter(|_| found.next().is_none()).cloned()
+    }
+
+    fn offer(&self, inbox: &Arc<Inbox>, message: Inbound) -> bool {
+        // A request's own channel is read only as fast as its inbox is, so nothing need be dropped.
+        let is_own = self.own.is_some_and(|own| Arc::ptr_eq(own, inbox));
+        let budget = if is_own { usize::MAX } else { self.connection.server.options.message_size };
+        inbox.offer(message, self.size, budget)
+    }
+
+    fn fail(&self, id: Option<RequestId>, error: Error) -> bool {
+        let inbox = self.own.cloned().or_else(|| self.named(&id?));
+        inbox.inspect(|inbox| inbox.end(Err(error))).is_some()
     }
 }

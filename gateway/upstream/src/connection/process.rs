@@ -1,6 +1,6 @@
 //! A server that is a child process, behind its supervisor.
 
-use std::ffi::OsString;
+use std::collections::VecDeque;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,10 +15,10 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{Connection, Owned, Transport};
-use crate::lines::LineReader;
-use crate::server::{LastLines, Server};
-use crate::supervisor::{Plan, SUPERVISE_COMMAND};
-use crate::{Error, Tenant};
+use crate::secrets::mask;
+use crate::server::Server;
+use crate::supervisor::{SUPERVISE_COMMAND, sandbox_args};
+use crate::{Error, Kind, LineReader, Options, Result, Tenant};
 
 /// What a program needs to start. All else of the gateway's environment stays behind.
 const INHERITED: &[&str] = &[
@@ -27,43 +27,23 @@ const INHERITED: &[&str] = &[
 ];
 const INPUT_QUEUE: usize = 64;
 const STDERR_LINE_LIMIT: usize = 16 << 10;
+const STDERR_LINES_KEPT: usize = 20;
 const STRAY_LINES_LOGGED: usize = 20;
 /// Longer than the supervisor takes to get from closing stdin to SIGKILL.
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub(crate) fn start(server: &Arc<Server>, tenant: &Tenant) -> Result<Owned, Error> {
-    let child = command(server)?.spawn().map_err(|cause| {
-        Error::Setup(format!("cannot start {}: {cause}", server.options.supervisor.display()))
-    })?;
-    let (input, queue) = mpsc::channel(INPUT_QUEUE);
-    let exited = CancellationToken::new();
-    let transport = Transport::Stdio { input, exited: exited.clone() };
-    let connection = Connection::open(server, tenant, transport);
-    let running = run(Arc::clone(&connection), child, queue);
-    server.endings.spawn(async move {
-        running.await;
-        exited.cancel();
-    });
-    Ok(connection)
-}
-
-fn command(server: &Server) -> Result<Command, Error> {
-    let Configured::Stdio { command: program, args, env, cwd, sandbox } = &server.config.transport
-    else {
-        return Err(Error::Setup("the server has no command".into()));
+pub(crate) fn start(server: &Arc<Server>, tenant: &Tenant) -> Result<Owned> {
+    let Configured::Stdio { command, args, env, cwd, sandbox } = &server.config.transport else {
+        return Err(Error::new(Kind::Setup, "the server has no command"));
     };
-    let plan = Plan {
-        program: program.clone(),
-        args: args.iter().map(|arg| OsString::from(arg.expose_secret())).collect(),
-        cwd: cwd.clone(),
-        sandbox: sandbox.clone(),
-        private_paths: server.options.private_paths.clone(),
-        become_server: false,
-    };
-    let mut command = Command::new(&server.options.supervisor);
-    command
+    let Options { supervisor, private_paths, .. } = &server.options;
+    let child = Command::new(supervisor)
         .arg(SUPERVISE_COMMAND)
-        .args(plan.to_args())
+        .arg(cwd)
+        .args(sandbox.iter().flat_map(|sandbox| sandbox_args(sandbox, private_paths)))
+        .arg("run")
+        .arg(command)
+        .args(args.iter().map(ExposeSecret::expose_secret))
         .env_clear()
         .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
         .envs(env.iter().map(|(name, value)| (name, value.expose_secret())))
@@ -71,30 +51,45 @@ fn command(server: &Server) -> Result<Command, Error> {
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         // A signal to the gateway's group must leave the supervisor alive to clean up.
-        .process_group(0);
-    Ok(command)
+        .process_group(0)
+        .spawn()
+        .map_err(|cause| {
+            Error::new(Kind::Setup, format!("cannot start {}: {cause}", supervisor.display()))
+        })?;
+
+    let (input, queue) = mpsc::channel(INPUT_QUEUE);
+    let exited = CancellationToken::new();
+    let connection =
+        Connection::open(server, tenant, Transport::Stdio { input, exited: exited.clone() });
+    server.tasks.spawn(run(Arc::clone(&connection), child, queue, exited));
+    Ok(connection)
 }
 
-async fn run(connection: Arc<Connection>, mut child: Child, queue: mpsc::Receiver<Json>) {
+async fn run(
+    connection: Arc<Connection>,
+    mut child: Child,
+    queue: mpsc::Receiver<Json>,
+    exited: CancellationToken,
+) {
     let server = &connection.server;
-    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let (mut last_words, mut strays) = (LastLines::default(), 0..STRAY_LINES_LOGGED);
+    let mut last_words = VecDeque::new();
+    let mut strays = 0..STRAY_LINES_LOGGED;
     let shown = |frame: &Frame| match frame {
-        Frame::Whole(line) => server.secrets.excerpt(line),
+        Frame::Whole(line) => server.secrets.quote(line),
         Frame::Oversize { .. } => "(a line that is too long)".to_owned(),
     };
 
     // Closing stdin is what tells the supervisor to stop the server.
     let writing = async {
-        connection.closed.run_until_cancelled(write(stdin, queue)).await;
+        connection.closed.run_until_cancelled(write(child.stdin.take(), queue)).await;
         connection.closed.cancel();
     };
     let reading = async {
-        read_lines(stdout, server.options.message_size, |frame| {
-            if !connection.receive(frame.clone()) && strays.next().is_some() {
+        read_lines(child.stdout.take(), server.options.message_size, |frame| {
+            if !connection.receive(frame.clone(), None) && strays.next().is_some() {
                 tracing::info!(
                     server = server.name(),
-                    line = shown(&frame),
+                    line = mask(&shown(&frame)),
                     "skipped a line of output"
                 );
             }
@@ -102,11 +97,15 @@ async fn run(connection: Arc<Connection>, mut child: Child, queue: mpsc::Receive
         .await;
         connection.closed.cancel();
     };
-    let logging = read_lines(stderr, STDERR_LINE_LIMIT, |frame| {
+    let logging = read_lines(child.stderr.take(), STDERR_LINE_LIMIT, |frame| {
         let line = shown(&frame);
-        tracing::debug!(server = server.name(), line, "stderr");
-        server.stderr.lock().push(line.clone());
-        last_words.push(line);
+        tracing::debug!(server = server.name(), line = mask(&line), "stderr");
+        for lines in [&mut last_words, &mut server.stderr.lock()] {
+            if lines.len() == STDERR_LINES_KEPT {
+                lines.pop_front();
+            }
+            lines.push_back(line.clone());
+        }
     });
     let overdue = async {
         connection.closed.cancelled().await;
@@ -117,16 +116,17 @@ async fn run(connection: Arc<Connection>, mut child: Child, queue: mpsc::Receive
         () = overdue => {}
     }
 
-    let mut how = match timeout(STOP_TIMEOUT, child.wait()).await {
+    let how = match timeout(STOP_TIMEOUT, child.wait()).await {
         Ok(Ok(status)) => status.to_string(),
         _ => child.kill().await.map_or_else(|cause| cause.to_string(), |()| "SIGKILL".into()),
     };
+    let mut error = Error::new(Kind::Exited, format!("the server ended with {how}"));
     // Once it has served calls, its output may hold their data, and is for operators alone.
-    let last_words = last_words.to_vec();
-    if connection.revision.get().is_none() && !last_words.is_empty() {
-        how = format!("{how}, after saying: {}", last_words.join(" | "));
+    if connection.revision.get().is_none() {
+        error = error.saying(last_words.make_contiguous().join(" | "));
     }
-    connection.fail(&Error::Exited(how));
+    connection.fail(&error);
+    exited.cancel();
 }
 
 async fn write(stdin: Option<ChildStdin>, mut queue: mpsc::Receiver<Json>) -> Option<()> {

@@ -10,10 +10,10 @@ use lockgate_store::{Account, Connected, RefreshLease, Store};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
-use super::authority::PATIENCE;
 use super::challenge::Scopes;
-use super::token::{Counter, Token};
-use super::{Authority, CredentialError, Result};
+use super::requests::PATIENCE;
+use super::token::{Token, TokenSource};
+use super::{CredentialError, OAuthClient, Result};
 
 /// Longer than a refresh can take. If its replica dies, the others wait this long.
 const LEASE: Duration = PATIENCE.saturating_mul(2);
@@ -28,7 +28,7 @@ const MAX_SCOPES: usize = 100;
 
 /// Where accounts are kept, and where their users connect them.
 #[derive(Debug, Clone)]
-pub struct Keeping {
+pub struct AccountStore {
     /// The store.
     pub store: Store,
     /// The URL of the console's page of accounts.
@@ -38,51 +38,42 @@ pub struct Keeping {
 /// The users' accounts at one server.
 #[derive(Clone)]
 pub struct Accounts {
-    pub(super) authority: Arc<Authority>,
-    pub(super) keeping: Keeping,
+    pub(super) oauth: Arc<OAuthClient>,
+    pub(super) store: Store,
+    pub(super) page: String,
 }
 
 /// What is sealed in the store.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Tokens {
-    pub(super) counter: Counter,
+    #[serde(rename = "counter")]
+    pub(super) source: TokenSource,
     pub(super) token: Token,
-}
-
-impl Keeping {
-    /// Where an authorization server sends the browser back to.
-    pub fn redirect_uri(&self) -> String {
-        format!("{}/callback", self.page)
-    }
 }
 
 impl Accounts {
     /// The id that the account of `person` has, or would have.
     pub fn id(&self, person: &str) -> String {
-        let url = self.authority.server_url();
-        self.keeping.store.account_id(&self.authority.server, url.as_str(), person)
+        let url = self.oauth.server_url();
+        self.store.account_id(&self.oauth.server, url.as_str(), person)
     }
 
     /// Where `person`, and nobody else, can connect their account.
     pub fn link(&self, person: &str) -> String {
-        format!("{}/{}", self.keeping.page, self.id(person))
+        format!("{}/{}", self.page, self.id(person))
     }
 
     /// Forgets an account, and asks the authorization server to revoke its token.
     pub async fn disconnect(&self, id: &str, actor: String) -> Result<Option<Account>> {
         // Tokens that cannot be read must not keep their account from being removed.
-        let found = self.keeping.store.account::<Tokens>(id).await.ok().flatten();
-        let account = self.keeping.store.disconnect_account(id.to_owned(), actor).await?;
+        let found = self.store.account::<Tokens>(id).await.ok().flatten();
+        let account = self.store.disconnect_account(id.to_owned(), actor).await?;
         if let Some(Connected { tokens, .. }) = found
-            && let Err(error) = self.authority.revoke(&tokens.counter, &tokens.token).await
+            && let Err(error) = self.oauth.revoke(&tokens.source, &tokens.token).await
         {
-            tracing::warn!(server = %self.authority.server, %error, "a token was not revoked");
+            tracing::warn!(server = %self.oauth.server, %error, "a token was not revoked");
         }
         Ok(account)
-    }
-
-    pub(super) fn new(authority: Authority, keeping: Keeping) -> Self {
-        Self { authority: Arc::new(authority), keeping }
     }
 
     /// The token of `person`, refreshed if it is near its end or has been `refused`.
@@ -100,7 +91,7 @@ impl Accounts {
                 (None, Some(_)) => return Err(self.not_connected(person)),
                 _ if found.is_leased => sleep(POLL).await,
                 // In a task of its own, so that no caller who hangs up loses a rotated token.
-                _ => (self.authority.endings.spawn(self.clone().refresh(found)).await)
+                _ => (self.oauth.tasks.spawn(self.clone().refresh(found)).await)
                     .map_err(|_| lockgate_store::Error::Closed)??,
             }
         }
@@ -123,7 +114,7 @@ impl Accounts {
             return CredentialError::Forbidden;
         }
         if wanted != account.wanted
-            && let Err(error) = self.keeping.store.want_scopes(account.id, wanted).await
+            && let Err(error) = self.store.want_scopes(account.id, wanted).await
         {
             return error.into();
         }
@@ -131,22 +122,24 @@ impl Accounts {
     }
 
     pub(super) async fn find(&self, person: &str) -> Result<Option<Connected<Tokens>>> {
-        Ok(self.keeping.store.account(&self.id(person)).await?)
+        Ok(self.store.account(&self.id(person)).await?)
     }
 
     /// Refreshes these tokens, unless somebody else is first.
     async fn refresh(self, found: Connected<Tokens>) -> Result<()> {
-        let (store, Tokens { counter, token: old }) = (&self.keeping.store, found.tokens);
+        let store = &self.store;
+        let Tokens { source, token: old } = found.tokens;
         let Some(lease) = store.lease_refresh(found.account.id, found.version, LEASE).await? else {
             sleep(POLL).await;
             return Ok(());
         };
+        tracing::debug!(server = %self.oauth.server, "refreshing a token");
         let grant =
             [("grant_type", Some("refresh_token")), ("refresh_token", old.refresh.as_deref())];
-        match self.authority.request_token(&counter, &grant).await {
+        match self.oauth.request_token(&source, &grant).await {
             Ok(mut token) => {
                 token.refresh = token.refresh.or(old.refresh);
-                self.keep(lease, &Tokens { counter, token }).await
+                self.keep(lease, &Tokens { source, token }).await
             }
             Err(CredentialError::Refused { code, .. }) if self.ends_account(&code) => {
                 Ok(store.lapse_account(lease).await?)
@@ -161,15 +154,15 @@ impl Accounts {
     /// A wrong secret in the config must not cost every user their account.
     fn ends_account(&self, code: &str) -> bool {
         code == "invalid_grant"
-            || (code == "invalid_client" && self.authority.oauth.client_id.is_none())
+            || (code == "invalid_client" && self.oauth.config.client_id.is_none())
     }
 
     /// The old refresh token is spent, so the new one is worth waiting for the store.
     async fn keep(&self, lease: RefreshLease, tokens: &Tokens) -> Result<()> {
         let give_up = Instant::now() + KEEP_TRYING;
         loop {
-            match self.keeping.store.finish_refresh(lease.clone(), tokens).await {
-                Err(_) if Instant::now() < give_up && !self.authority.endings.is_closed() => {
+            match self.store.finish_refresh(lease.clone(), tokens).await {
+                Err(_) if Instant::now() < give_up && !self.oauth.tasks.is_closed() => {
                     sleep(Duration::from_secs(1)).await;
                 }
                 kept => return Ok(kept?),
@@ -180,7 +173,7 @@ impl Accounts {
 
 impl fmt::Debug for Accounts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Accounts").field(&self.authority.server).finish()
+        self.oauth.server.fmt(f)
     }
 }
 

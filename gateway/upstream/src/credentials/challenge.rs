@@ -43,16 +43,3 @@ impl Challenge {
 pub(super) fn scope_parameter(scopes: &Scopes) -> Option<String> {
     (!scopes.is_empty()).then(|| scopes.iter().map(String::as_str).collect::<Vec<_>>().join(" "))
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_bearer_challenges_own_parameters_count() {
-        let text = r#"Basic scope="no", bearer error_description="scope=\"no\", ", Scope="b a""#;
-        let headers = HeaderMap::from_iter([(WWW_AUTHENTICATE, text.parse().unwrap())]);
-        let scopes = Some(["a".into(), "b".into()].into());
-        assert_eq!(Challenge::of(&headers), Challenge { scopes, ..Challenge::default() });
-    }
-}

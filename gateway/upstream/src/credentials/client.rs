@@ -3,15 +3,19 @@
 
 use std::time::Duration;
 
+use http::Request;
+use http::header::CONTENT_TYPE;
 use jiff::Timestamp;
 use lockgate_config::{ClientAuth, ExposeSecret};
+use lockgate_store::Store;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::authority::parse;
 use super::discovery::Provider;
+use super::requests::parse;
 use super::token::refusal;
-use super::{Authority, CredentialError, Keeping, Result};
+use super::{CredentialError, OAuthClient, Result};
+use crate::secrets::Secrets;
 
 /// An authorization server that forgets a client tells only the browser. So new accounts use a
 /// registration for no longer than this; each then keeps the client that it began with.
@@ -48,37 +52,41 @@ pub fn client_metadata(redirect_uri: &str) -> Value {
     })
 }
 
-impl Authority {
+impl OAuthClient {
     /// The client that needs no registering, if there is one.
     pub(super) fn known_client(&self, provider: &Provider) -> Option<Client> {
         let takes_documents = provider.client_id_metadata_document_supported == Some(true);
-        let document = self.oauth.client_metadata_url.as_ref().filter(|_| takes_documents);
-        let id = self.oauth.client_id.clone().or(document.map(ToString::to_string))?;
+        let document = self.config.client_metadata_url.as_ref().filter(|_| takes_documents);
+        let id = self.config.client_id.clone().or(document.map(ToString::to_string))?;
         let method = provider.first_method(&["client_secret_basic", "client_secret_post"]);
-        let auth = self.oauth.client_auth.unwrap_or(auth_of(method));
+        let auth = self.config.client_auth.unwrap_or(auth_of(method));
         Some(Client { id, secret: None, auth, issuer: provider.issuer.clone() })
     }
 
     /// The client to connect an account with, registered if need be.
-    pub(super) async fn client(&self, provider: &Provider, keeping: &Keeping) -> Result<Client> {
+    pub(super) async fn client(
+        &self,
+        provider: &Provider,
+        store: &Store,
+        redirect_uri: &str,
+    ) -> Result<Client> {
         if let Some(client) = self.known_client(provider) {
             return Ok(client);
         }
-        let redirect_uri = keeping.redirect_uri();
-        let name = [self.server.as_str(), &provider.issuer, &redirect_uri];
-        if let Some(client) = keeping.store.oauth_client(&name).await? {
+        let name = [self.server.as_str(), &provider.issuer, redirect_uri];
+        if let Some(client) = store.oauth_client(&name).await? {
             return Ok(client);
         }
-        let (client, life) = self.register(provider, &redirect_uri).await?;
-        keeping.store.keep_oauth_client(&name, &client, life).await?;
+        let (client, life) = self.register(provider, redirect_uri).await?;
+        store.keep_oauth_client(&name, &client, life).await?;
         Ok(client)
     }
 
     /// The config's secret goes only with the config's client, to the config's issuer.
     pub(super) fn secret_of<'a>(&'a self, client: &'a Client) -> Option<&'a str> {
-        let is_configured = self.oauth.client_id.as_ref() == Some(&client.id)
-            && self.oauth.issuer.as_deref().unwrap_or_default() == client.issuer;
-        let configured = self.oauth.client_secret.as_ref().filter(|_| is_configured);
+        let is_configured = self.config.client_id.as_ref() == Some(&client.id)
+            && self.config.issuer.as_deref().unwrap_or_default() == client.issuer;
+        let configured = self.config.client_secret.as_ref().filter(|_| is_configured);
         client.secret.as_deref().or(configured.map(ExposeSecret::expose_secret))
     }
 
@@ -92,10 +100,10 @@ impl Authority {
         let asked = provider.first_method(&["client_secret_basic", "client_secret_post", "none"]);
         let mut metadata = client_metadata(redirect);
         metadata["token_endpoint_auth_method"] = asked.into();
-        let body = ("application/json", metadata.to_string());
-        let response = self.post(REGISTRATION, endpoint, None, body).await?;
-        let registered = parse::<Registered>(&response).filter(|_| response.status().is_success());
-        let registered = registered.ok_or_else(|| refusal(REGISTRATION, &response, []))?;
+        let request = Request::builder().method("POST").header(CONTENT_TYPE, "application/json");
+        let response = self.send(REGISTRATION, endpoint, request, metadata.to_string()).await?;
+        let registered: Registered = parse(&response)
+            .ok_or_else(|| refusal(REGISTRATION, &response, &Secrets::default()))?;
 
         let method = registered.token_endpoint_auth_method.as_deref().unwrap_or(asked);
         let expires = registered.client_secret_expires_at.filter(|second| *second > 0);

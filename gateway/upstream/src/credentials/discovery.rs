@@ -3,14 +3,14 @@
 use serde::Deserialize;
 use url::Url;
 
+use super::CredentialError::Mismatch;
 use super::challenge::Scopes;
-use super::{Authority, CredentialError, Result};
-use crate::secrets::Secrets;
+use super::{OAuthClient, Result};
+use crate::secrets::excerpt;
 
 const ISSUER: &str = "the authorization server";
 
 /// Where and how to ask for a server's tokens.
-#[derive(Debug)]
 pub(super) struct Discovered {
     pub(super) provider: Provider,
     /// The `resource` parameter.
@@ -20,7 +20,7 @@ pub(super) struct Discovered {
 }
 
 /// An authorization server's metadata.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 pub(super) struct Provider {
     pub(super) issuer: String,
     pub(super) token_endpoint: String,
@@ -35,7 +35,7 @@ pub(super) struct Provider {
 }
 
 /// A server's protected resource metadata.
-#[derive(Debug, Deserialize)]
+#[derive(Deserialize)]
 struct Resource {
     resource: String,
     #[serde(default)]
@@ -43,7 +43,7 @@ struct Resource {
     scopes_supported: Option<Scopes>,
 }
 
-impl Authority {
+impl OAuthClient {
     /// Nothing is cached: this is rare, and a server may move to another authorization server.
     pub(super) async fn discover(&self) -> Result<Discovered> {
         let (provider, resource, scopes) = match self.configured() {
@@ -58,17 +58,17 @@ impl Authority {
             }
         };
         let own_name = || self.server_url().as_str().trim_end_matches('/').to_owned();
-        let resource = self.oauth.resource.clone().or(resource).unwrap_or_else(own_name);
-        let scopes = self.oauth.scopes.clone().map(Scopes::from_iter).or(scopes);
+        let resource = self.config.resource.clone().or(resource).unwrap_or_else(own_name);
+        let scopes = self.config.scopes.clone().map(Scopes::from_iter).or(scopes);
         let resource = Some(resource).filter(|name| !name.is_empty());
         Ok(Discovered { provider, resource, scopes: scopes.unwrap_or_default() })
     }
 
     fn configured(&self) -> Option<Provider> {
         Some(Provider {
-            token_endpoint: self.oauth.token_url.as_ref()?.to_string(),
-            authorization_endpoint: self.oauth.authorization_url.as_ref().map(Url::to_string),
-            issuer: self.oauth.issuer.clone().unwrap_or_default(),
+            token_endpoint: self.config.token_url.as_ref()?.to_string(),
+            authorization_endpoint: self.config.authorization_url.as_ref().map(Url::to_string),
+            issuer: self.config.issuer.clone().unwrap_or_default(),
             code_challenge_methods_supported: Some(vec!["S256".into()]),
             ..Provider::default()
         })
@@ -81,12 +81,10 @@ impl Authority {
         let mut urls = named.map_or_else(|| vec![format!("{root}{path}"), root], |url| vec![url]);
         urls.dedup();
         match self.first_of::<Resource>("the server's metadata", urls).await? {
-            Some(found) if !covers(&found.resource, &server) => {
-                Err(CredentialError::unusable(format!(
-                    "the server's metadata is for another resource, {}",
-                    shown(&found.resource)
-                )))
-            }
+            Some(found) if !covers(&found.resource, &server) => Err(Mismatch(
+                "the server's metadata is for another resource",
+                excerpt(&found.resource),
+            )),
             found => Ok(found),
         }
     }
@@ -97,11 +95,11 @@ impl Authority {
         let is_named = |own: &str| {
             named.iter().any(|other| other.trim_end_matches('/') == own.trim_end_matches('/'))
         };
-        match (&self.oauth.issuer, named.first()) {
-            (Some(own), Some(other)) if !is_named(own) => Err(CredentialError::unusable(format!(
-                "the server names the authorization server {}, and not the `issuer` of the config",
-                shown(other)
-            ))),
+        match (&self.config.issuer, named.first()) {
+            (Some(own), Some(other)) if !is_named(own) => Err(Mismatch(
+                "the authorization server that the server names is not the `issuer` of the config",
+                excerpt(other),
+            )),
             (Some(own), _) => Ok(own.clone()),
             (None, Some(first)) => {
                 let allowed = named.iter().find(|issuer| self.allowed(ISSUER, issuer).is_ok());
@@ -120,16 +118,16 @@ impl Authority {
             format!("{origin}{path}/.well-known/openid-configuration"),
         ];
         urls.dedup();
-        let cause = match self.first_of::<Provider>(ISSUER, urls).await? {
-            Some(provider) if provider.issuer == issuer => {
-                return self
-                    .allowed("the token endpoint", &provider.token_endpoint)
-                    .map(|_| provider);
-            }
-            Some(provider) => format!("calls itself {} in its metadata", shown(&provider.issuer)),
-            None => "publishes no metadata; set `oauth.issuer` or `oauth.token_url`".into(),
+        let Some(provider) = self.first_of::<Provider>(ISSUER, urls).await? else {
+            let fault = "the authorization server publishes no metadata; set `oauth.issuer` or `oauth.token_url`";
+            return Err(Mismatch(fault, excerpt(issuer)));
         };
-        Err(CredentialError::unusable(format!("{ISSUER} {} {cause}", shown(issuer))))
+        if provider.issuer != issuer {
+            let fault = "the authorization server calls itself by another name in its metadata";
+            return Err(Mismatch(fault, excerpt(&provider.issuer)));
+        }
+        self.allowed("the token endpoint", &provider.token_endpoint)?;
+        Ok(provider)
     }
 }
 
@@ -139,35 +137,10 @@ fn split(url: &Url) -> (String, &str) {
 }
 
 /// Whether `resource` names `server`, or something that `server` lies within.
-fn covers(resource: &str, server: &Url) -> bool {
+pub(super) fn covers(resource: &str, server: &Url) -> bool {
     Url::parse(resource).is_ok_and(|resource| {
         let rest = split(server).1.strip_prefix(split(&resource).1);
         resource.origin() == server.origin()
             && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     })
-}
-
-fn shown(text: &str) -> String {
-    format!("`{}`", Secrets::of([]).excerpt(text.as_bytes()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_resource_covers_only_what_lies_within_it() {
-        let server = Url::parse("https://example.com/team/mcp").unwrap();
-        for (resource, is_covered) in [
-            ("https://example.com", true),
-            ("https://EXAMPLE.com:443/team/", true),
-            ("https://example.com/team/mcp", true),
-            ("https://example.com/te", false),
-            ("https://example.com/team/mcp/more", false),
-            ("https://example.com:8443/team/mcp", false),
-            ("example.com", false),
-        ] {
-            assert_eq!(covers(resource, &server), is_covered, "{resource}");
-        }
-    }
 }

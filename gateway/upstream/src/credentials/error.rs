@@ -1,8 +1,9 @@
 //! Why there is no token.
 
-use crate::Error;
+use crate::{Error, Kind};
 
-/// Why there is no token for a server. The text holds no secret.
+/// Why there is no token for a server. The text holds no secret that was sent, but may quote
+/// the server or its authorization server.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum CredentialError {
     /// The user has no account there that works.
@@ -36,9 +37,15 @@ pub enum CredentialError {
         /// Where it was said to be.
         origin: String,
     },
-    /// The server or its authorization server says something that cannot be used.
+    /// Something is named by what is no HTTP URL.
+    #[error("{0} has no valid URL")]
+    NoUrl(&'static str),
+    /// The server or its authorization server says something that cannot be used. It is not quoted.
     #[error("{0}")]
     Unusable(String),
+    /// A document names a resource or an issuer that it must not: the fault, and that name.
+    #[error("{0}: {1}")]
+    Mismatch(&'static str, String),
     /// The authorization server said no.
     #[error("the authorization server answered `{code}`{detail}")]
     Refused {
@@ -53,7 +60,7 @@ pub enum CredentialError {
         /// Whom it was for.
         what: &'static str,
         /// How it failed.
-        cause: Box<Error>,
+        cause: String,
     },
     /// Tokens could not be read or kept.
     #[error(transparent)]
@@ -61,12 +68,21 @@ pub enum CredentialError {
 }
 
 impl CredentialError {
-    /// Whether the user can end it in the console.
-    pub(crate) fn has_link(&self) -> bool {
-        matches!(self, Self::NotConnected { .. } | Self::StepUp { .. })
-    }
-
     pub(super) fn unusable(cause: impl Into<String>) -> Self {
         Self::Unusable(cause.into())
+    }
+}
+
+impl From<CredentialError> for Error {
+    fn from(error: CredentialError) -> Self {
+        use CredentialError::*;
+        match error {
+            NotConnected { .. } | StepUp { .. } => Self::new(Kind::NeedsAccount, error),
+            Forbidden | NoUser | NoJwt | NoUrl(_) | Unusable(_) | Store(_) => {
+                Self::new(Kind::Credential, error)
+            }
+            Mismatch(fault, name) => Self::new(Kind::Credential, fault).saying(name),
+            _ => Self::new(Kind::Credential, "there is no token for it").saying(error.to_string()),
+        }
     }
 }

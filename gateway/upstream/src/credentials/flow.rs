@@ -1,6 +1,5 @@
 //! Connecting an account: the authorization code flow, with PKCE.
 
-use std::fmt;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -12,7 +11,7 @@ use url::Url;
 use super::accounts::{Tokens, recent_step_ups};
 use super::challenge::{Scopes, scope_parameter};
 use super::discovery::Provider;
-use super::token::{Counter, given, refused};
+use super::token::{TokenSource, given, refused};
 use super::{Accounts, CredentialError, Result};
 use crate::secrets::Secrets;
 
@@ -22,6 +21,7 @@ const OFFLINE: &str = "offline_access";
 
 /// An attempt to connect an account, between its start and its callback.
 #[derive(Serialize, Deserialize)]
+#[expect(missing_debug_implementations, reason = "it holds secrets")]
 pub struct Flow {
     /// The name of the server.
     pub server: String,
@@ -31,7 +31,8 @@ pub struct Flow {
     redirect_uri: String,
     issuer: String,
     promises_iss: bool,
-    counter: Counter,
+    #[serde(rename = "counter")]
+    source: TokenSource,
     scopes: Scopes,
     step_ups: u64,
 }
@@ -51,12 +52,14 @@ pub struct Callback {
 impl Accounts {
     /// Begins to connect the account of `person`. Returns where their browser is to go.
     pub async fn begin(&self, person: &str) -> Result<Url> {
-        let authority = &self.authority;
-        let found = authority.discover().await?;
+        let oauth = &self.oauth;
+        let found = oauth.discover().await?;
         let mut url = self.authorization_endpoint(&found.provider)?;
-        let client = authority.client(&found.provider, &self.keeping).await?;
+        let redirect_uri = format!("{}/callback", self.page);
+        let client = oauth.client(&found.provider, &self.store, &redirect_uri).await?;
 
-        let (mut scopes, mut step_ups) = (found.scopes.clone(), 0);
+        let mut scopes = found.scopes.clone();
+        let mut step_ups = 0;
         if let Some(account) = self.find(person).await?.map(|found| found.account) {
             step_ups = if account.wanted.is_empty() { 0 } else { recent_step_ups(&account) + 1 };
             scopes.extend(account.scopes.into_iter().chain(account.wanted));
@@ -66,29 +69,30 @@ impl Accounts {
         if offers_offline && !scopes.is_empty() {
             scopes.insert(OFFLINE.into());
         }
-        let (state, scope) = (random_token(), scope_parameter(&scopes));
+        let state = random_token();
+        let scope = scope_parameter(&scopes);
         let flow = Flow {
-            server: authority.server.to_string(),
+            server: oauth.server.to_string(),
             account: self.id(person),
             person: person.to_owned(),
             verifier: random_token(),
-            redirect_uri: self.keeping.redirect_uri(),
+            redirect_uri,
             promises_iss: found.provider.authorization_response_iss_parameter_supported
                 == Some(true),
-            counter: Counter::new(&found, client),
+            source: TokenSource::new(&found, client),
             issuer: found.provider.issuer,
             scopes,
             step_ups,
         };
-        self.keeping.store.begin_flow(flow.account.clone(), (person, &state), &flow, LIFE).await?;
+        self.store.begin_flow(flow.account.clone(), (person, &state), &flow, LIFE).await?;
         url.query_pairs_mut().extend_pairs(pkce_challenge(&flow.verifier)).extend_pairs(given(&[
             ("response_type", Some("code")),
-            ("client_id", Some(flow.counter.client.id.as_str())),
+            ("client_id", Some(flow.source.client.id.as_str())),
             ("redirect_uri", Some(flow.redirect_uri.as_str())),
             ("state", Some(state.as_str())),
-            ("resource", flow.counter.resource.as_deref()),
+            ("resource", flow.source.resource.as_deref()),
             ("scope", scope.as_deref()),
-            ("audience", authority.oauth.audience.as_deref()),
+            ("audience", oauth.config.audience.as_deref()),
         ]));
         Ok(url)
     }
@@ -102,7 +106,7 @@ impl Accounts {
         }
         let (None, Some(code)) = (&callback.error, &callback.code) else {
             let code = callback.error.as_deref().unwrap_or("no code");
-            return Err(refused(code, callback.error_description.as_deref(), &Secrets::of([])));
+            return Err(refused(code, callback.error_description.as_deref(), &Secrets::default()));
         };
         let grant = [
             ("grant_type", Some("authorization_code")),
@@ -110,12 +114,19 @@ impl Accounts {
             ("redirect_uri", Some(flow.redirect_uri.as_str())),
             ("code_verifier", Some(flow.verifier.as_str())),
         ];
-        let token = self.authority.request_token(&flow.counter, &grant).await?;
-        let Flow { account: id, server, person, counter, scopes, step_ups, .. } = flow;
-        let (wanted, connected) = (Scopes::new(), Timestamp::now());
-        let account = Account { id, server, person, scopes, wanted, step_ups, connected };
-        let tokens = Tokens { counter, token };
-        self.keeping.store.connect_account(account.clone(), &tokens, actor).await?;
+        let token = self.oauth.request_token(&flow.source, &grant).await?;
+        let Flow { account: id, server, person, source, scopes, step_ups, .. } = flow;
+        let account = Account {
+            id,
+            server,
+            person,
+            scopes,
+            wanted: Scopes::new(),
+            step_ups,
+            connected: Timestamp::now(),
+        };
+        let tokens = Tokens { source, token };
+        self.store.connect_account(account.clone(), &tokens, actor).await?;
         Ok(account)
     }
 
@@ -125,12 +136,6 @@ impl Accounts {
             return Err(CredentialError::unusable(cause));
         }
         let url = provider.authorization_endpoint.as_deref().unwrap_or_default();
-        self.authority.allowed("the authorization endpoint", url)
-    }
-}
-
-impl fmt::Debug for Flow {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Flow").field("account", &self.account).finish_non_exhaustive()
+        self.oauth.allowed("the authorization endpoint", url)
     }
 }

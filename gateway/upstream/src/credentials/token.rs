@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderValue, Response};
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
+use http::{HeaderValue, Request, Response};
 use jiff::Timestamp;
 use lockgate_config::ClientAuth;
 use lockgate_net::oauth::basic_authorization;
@@ -11,24 +12,26 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::form_urlencoded::Serializer;
 
-use super::authority::parse;
+use super::challenge::scope_parameter;
 use super::client::Client;
 use super::discovery::Discovered;
-use super::{Authority, CredentialError, Result};
+use super::requests::parse;
+use super::{CredentialError, OAuthClient, Result};
 use crate::secrets::Secrets;
 
 /// A token is replaced this long before its end, or after nine tenths of a short life.
 const MARGIN: Duration = Duration::from_secs(30);
-const TOKEN_ENDPOINT: &str = "the token endpoint";
+const EXCHANGE: &str = "urn:ietf:params:oauth:grant-type:token-exchange";
+const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";
 const SECRET_PARAMETERS: [&str; 5] =
     ["code", "code_verifier", "refresh_token", "subject_token", "token"];
 
-/// The parameters of a request. Those without a value are left out.
-pub(super) type Form<'a> = [(&'a str, Option<&'a str>)];
+/// A parameter of a request, which is left out if it has no value.
+type Parameter<'a> = (&'a str, Option<&'a str>);
 
 /// Where tokens come from, and for what.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Counter {
+#[derive(Serialize, Deserialize)]
+pub(super) struct TokenSource {
     pub(super) endpoint: String,
     pub(super) revocation_endpoint: Option<String>,
     pub(super) client: Client,
@@ -36,7 +39,7 @@ pub(super) struct Counter {
 }
 
 /// What a token endpoint has issued.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(super) struct Token {
     pub(super) access: String,
     pub(super) refresh: Option<String>,
@@ -59,7 +62,7 @@ struct Refusal {
     error_description: Option<String>,
 }
 
-impl Counter {
+impl TokenSource {
     pub(super) fn new(found: &Discovered, client: Client) -> Self {
         Self {
             endpoint: found.provider.token_endpoint.clone(),
@@ -78,17 +81,45 @@ impl Token {
     }
 }
 
-impl Authority {
-    pub(super) async fn request_token(&self, counter: &Counter, grant: &Form<'_>) -> Result<Token> {
-        let form = [grant, &[("resource", counter.resource.as_deref())]].concat();
+impl OAuthClient {
+    /// The gateway's own token, or the one in exchange for a principal's JWT.
+    pub(super) async fn mint(&self, jwt: Option<&str>) -> Result<Token> {
+        let found = self.discover().await?;
+        let client = self.known_client(&found.provider);
+        let client = client.ok_or_else(|| CredentialError::unusable("there is no `client_id`"))?;
+        let source = TokenSource::new(&found, client);
+        let origin = self.allowed("the token endpoint", &source.endpoint)?.origin();
+        if jwt.is_some() && origin == self.server_url().origin() {
+            let cause =
+                "the token endpoint is at the server's origin, which no caller's JWT may reach";
+            return Err(CredentialError::unusable(cause));
+        }
+        let scope = scope_parameter(&found.scopes);
+        let grant = [
+            ("grant_type", Some(if jwt.is_some() { EXCHANGE } else { "client_credentials" })),
+            ("subject_token", jwt),
+            ("subject_token_type", jwt.and(Some(ACCESS_TOKEN))),
+            ("requested_token_type", jwt.and(Some(ACCESS_TOKEN))),
+            ("scope", scope.as_deref()),
+            ("audience", self.config.audience.as_deref()),
+        ];
+        let token = self.request_token(&source, &grant).await?;
+        if jwt == Some(token.access.as_str()) {
+            return Err(CredentialError::unusable("the exchange gave back the caller's own JWT"));
+        }
+        Ok(token)
+    }
+
+    pub(super) async fn request_token(
+        &self,
+        source: &TokenSource,
+        grant: &[Parameter<'_>],
+    ) -> Result<Token> {
+        let form = [grant, &[("resource", source.resource.as_deref())]].concat();
         let asked = Timestamp::now();
-        let response = self.submit(&counter.endpoint, &counter.client, &form).await?;
-        let Some(granted) = parse::<Granted>(&response).filter(|_| response.status().is_success())
-        else {
-            let sent = form.iter().filter(|(name, _)| SECRET_PARAMETERS.contains(name));
-            let sent = sent.filter_map(|(_, value)| *value).chain(self.secret_of(&counter.client));
-            return Err(refusal(TOKEN_ENDPOINT, &response, sent));
-        };
+        let granted: Granted = self
+            .submit("the token endpoint", &source.endpoint, &source.client, form, parse)
+            .await?;
         let is_bearer = granted.token_type.is_none_or(|kind| kind.eq_ignore_ascii_case("bearer"));
         if !is_bearer || granted.access_token.is_empty() {
             return Err(CredentialError::unusable("the token endpoint issued no bearer token"));
@@ -104,40 +135,49 @@ impl Authority {
     }
 
     /// Tells the authorization server that a token is no longer needed, if it can be told.
-    pub(super) async fn revoke(&self, counter: &Counter, token: &Token) -> Result<()> {
-        let Some(endpoint) = &counter.revocation_endpoint else { return Ok(()) };
+    pub(super) async fn revoke(&self, source: &TokenSource, token: &Token) -> Result<()> {
+        let Some(endpoint) = &source.revocation_endpoint else { return Ok(()) };
         let token = token.refresh.as_deref().unwrap_or(&token.access);
-        let response = self.submit(endpoint, &counter.client, &[("token", Some(token))]).await?;
-        if response.status().is_success() {
-            return Ok(());
-        }
-        let sent = self.secret_of(&counter.client).into_iter().chain([token]);
-        Err(refusal("the revocation endpoint", &response, sent))
+        let form = vec![("token", Some(token))];
+        let read = |response: &Response<Bytes>| response.status().is_success().then_some(());
+        self.submit("the revocation endpoint", endpoint, &source.client, form, read).await
     }
 
-    async fn submit(&self, url: &str, client: &Client, form: &Form<'_>) -> Result<Response<Bytes>> {
-        let (authorization, own) = match (self.secret_of(client), client.auth) {
+    /// An answer that `read` makes nothing of is a refusal.
+    async fn submit<'a, T>(
+        &'a self,
+        what: &'static str,
+        url: &str,
+        client: &'a Client,
+        mut form: Vec<Parameter<'a>>,
+        read: fn(&Response<Bytes>) -> Option<T>,
+    ) -> Result<T> {
+        let mut request = Request::builder()
+            .method("POST")
+            .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
+        let secret = self.secret_of(client);
+        match (secret, client.auth) {
             (Some(secret), ClientAuth::Basic) => {
-                (Some(header(&basic_authorization(&client.id, secret))?), Vec::new())
+                request = request
+                    .header(AUTHORIZATION, header(&basic_authorization(&client.id, secret))?);
             }
-            (secret, _) => {
-                (None, vec![("client_id", Some(&*client.id)), ("client_secret", secret)])
-            }
-        };
-        let body = Serializer::new(String::new())
-            .extend_pairs(given(&[form, own.as_slice()].concat()))
-            .finish();
-        let body = ("application/x-www-form-urlencoded", body);
-        self.post(TOKEN_ENDPOINT, url, authorization, body).await
+            _ => form.extend([("client_id", Some(&*client.id)), ("client_secret", secret)]),
+        }
+        let body = Serializer::new(String::new()).extend_pairs(given(&form)).finish();
+        let response = self.send(what, url, request, body).await?;
+        read(&response).ok_or_else(|| {
+            let sent = given(&form).filter(|(name, _)| SECRET_PARAMETERS.contains(name));
+            refusal(what, &response, &Secrets::of(sent.map(|(_, value)| value).chain(secret)))
+        })
     }
 }
 
 /// The parameters that have a value.
-pub(super) fn given<'a>(form: &Form<'a>) -> impl Iterator<Item = (&'a str, &'a str)> {
+pub(super) fn given<'a>(form: &[Parameter<'a>]) -> impl Iterator<Item = (&'a str, &'a str)> {
     form.iter().filter_map(|(name, value)| Some((*name, (*value)?)))
 }
 
-pub(super) fn header(text: &str) -> Result<HeaderValue> {
+pub(crate) fn header(text: &str) -> Result<HeaderValue> {
     let value = HeaderValue::from_str(text);
     let mut value = value.map_err(|_| CredentialError::unusable("the token fits no header"))?;
     value.set_sensitive(true);
@@ -145,13 +185,12 @@ pub(super) fn header(text: &str) -> Result<HeaderValue> {
 }
 
 /// Why `what` gave nothing, without any of the secrets that it was `sent`.
-pub(super) fn refusal<'a>(
-    what: &str,
-    response: &Response<Bytes>,
-    sent: impl IntoIterator<Item = &'a str>,
-) -> CredentialError {
-    match parse::<Refusal>(response).filter(|_| !response.status().is_server_error()) {
-        Some(it) => refused(&it.error, it.error_description.as_deref(), &Secrets::of(sent)),
+pub(super) fn refusal(what: &str, response: &Response<Bytes>, sent: &Secrets) -> CredentialError {
+    match serde_json::from_slice::<Refusal>(response.body())
+        .ok()
+        .filter(|_| !response.status().is_server_error())
+    {
+        Some(it) => refused(&it.error, it.error_description.as_deref(), sent),
         None => CredentialError::unusable(format!(
             "{what} gave no usable answer (HTTP {})",
             response.status()
@@ -160,7 +199,7 @@ pub(super) fn refusal<'a>(
 }
 
 pub(super) fn refused(code: &str, description: Option<&str>, secrets: &Secrets) -> CredentialError {
-    let detail = description.map(|text| format!(": {}", secrets.excerpt(text.as_bytes())));
-    let code = secrets.excerpt(code.as_bytes());
+    let detail = description.map(|text| format!(": {}", secrets.quote(text)));
+    let code = secrets.quote(code);
     CredentialError::Refused { code, detail: detail.unwrap_or_default() }
 }

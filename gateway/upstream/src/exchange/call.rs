@@ -1,19 +1,19 @@
 //! Sending a call, round by round, until it ends or becomes a task.
 
+use std::mem;
 use std::time::Duration;
 
+use http::HeaderMap;
 use lockgate_store::Permit;
-use lockgate_wire::toward_server::{self, Outcome};
-use lockgate_wire::{InputResponse, Json, Object, Params, Reply, RpcError, method};
-use tokio::time::{Instant, sleep, timeout};
+use lockgate_wire::toward_server::{self, Outcome, TaskReport};
+use lockgate_wire::{Json, Object, Params, Reply, method};
+use tokio::time::{sleep, timeout};
 
-use super::port::Port;
 use super::questions::{ServerRequests, check_deliverable};
 use super::task::{Follower, ServerTask};
-use super::{Context, Event};
-use crate::connection::{Flight, Outgoing, Role};
-use crate::session::Sender;
-use crate::{Error, Link};
+use super::{Context, Event, Mailbox};
+use crate::connection::{InFlight, Waiter};
+use crate::{Error, Kind, Link, Resend, Result};
 
 /// How many rounds in a row a server may demand without asking anything.
 const MAX_BARE_ROUNDS: u32 = 200;
@@ -25,140 +25,164 @@ struct Call {
     link: Link,
     permit: Permit,
     with: Context,
-    port: Port,
-    began: Instant,
+    mailbox: Mailbox,
+    /// The `requestState` that a modern server wants back.
+    state: Option<Json>,
+    is_later_round: bool,
 }
 
-/// What a modern server gets besides the call itself.
-#[derive(Default)]
-struct Round {
-    responses: Option<Object>,
-    state: Option<Json>,
-    is_later: bool,
+/// How the last round ended.
+enum End {
+    Reply(Reply),
+    Task(Box<TaskReport>, Waiter, ServerRequests),
 }
 
 pub(super) async fn run(
     link: Link,
     permit: Permit,
-    mut with: Context,
-    port: Port,
-) -> Result<Event, Error> {
-    if permit.server() != link.server().name() {
-        return Err(Error::Setup(format!("the permit is for the server `{}`", permit.server())));
+    with: Context,
+    mailbox: Mailbox,
+) -> Result<Event> {
+    let server = link.server().clone();
+    if permit.server() != server.name() {
+        return Err(Error::new(
+            Kind::Setup,
+            format!("the permit is for the server `{}`", permit.server()),
+        ));
     }
-    let _place = link.server().place()?;
-    let mut round = match Round::answering(std::mem::take(&mut with.responses)) {
-        Ok(round) => round,
-        Err(error) => return Ok(Event::Done(Err(error))),
+    let Ok(_place) = server.calls.try_acquire() else {
+        let limit = server.config.max_calls;
+        let message =
+            format!("{limit} calls are out at the server, which is the limit (`max_calls`)");
+        return Err(Error::new(Kind::Full, message));
     };
-    let mut call = Call { link, permit, with, port, began: Instant::now() };
-    let mut bare_rounds = 0;
-    loop {
-        let sent = call.send(&round).await;
-        let (reply, flight, mut requests) =
-            sent.map_err(|error| if round.is_later { error.after_start() } else { error })?;
-        let outcome = match reply {
-            Err(error) => return Ok(Event::Done(requests.conclude(Err(error)))),
-            Ok(result) if call.link.session.is_modern() => toward_server::modern_outcome(result)?,
-            Ok(result) => toward_server::legacy_outcome(result, call.asks_for_task())?,
-        };
-        let (asked, state) = match outcome {
-            Outcome::Complete(result) => return Ok(Event::Done(requests.conclude(Ok(result)))),
-            Outcome::InputRequired { requests, state } => (requests, state),
-            Outcome::Task(report) => {
-                let task = ServerTask::new(&call.link.session, &report);
-                let follower = Follower::new(call.link, task, call.with.client, &call.port);
-                return Box::pin(follower.begin(report.state, flight.into_waiter(), requests))
-                    .await;
-            }
-        };
-        drop(flight);
-
-        let responses = if asked.is_empty() {
-            bare_rounds += 1;
-            if bare_rounds > MAX_BARE_ROUNDS {
-                return Err(Error::TooLarge { limit: MAX_BARE_ROUNDS as usize, unit: "rounds" });
-            }
-            call.in_time(sleep(LONGEST_PAUSE.min(PAUSE_STEP * bare_rounds))).await?;
-            Vec::new()
-        } else if let Err(missing) = check_deliverable(&call.with.client, &asked) {
-            return Ok(Event::Done(Err(missing)));
-        } else {
-            bare_rounds = 0;
-            call.port.emit(Event::Input(asked)).await;
-            call.in_time(call.port.answers()).await?
-        };
-        round = match Round::answering(responses) {
-            Ok(round) => Round { state, is_later: true, ..round },
-            Err(error) => return Ok(Event::Done(Err(error))),
-        };
+    let mut call = Call { link, permit, with, mailbox, state: None, is_later_round: false };
+    // A task has its TTL in place of this limit.
+    let limit = server.config.call_timeout;
+    match timeout(limit, call.run_rounds())
+        .await
+        .map_err(|_| Error::timeout("call_timeout", limit))?
+    {
+        Ok(End::Reply(reply)) => Ok(Event::Done(reply)),
+        Ok(End::Task(report, waiter, requests)) => {
+            let task = ServerTask::new(&call.link.session, &report);
+            let follower = Follower::new(call.link, task, call.with.client, &call.mailbox);
+            Box::pin(follower.begin(report.state, waiter, requests)).await
+        }
+        // The server has begun the call, even if this round never reached it.
+        Err(error) if call.is_later_round => Err(error.after_start()),
+        Err(error) => Err(error),
     }
 }
 
 impl Call {
-    /// Sends one round, and once more if it is refused unrun.
-    async fn send(&mut self, round: &Round) -> Result<(Reply, Flight, ServerRequests), Error> {
-        let mut may_repeat = true;
+    async fn run_rounds(&mut self) -> Result<End> {
+        let mut bare_rounds = 0;
         loop {
-            self.link.refresh().await?;
-            let mut flight = self.launch(round)?;
-            let mut requests =
-                ServerRequests::new(&self.link.session.connection, &self.with.client);
-            match self.await_reply(&mut flight, &mut requests).await {
-                Ok(reply) => return Ok((reply, flight, requests)),
-                Err(error) if error.wants_new_session() && std::mem::take(&mut may_repeat) => {
-                    self.link.session.connection.lost.cancel();
+            let responses =
+                match toward_server::input_responses(mem::take(&mut self.with.responses)) {
+                    Ok(responses) => responses,
+                    Err(error) => return Ok(End::Reply(Err(error))),
+                };
+            let (reply, waiter, mut requests) = self.send(responses).await?;
+            let outcome = match reply {
+                Err(_) => return Ok(End::Reply(requests.conclude(reply))),
+                Ok(result) if self.link.session.is_modern() => {
+                    toward_server::modern_outcome(result)?
                 }
-                Err(error) => return Err(error),
+                Ok(result) => toward_server::legacy_outcome(result, self.asks_for_task())?,
+            };
+            let asked = match outcome {
+                Outcome::Complete(result) => return Ok(End::Reply(requests.conclude(Ok(result)))),
+                Outcome::Task(report) => return Ok(End::Task(report.into(), waiter, requests)),
+                Outcome::InputRequired { requests, state } => {
+                    self.state = state;
+                    requests
+                }
+            };
+            drop(waiter);
+            self.is_later_round = true;
+
+            if asked.is_empty() {
+                bare_rounds += 1;
+                if bare_rounds > MAX_BARE_ROUNDS {
+                    return Err(Error::too_large(MAX_BARE_ROUNDS as usize, "rounds"));
+                }
+                sleep(LONGEST_PAUSE.min(PAUSE_STEP * bare_rounds)).await;
+            } else if let Err(missing) = check_deliverable(&self.with.client, &asked) {
+                return Ok(End::Reply(Err(missing)));
+            } else {
+                bare_rounds = 0;
+                self.mailbox.emit(Event::Input(asked)).await;
+                self.with.responses = self.mailbox.answers().await;
             }
         }
     }
 
-    fn launch(&self, round: &Round) -> Result<Flight, Error> {
-        let session = &self.link.session;
-        let members = if session.is_modern() {
-            (self.permit.params().with_some("inputResponses", round.responses.clone()))
-                .with_some("requestState", round.state.clone())
-        } else if round.is_later {
-            // A legacy server would take the round for a new call, and run it from the start.
-            return Err(Error::Broken("the server changed its revision between rounds".into()));
-        } else {
-            self.permit
-                .params()
-                .with_some("task", self.asks_for_task().then_some(Json::EMPTY_OBJECT))
-        };
-        let params = Params { members, meta: self.with.meta.clone() };
-        let mut outgoing = Outgoing::new(Role::Call, self.permit.method(), params);
-        outgoing.progress = self.with.progress;
-        if session.connection.is_stateless() {
-            self.with.mirrored.write(self.permit.arguments(), &mut outgoing.headers);
+    /// Sends one round, and once more only if it cannot have run.
+    async fn send(&mut self, responses: Object) -> Result<(Reply, Waiter, ServerRequests)> {
+        let mut is_first = true;
+        loop {
+            self.link.prepare(Resend::Never).await?;
+            let mut request = self.request(&responses)?;
+            let mut requests =
+                ServerRequests::new(&self.link.session.connection, &self.with.client);
+            match self.await_reply(&mut request, &mut requests).await {
+                Err(error)
+                    if self.link.recover(&error, Resend::Never) && mem::take(&mut is_first) => {}
+                reply => return Ok((reply?, request.waiter, requests)),
+            }
         }
-        Ok(session.send(outgoing, Sender { client: &self.with.client, tasks: self.with.tasks }))
+    }
+
+    fn request(&self, responses: &Object) -> Result<InFlight> {
+        let session = &self.link.session;
+        let mut members = self.permit.params();
+        let mut meta = self.with.meta.clone();
+        if session.is_modern() {
+            toward_server::introduce(&mut meta, &self.with.client, self.with.tasks);
+            if !responses.is_empty() {
+                members.set("inputResponses", responses.clone());
+            }
+            members = members.with_some("requestState", self.state.clone());
+        } else if self.is_later_round {
+            // A legacy server would take the round for a new call, and run it from the start.
+            return Err(Error::broken("the server changed its revision between rounds"));
+        } else if self.asks_for_task() {
+            members.set("task", Json::EMPTY_OBJECT);
+        }
+        let mut headers = HeaderMap::new();
+        if session.connection.is_stateless() {
+            self.with.mirrored.write(self.permit.arguments(), &mut headers);
+        }
+        Ok(session.connection.send_with(
+            self.permit.method(),
+            Params { members, meta },
+            headers,
+            self.with.progress,
+        ))
     }
 
     async fn await_reply(
         &self,
-        flight: &mut Flight,
+        request: &mut InFlight,
         requests: &mut ServerRequests,
-    ) -> Result<Reply, Error> {
+    ) -> Result<Reply> {
         let idle = self.link.server().config.idle_timeout;
         loop {
-            let left = self.time_left()?;
-            let minds_idle = idle < left && !requests.rounds.is_waiting();
             tokio::select! {
                 biased;
-                inbound = flight.next() => {
-                    if let Some(reply) = requests.hear(inbound?, &self.port).await {
+                inbound = request.next() => {
+                    if let Some(reply) = requests.hear(inbound?, &self.mailbox).await {
                         return Ok(reply);
                     }
                 }
-                turn = requests.rounds.turn(&self.port) => {
-                    Box::pin(requests.take(turn, &self.port)).await?;
+                turn = requests.rounds.turn(&self.mailbox) => {
+                    Box::pin(requests.take(turn, &self.mailbox)).await?;
                 }
-                () = sleep(if minds_idle { idle } else { left }) => {
-                    if minds_idle {
-                        return Err(Error::Timeout { setting: "idle_timeout", limit: idle });
-                    }
+                // A server that waits for the client is not idle.
+                () = sleep(idle), if !requests.rounds.is_waiting() => {
+                    return Err(Error::timeout("idle_timeout", idle));
                 }
             }
         }
@@ -168,25 +192,5 @@ impl Call {
         self.with.needs_task
             && self.link.session.description.has_tasks
             && self.permit.method() == method::CALL_TOOL
-    }
-
-    async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
-        timeout(self.time_left()?, work).await.map_err(|_| self.overdue())
-    }
-
-    fn time_left(&self) -> Result<Duration, Error> {
-        let limit = self.link.server().config.call_timeout;
-        limit.checked_sub(self.began.elapsed()).ok_or_else(|| self.overdue())
-    }
-
-    fn overdue(&self) -> Error {
-        Error::Timeout { setting: "call_timeout", limit: self.link.server().config.call_timeout }
-    }
-}
-
-impl Round {
-    fn answering(responses: Vec<InputResponse>) -> Result<Self, RpcError> {
-        let responses = toward_server::input_responses(responses)?;
-        Ok(Self { responses: (!responses.is_empty()).then_some(responses), ..Self::default() })
     }
 }

@@ -9,17 +9,15 @@ use lockgate_wire::{
 };
 use tokio::time::{Instant, sleep_until};
 
-use super::Event;
-use super::port::Port;
-use crate::Error;
+use super::{Event, Mailbox};
 use crate::connection::{Connection, Inbound};
+use crate::{Error, Result};
 
 /// Requests that come within this time of the first make one round.
 const GATHER: Duration = Duration::from_millis(10);
 const MAX_OPEN: usize = 64;
 
 /// The unanswered requests of one call, each with what it takes to answer it.
-#[derive(Debug)]
 pub(super) struct Rounds<T> {
     open: Vec<(InputRequest, T)>,
     /// When the next round is put to the client; none while one is out, or nothing is open.
@@ -27,14 +25,10 @@ pub(super) struct Rounds<T> {
     is_out: bool,
 }
 
-#[derive(Debug)]
-pub(super) enum Turn {
-    Ask,
-    Answered(Vec<InputResponse>),
-}
+/// The client's answers, or none if it is time to put the next round to it.
+type Turn = Option<Vec<InputResponse>>;
 
 /// The requests that a legacy server makes during one call.
-#[derive(Debug)]
 pub(super) struct ServerRequests {
     connection: Arc<Connection>,
     client: Arc<Client>,
@@ -43,7 +37,6 @@ pub(super) struct ServerRequests {
     missing_capability: Option<RpcError>,
 }
 
-#[derive(Debug)]
 pub(super) struct Origin {
     id: RequestId,
     related_task: Option<Json>,
@@ -77,21 +70,18 @@ impl<T> Rounds<T> {
     }
 
     /// Cancel-safe.
-    pub(super) async fn turn(&self, port: &Port) -> Turn {
-        match self.due {
-            Some(due) => {
-                sleep_until(due).await;
-                Turn::Ask
-            }
-            None => Turn::Answered(port.answers().await),
-        }
+    pub(super) async fn turn(&self, mailbox: &Mailbox) -> Turn {
+        let Some(due) = self.due else { return Some(mailbox.answers().await) };
+        sleep_until(due).await;
+        None
     }
 
     /// Puts a round to the client, or returns those of its answers that fit an open request.
-    pub(super) async fn take(&mut self, turn: Turn, port: &Port) -> Vec<(InputResponse, T)> {
-        let Turn::Answered(responses) = turn else {
-            (self.due, self.is_out) = (None, true);
-            port.emit(Event::Input(self.open.iter().map(|(it, _)| it.clone()).collect())).await;
+    pub(super) async fn take(&mut self, turn: Turn, mailbox: &Mailbox) -> Vec<(InputResponse, T)> {
+        let Some(responses) = turn else {
+            self.due = None;
+            self.is_out = true;
+            mailbox.emit(Event::Input(self.open.iter().map(|(it, _)| it.clone()).collect())).await;
             return Vec::new();
         };
         let close = |response: InputResponse| {
@@ -99,19 +89,24 @@ impl<T> Rounds<T> {
             Some((response, self.open.remove(index).1))
         };
         let answered = responses.into_iter().filter_map(close).collect();
-        (self.due, self.is_out) = (self.is_waiting().then(Instant::now), false);
+        self.due = self.is_waiting().then(Instant::now);
+        self.is_out = false;
         answered
     }
 }
 
 impl ServerRequests {
     pub(super) fn new(connection: &Arc<Connection>, client: &Arc<Client>) -> Self {
-        let (connection, client) = (connection.clone(), client.clone());
-        Self { connection, client, rounds: Rounds::new(), missing_capability: None }
+        Self {
+            connection: connection.clone(),
+            client: client.clone(),
+            rounds: Rounds::new(),
+            missing_capability: None,
+        }
     }
 
     /// Deals with anything but a reply, which it returns.
-    pub(super) async fn hear(&mut self, inbound: Inbound, port: &Port) -> Option<Reply> {
+    pub(super) async fn hear(&mut self, inbound: Inbound, mailbox: &Mailbox) -> Option<Reply> {
         match inbound {
             Inbound::Reply(reply) => return Some(reply),
             Inbound::Request(request) => self.admit(request),
@@ -119,13 +114,16 @@ impl ServerRequests {
                 let id = withdrawal.params.members.get("requestId");
                 self.rounds.retain(|_, origin| Some(origin.id.as_json()) != id);
             }
-            Inbound::Notification(notification) => port.forward(notification).await,
+            Inbound::Notification(mut notification) => {
+                notification.params.meta.remove(meta::RELATED_TASK);
+                mailbox.emit(Event::Notification(notification)).await;
+            }
         }
         None
     }
 
-    pub(super) async fn take(&mut self, turn: Turn, port: &Port) -> Result<(), Error> {
-        for (InputResponse { mut reply, .. }, origin) in self.rounds.take(turn, port).await {
+    pub(super) async fn take(&mut self, turn: Turn, mailbox: &Mailbox) -> Result<()> {
+        for (InputResponse { mut reply, .. }, origin) in self.rounds.take(turn, mailbox).await {
             if let (Ok(result), Some(task)) = (&mut reply, origin.related_task) {
                 result.edit("_meta", |it| it.set(meta::RELATED_TASK, task));
             }

@@ -9,22 +9,22 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::future::BoxFuture;
 use lockgate_wire::toward_server::{TaskReport, TaskState};
-use lockgate_wire::{Client, Object, Params, Reply, Revision, code, method};
+use lockgate_wire::{Client, Object, Params, Revision, code, method};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
-use super::Event;
-use super::port::Port;
 use super::questions::ServerRequests;
-use crate::connection::{Waiter, streamable};
-use crate::session::{Sender, Session};
-use crate::{Error, Link};
+use super::{Event, Mailbox};
+use crate::connection::{Waiter, http};
+use crate::session::{Era, Session};
+use crate::{Description, Error, Kind, Link, Result, Tenant, Upstream};
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(50);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(30);
 /// How long the polls of a task without a TTL may fail.
 const LONGEST_FAULT: Duration = Duration::from_hours(1);
+const LOST: &str = "the server's task is lost";
 
 /// A server's task, with all that it takes to follow it after a restart.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,13 +42,13 @@ pub struct ServerTask {
 
 /// The legacy HTTP session in which a task was made.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct TaskSession {
-    pub(crate) id: String,
-    pub(crate) revision: Revision,
+struct TaskSession {
+    id: String,
+    revision: Revision,
 }
 
 /// What it takes to ask the server about a task.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub(super) struct Handle {
     link: Link,
     client: Arc<Client>,
@@ -58,17 +58,17 @@ pub(super) struct Handle {
 pub(super) struct Follower {
     handle: Handle,
     task: ServerTask,
-    port: Port,
+    mailbox: Mailbox,
     failing_since: Option<Instant>,
 }
 
 /// A `tasks/get` after a pause. It ends with the link that it used, which may be a new one.
-type Polling = BoxFuture<'static, (Link, Result<Reply, Error>)>;
+type Polling = BoxFuture<'static, (Link, Result<Object>)>;
 
 impl ServerTask {
     pub(super) fn new(session: &Session, report: &TaskReport) -> Self {
         let revision = session.description.revision;
-        let session = streamable::keep_session_for_task(&session.connection);
+        let session = session.connection.keep_session_for_task();
         Self {
             message: report.message.clone(),
             ttl: report.ttl,
@@ -79,8 +79,21 @@ impl ServerTask {
         }
     }
 
-    pub(crate) fn session(&self) -> Option<&TaskSession> {
-        self.session.as_ref()
+    /// Goes on in the task's legacy HTTP session, which is the only one that may ask for it.
+    pub(super) fn rejoin(&self, upstream: &Upstream, tenant: &Tenant) -> Option<Link> {
+        let TaskSession { id, revision } = self.session.as_ref()?;
+        let server = &upstream.0.server;
+        let connection = http::open(server, &server.endpoint_for(tenant)?, tenant, Era::Legacy);
+        connection.adopt_session(id)?;
+        let description = Description {
+            revision: *revision,
+            info: None,
+            capabilities: Object::new(),
+            instructions: None,
+            has_tasks: true,
+        };
+        let session = Session::new(connection, description).into();
+        Some(Link { upstream: upstream.clone(), tenant: tenant.clone(), session })
     }
 
     fn interval(&self) -> Duration {
@@ -92,23 +105,24 @@ impl ServerTask {
     }
 }
 
+/// Leaves out the id, which is a credential.
 impl fmt::Debug for TaskSession {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TaskSession").field("revision", &self.revision).finish_non_exhaustive()
+        self.revision.fmt(f)
     }
 }
 
 impl Handle {
     pub(super) async fn cancel(mut self) {
         if let Err(error) = self.ask(method::CANCEL_TASK, self.params()).await {
-            tracing::warn!(server = self.link.server().name(), %error, "cannot cancel a task");
+            tracing::warn!(server = self.link.server().name(), error = %error.details(), "cannot cancel a task");
         }
     }
 
-    async fn ask(&mut self, method: &str, params: Params) -> Result<Reply, Error> {
+    async fn ask(&mut self, method: &str, params: Params) -> Result<Object> {
         let server = self.link.server().clone();
-        let sender = Sender { client: &self.client, tasks: true };
-        server.promptly(self.link.ask(method, &params, sender)).await
+        let reply = server.promptly(self.link.ask(method, &params, &self.client)).await?;
+        reply.map_err(|error| server.rejected(error))
     }
 
     fn params(&self) -> Params {
@@ -117,44 +131,48 @@ impl Handle {
 }
 
 impl Follower {
-    pub(super) fn new(link: Link, task: ServerTask, client: Arc<Client>, port: &Port) -> Self {
+    pub(super) fn new(
+        link: Link,
+        task: ServerTask,
+        client: Arc<Client>,
+        mailbox: &Mailbox,
+    ) -> Self {
         let handle = Handle { link, client, id: task.id.clone() };
-        port.put_task(handle.clone());
-        Self { handle, task, port: port.clone(), failing_since: None }
+        mailbox.lock().task = Some(handle.clone());
+        Self { handle, task, mailbox: mailbox.clone(), failing_since: None }
     }
 
     /// Follows a task that was just made, by the request that `call` and `requests` belong to.
     pub(super) async fn begin(
         self,
         state: TaskState,
-        call: Option<Waiter>,
+        call: Waiter,
         requests: ServerRequests,
-    ) -> Result<Event, Error> {
+    ) -> Result<Event> {
         let pause = if state == TaskState::Working { self.task.interval() } else { Duration::ZERO };
-        let announced = Event::Task(self.task.clone());
+        // A legacy task goes on using the progress token of its call.
+        let waiter = call.for_task(&self.task.id);
+        self.mailbox.emit(Event::Task(self.task.clone())).await;
         if self.handle.link.session.is_modern() {
-            drop(call);
-            self.port.emit(announced).await;
+            drop(waiter);
             return modern::follow(self, pause).await;
         }
-        let waiter = Waiter::for_task(&self.handle.link.session.connection, call, &self.task.id);
-        self.port.emit(announced).await;
         legacy::follow(self, pause, waiter, requests).await
     }
 
     /// Follows a task that an earlier run of the gateway began.
-    pub(super) async fn resume(self) -> Result<Event, Error> {
+    pub(super) async fn resume(self) -> Result<Event> {
         if self.handle.link.session.is_modern() {
             return modern::follow(self, Duration::ZERO).await;
         }
-        let (waiter, requests) = self.take_seat();
+        let (waiter, requests) = self.attach();
         legacy::follow(self, Duration::ZERO, waiter, requests).await
     }
 
     /// Starts to hear what a legacy server says about the task in the current session.
-    fn take_seat(&self) -> (Waiter, ServerRequests) {
+    fn attach(&self) -> (Waiter, ServerRequests) {
         let connection = &self.handle.link.session.connection;
-        let waiter = Waiter::for_task(connection, None, &self.task.id);
+        let waiter = Waiter::new(connection, method::CALL_TOOL).for_task(&self.task.id);
         (waiter, ServerRequests::new(connection, &self.handle.client))
     }
 
@@ -168,16 +186,16 @@ impl Follower {
     }
 
     /// Takes in the outcome of a poll. None stands for a fault that may pass.
-    async fn digest(
+    async fn apply_poll(
         &mut self,
-        (link, reply): (Link, Result<Reply, Error>),
-    ) -> Result<Option<TaskState>, Error> {
+        (link, reply): (Link, Result<Object>),
+    ) -> Result<Option<TaskState>> {
         if !Arc::ptr_eq(&link.session, &self.handle.link.session) {
             self.handle.link = link;
-            self.port.put_task(self.handle.clone());
+            self.mailbox.lock().task = Some(self.handle.clone());
         }
         let link = &self.handle.link;
-        let report = match reply.and_then(|it| it.map_err(|error| link.server().rejected(error))) {
+        let report = match reply {
             Ok(result) => TaskReport::polled(link.session.description.revision, &result)?,
             Err(fault) => return self.tolerate(fault).map(|()| None),
         };
@@ -186,19 +204,19 @@ impl Follower {
         self.task.poll_interval = report.poll_interval.or(self.task.poll_interval);
         if matches!(report.state, TaskState::Working | TaskState::InputRequired(_)) {
             if self.task.has_expired() {
-                return Err(Error::TaskLost("it did not end within its TTL".into()));
+                return Err(expired());
             }
             if self.task.message != report.message {
                 self.task.message = report.message;
-                self.port.emit(Event::Task(self.task.clone())).await;
+                self.mailbox.emit(Event::Task(self.task.clone())).await;
             }
         }
         Ok(Some(report.state))
     }
 
     /// Gives up on a fault that is final, or has lasted too long.
-    fn tolerate(&mut self, fault: Error) -> Result<(), Error> {
-        if matches!(fault, Error::ShutDown | Error::TooLarge { .. }) {
+    fn tolerate(&mut self, fault: Error) -> Result<()> {
+        if matches!(fault.kind, Kind::ShutDown | Kind::TooLarge) {
             return Err(fault.after_start());
         }
         let unknown = [code::INVALID_PARAMS, code::METHOD_NOT_FOUND];
@@ -207,8 +225,12 @@ impl Follower {
             || self.task.has_expired()
             || (self.task.ttl.is_none() && failing_for > LONGEST_FAULT)
         {
-            return Err(Error::TaskLost(fault.to_string()));
+            return Err(fault.causing(Kind::Broken, LOST));
         }
         Ok(())
     }
+}
+
+fn expired() -> Error {
+    Error::new(Kind::Broken, format!("{LOST}: it did not end within its TTL"))
 }

@@ -1,80 +1,92 @@
 //! One URL with its credentials, which never leave its origin.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
-use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri};
-use http_body_util::{BodyExt, Full};
+use http::{HeaderMap, HeaderValue, Method, Request, StatusCode, Uri};
+use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::{Body, Incoming};
 use lockgate_net::HttpClient;
 use lockgate_wire::headers::{LAST_EVENT_ID, has_content_type};
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
+use tracing::debug;
 use url::Url;
 
-use super::turns::{Turn, Turns};
-use super::{EventStream, Resumption};
-use crate::Error;
-use crate::credentials::Bearer;
-use crate::secrets::Secrets;
+use super::stream::{BodyReader, EventStream, Resumption};
+use crate::credentials::{Bearer, header};
+use crate::secrets::{Secrets, excerpt};
+use crate::{Error, Kind, Resend, Result};
 
 const EVENT_STREAM: &str = "text/event-stream";
-const MAX_REDIRECTS: usize = 3;
+/// Room for three redirects and a new token.
+const MAX_RESENDS: usize = 4;
 const RESUME_ATTEMPTS: usize = 3;
 const DELETE_TIMEOUT: Duration = Duration::from_secs(2);
 const ERROR_BODY_LIMIT: usize = 64 << 10;
+/// How many of a server's large messages are read at once.
+const LARGE_READS: usize = 16;
 
+/// A response whose body is still to be read.
+pub type Response = http::Response<Incoming>;
+
+/// Where a server takes messages.
 #[derive(Clone)]
-pub(crate) struct Endpoint {
-    client: HttpClient,
-    url: Url,
+pub struct Endpoint {
+    pub(crate) client: HttpClient,
+    pub(crate) url: Url,
+    pub(crate) secrets: Secrets,
     uri: Uri,
+    /// Where `url` has redirected to, so that a call, which follows no redirect, goes straight there.
+    target: Arc<Mutex<Uri>>,
     headers: HeaderMap,
     bearer: Option<Bearer>,
-    secrets: Secrets,
     limit: usize,
-    turns: Turns,
+    large_reads: Arc<Semaphore>,
 }
 
 impl Endpoint {
     /// `headers` go with every request. No message may have more than `limit` bytes.
-    pub(crate) fn new(
-        client: HttpClient,
-        url: &Url,
-        headers: HeaderMap,
-        limit: usize,
-    ) -> Result<Self, Error> {
-        let secrets = Secrets::of_endpoint(url, &headers);
-        let (uri, url) = (to_uri(url)?, url.clone());
-        Ok(Self { client, uri, url, headers, bearer: None, secrets, limit, turns: Turns::new() })
+    pub fn new(client: HttpClient, url: &Url, headers: HeaderMap, limit: usize) -> Result<Self> {
+        let uri = to_uri(url)?;
+        Ok(Self {
+            client,
+            url: url.clone(),
+            secrets: Secrets::of_endpoint(url, &headers),
+            target: Arc::new(uri.clone().into()),
+            uri,
+            headers,
+            bearer: None,
+            limit,
+            large_reads: Semaphore::new(LARGE_READS).into(),
+        })
     }
 
-    /// The same URL, with the tokens of `bearer`.
-    pub(crate) fn bearing(&self, bearer: Bearer) -> Self {
-        let secrets = self.secrets.clone().with(Some(bearer.issued()));
-        Self { bearer: Some(bearer), secrets, ..self.clone() }
-    }
-
-    pub(crate) fn url(&self) -> &Url {
-        &self.url
+    /// The same for a new session, which learns its own redirects.
+    pub(crate) fn for_session(&self, bearer: Option<Bearer>) -> Arc<Self> {
+        Arc::new(Self { bearer, target: Arc::new(self.uri.clone().into()), ..self.clone() })
     }
 
     /// Another URL of the same origin, with the same credentials.
-    pub(crate) fn sibling(&self, reference: &str) -> Result<Self, Error> {
-        let url = same_origin(&self.url, reference)?;
-        Ok(Self { uri: to_uri(&url)?, url, ..self.clone() })
+    pub(crate) fn sibling(&self, reference: &str) -> Result<Self> {
+        let target = self.resolve(&self.uri, reference)?;
+        Ok(Self { target: Arc::new(target.into()), ..self.clone() })
     }
 
     /// Sends one message. A response of any status is a success here.
-    pub(crate) async fn post(
+    pub async fn post(
         &self,
         mut headers: HeaderMap,
         message: Bytes,
-    ) -> Result<Response<Incoming>, Error> {
+        resend: Resend,
+    ) -> Result<Response> {
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        self.send(Method::POST, &headers, message).await
+        self.send(Method::POST, headers, message, resend).await
     }
 
     /// Opens a stream of events, or resumes one.
@@ -82,191 +94,201 @@ impl Endpoint {
         &self,
         mut headers: HeaderMap,
         from: Resumption,
-    ) -> Result<EventStream, Error> {
+    ) -> Result<EventStream> {
         headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
         headers.extend(from.last_id.clone().map(|id| (LAST_EVENT_ID, id)));
-        let response = self.send(Method::GET, &headers, Bytes::new()).await?;
+        let response = self.send(Method::GET, headers, Bytes::new(), Resend::Harmless).await?;
         if !response.status().is_success() {
-            return Err(self.failure(response).await);
+            return Err(self.failure(response.status(), &Self::read_error(response).await));
         }
         if !Self::is_stream(&response) {
-            return Err(Error::Protocol("it answered GET with no event stream".into()));
+            return Err(Error::protocol("it answered GET with no event stream"));
         }
         Ok(self.events(response, from))
     }
 
     /// Takes up the broken stream of a request that the server has accepted.
-    pub(crate) async fn resume(
-        &self,
-        headers: &HeaderMap,
-        from: Resumption,
-    ) -> Result<EventStream, Error> {
+    pub async fn resume(&self, headers: HeaderMap, from: Resumption) -> Result<EventStream> {
         let mut attempts = 1..RESUME_ATTEMPTS;
         loop {
             from.pause().await;
             match self.listen(headers.clone(), from.clone()).await {
-                Err(error) if !error.denies_stream() && attempts.next().is_some() => {}
+                Err(error) if !denies_stream(&error) && attempts.next().is_some() => {}
                 resumed => return resumed.map_err(Error::after_start),
             }
         }
     }
 
     /// Ends a session. A server that misses this forgets the session in its own time.
-    pub(crate) async fn delete(&self, headers: &HeaderMap) {
-        let _ = timeout(DELETE_TIMEOUT, self.send(Method::DELETE, headers, Bytes::new())).await;
+    pub async fn delete(&self, headers: HeaderMap) {
+        let deleting = self.send(Method::DELETE, headers, Bytes::new(), Resend::Harmless);
+        let _ = timeout(DELETE_TIMEOUT, deleting).await;
     }
 
-    pub(crate) fn is_stream(response: &Response<Incoming>) -> bool {
+    /// Whether the body is for [`Self::events`], and not for [`Self::read`].
+    pub fn is_stream(response: &Response) -> bool {
         has_content_type(response.headers(), EVENT_STREAM)
     }
 
-    pub(crate) fn events(&self, response: Response<Incoming>, from: Resumption) -> EventStream {
-        EventStream::new(response.into_body(), self.limit, self.turns.join(), from)
+    /// The events of a response.
+    pub fn events(&self, response: Response, from: Resumption) -> EventStream {
+        EventStream::new(BodyReader::new(response, &self.large_reads), self.limit, from)
     }
 
-    /// The whole body of a response.
-    pub(crate) async fn read(&self, response: Response<Incoming>) -> Result<Bytes, Error> {
-        collect(response.into_body(), self.limit, Some(self.turns.join())).await
+    /// The whole body of a response. One that comes in one chunk is not copied.
+    pub async fn read(&self, response: Response) -> Result<Bytes> {
+        let announced = usize::try_from(response.size_hint().lower()).unwrap_or(usize::MAX);
+        let mut body = BodyReader::new(response, &self.large_reads);
+        let mut whole = Vec::new();
+        while announced.max(whole.len()) <= self.limit {
+            let Some(chunk) = body.chunk(announced.max(whole.len())).await? else {
+                return Ok(whole.into());
+            };
+            if chunk.len() == announced && announced > 0 {
+                return Ok(chunk);
+            }
+            whole.reserve(announced.saturating_sub(whole.len()));
+            whole.extend_from_slice(&chunk);
+        }
+        Err(Error::oversize(self.limit))
     }
 
     /// The body of a failed response, or nothing if it is long or cannot be read.
-    pub(crate) async fn read_error(response: Response<Incoming>) -> Bytes {
-        collect(response.into_body(), ERROR_BODY_LIMIT, None).await.unwrap_or_default()
+    pub async fn read_error(response: Response) -> Bytes {
+        let body = Limited::new(response, ERROR_BODY_LIMIT).collect().await;
+        body.unwrap_or_default().to_bytes()
     }
 
-    /// What follows the status in the text of an error.
-    pub(crate) fn detail(&self, body: &[u8]) -> String {
-        let excerpt = self.secrets.excerpt(body);
-        if excerpt.is_empty() { excerpt } else { format!(": {excerpt}") }
+    /// The error for a response that is no success.
+    pub fn failure(&self, status: StatusCode, body: &[u8]) -> Error {
+        let message = format!("the server answered with HTTP {status}");
+        Error::new(Kind::Status(status.as_u16()), message).saying(self.secrets.quote(body))
     }
 
-    pub(crate) async fn failure(&self, response: Response<Incoming>) -> Error {
-        let status = response.status();
-        Error::Status { status, detail: self.detail(&Self::read_error(response).await) }
-    }
-
+    /// The one place that writes to an HTTP server.
     async fn send(
         &self,
         method: Method,
-        headers: &HeaderMap,
+        headers: HeaderMap,
         body: Bytes,
-    ) -> Result<Response<Incoming>, Error> {
-        match &self.bearer {
-            None => self.follow(method, headers, body).await,
-            Some(bearer) => Box::pin(self.send_as(bearer, method, headers.clone(), body)).await,
+        resend: Resend,
+    ) -> Result<Response> {
+        let mut request = Request::new(Full::new(body));
+        *request.method_mut() = method;
+        *request.uri_mut() = self.target.lock().clone();
+        *request.headers_mut() = self.headers.clone();
+        request.headers_mut().extend(headers);
+        let mut token = self.authorize(&mut request, None).await?;
+
+        for _ in 0..=MAX_RESENDS {
+            let response = self.client.send(request.clone()).await?;
+            if response.status().is_success() {
+                return uncompressed(response);
+            }
+            let mended = Box::pin(self.mend(&mut request, &response, &mut token)).await;
+            if resend == Resend::Never {
+                // What was learned serves the next call. This one may have run.
+                mended.map_err(Error::after_start)?;
+                return Ok(response);
+            }
+            if !mended? {
+                return Ok(response);
+            }
         }
+        Err(Error::new(Kind::Setup, "the server redirects too often"))
     }
 
-    /// A request that is refused with 401 has not run, so it goes once more, with a newer token.
-    async fn send_as(
+    /// Puts a token on the request, in place of one that the server has `refused`, and returns it.
+    async fn authorize(
         &self,
-        bearer: &Bearer,
-        method: Method,
-        mut headers: HeaderMap,
-        body: Bytes,
-    ) -> Result<Response<Incoming>, Error> {
-        let token = bearer.authorization(None).await?;
-        headers.insert(AUTHORIZATION, token.clone());
-        let mut response = self.follow(method.clone(), &headers, body.clone()).await?;
-        if response.status() == StatusCode::UNAUTHORIZED {
-            headers.insert(AUTHORIZATION, bearer.authorization(Some(&token)).await?);
-            response = self.follow(method, &headers, body).await?;
-        }
-        let remedy = match response.status() {
-            StatusCode::UNAUTHORIZED => bearer.remedy(None),
-            StatusCode::FORBIDDEN => bearer.remedy(Some(response.headers())),
-            _ => return Ok(response),
-        };
-        remedy.await.map_or(Ok(response), Err)
+        request: &mut Request<Full<Bytes>>,
+        refused: Option<String>,
+    ) -> Result<Option<String>> {
+        let Some(bearer) = &self.bearer else { return Ok(None) };
+        let token = bearer.token(refused).await?;
+        self.secrets.note_token(&token);
+        request.headers_mut().insert(AUTHORIZATION, header(&format!("Bearer {token}"))?);
+        Ok(Some(token))
     }
 
-    async fn follow(
+    /// Follows a redirect, or replaces the `first_token`. True if the request may now fare better.
+    async fn mend(
         &self,
-        method: Method,
-        headers: &HeaderMap,
-        body: Bytes,
-    ) -> Result<Response<Incoming>, Error> {
-        let mut moved_to = None;
-        for _ in 0..=MAX_REDIRECTS {
-            let mut request = Request::new(Full::new(body.clone()));
-            *request.method_mut() = method.clone();
-            *request.uri_mut() = moved_to.as_ref().map_or_else(|| Ok(self.uri.clone()), to_uri)?;
-            *request.headers_mut() = headers.clone();
-            for (name, value) in &self.headers {
-                if !headers.contains_key(name) {
-                    request.headers_mut().append(name, value.clone());
+        request: &mut Request<Full<Bytes>>,
+        response: &Response,
+        first_token: &mut Option<String>,
+    ) -> Result<bool> {
+        let location = response.headers().get(LOCATION).and_then(|it| it.to_str().ok());
+        match (response.status().as_u16(), location, &self.bearer) {
+            // The other redirects would make a GET of a POST.
+            (307 | 308, Some(location), _) => {
+                debug!("the server redirects");
+                *request.uri_mut() = self.resolve(request.uri(), location)?;
+                if request.method() == Method::POST {
+                    *self.target.lock() = request.uri().clone();
+                }
+                Ok(true)
+            }
+            (401, ..) if first_token.is_some() => {
+                debug!("renewing a token that the server refused");
+                self.authorize(request, first_token.take()).await?;
+                Ok(true)
+            }
+            (401 | 403, _, Some(bearer)) => {
+                match bearer.remedy(response.status(), response.headers()).await {
+                    Some(remedy) => Err(remedy.into()),
+                    None => Ok(false),
                 }
             }
-            let response = self.client.send(request).await?;
-            let Some(location) = redirect(&response) else { return uncompressed(response) };
-            moved_to = Some(same_origin(moved_to.as_ref().unwrap_or(&self.url), location)?);
+            _ => Ok(false),
         }
-        Err(Error::Setup(format!("the server redirects more than {MAX_REDIRECTS} times")))
+    }
+
+    fn resolve(&self, base: &Uri, reference: &str) -> Result<Uri> {
+        let url = Url::parse(&base.to_string()).and_then(|base| base.join(reference));
+        let url = url.map_err(invalid_url)?;
+        if url.origin() != self.url.origin() {
+            let message =
+                "the server points to another origin; if you trust it, make that its `url`";
+            let origin = url.origin().ascii_serialization();
+            return Err(Error::new(Kind::Setup, message).saying(excerpt(&origin)));
+        }
+        to_uri(&url)
     }
 }
 
+/// Leaves out the path and the headers, which may hold secrets.
 impl fmt::Debug for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Endpoint").field(&self.url.origin().ascii_serialization()).finish()
+        self.url.origin().fmt(f)
     }
 }
 
-/// Only these two statuses say that the request was not acted on, and is to be sent as it is.
-fn redirect(response: &Response<Incoming>) -> Option<&str> {
-    match response.status() {
-        StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT => {
-            response.headers().get(LOCATION)?.to_str().ok()
-        }
-        _ => None,
-    }
+/// Whether asking for a stream again would be refused again.
+pub(super) fn denies_stream(error: &Error) -> bool {
+    matches!(
+        error.kind,
+        Kind::Status(400 | 404 | 405 | 406 | 501)
+            | Kind::Protocol
+            | Kind::Setup
+            | Kind::NeedsAccount
+    )
 }
 
 /// The gateway asks for no compression, and unpacks none.
-fn uncompressed(response: Response<Incoming>) -> Result<Response<Incoming>, Error> {
+fn uncompressed(response: Response) -> Result<Response> {
     let coding = response.headers().get(CONTENT_ENCODING);
     let is_packed = coding.is_some_and(|it| !it.as_bytes().eq_ignore_ascii_case(b"identity"));
     if is_packed && response.status() == StatusCode::OK {
-        return Err(Error::Protocol("its answer is compressed, which was not asked for".into()));
+        return Err(Error::protocol("its answer is compressed, which was not asked for"));
     }
     Ok(response)
 }
 
-fn same_origin(base: &Url, reference: &str) -> Result<Url, Error> {
-    let url = (base.join(reference))
-        .map_err(|cause| Error::Setup(format!("the server points to an invalid URL: {cause}")))?;
-    if url.origin() != base.origin() {
-        let origin = url.origin().ascii_serialization();
-        return Err(Error::Setup(format!(
-            "the server points to another origin, {origin}; if you trust it, make that its `url`"
-        )));
-    }
-    Ok(url)
+fn to_uri(url: &Url) -> Result<Uri> {
+    url.as_str().parse().map_err(invalid_url)
 }
 
-fn to_uri(url: &Url) -> Result<Uri, Error> {
-    url.as_str().parse().map_err(|cause| Error::Setup(format!("the URL is invalid: {cause}")))
-}
-
-/// A body that comes in one chunk, as a small one does, is not copied.
-async fn collect(mut body: Incoming, limit: usize, mut turn: Option<Turn>) -> Result<Bytes, Error> {
-    let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    if announced > limit {
-        return Err(Error::oversize(limit));
-    }
-    let mut whole = Vec::new();
-    while let Some(frame) = body.frame().await {
-        let Ok(chunk) = frame.map_err(|cause| Error::broken(&cause))?.into_data() else { continue };
-        if whole.len().saturating_add(chunk.len()) > limit {
-            return Err(Error::oversize(limit));
-        }
-        if whole.is_empty() && body.is_end_stream() {
-            return Ok(chunk);
-        }
-        if let Some(turn) = &mut turn {
-            turn.go_on(announced.max(whole.len() + chunk.len())).await;
-        }
-        whole.reserve(announced.saturating_sub(whole.len()));
-        whole.extend_from_slice(&chunk);
-    }
-    Ok(whole.into())
+fn invalid_url(cause: impl fmt::Display) -> Error {
+    Error::new(Kind::Setup, format!("the server's URL is invalid: {cause}"))
 }

@@ -1,4 +1,4 @@
-//! The GET stream of a legacy session, opened again whenever it breaks.
+//! The GET stream of a legacy session.
 
 use std::sync::Arc;
 
@@ -6,39 +6,36 @@ use http::HeaderMap;
 use lockgate_net::Backoff;
 use lockgate_wire::framing::Frame;
 
+use super::endpoint::denies_stream;
 use super::{Endpoint, EventStream, Resumption};
-use crate::Error;
+use crate::Result;
 
+/// A GET stream that is opened again whenever it breaks.
 #[derive(Debug)]
-pub(crate) struct StandingStream {
+pub struct StandingStream {
     endpoint: Arc<Endpoint>,
     headers: HeaderMap,
-    current: Result<EventStream, Error>,
+    current: Result<EventStream>,
     from: Resumption,
     backoff: Backoff,
-    was_open: bool,
+    /// If so, a refusal means that the session is gone, and not that the server has no such stream.
+    pub(crate) was_open: bool,
 }
 
 impl StandingStream {
     /// Returns when the first attempt has been answered, however.
-    pub(crate) async fn open(endpoint: Arc<Endpoint>, headers: HeaderMap) -> Self {
-        let current = endpoint.listen(headers.clone(), Resumption::default()).await;
-        let was_open = current.is_ok();
-        Self {
-            endpoint,
-            headers,
-            current,
-            from: Resumption::default(),
-            backoff: crate::backoff(),
-            was_open,
-        }
+    pub async fn open(endpoint: Arc<Endpoint>, headers: HeaderMap) -> Self {
+        let from = Resumption::default();
+        let current = endpoint.listen(headers.clone(), from.clone()).await;
+        Self { was_open: false, endpoint, headers, current, from, backoff: crate::backoff() }
     }
 
     /// The next message, or none once the server has refused the stream for good.
-    pub(crate) async fn message(&mut self) -> Option<Frame> {
+    pub async fn message(&mut self) -> Option<Frame> {
         loop {
             match &mut self.current {
                 Ok(stream) => {
+                    self.was_open = true;
                     if let Ok(frame) = stream.message().await {
                         return Some(frame);
                     }
@@ -49,19 +46,13 @@ impl StandingStream {
                     }
                 }
                 // The server may have forgotten only the last event: try once more without it.
-                Err(error) if error.denies_stream() => drop(self.from.last_id.take()?),
+                Err(error) if denies_stream(error) => drop(self.from.last_id.take()?),
                 Err(_) => self.backoff.wait().await,
             }
             self.current = self.endpoint.listen(self.headers.clone(), self.from.clone()).await;
             if self.current.is_ok() {
-                self.was_open = true;
                 self.backoff.connected();
             }
         }
-    }
-
-    /// If so, a refusal means that the session is gone, and not that the server has no such stream.
-    pub(crate) fn was_open(&self) -> bool {
-        self.was_open
     }
 }

@@ -1,5 +1,6 @@
-//! A response that is a stream of events.
+//! Reading a response as it comes: its chunks, and the events in them.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -8,38 +9,70 @@ use http::HeaderValue;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use lockgate_wire::framing::{Event, Events, Frame};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{sleep, timeout};
 
-use super::turns::Turn;
-use crate::Error;
+use super::Response;
+use crate::{Error, Result};
 
 const DEFAULT_RETRY: Duration = Duration::from_millis(250);
 const SHORTEST_RETRY: Duration = Duration::from_millis(50);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
 const LINGER: Duration = Duration::from_millis(500);
+/// A message needs a permit to grow beyond this.
+const LARGE: usize = 256 << 10;
 
+/// A body, which shares the permits for large messages with the others of its server. A message
+/// that waits for one stays in the socket, so a server that finishes none holds up only itself.
 #[derive(Debug)]
-pub(crate) struct EventStream {
+pub(super) struct BodyReader {
     body: Incoming,
+    large_reads: Arc<Semaphore>,
+    permit: Option<OwnedSemaphorePermit>,
+}
+
+/// A response that is a stream of events.
+#[derive(Debug)]
+pub struct EventStream {
+    reader: BodyReader,
     unread: Bytes,
     framer: Events,
-    turn: Turn,
     opened_from: Resumption,
 }
 
 /// Where and when a stream is taken up again.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Resumption {
-    pub(crate) last_id: Option<HeaderValue>,
-    pub(crate) retry: Option<Duration>,
+pub struct Resumption {
+    /// Without it, the stream of a request cannot be.
+    pub last_id: Option<HeaderValue>,
+    pub(super) retry: Option<Duration>,
+}
+
+impl BodyReader {
+    pub(super) fn new(response: Response, large_reads: &Arc<Semaphore>) -> Self {
+        Self { body: response.into_body(), large_reads: large_reads.clone(), permit: None }
+    }
+
+    /// More of a message of which `kept` bytes are in memory. Cancel-safe.
+    pub(super) async fn chunk(&mut self, kept: usize) -> Result<Option<Bytes>> {
+        if kept < LARGE {
+            self.permit = None;
+        } else if self.permit.is_none() {
+            self.permit = Box::pin(self.large_reads.clone().acquire_owned()).await.ok();
+        }
+        let Some(frame) = self.body.frame().await else { return Ok(None) };
+        let frame = frame.map_err(|cause| lockgate_net::Error::broken(&cause))?;
+        Ok(Some(frame.into_data().unwrap_or_default()))
+    }
 }
 
 impl EventStream {
-    pub(super) fn new(body: Incoming, limit: usize, turn: Turn, opened_from: Resumption) -> Self {
-        Self { body, unread: Bytes::new(), framer: Events::new(limit), turn, opened_from }
+    pub(super) fn new(reader: BodyReader, limit: usize, opened_from: Resumption) -> Self {
+        Self { reader, unread: Bytes::new(), framer: Events::new(limit), opened_from }
     }
 
-    /// The next event. The end of the stream is an error. Cancel-safe.
-    pub(crate) async fn event(&mut self) -> Result<Event, Error> {
+    /// The next event. The end of the stream is an error.
+    pub(crate) async fn event(&mut self) -> Result<Event> {
         loop {
             if let Some(event) = self.advance().await? {
                 return Ok(event);
@@ -47,8 +80,8 @@ impl EventStream {
         }
     }
 
-    /// The data of the next event that carries a message. Cancel-safe.
-    pub(crate) async fn message(&mut self) -> Result<Frame, Error> {
+    /// The data of the next event that carries a message.
+    pub(crate) async fn message(&mut self) -> Result<Frame> {
         loop {
             let Event { name, data } = self.event().await?;
             if name == "message" {
@@ -57,8 +90,8 @@ impl EventStream {
         }
     }
 
-    /// The same on the stream of one request, where the end of an oversize message is not waited for.
-    pub(crate) async fn own_message(&mut self) -> Result<Frame, Error> {
+    /// The next message on the stream of one request. The end of an oversize one is not waited for.
+    pub async fn own_message(&mut self) -> Result<Frame> {
         while self.framer.kept().is_some() {
             if let Some(event) = self.advance().await?.filter(|event| event.name == "message") {
                 return Ok(event.data);
@@ -67,7 +100,8 @@ impl EventStream {
         Ok(Frame::Oversize { answers: None })
     }
 
-    pub(crate) fn resumption(&self) -> Resumption {
+    /// Where to go on, if it breaks now.
+    pub fn resumption(&self) -> Resumption {
         let last_id = self.framer.last_id().and_then(|id| HeaderValue::from_str(id).ok());
         Resumption {
             last_id: last_id.or_else(|| self.opened_from.last_id.clone()),
@@ -76,24 +110,23 @@ impl EventStream {
     }
 
     /// Gives a stream that has served its purpose a moment to end, so that its connection is kept.
-    pub(crate) fn release(mut self) {
-        if !matches!(self.body.frame().now_or_never(), Some(None)) {
-            let drain = async move { while let Some(Ok(_)) = self.body.frame().await {} };
-            tokio::spawn(tokio::time::timeout(LINGER, drain));
+    pub fn release(self) {
+        let mut body = self.reader.body;
+        if !matches!(body.frame().now_or_never(), Some(None)) {
+            tokio::spawn(timeout(
+                LINGER,
+                async move { while let Some(Ok(_)) = body.frame().await {} },
+            ));
         }
     }
 
-    /// Gets through one chunk, or as far as the end of an event. Cancel-safe.
-    async fn advance(&mut self) -> Result<Option<Event>, Error> {
+    /// Gets through one chunk, or as far as the end of an event.
+    async fn advance(&mut self) -> Result<Option<Event>> {
         // One chunk can hold thousands of events, and other tasks must run between them.
         tokio::task::consume_budget().await;
         if self.unread.is_empty() {
-            self.turn.go_on(self.framer.kept().unwrap_or_default()).await;
-            match self.body.frame().await {
-                Some(Ok(frame)) => self.unread = frame.into_data().unwrap_or_default(),
-                Some(Err(cause)) => return Err(Error::broken(&cause)),
-                None => return Err(Error::Broken("it closed its stream".into())),
-            }
+            let chunk = self.reader.chunk(self.framer.kept().unwrap_or_default()).await?;
+            self.unread = chunk.ok_or_else(|| Error::broken("it closed its stream"))?;
         }
         Ok(self.framer.next(&mut self.unread))
     }
@@ -101,8 +134,7 @@ impl EventStream {
 
 impl Resumption {
     /// Waits as long as the server asked for, within reason.
-    pub(crate) async fn pause(&self) {
-        let retry = self.retry.unwrap_or(DEFAULT_RETRY);
-        tokio::time::sleep(retry.clamp(SHORTEST_RETRY, LONGEST_RETRY)).await;
+    pub(super) async fn pause(&self) {
+        sleep(self.retry.unwrap_or(DEFAULT_RETRY).clamp(SHORTEST_RETRY, LONGEST_RETRY)).await;
     }
 }

@@ -1,13 +1,15 @@
 //! Confining this process, and all that it starts, with Landlock.
 
-use std::io;
+use std::error::Error;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use landlock::{
     ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr,
     RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
-use lockgate_config::Sandbox;
+
+use super::Plan;
 
 /// The first version that confines TCP. Without it, the server does not start.
 const REQUIRED: ABI = ABI::V4;
@@ -55,27 +57,19 @@ const SYSTEM: &[&str] = &[
     "/sys/fs/cgroup",
 ];
 
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Refusal {
-    #[error("the kernel lacks Landlock with TCP rules, which takes Linux 6.7 or later")]
-    Kernel,
-    #[error("cannot grant {}: {}", .0.display(), .1)]
-    Missing(PathBuf, io::Error),
-    #[error("granting {} would expose the gateway's own files or processes", .0.display())]
-    Private(PathBuf),
-    #[error(transparent)]
-    Landlock(#[from] RulesetError),
-}
-
-pub(super) fn enter(sandbox: &Sandbox, program: &Path, private: &[PathBuf]) -> Result<(), Refusal> {
-    let resolve = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
-    let private: Vec<PathBuf> = private.iter().map(resolve).collect();
-    let granted = |paths: &[PathBuf]| -> Result<Vec<PathBuf>, Refusal> {
+/// Returns the program to run.
+pub(super) fn enter(plan: &Plan) -> Result<PathBuf, Box<dyn Error>> {
+    let sandbox = plan.sandbox.clone().unwrap_or_default();
+    let program = find_program(&plan.program).unwrap_or(plan.program.clone());
+    let resolve = |path: &PathBuf| path.canonicalize().unwrap_or(path.clone());
+    let private: Vec<PathBuf> = plan.private_paths.iter().map(resolve).collect();
+    let granted = |paths: &[PathBuf]| -> Result<Vec<_>, _> {
         paths.iter().map(|path| grant(path, &private)).collect()
     };
-    let (mut read, mut write) = (granted(&sandbox.read)?, granted(&sandbox.write)?);
+    let mut read = granted(&sandbox.read)?;
+    let mut write = granted(&sandbox.write)?;
     write.push("/dev/null".into());
-    for path in SYSTEM.iter().map(Path::new).chain([program]) {
+    for path in SYSTEM.iter().map(Path::new).chain([&*program]) {
         add_all_but_private(path, &private, &mut read);
     }
 
@@ -87,7 +81,7 @@ pub(super) fn enter(sandbox: &Sandbox, program: &Path, private: &[PathBuf]) -> R
         .set_compatibility(CompatLevel::HardRequirement)
         .handle_access(AccessFs::from_all(REQUIRED))
         .and_then(|rules| rules.handle_access(AccessNet::from_all(REQUIRED)))
-        .map_err(|_| Refusal::Kernel)?
+        .map_err(|_| "the kernel lacks Landlock with TCP rules, which takes Linux 6.7 or later")?
         .set_compatibility(CompatLevel::BestEffort)
         .handle_access(AccessFs::from_all(WANTED))?
         .handle_access(network)?
@@ -98,15 +92,27 @@ pub(super) fn enter(sandbox: &Sandbox, program: &Path, private: &[PathBuf]) -> R
         .add_rules(ports.map(Ok::<_, RulesetError>))?
         .set_compatibility(CompatLevel::HardRequirement)
         .restrict_self()?;
-    Ok(())
+    Ok(program)
+}
+
+/// The file that a program's name stands for in `PATH`.
+fn find_program(name: &Path) -> Option<PathBuf> {
+    let is_executable = |path: &PathBuf| {
+        path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+    };
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|it| it.join(name)).find(is_executable)
 }
 
 /// The config was checked for this when it was loaded, but a link may have moved since.
-fn grant(path: &Path, private: &[PathBuf]) -> Result<PathBuf, Refusal> {
-    let real = path.canonicalize().map_err(|cause| Refusal::Missing(path.into(), cause))?;
+fn grant(path: &Path, private: &[PathBuf]) -> Result<PathBuf, String> {
+    let real =
+        path.canonicalize().map_err(|cause| format!("cannot grant {}: {cause}", path.display()))?;
     let overlaps = |other: &Path| real.starts_with(other) || other.starts_with(&real);
     if overlaps(Path::new("/proc")) || private.iter().any(|private| overlaps(private)) {
-        return Err(Refusal::Private(path.into()));
+        return Err(format!(
+            "granting {} would expose the gateway's own files or processes",
+            path.display()
+        ));
     }
     Ok(real)
 }

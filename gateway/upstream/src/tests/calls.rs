@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::mock::{Hit, Mock};
 use super::rig::{Rig, context};
-use crate::{Context, Error, Event};
+use crate::{Context, Event};
 
 /// A modern server that leaves its calls to `script`.
 pub(super) async fn modern<F: Future<Output = ()> + Send + 'static>(script: fn(Hit) -> F) -> Mock {
@@ -55,10 +55,10 @@ async fn a_call_cannot_be_sent_without_a_permit() {
 #[tokio::test]
 async fn calls_that_are_refused_for_a_lost_session_share_one_handshake() {
     let mock = legacy(|hit| async {
-        let lost = json!({"code": -32000, "message": "Bad Request: No valid session ID provided"});
+        let lost = json!({"code": -32001, "message": "Session not found"});
         match hit.seen.header("mcp-session-id") {
             "s1" if hit.nth == 1 => hit.respond(404, "", "").await,
-            "s1" => hit.error(400, lost).await,
+            "s1" => hit.error(404, lost).await,
             _ => hit.result(json!({})).await,
         }
     });
@@ -141,7 +141,7 @@ async fn a_silent_call_fails_with_the_name_of_its_limit() {
     let mock = modern(Hit::hang).await;
     let rig = Rig::http(&mock.url(), "idle_timeout = '50ms'");
     let error = rig.call("find").await.failure().await;
-    assert!(matches!(error, Error::Timeout { setting: "idle_timeout", .. }), "{error}");
+    assert!(error.to_string().contains("`idle_timeout`"), "{error}");
 }
 
 #[tokio::test]

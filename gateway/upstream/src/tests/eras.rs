@@ -47,7 +47,7 @@ async fn a_server_that_answers_the_probe_with_an_empty_result_is_legacy() {
 }
 
 #[tokio::test]
-async fn an_upgrade_and_a_downgrade_each_cost_one_refused_call() {
+async fn an_upgrade_and_a_downgrade_each_cost_one_call_if_they_come_unannounced() {
     let mock = Mock::start(|hit: Hit| async {
         match hit.mock.count("tools/call") {
             2..=3 => hit.modern().await,
@@ -56,7 +56,9 @@ async fn an_upgrade_and_a_downgrade_each_cost_one_refused_call() {
     });
     let mock = mock.await;
     let rig = Rig::http(&mock.url(), "");
-    for _ in 0..3 {
+    rig.call("find").await.result().await;
+    for _ in 0..2 {
+        assert!(rig.call("find").await.failure().await.may_have_run());
         rig.call("find").await.result().await;
     }
     let calls = mock.all("tools/call");

@@ -62,10 +62,8 @@ async fn https_is_tunnelled_and_a_private_ca_is_trusted_only_when_named() {
 
     let wary = HttpClient::with(Tls::new(None).unwrap(), through(&proxy));
     let error = get(&wary, "https://mcp.example.com/a?key=hidden").await.unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        "cannot reach mcp.example.com: invalid peer certificate: UnknownIssuer"
-    );
+    assert_eq!(error.to_string(), "cannot reach mcp.example.com over TLS");
+    assert_eq!(error.said(), Some("invalid peer certificate: UnknownIssuer"));
     assert!(!error.may_have_run());
 }
 
@@ -117,12 +115,42 @@ async fn secrets_that_a_server_quotes_are_struck_out() {
     let mock = Mock::start(|hit: Hit| hit.respond(401, "", "bad tok-123456 for key-abcdef")).await;
     let url = format!("{}?k=key-abcdef", mock.url());
     let rig = Rig::http(&url, "headers = { Authorization = 'Bearer tok-123456' }");
-    let error = rig.connect("a").await.unwrap_err().to_string();
-    assert_eq!(
-        error,
-        "cannot connect: the server answered with HTTP 401 Unauthorized: bad *** for ***"
-    );
+    let error = rig.connect("a").await.unwrap_err();
+    assert_eq!(error.to_string(), "cannot connect: the server answered with HTTP 401 Unauthorized");
+    assert_eq!(error.said(), Some("bad *** for ***"));
     assert_eq!(mock.nth("initialize", 1).await.header("authorization"), "Bearer tok-123456");
     let shown = format!("{:?}", rig.upstream);
     assert!(!shown.contains("tok-123456") && !shown.contains("key-abcdef"), "{shown}");
+}
+
+#[tokio::test]
+async fn what_a_server_says_is_kept_out_of_an_errors_own_text_and_masked_for_the_operator() {
+    let token = format!("ghp_{}", "aB3dE6gH9".repeat(4));
+    for (status, body) in [
+        (500, format!("oops {token}")),
+        (200, format!("oops {token}")),
+        (
+            200,
+            format!(r#"{{"jsonrpc":"2.0","id":2,"error":{{"code":1,"message":"oops {token}"}}}}"#),
+        ),
+        (200, format!(r#"{{"jsonrpc":"2.0","id":2,"result":{{"resultType":"oops {token}"}}}}"#)),
+        (500, format!("oops {}{token}", ". ".repeat(185))),
+    ] {
+        let body = &*body.leak();
+        let mock = Mock::start(move |hit: Hit| async move {
+            if hit.what() == "tools/list" {
+                hit.respond(status, "", body).await
+            } else {
+                hit.modern().await
+            }
+        });
+        let rig = Rig::http(&mock.await.url(), "");
+        let error = rig.tools("a").await.unwrap_err();
+        assert!(
+            !error.to_string().contains("oops") && error.said().unwrap().contains("oops"),
+            "{error:?}"
+        );
+        let shown = rig.upstream.health().last_error.unwrap();
+        assert!(shown.contains("oops") && !shown.contains("aB3dE6gH9"), "{shown}");
+    }
 }

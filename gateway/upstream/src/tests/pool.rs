@@ -5,14 +5,14 @@ use serde_json::json;
 
 use super::mock::{Hit, Mock};
 use super::rig::Rig;
-use crate::{Error, Notice, State, Tenant};
+use crate::{Kind, Notice, State, Tenant};
 
 #[tokio::test]
 async fn a_full_pool_evicts_the_idle_session_that_was_used_longest_ago() {
     let mock = Mock::start(Hit::legacy).await;
     let rig = Rig::http(&mock.url(), "max_sessions = 2");
     let (a, b) = (rig.connect("a").await.unwrap(), rig.connect("b").await.unwrap());
-    assert!(matches!(rig.connect("c").await, Err(Error::Full(2))));
+    assert_eq!(rig.connect("c").await.unwrap_err().kind, Kind::Full);
     assert!(!rig.upstream.is_down());
     drop(b);
     drop(a);
@@ -130,6 +130,7 @@ async fn a_legacy_subscription_is_shared_until_its_last_guard_goes() {
     link.list(ListKind::Tools).await.unwrap();
     assert_eq!((mock.count("resources/subscribe"), mock.count("resources/unsubscribe")), (1, 0));
     drop(second);
+    mock.nth("resources/unsubscribe", 1).await;
     let _again = link.subscribe("a:b").await.unwrap();
     assert_eq!((mock.count("resources/subscribe"), mock.count("resources/unsubscribe")), (2, 1));
 }

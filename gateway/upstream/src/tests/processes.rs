@@ -4,7 +4,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::rig::{Rig, until};
-use crate::{Error, Notice};
+use crate::{Kind, Notice};
 
 fn shell(prelude: &str) -> Rig {
     Rig::shell(TempDir::new().unwrap(), prelude, "")
@@ -35,7 +35,7 @@ async fn a_modern_server_that_is_slow_to_start_is_still_modern() {
 async fn a_missing_command_is_named() {
     let rig = Rig::new(TempDir::new().unwrap(), "command = 'no-such-server'");
     let error = rig.connect("a").await.unwrap_err();
-    assert!(error.to_string().contains("cannot run `no-such-server`"), "{error}");
+    assert!(error.details().contains("cannot run `no-such-server`"), "{error}");
     assert!(!error.may_have_run() && rig.upstream.is_down());
 }
 
@@ -58,7 +58,7 @@ async fn an_oversize_reply_fails_its_call_alone() {
     );
     let (mut huge, mut large) = (rig.call("huge").await, rig.call("large").await);
     let (error, result) = tokio::join!(huge.failure(), large.result());
-    assert!(matches!(error, Error::TooLarge { .. }));
+    assert_eq!(error.kind, Kind::TooLarge);
     assert_eq!(result["text"].as_str().unwrap().len(), 200_000);
 }
 

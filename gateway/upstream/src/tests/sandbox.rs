@@ -41,6 +41,6 @@ async fn a_sandboxed_server_reaches_what_it_was_granted_and_nothing_else() {
 async fn a_grant_that_has_come_to_hold_private_files_stops_the_server() {
     let rig = Rig::shell(TempDir::new().unwrap(), "", "sandbox = { read = ['docs'] }");
     std::os::unix::fs::symlink("data", rig.folder.path().join("docs")).unwrap();
-    let error = rig.connect("a").await.unwrap_err().to_string();
+    let error = rig.connect("a").await.unwrap_err().details();
     assert!(error.contains("would expose the gateway's own files"), "{error}");
 }

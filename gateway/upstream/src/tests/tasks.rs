@@ -4,7 +4,7 @@ use super::calls::{legacy, modern};
 use super::input::elicitation;
 use super::mock::Hit;
 use super::rig::{Rig, context};
-use crate::{Context, Error, Event, Exchange, ServerTask};
+use crate::{Context, Event, Exchange, ServerTask};
 
 fn task(status: &str) -> Value {
     json!({"taskId": "t1", "status": status, "pollIntervalMs": 1, "pollInterval": 1})
@@ -63,7 +63,7 @@ async fn a_task_that_the_server_has_forgotten_is_lost() {
         if hit.what() == "tools/call" { create(hit).await } else { hit.error(200, unknown).await }
     });
     let (mut call, _) = begin(&Rig::http(&mock.await.url(), "")).await;
-    assert!(matches!(call.failure().await, Error::TaskLost(_)));
+    assert!(call.failure().await.to_string().starts_with("the server's task is lost"));
 }
 
 #[tokio::test]

@@ -9,10 +9,10 @@ use tokio::time::sleep;
 
 use super::{Follower, SHORTEST_INTERVAL};
 use crate::exchange::questions::{Rounds, check_deliverable};
-use crate::{Error, Event};
+use crate::{Event, Kind, Result};
 
-pub(super) async fn follow(mut follower: Follower, pause: Duration) -> Result<Event, Error> {
-    let port = follower.port.clone();
+pub(super) async fn follow(mut follower: Follower, pause: Duration) -> Result<Event> {
+    let mailbox = follower.mailbox.clone();
     let mut rounds = Rounds::new();
     // A server may go on showing a request for a while after it was answered.
     let mut answered = HashSet::new();
@@ -20,8 +20,8 @@ pub(super) async fn follow(mut follower: Follower, pause: Duration) -> Result<Ev
     loop {
         tokio::select! {
             biased;
-            turn = rounds.turn(&port) => {
-                let answers = rounds.take(turn, &port).await.into_iter().map(|(answer, ())| answer);
+            turn = rounds.turn(&mailbox) => {
+                let answers = rounds.take(turn, &mailbox).await.into_iter().map(|(answer, ())| answer);
                 let responses = match toward_server::input_responses(answers.collect()) {
                     Ok(responses) if responses.is_empty() => continue,
                     Ok(responses) => responses,
@@ -32,7 +32,7 @@ pub(super) async fn follow(mut follower: Follower, pause: Duration) -> Result<Ev
                 polling = follower.poll_after(SHORTEST_INTERVAL);
             }
             polled = &mut polling => {
-                match follower.digest(polled).await? {
+                match follower.apply_poll(polled).await? {
                     None => {}
                     Some(TaskState::Working) => rounds.retain(|_, ()| false),
                     Some(TaskState::Cancelled) => return Ok(Event::Cancelled),
@@ -58,14 +58,13 @@ pub(super) async fn follow(mut follower: Follower, pause: Duration) -> Result<Ev
 }
 
 /// Repeating this is safe: a server ignores an answer that it already has.
-async fn update(follower: &mut Follower, responses: Object) -> Result<(), Error> {
+async fn update(follower: &mut Follower, responses: Object) -> Result<()> {
     let mut params = follower.handle.params();
     params.members.set("inputResponses", responses);
     loop {
         match follower.handle.ask(method::UPDATE_TASK, params.clone()).await {
-            Ok(Ok(_)) => return Ok(()),
-            Ok(Err(error)) => return Err(follower.handle.link.server().rejected(error)),
-            Err(fault) => follower.tolerate(fault)?,
+            Err(fault) if fault.kind != Kind::Rpc => follower.tolerate(fault)?,
+            outcome => return outcome.map(drop),
         }
         sleep(follower.task.interval()).await;
     }

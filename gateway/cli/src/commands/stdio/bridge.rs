@@ -1,78 +1,63 @@
 //! Letting a stdio client of either era use a Streamable HTTP endpoint.
 //!
-//! Messages pass as they are. The relay adds only what HTTP needs and stdio lacks.
-
-mod errand;
-mod remote;
+//! Messages pass as they are. The bridge adds only what HTTP needs and stdio lacks.
 
 use std::collections::HashMap;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::{Context, Result};
 use http::HeaderMap;
 use lockgate_net::HttpClient;
+use lockgate_upstream::LineReader;
+use lockgate_upstream::http::Endpoint;
 use lockgate_wire::framing::Frame;
 use lockgate_wire::{Json, Message, RequestId, Response, RpcError, code, method};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
-use url::Url;
 
-use errand::Errand;
-use remote::Remote;
-
-use crate::Error;
-use crate::http::Endpoint;
-use crate::lines::LineReader;
+use super::post::Post;
+use super::session::Remote;
 
 /// Above what a gateway takes by default, so that its own limit is the one that speaks.
-const MESSAGE_SIZE: usize = 128 << 20;
+pub(super) const MESSAGE_SIZE: usize = 128 << 20;
 const MAX_IN_FLIGHT: usize = 1024;
 const OUTPUT_QUEUE: usize = 16;
 /// How long requests may go on after the end of the input.
 const DRAIN: Duration = Duration::from_secs(5);
 
-/// Relays the messages of `input` to `url`, with `headers`, and all answers to `output`, until
-/// `input` ends. A request that fails is answered with an error that names the cause.
-pub async fn relay(
-    url: &str,
-    headers: HeaderMap,
-    input: impl AsyncRead,
-    output: impl AsyncWrite,
-) -> Result<(), Error> {
-    let url = Url::parse(url).map_err(|cause| Error::Setup(format!("invalid URL: {cause}")))?;
-    let endpoint = Endpoint::new(HttpClient::new(None)?, &url, headers, MESSAGE_SIZE)?;
+/// Posts the messages of stdin to `url`, with `headers`, and writes all answers to stdout, until
+/// stdin ends. A request that fails is answered with an error that names the cause.
+pub(super) async fn run(url: &str, headers: HeaderMap) -> Result<()> {
+    let endpoint = Endpoint::new(HttpClient::new(None)?, &url.parse()?, headers, MESSAGE_SIZE)?;
     let (to_client, queue) = mpsc::channel(OUTPUT_QUEUE);
-    let relay = Relay {
+    let bridge = Bridge {
         remote: Arc::new(Remote::new(endpoint, to_client)),
-        errands: JoinSet::new(),
+        posts: JoinSet::new(),
         requests: HashMap::new(),
         listeners: JoinSet::new(),
     };
-    let writing = async {
-        let failed = |cause| Error::Setup(format!("cannot write to the client: {cause}"));
-        write(queue, output).await.map_err(failed)
-    };
+    let writing = async { write(queue).await.context("cannot write to the client") };
     let reading = async {
-        relay.read(input).await;
+        bridge.read().await;
         Ok(())
     };
     tokio::try_join!(reading, writing).map(drop)
 }
 
-struct Relay {
+struct Bridge {
     remote: Arc<Remote>,
-    errands: JoinSet<()>,
+    posts: JoinSet<()>,
     /// Subscriptions, which never end by themselves.
     listeners: JoinSet<()>,
     /// What can be cancelled, and whether it is modern.
     requests: HashMap<RequestId, (AbortHandle, bool)>,
 }
 
-impl Relay {
-    async fn read(mut self, input: impl AsyncRead) {
-        let mut lines = LineReader::new(Box::pin(input), MESSAGE_SIZE);
+impl Bridge {
+    async fn read(mut self) {
+        let mut lines = LineReader::new(tokio::io::stdin(), MESSAGE_SIZE);
         while let Some(line) = lines.next().await {
             let parsed = match line {
                 Frame::Whole(line) => Json::parse(line).map_err(|cause| cause.to_string()),
@@ -86,54 +71,52 @@ impl Relay {
                 }
             }
         }
-        let _ = tokio::time::timeout(DRAIN, self.errands.join_all()).await;
+        let _ = tokio::time::timeout(DRAIN, self.posts.join_all()).await;
         self.listeners.shutdown().await;
         self.remote.close().await;
     }
 
     async fn pass(&mut self, json: Json) {
-        while self.errands.try_join_next().or_else(|| self.listeners.try_join_next()).is_some() {}
-        self.requests.retain(|_, (errand, _)| !errand.is_finished());
+        while self.posts.try_join_next().or_else(|| self.listeners.try_join_next()).is_some() {}
+        self.requests.retain(|_, (post, _)| !post.is_finished());
 
         let message = Message::parse(&json).ok();
-        let errand = Errand::new(self.remote.clone(), json);
-        let is_full = self.errands.len() + self.listeners.len() >= MAX_IN_FLIGHT;
+        let post = Post::new(self.remote.clone(), json);
+        let is_full = self.posts.len() + self.listeners.len() >= MAX_IN_FLIGHT;
         match message {
             // What follows these needs the session that they make.
-            Some(Message::Request(it)) if it.method == method::INITIALIZE => errand.run().await,
-            Some(Message::Notification(it)) if it.method == method::INITIALIZED => {
-                errand.run().await
-            }
+            Some(Message::Request(it)) if it.method == method::INITIALIZE => post.run().await,
+            Some(Message::Notification(it)) if it.method == method::INITIALIZED => post.run().await,
             Some(Message::Notification(it)) if it.method == method::CANCELLED => {
                 let id = it.params.members.get("requestId").and_then(RequestId::new);
                 let Some((request, is_modern)) = id.and_then(|id| self.requests.remove(&id)) else {
                     return;
                 };
                 // In the modern revision, closing the stream is the cancellation.
-                self.errands.spawn(async move {
+                self.posts.spawn(async move {
                     if !is_modern {
-                        errand.run().await;
+                        post.run().await;
                     }
                     request.abort();
                 });
             }
             Some(Message::Request(_)) | None if is_full => {
-                errand.fail(&Error::Setup(format!("{MAX_IN_FLIGHT} requests are in flight"))).await;
+                post.fail(&format!("{MAX_IN_FLIGHT} requests are in flight")).await;
             }
             Some(Message::Request(request)) => {
                 let listens = request.method == method::LISTEN;
-                let set = if listens { &mut self.listeners } else { &mut self.errands };
-                let is_modern = errand.is_modern();
-                self.requests.insert(request.id, (set.spawn(errand.run()), is_modern));
+                let set = if listens { &mut self.listeners } else { &mut self.posts };
+                let is_modern = post.is_modern();
+                self.requests.insert(request.id, (set.spawn(post.run()), is_modern));
             }
-            _ if is_full => errand.run().await,
-            _ => drop(self.errands.spawn(errand.run())),
+            _ if is_full => post.run().await,
+            _ => drop(self.posts.spawn(post.run())),
         }
     }
 }
 
-async fn write(mut queue: mpsc::Receiver<Json>, output: impl AsyncWrite) -> std::io::Result<()> {
-    let mut output = pin!(output);
+async fn write(mut queue: mpsc::Receiver<Json>) -> std::io::Result<()> {
+    let mut output = tokio::io::stdout();
     while let Some(message) = queue.recv().await {
         output.write_all(message.text().as_bytes()).await?;
         output.write_all(b"\n").await?;

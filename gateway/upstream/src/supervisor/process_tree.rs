@@ -20,7 +20,7 @@ const ORPHAN_GRACE: Duration = Duration::from_millis(300);
 const SWEEP_PAUSE: Duration = Duration::from_millis(5);
 
 /// Returns the status of `command` as a shell would give it.
-pub(super) fn run(mut command: Command) -> io::Result<u8> {
+pub(super) fn run(command: &mut Command) -> io::Result<u8> {
     let gateway = getppid();
     // Orphans become our children, also those that have left the group.
     #[cfg(target_os = "linux")]

@@ -1,17 +1,16 @@
-//! What the relay remembers of its endpoint: the legacy session, and the tools' headers.
+//! What the bridge remembers of its endpoint: the legacy session, and the tools' headers.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use http::{HeaderMap, HeaderValue};
+use lockgate_upstream::http::{Endpoint, StandingStream};
 use lockgate_wire::framing::Frame;
 use lockgate_wire::headers::{self, MirroredArguments, PROTOCOL_VERSION, SESSION_ID};
 use lockgate_wire::{Json, Object, Request, method};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
-
-use crate::http::{Endpoint, StandingStream};
 
 #[derive(Debug)]
 pub(super) struct Remote {
@@ -42,7 +41,7 @@ impl Remote {
         }
     }
 
-    /// Writes a message to the client. If it is gone, the relay is ending anyway.
+    /// Writes a message to the client. If it is gone, the bridge is ending anyway.
     pub(super) async fn show(&self, message: Json) {
         let _ = self.to_client.send(message).await;
     }
@@ -82,7 +81,7 @@ impl Remote {
     pub(super) async fn close(&self) {
         let Session { headers, .. } = std::mem::take(&mut *self.session.lock());
         if headers.contains_key(SESSION_ID) {
-            self.endpoint.delete(&headers).await;
+            self.endpoint.delete(headers).await;
         }
     }
 
@@ -99,6 +98,19 @@ impl Remote {
             mirrored.write(arguments, &mut written);
         }
         written
+    }
+
+    pub(super) fn knows_tool(&self, tool: &str) -> bool {
+        self.mirrored.lock().contains_key(tool)
+    }
+
+    /// A tool that no list shows wants no headers.
+    pub(super) fn note_looked_up(&self, tool: String) {
+        self.mirrored.lock().entry(tool).or_default();
+    }
+
+    pub(super) fn forget_tool(&self, tool: &str) {
+        self.mirrored.lock().remove(tool);
     }
 
     /// Notes which arguments the tools of a `tools/list` result want as headers.

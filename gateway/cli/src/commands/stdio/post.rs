@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderValue, Response as HttpResponse, StatusCode};
-use hyper::body::Incoming;
+use http::{HeaderMap, HeaderValue, StatusCode};
+use lockgate_upstream::http::{Endpoint, Response as HttpResponse, Resumption};
+use lockgate_upstream::{Error, Resend};
 use lockgate_wire::framing::Frame;
 use lockgate_wire::headers::SESSION_ID;
 use lockgate_wire::{
@@ -12,23 +13,25 @@ use lockgate_wire::{
     code, meta, method, toward_server,
 };
 
-use super::{MESSAGE_SIZE, Remote};
-use crate::Error;
-use crate::http::{Endpoint, Resumption};
+use super::bridge::MESSAGE_SIZE;
+use super::session::Remote;
 
-pub(super) struct Errand {
+/// Why a line got no answer.
+struct Failure(String);
+
+pub(super) struct Post {
     remote: Arc<Remote>,
     line: Json,
     /// The line, if it is one message.
     message: Option<Message>,
     unanswered: Vec<RequestId>,
-    /// The relay's own errands show the client nothing.
+    /// The bridge's own requests show the client nothing.
     is_own: bool,
     session_id: Option<HeaderValue>,
     last_reply: Option<Reply>,
 }
 
-impl Errand {
+impl Post {
     pub(super) fn new(remote: Arc<Remote>, line: Json) -> Self {
         let members = toward_server::messages(line.clone().into_bytes());
         let unanswered = members.filter_map(|member| match member {
@@ -51,55 +54,47 @@ impl Errand {
     }
 
     pub(super) async fn run(mut self) {
-        if let Err(error) = self.attempt().await {
-            self.fail(&error).await;
+        if let Err(Failure(cause)) = self.attempt().await {
+            self.fail(&cause).await;
         }
     }
 
-    /// Answers each request that is still open with `error`.
-    pub(super) async fn fail(self, error: &Error) {
-        tracing::warn!(%error, "a message was not relayed");
+    /// Answers each request that is still open with an error.
+    pub(super) async fn fail(self, cause: &str) {
+        tracing::warn!(cause, "a message was not relayed");
         for id in self.unanswered {
-            let reply = Err(RpcError::internal(format!("lockgate stdio: {error}")));
+            let reply = Err(RpcError::internal(format!("lockgate stdio: {cause}")));
             self.remote.show(Response { id: Some(id), reply }.to_json()).await;
         }
     }
 
-    /// Posts the line, and once more if it is refused for something that the relay can mend.
-    async fn attempt(&mut self) -> Result<(), Error> {
+    /// Posts the line, and once more only after 404 to its session, which says that it has not run.
+    async fn attempt(&mut self) -> Result<(), Failure> {
+        self.learn_tool().await;
         let headers = self.headers();
-        let response = self.post(headers.clone()).await?;
-        let status = response.status();
-        if status.is_success() {
-            return self.take(response).await;
-        }
-        let body = Endpoint::read_error(response).await;
-        let lacks_headers = self.is_modern()
-            && self.is(method::CALL_TOOL)
-            && error_in(body.clone()).is_some_and(|(_, error)| error.code == code::HEADER_MISMATCH);
-        if status == StatusCode::NOT_FOUND && headers.contains_key(SESSION_ID) {
+        let mut response = self.post(headers.clone()).await?;
+        if response.status() == StatusCode::NOT_FOUND && headers.contains_key(SESSION_ID) {
             self.renew_session(&headers).await?;
-        } else if lacks_headers {
-            self.learn_tools().await?;
-        } else {
-            return self.take_refusal(status, body).await;
+            response = self.post(self.headers()).await?;
         }
-        self.post_once().await
+        self.take(response).await
     }
 
-    async fn post_once(&mut self) -> Result<(), Error> {
-        let response = self.post(self.headers()).await?;
-        match response.status() {
-            status if status.is_success() => self.take(response).await,
-            status => self.take_refusal(status, Endpoint::read_error(response).await).await,
+    async fn post(&self, headers: HeaderMap) -> Result<HttpResponse, Error> {
+        let resend = match &self.message {
+            Some(Message::Request(request)) => Resend::of(&request.method),
+            Some(_) => Resend::Harmless,
+            // A batch may hold a call.
+            None => Resend::Never,
+        };
+        self.remote.endpoint.post(headers, self.line.clone().into_bytes(), resend).await
+    }
+
+    async fn take(&mut self, response: HttpResponse) -> Result<(), Failure> {
+        let status = response.status();
+        if !status.is_success() {
+            return self.take_refusal(status, Endpoint::read_error(response).await).await;
         }
-    }
-
-    async fn post(&self, headers: HeaderMap) -> Result<HttpResponse<Incoming>, Error> {
-        self.remote.endpoint.post(headers, self.line.clone().into_bytes()).await
-    }
-
-    async fn take(&mut self, response: HttpResponse<Incoming>) -> Result<(), Error> {
         let endpoint = self.remote.endpoint.clone();
         self.session_id = response.headers().get(SESSION_ID).cloned();
         if self.is(method::INITIALIZED) {
@@ -110,18 +105,22 @@ impl Errand {
             if !self.unanswered.is_empty() {
                 self.pass_on(body).await;
             }
-            let silent = Error::Protocol("its body is no response to the request".into());
+            let silent = Failure("the server's body is no response to the request".into());
             return if self.unanswered.is_empty() { Ok(()) } else { Err(silent) };
         }
         let mut stream = endpoint.events(response, Resumption::default());
         while !self.unanswered.is_empty() {
-            match stream.message().await {
+            match stream.own_message().await {
                 Ok(Frame::Whole(bytes)) => self.pass_on(bytes).await,
-                Ok(Frame::Oversize { .. }) => return Err(Error::oversize(MESSAGE_SIZE)),
-                Err(broken) if self.is_modern() || stream.resumption().last_id.is_none() => {
-                    return Err(broken);
+                Ok(Frame::Oversize { .. }) => {
+                    return Err(Failure(format!(
+                        "the server's answer is over {MESSAGE_SIZE} bytes"
+                    )));
                 }
-                Err(_) => stream = endpoint.resume(&self.headers(), stream.resumption()).await?,
+                Err(broken) if self.is_modern() || stream.resumption().last_id.is_none() => {
+                    return Err(broken.into());
+                }
+                Err(_) => stream = endpoint.resume(self.headers(), stream.resumption()).await?,
             }
         }
         stream.release();
@@ -129,15 +128,21 @@ impl Errand {
     }
 
     /// A JSON-RPC error passes as it is, unless the client could not tell which request it is for.
-    async fn take_refusal(&mut self, status: StatusCode, body: Bytes) -> Result<(), Error> {
+    async fn take_refusal(&mut self, status: StatusCode, body: Bytes) -> Result<(), Failure> {
         let awaits = |id: &RequestId| self.unanswered.contains(id);
         let is_malformed = self.message.is_none() && self.unanswered.is_empty();
         match error_in(body.clone()) {
-            Some((id, _)) if is_malformed || id.as_ref().is_some_and(awaits) => {
+            Some((id, error)) if is_malformed || id.as_ref().is_some_and(awaits) => {
+                if error.code == code::HEADER_MISMATCH
+                    && let Some((tool, _)) = self.modern_call()
+                {
+                    // The tool has changed, so the next call looks it up again.
+                    self.remote.forget_tool(&tool);
+                }
                 self.pass_on(body).await;
                 Ok(())
             }
-            _ => Err(Error::Status { status, detail: self.remote.endpoint.detail(&body) }),
+            _ => Err(self.remote.endpoint.failure(status, &body).into()),
         }
     }
 
@@ -160,30 +165,47 @@ impl Errand {
         }
     }
 
-    async fn renew_session(&self, lost: &HeaderMap) -> Result<(), Error> {
+    async fn renew_session(&self, lost: &HeaderMap) -> Result<(), Failure> {
         let _alone = self.remote.renewal.lock().await;
         if self.remote.session_headers() == *lost
             && let Some(greeting) = self.remote.greeting()
         {
-            self.own_errand(greeting).await?;
-            self.own_errand(Notification::new(method::INITIALIZED, Object::new()).to_json())
-                .await?;
+            self.post_own(greeting).await?;
+            self.post_own(Notification::new(method::INITIALIZED, Object::new()).to_json()).await?;
         }
         Ok(())
     }
 
-    /// A client may call a tool that it has not listed through this relay.
-    async fn learn_tools(&self) -> Result<(), Error> {
-        let meta = self.request().map(|call| call.params.meta.clone()).unwrap_or_default();
-        let params = Params { members: Object::new(), meta };
+    /// A modern call needs the headers that its tool wants, and cannot be repeated for lack of them.
+    /// So a tool that the client has not listed through this bridge is looked up first.
+    async fn learn_tool(&self) {
+        let Some((tool, call)) = self.modern_call() else { return };
+        if self.remote.knows_tool(&tool) {
+            return;
+        }
+        let params = Params { members: Object::new(), meta: call.params.meta.clone() };
         let list = Request { id: 0.into(), method: method::LIST_TOOLS.into(), params };
-        self.own_errand(list.to_json()).await
+        // If this fails, the call's own answer says why.
+        if self.post_own(list.to_json()).await.is_ok() {
+            self.remote.note_looked_up(tool);
+        }
     }
 
-    async fn own_errand(&self, line: Json) -> Result<(), Error> {
-        let mut errand = Self { is_own: true, ..Self::new(self.remote.clone(), line) };
-        errand.post_once().await?;
-        errand.last_reply.transpose().map(drop).map_err(Error::Rpc)
+    async fn post_own(&self, line: Json) -> Result<(), Failure> {
+        let mut own = Self { is_own: true, ..Self::new(self.remote.clone(), line) };
+        let response = own.post(own.headers()).await?;
+        own.take(response).await?;
+        match own.last_reply {
+            Some(Err(error)) => Err(Failure(format!("the server answered: {error}"))),
+            _ => Ok(()),
+        }
+    }
+
+    /// The tool's name and the request, if the line is a modern `tools/call`.
+    fn modern_call(&self) -> Option<(String, &Request)> {
+        let call =
+            self.request().filter(|it| it.method == method::CALL_TOOL && self.is_modern())?;
+        Some((call.params.members.read("name")?, call))
     }
 
     fn headers(&self) -> HeaderMap {
@@ -207,6 +229,12 @@ impl Errand {
             Some(Message::Request(Request { method, .. }) | Message::Notification(Notification { method, .. }))
                 if method == wanted
         )
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(error.details())
     }
 }
 

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lockgate_wire::ListKind;
-use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
-use crate::server::OnNotice;
+use crate::server::Server;
 use crate::{Notice, Tenant};
 
 const WINDOW: Duration = Duration::from_secs(1);
@@ -17,15 +16,9 @@ const AT_ONCE: usize = 200;
 /// Updates of more resources than this, beyond those, are dropped.
 const MAX_PUT_OFF: usize = 1000;
 
-/// Past its pace, a server's changes are told once each as the window ends, and its logs are lost.
-#[derive(Clone)]
-pub(crate) struct Pace {
-    window: Arc<Mutex<Window>>,
-    on_notice: OnNotice,
-}
-
-struct Window {
-    ends: Instant,
+#[derive(Default)]
+pub(crate) struct Window {
+    ends: Option<Instant>,
     passed: usize,
     put_off: HashMap<(Tenant, Topic), Notice>,
 }
@@ -36,21 +29,18 @@ enum Topic {
     Resource(String),
 }
 
-impl Pace {
-    pub(crate) fn new(on_notice: OnNotice) -> Self {
-        let window = Window { ends: Instant::now(), passed: 0, put_off: HashMap::new() };
-        Self { window: Arc::new(window.into()), on_notice }
-    }
-
-    pub(crate) fn pass(&self, notice: Notice) {
-        let (now, mut window) = (Instant::now(), self.window.lock());
-        if now >= window.ends {
-            (window.ends, window.passed) = (now + WINDOW, 0);
+impl Server {
+    /// Past the limit, changes are told once each as the window ends, and logs are lost.
+    pub(crate) fn announce_throttled(self: &Arc<Self>, notice: Notice) {
+        let mut window = self.throttle.lock();
+        if window.ends.take_if(|ends| *ends <= Instant::now()).is_some() {
+            window.passed = 0;
         }
+        let ends = *window.ends.get_or_insert(Instant::now() + WINDOW);
         if window.passed < AT_ONCE {
             window.passed += 1;
             drop(window);
-            return (self.on_notice)(notice);
+            return self.announce(notice);
         }
         let key = match &notice {
             Notice::Changed { tenant, list } => (tenant.clone(), Topic::List(*list)),
@@ -60,16 +50,16 @@ impl Pace {
             _ => return,
         };
         if window.put_off.is_empty() {
-            tokio::spawn(self.clone().catch_up(window.ends));
+            tokio::spawn(self.clone().catch_up(ends));
         }
         window.put_off.insert(key, notice);
     }
 
-    async fn catch_up(self, at: Instant) {
+    async fn catch_up(self: Arc<Self>, at: Instant) {
         sleep_until(at).await;
-        let put_off = std::mem::take(&mut self.window.lock().put_off);
+        let put_off = std::mem::take(&mut self.throttle.lock().put_off);
         for notice in put_off.into_values() {
-            (self.on_notice)(notice);
+            self.announce(notice);
             tokio::task::yield_now().await;
         }
     }

@@ -1,0 +1,271 @@
+//! The HTTP transports: stateless in the modern revision, with sessions and a GET stream before it,
+//! and in 2024-11-05 with all replies on one stream.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use http::{HeaderMap, HeaderValue, StatusCode};
+use lockgate_wire::framing::{Event, Frame};
+use lockgate_wire::headers::{PROTOCOL_VERSION, SESSION_ID};
+use lockgate_wire::{Json, Message, RpcError, code, toward_server};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use super::{Connection, Inbox, Owned, Transport};
+use crate::http::{Endpoint, EventStream, Response, Resumption, StandingStream};
+use crate::server::Server;
+use crate::session::Era;
+use crate::{Error, Kind, Resend, Result, Tenant};
+
+/// A server can restart, and a token be revoked, in any longer silence.
+const IDLE: Duration = Duration::from_secs(1);
+
+pub(crate) struct Http {
+    pub(crate) era: Era,
+    endpoint: Arc<Endpoint>,
+    /// What the answer to `initialize` carried.
+    session: OnceLock<HeaderValue>,
+    has_made_task: AtomicBool,
+    /// When the server last took a message, unless it has turned one down since.
+    accepted_at: Mutex<Option<Instant>>,
+}
+
+/// A connection on which nothing has been sent.
+pub(crate) fn open(
+    server: &Arc<Server>,
+    endpoint: &Arc<Endpoint>,
+    tenant: &Tenant,
+    era: Era,
+) -> Owned {
+    let http = Http {
+        era,
+        endpoint: endpoint.clone(),
+        session: OnceLock::new(),
+        has_made_task: false.into(),
+        accepted_at: Mutex::default(),
+    };
+    // Without a session, tenants differ only if each has its own token.
+    let is_shared = era == Era::Modern && !server.config.is_personal();
+    Connection::open(
+        server,
+        if is_shared { &Tenant::EVERYONE } else { tenant },
+        Transport::Http(http),
+    )
+}
+
+/// Opens the stream of the old transport, whose first event says where to post.
+pub(crate) async fn open_old_sse(
+    server: &Arc<Server>,
+    endpoint: &Endpoint,
+    tenant: &Tenant,
+) -> Result<Owned> {
+    let mut stream = endpoint.listen(HeaderMap::new(), Resumption::default()).await?;
+    let post_to = match stream.event().await? {
+        Event { name, data: Frame::Whole(url) } if name == "endpoint" => {
+            endpoint.sibling(String::from_utf8_lossy(&url).trim())?
+        }
+        _ => return Err(Error::protocol("its stream does not open with an `endpoint` event")),
+    };
+    let connection = open(server, &Arc::new(post_to), tenant, Era::OldSse);
+    let reader = Arc::clone(&connection);
+    tokio::spawn(async move {
+        let error = loop {
+            match reader.closed.run_until_cancelled(stream.message()).await {
+                Some(Ok(frame)) => reader.receive(frame, None),
+                Some(Err(error)) => break error,
+                None => break Error::broken("the gateway closed it"),
+            };
+        };
+        reader.fail(&error);
+    });
+    Ok(connection)
+}
+
+impl Connection {
+    /// Whether the server may have dropped the session or the token since it last took a message.
+    pub(crate) fn is_in_doubt(&self) -> bool {
+        let Some(http) = self.http() else { return false };
+        let can_lapse = http.era != Era::Modern || self.server.credentials.is_some();
+        can_lapse && http.accepted_at.lock().is_none_or(|at| at.elapsed() > IDLE)
+    }
+
+    /// Continues a session that another connection began, under request ids that it will not have used.
+    pub(crate) fn adopt_session(&self, id: &str) -> Option<()> {
+        self.next_id.store(RandomState::new().hash_one(()) >> 12, Ordering::Relaxed);
+        self.http()?.session.set(id.parse().ok()?).ok()
+    }
+
+    /// The id of the session, which a shutdown will now leave open so that its task can be followed.
+    pub(crate) fn keep_session_for_task(&self) -> Option<String> {
+        let http = self.http()?;
+        http.has_made_task.store(true, Ordering::Relaxed);
+        Some(http.session.get()?.to_str().ok()?.to_owned())
+    }
+
+    /// Keeps the GET stream of a legacy session open, and deletes the session in the end. Returns
+    /// when the server has answered the first GET.
+    pub(crate) async fn attend(self: &Arc<Self>) {
+        let Some(http) = self.http().filter(|http| http.era == Era::Legacy) else { return };
+        self.server.tasks.spawn(self.clone().delete_when_closed());
+
+        let opening = StandingStream::open(http.endpoint.clone(), http.session_headers(self));
+        let (answered, first_answer) = oneshot::channel::<()>();
+        let connection = self.clone();
+        self.in_background(async move {
+            let mut stream = opening.await;
+            drop(answered);
+            while let Some(frame) = stream.message().await {
+                connection.receive(frame, None);
+            }
+            if stream.was_open {
+                connection.lost.cancel();
+            }
+        });
+        let _ = first_answer.await;
+    }
+
+    async fn delete_when_closed(self: Arc<Self>) {
+        let Some(http) = self.http().filter(|http| http.session.get().is_some()) else { return };
+        self.closed.cancelled().await;
+        let outlives_us =
+            self.server.stopped.is_cancelled() && http.has_made_task.load(Ordering::Relaxed);
+        if !outlives_us {
+            http.endpoint.delete(http.session_headers(&self)).await;
+        }
+    }
+}
+
+impl Http {
+    pub(super) async fn post(
+        &self,
+        connection: &Arc<Connection>,
+        message: Json,
+        headers: HeaderMap,
+        own: Option<&Arc<Inbox>>,
+    ) -> Result<()> {
+        let headers =
+            if self.era == Era::Legacy { self.session_headers(connection) } else { headers };
+        let resend = own.map_or(Resend::Harmless, |inbox| inbox.resend);
+        let response = self.endpoint.post(headers, message.into_bytes(), resend).await;
+        let is_accepted = response.as_ref().is_ok_and(|it| it.status().is_success());
+        *self.accepted_at.lock() = is_accepted.then(Instant::now);
+        let response = response?;
+        if !is_accepted {
+            return Box::pin(self.read_failure(response, own)).await;
+        }
+        if self.era == Era::OldSse {
+            // Reading the body to its end keeps the connection.
+            Endpoint::read_error(response).await;
+            return Ok(());
+        }
+
+        let is_legacy = self.era == Era::Legacy;
+        let is_handshake = connection.revision.get().is_none();
+        if is_legacy
+            && is_handshake
+            && let Some(session) = response.headers().get(SESSION_ID)
+        {
+            self.session.get_or_init(|| session.clone());
+        }
+        let Some(inbox) = own else { return Ok(()) };
+        if Endpoint::is_stream(&response) {
+            let stream = self.endpoint.events(response, Resumption::default());
+            return self.read_stream(connection, stream, inbox).await;
+        }
+        if is_legacy && !is_handshake && response.status() == StatusCode::ACCEPTED {
+            // The reply will come on the GET stream.
+            return Ok(());
+        }
+        let body = self.endpoint.read(response).await?;
+        connection.receive(Frame::Whole(body.clone()), own);
+        if !inbox.has_ended() {
+            let error = Error::protocol("its body is no response to the request");
+            return Err(error.saying(self.endpoint.secrets.quote(body)));
+        }
+        Ok(())
+    }
+
+    async fn read_stream(
+        &self,
+        connection: &Arc<Connection>,
+        mut stream: EventStream,
+        inbox: &Arc<Inbox>,
+    ) -> Result<()> {
+        while !inbox.has_ended() {
+            if inbox.has_messages() {
+                // We are polled again only once they have been read.
+                tokio::task::yield_now().await;
+            }
+            match stream.own_message().await {
+                Ok(frame) => _ = connection.receive(frame, Some(inbox)),
+                Err(_) if self.era == Era::Legacy && stream.resumption().last_id.is_some() => {
+                    let headers = self.session_headers(connection);
+                    stream = Box::pin(self.endpoint.resume(headers, stream.resumption())).await?;
+                }
+                Err(broken) => return Err(broken),
+            }
+        }
+        stream.release();
+        Ok(())
+    }
+
+    /// Tells the request's own error from a refusal of its session or era, and from other faults.
+    async fn read_failure(&self, response: Response, own: Option<&Arc<Inbox>>) -> Result<()> {
+        let status = response.status();
+        let body = Endpoint::read_error(response).await;
+        let mut failure = self.endpoint.failure(status, &body);
+        let turned_away = matches!(status.as_u16(), 400 | 404 | 405);
+
+        if let Some(Ok(Message::Response(response))) = toward_server::messages(body).next()
+            && let Err(error) = response.reply
+        {
+            let error = self.endpoint.secrets.strike_error(error);
+            let answers = response.id.and_then(|id| id.as_number());
+            if let Some(inbox) = own.filter(|inbox| Some(inbox.id) == answers)
+                && !matches!(status.as_u16(), 401 | 403 | 407)
+                && !(turned_away && self.is_stale(status, &error))
+            {
+                inbox.end(Ok(Err(error)));
+                return Ok(());
+            }
+            failure = failure.with_rpc(turned_away.then_some(error));
+        }
+        if status == StatusCode::NOT_FOUND && self.session.get().is_some() {
+            failure.kind = Kind::SessionEnded;
+        } else if turned_away {
+            failure.kind = Kind::StaleSession;
+        }
+        Err(failure)
+    }
+
+    /// Whether an error that echoes the request's id is about its session or its era. The legacy
+    /// revisions have no code for that, so it takes the words. They decide whether the session is
+    /// renewed, and never make a call count as unsent.
+    fn is_stale(&self, status: StatusCode, error: &RpcError) -> bool {
+        let is_legacy = self.era != Era::Modern;
+        let message = error.message.to_lowercase();
+        let mentions = |words: &[&str]| words.iter().any(|word| message.contains(word));
+        match error.code {
+            code::UNSUPPORTED_REVISION => true,
+            code::HEADER_MISMATCH => is_legacy,
+            code::INVALID_PARAMS => is_legacy && mentions(&["_meta"]),
+            code::METHOD_NOT_FOUND | code::MISSING_CAPABILITY | code::RESOURCE_NOT_FOUND => false,
+            _ if status == StatusCode::NOT_FOUND && is_legacy => true,
+            code::INTERNAL_ERROR => false,
+            _ => mentions(&["session", "initializ", "protocol version", "protocol-version"]),
+        }
+    }
+
+    fn session_headers(&self, connection: &Connection) -> HeaderMap {
+        let mut headers = HeaderMap::new();
+        if let Some(session) = self.session.get() {
+            headers.insert(SESSION_ID, session.clone());
+        }
+        if let Some(revision) = connection.revision.get() {
+            headers.insert(PROTOCOL_VERSION, HeaderValue::from_static(revision.as_str()));
+        }
+        headers
+    }
+}
