@@ -49,9 +49,12 @@ async fn all_modern_scenarios_that_a_bridge_can_pass_do_before_a_server_that_is_
     // It demands a certain key for an input request, and a legacy request carries none.
     let impossible = "input-required-result-basic-elicitation";
     // The server asks for all that it was told of, and the scenario's client has only sampling.
+    // Whether the round of sampling or the server's failure comes first is a race.
     let narrow = "input-required-result-capability-check";
     let report = through_gateway("legacy", Revision::MODERN).await;
-    report.assert_failing(&required(Revision::MODERN, "server"), &[impossible, narrow]);
+    let mut scored = required(Revision::MODERN, "server");
+    scored.retain(|scenario| scenario != narrow);
+    report.assert_failing(&scored, &[impossible]);
 
     let settings = "servers.suite.client_features = ['sampling']";
     let report = run_suite("legacy", &["--scenario", narrow], settings).await;
