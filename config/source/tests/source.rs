@@ -165,6 +165,28 @@ fn a_duration_has_a_clear_unit_and_fits_any_clock() {
     assert!(parse("99999999999999999999d").unwrap_err().contains("at most"));
 }
 
+#[test]
+fn a_duration_takes_its_units_in_any_order_and_spelling_and_is_shown_in_one() {
+    let shown = |text: &str| text.parse::<HumanDuration>().map(|duration| duration.to_string());
+    for (text, expected) in [
+        ("0", "0s"),
+        ("30m1h", "1h 30m"),
+        ("1m 1m", "2m"),
+        ("1.5d", "1d 12h"),
+        ("0.25 Secs", "250ms"),
+        ("2wks", "14d"),
+        ("1month", "30d 10h 33m 36s"),
+        ("1yr", "365d 6h"),
+        ("1001001nanos", "1ms 1us 1ns"),
+        ("7µs", "7us"),
+    ] {
+        assert_eq!(shown(text).as_deref(), Ok(expected), "{text}");
+    }
+    for wrong in ["", "h", "-1s", "1h 30", ".5h", "1.h", "1h, 2m", "PT1H", "1s ago", "0.0001h"] {
+        assert!(shown(wrong).is_err(), "{wrong}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1),

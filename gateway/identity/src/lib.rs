@@ -20,7 +20,7 @@ use lockgate_config::{Config, ExposeSecret, KeyKind};
 use lockgate_policy::Subject;
 use lockgate_store::{Key, KeyHash, Store};
 use moka::sync::Cache;
-pub use oidc::{Callback, Departure, Fetch, Fetching, ProviderError, SignInError, Sso, TokenError};
+pub use oidc::{Callback, Departure, ProviderError, SignInError, Sso, TokenError};
 pub use principal::{Entrance, Principal};
 use tokio::sync::RwLock;
 

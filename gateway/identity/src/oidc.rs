@@ -12,10 +12,11 @@ use std::time::Duration;
 pub use error::TokenError;
 use jiff::Timestamp;
 use lockgate_config::{Config, KeyKind, Oidc, Reach};
+use lockgate_net::HttpClient;
 use lockgate_policy::Subject;
 use lockgate_store::{KeyHash, SeenPrincipal, Store};
 use moka::sync::Cache;
-pub use provider::{Fetch, Fetching, ProviderError};
+pub use provider::ProviderError;
 pub use sign_in::{Callback, Departure, SignInError};
 
 use self::claims::{Claims, LEEWAY};
@@ -52,7 +53,7 @@ impl Sso {
         config: &Config,
         oidc: &Oidc,
         store: Store,
-        http: impl Fetch + 'static,
+        http: HttpClient,
         previous: Option<&Self>,
     ) -> Self {
         let verified = Cache::builder().max_capacity(CACHED_TOKENS);
@@ -61,7 +62,7 @@ impl Sso {
             grace: config.waiting.task_ttl,
             mapping: store
                 .pseudonym(&oidc.issuer, &format!("{:?}", (&oidc.default_roles, &oidc.roles))),
-            provider: Provider::new(oidc, Box::new(http), previous.map(|it| &*it.provider)),
+            provider: Provider::new(oidc, http, previous.map(|it| &*it.provider)),
             store,
             verified: verified.time_to_live(TRUSTED_FOR.min(oidc.keys_refresh)).build(),
         }

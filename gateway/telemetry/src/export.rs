@@ -1,21 +1,31 @@
 //! Posting spans to a collector. A span that finds the queue full, or the collector away, is dropped.
+//!
+//! The SDK makes the spans and `opentelemetry-proto` encodes them. Its batch processor does not say
+//! how many it drops, and the stock exporter takes settings from the environment, so the queue and
+//! the POST are ours.
 
 use std::error::Error;
 use std::time::Duration;
 
 use http::Request;
 use http::header::CONTENT_TYPE;
-use http_body_util::{BodyExt, Full, Limited};
 use lockgate_config::Tracing;
 use lockgate_net::HttpClient;
+use opentelemetry::trace::TracerProvider;
+use opentelemetry::{Context, InstrumentationScope, KeyValue};
+use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
+use opentelemetry_proto::transform::trace::tonic::group_spans_by_resource_and_scope;
+use opentelemetry_sdk::Resource;
+use opentelemetry_sdk::error::OTelSdkResult;
+use opentelemetry_sdk::trace::{
+    Sampler, SdkTracer, SdkTracerProvider, Span, SpanData, SpanLimits, SpanProcessor,
+};
 use prometheus_client::metrics::counter::Counter;
-use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::span::{Span, attribute};
-
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
 const QUEUE: usize = 4096;
 const BATCH: usize = 512;
 /// How long spans gather before a batch that is not full is posted.
@@ -27,90 +37,113 @@ const LONGEST_ANSWER: usize = 64 << 10;
 
 #[derive(Debug)]
 pub(crate) struct Exporter {
-    queue: mpsc::Sender<Span>,
-    sample: f64,
-    stopping: CancellationToken,
+    pub(crate) tracer: SdkTracer,
     pub(crate) dropped: Counter,
+    spans: mpsc::Sender<SpanData>,
+    stopping: CancellationToken,
+}
+
+/// Takes each span as it ends.
+#[derive(Debug)]
+struct Queue {
+    spans: mpsc::Sender<SpanData>,
+    dropped: Counter,
 }
 
 struct Collector {
     client: HttpClient,
     settings: Tracing,
+    resource: Resource,
     dropped: Counter,
 }
 
 impl Exporter {
     pub(crate) fn start(settings: &Tracing) -> Result<Self, lockgate_net::Error> {
         let client = HttpClient::new(settings.endpoint.ca_file.as_deref())?;
-        let (queue, spans) = mpsc::channel(QUEUE);
-        let (stopping, dropped) = (CancellationToken::new(), Counter::default());
-        let collector = Collector { client, settings: settings.clone(), dropped: dropped.clone() };
-        tokio::spawn(collector.feed(spans, stopping.clone()));
-        Ok(Self { queue, sample: settings.sample, stopping, dropped })
-    }
+        let resource = Resource::builder_empty()
+            .with_service_name(settings.service.clone())
+            .with_attribute(KeyValue::new("service.version", RELEASE))
+            .build();
+        let (spans, queued) = mpsc::channel(QUEUE);
+        let stopping = CancellationToken::new();
+        let dropped = Counter::default();
+        let collector =
+            Collector { client, settings: settings.clone(), resource, dropped: dropped.clone() };
+        tokio::spawn(collector.feed(queued, stopping.clone()));
 
-    /// Whether to begin a trace for a request that brings none.
-    pub(crate) fn samples(&self) -> bool {
-        rand::random::<f64>() < self.sample
-    }
-
-    pub(crate) fn export(&self, span: Span) {
-        if self.queue.try_send(span).is_err() {
-            self.dropped.inc();
-        }
+        // Sampler and limits are set, or the SDK would take them from the environment.
+        let provider = SdkTracerProvider::builder()
+            .with_sampler(Sampler::ParentBased(Box::new(Sampler::TraceIdRatioBased(
+                settings.sample,
+            ))))
+            .with_span_limits(SpanLimits::default())
+            .with_span_processor(Queue { spans: spans.clone(), dropped: dropped.clone() })
+            .build();
+        let scope = InstrumentationScope::builder("lockgate").with_version(RELEASE).build();
+        Ok(Self { tracer: provider.tracer_with_scope(scope), dropped, spans, stopping })
     }
 
     pub(crate) async fn stop(&self) {
         self.stopping.cancel();
-        timeout(DRAIN, self.queue.closed()).await.ok();
+        timeout(DRAIN, self.spans.closed()).await.ok();
+    }
+}
+
+/// Nothing here may block, so the last spans leave in [`Exporter::stop`].
+impl SpanProcessor for Queue {
+    fn on_start(&self, _: &mut Span, _: &Context) {}
+
+    fn on_end(&self, span: SpanData) {
+        if self.spans.try_send(span).is_err() {
+            self.dropped.inc();
+        }
+    }
+
+    fn force_flush(&self) -> OTelSdkResult {
+        Ok(())
+    }
+
+    fn shutdown_with_timeout(&self, _: Duration) -> OTelSdkResult {
+        Ok(())
     }
 }
 
 impl Collector {
-    async fn feed(self, mut spans: mpsc::Receiver<Span>, stopping: CancellationToken) {
-        let (mut batch, mut was_up) = (Vec::new(), true);
+    async fn feed(self, mut spans: mpsc::Receiver<SpanData>, stopping: CancellationToken) {
+        let mut was_up = true;
         loop {
             if spans.len() < BATCH {
                 stopping.run_until_cancelled(sleep(GATHER)).await;
             }
+            let mut batch = Vec::new();
             tokio::select! {
                 biased;
                 1.. = spans.recv_many(&mut batch, BATCH) => {}
                 () = stopping.cancelled() => return,
             }
-            let posted = timeout(POST_TIMEOUT, self.post(&batch)).await;
-            let posted = posted.unwrap_or_else(|late| Err(late.into()));
+            let count = batch.len() as u64;
+            let posted = self.post(batch).await;
             if let Err(error) = &posted {
-                self.dropped.inc_by(batch.len() as u64);
+                self.dropped.inc_by(count);
                 if was_up {
                     tracing::warn!(%error, "spans are dropped until the collector takes them");
                 }
             }
             was_up = posted.is_ok();
-            batch.clear();
         }
     }
 
-    async fn post(&self, spans: &[Span]) -> Result<(), Box<dyn Error + Send + Sync>> {
-        let (Tracing { endpoint, service, .. }, release) =
-            (&self.settings, env!("CARGO_PKG_VERSION"));
-        let resource = [attribute("service.name", service), attribute("service.version", release)];
-        let scope = json!({
-            "scope": { "name": "lockgate", "version": release },
-            "spans": Value::from_iter(spans.iter().map(Span::to_otlp)),
-        });
-        let body = json!({
-            "resourceSpans": [{ "resource": { "attributes": resource }, "scopeSpans": [scope] }],
-        });
+    async fn post(&self, spans: Vec<SpanData>) -> Result<(), Box<dyn Error + Send + Sync>> {
+        let resource_spans = group_spans_by_resource_and_scope(spans, &(&self.resource).into());
+        let body = serde_json::to_vec(&ExportTraceServiceRequest { resource_spans })?;
+        let endpoint = &self.settings.endpoint;
         let mut request = Request::post(endpoint.url.expose().as_str())
             .header(CONTENT_TYPE, "application/json")
-            .body(Full::from(body.to_string()))?;
+            .body(body.into())?;
         request.headers_mut().extend(endpoint.headers.clone());
-        let (head, body) = self.client.send(request).await?.into_parts();
-        // Reading it frees the connection for the next batch.
-        Limited::new(body, LONGEST_ANSWER).collect().await.ok();
-        if !head.status.is_success() {
-            return Err(format!("it answered with HTTP {}", head.status).into());
+        let answer = timeout(POST_TIMEOUT, self.client.fetch(request, LONGEST_ANSWER)).await??;
+        if !answer.status().is_success() {
+            return Err(format!("it answered with HTTP {}", answer.status()).into());
         }
         Ok(())
     }

@@ -4,11 +4,11 @@ use std::time::Instant;
 
 use lockgate_config::ServerName;
 use lockgate_wire::{Object, Params, Reply, RequestId, Revision, method};
+use opentelemetry::trace::SpanKind;
 
-use crate::context::Context;
 use crate::metrics::Label;
-use crate::span::{Side, Span};
-use crate::{Telemetry, TraceHeaders};
+use crate::span::Span;
+use crate::{Telemetry, TraceHeaders, context};
 
 /// What stands for a method or an error code that its sender has made up.
 const OTHER: &str = "_OTHER";
@@ -35,7 +35,7 @@ pub struct Sending(Operation, ServerName);
 struct Operation {
     method: &'static str,
     began: Instant,
-    span: Option<Box<Span>>,
+    span: Option<Span>,
 }
 
 impl Telemetry {
@@ -49,16 +49,16 @@ impl Telemetry {
         let method = method::ALL.iter().copied().find(|known| *known == method).unwrap_or(OTHER);
         let span = self.exporter.as_ref().and_then(|exporter| {
             let meta = &mut params.meta;
-            let parent = Context::read(meta).or_else(|| headers.map(|it| it.move_to(meta)));
-            parent.map_or_else(|| exporter.samples(), |it| it.sampled).then_some(())?;
+            let parent = context::read(meta).or_else(|| headers.map(|it| it.move_to(meta)));
+            let parent = parent.unwrap_or_default();
             let target = params.members.string("name");
-            let mut span = Span::begin(Side::Server, parent, method, target.as_deref());
+            let name = (method, target.as_deref());
+            let mut span = Span::begin(&exporter.tracer, SpanKind::Server, &parent, name, meta)?;
             let id = id.as_json();
             span.set("jsonrpc.request.id", id.as_string().as_deref().unwrap_or(id.text()));
             span.set("mcp.protocol.version", &revision.to_string());
             span.set("network.transport", "tcp");
             span.set("network.protocol.name", "http");
-            span.context.write(meta);
             Some(span)
         });
         Serving(Operation { method, began: Instant::now(), span })
@@ -68,7 +68,7 @@ impl Telemetry {
     pub fn served(&self, Serving(mut operation): Serving, reply: &Reply) {
         let error = operation.error_in(reply);
         let method = operation.method;
-        let took = self.end(operation, error);
+        let took = operation.end(error);
         let labels = [("mcp_method_name", method), ("error_type", error.unwrap_or_default())];
         let labels = labels.map(|(key, word)| (key, Label::Word(word)));
         self.durations.serving.get_or_create(&labels).observe(took);
@@ -81,13 +81,13 @@ impl Telemetry {
         server: &ServerName,
         meta: &mut Object,
     ) -> Sending {
-        let parent = self.exporter.as_ref().and_then(|_| Context::read(meta));
-        let span = parent.filter(|it| it.sampled).map(|parent| {
-            let mut span = Span::begin(Side::Client, Some(parent), method, Some(target));
+        let span = self.exporter.as_ref().and_then(|exporter| {
+            let parent = context::read(meta)?;
+            let name = (method, Some(target));
+            let mut span = Span::begin(&exporter.tracer, SpanKind::Client, &parent, name, meta)?;
             span.set("lockgate.call.id", id);
             span.set("lockgate.server", server);
-            span.context.write(meta);
-            span
+            Some(span)
         });
         Sending(Operation { method, began: Instant::now(), span }, server.clone())
     }
@@ -101,22 +101,20 @@ impl Telemetry {
             ("server", Label::Server(server)),
             ("error_type", Label::Word(error.unwrap_or_default())),
         ];
-        let took = self.end(operation, error);
+        let took = operation.end(error);
         self.durations.sending.get_or_create(&labels).observe(took);
-    }
-
-    /// Returns the seconds that it took.
-    fn end(&self, operation: Operation, error: Option<&str>) -> f64 {
-        let took = operation.began.elapsed();
-        if let Some((exporter, mut span)) = self.exporter.as_ref().zip(operation.span) {
-            span.end(took, error);
-            exporter.export(*span);
-        }
-        took.as_secs_f64()
     }
 }
 
 impl Operation {
+    /// Returns the seconds that it took.
+    fn end(self, error: Option<&str>) -> f64 {
+        if let Some(span) = self.span {
+            span.end(error);
+        }
+        self.began.elapsed().as_secs_f64()
+    }
+
     /// An error's message may repeat an argument, so only its code is taken.
     fn error_in(&mut self, reply: &Reply) -> Option<&'static str> {
         let code = match reply {

@@ -1,91 +1,59 @@
-//! One span, and its form in OTLP's JSON.
+//! One span, in OpenTelemetry's conventions for MCP.
 
-use std::time::{Duration, SystemTime};
+use lockgate_wire::{Object, method};
+use opentelemetry::trace::{Span as _, SpanKind, Status, Tracer};
+use opentelemetry::{Context, KeyValue};
+use opentelemetry_sdk::trace::SdkTracer;
 
-use serde_json::{Value, json};
-
-use crate::context::Context;
+use crate::context;
 
 /// Characters of an attribute. A caller chooses some, and the queue must stay small.
 const LONGEST_VALUE: usize = 256;
-const STATUS_ERROR: u8 = 2;
 
-/// Which end of a request the gateway is. The numbers are OTLP's.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Side {
-    Server = 2,
-    Client = 3,
-}
-
+/// It is exported when it is dropped. Boxed, so that a call that has none keeps no room for it.
 #[derive(Debug)]
-pub(crate) struct Span {
-    pub(crate) context: Context,
-    parent: Option<Context>,
-    side: Side,
-    name: String,
-    began: SystemTime,
-    took: Duration,
-    attributes: Vec<(&'static str, String)>,
-    failed: bool,
-}
+pub(crate) struct Span(Box<opentelemetry_sdk::trace::Span>);
 
 impl Span {
-    /// A span of `method`, on the tool or prompt `target`.
+    /// A span of `method`, on the tool or prompt `target`, if its trace is sampled. `meta` names it
+    /// from here on.
     pub(crate) fn begin(
-        side: Side,
-        parent: Option<Context>,
-        method: &str,
-        target: Option<&str>,
-    ) -> Box<Self> {
-        let mut span = Box::new(Self {
-            context: parent.map_or_else(Context::root, Context::child),
-            parent,
-            side,
-            name: method.to_owned(),
-            began: SystemTime::now(),
-            took: Duration::ZERO,
-            attributes: Vec::new(),
-            failed: false,
-        });
+        tracer: &SdkTracer,
+        kind: SpanKind,
+        parent: &Context,
+        (method, target): (&'static str, Option<&str>),
+        meta: &mut Object,
+    ) -> Option<Self> {
+        let span = tracer.span_builder(method).with_kind(kind).start_with_context(tracer, parent);
+        if !span.is_recording() {
+            return None;
+        }
+        context::write(span.span_context(), meta);
+        let mut span = Self(Box::new(span));
         span.set("mcp.method.name", method);
         let (key, target) = match (method, target) {
-            (lockgate_wire::method::CALL_TOOL, Some(tool)) => {
+            (method::CALL_TOOL, Some(tool)) => {
                 span.set("gen_ai.operation.name", "execute_tool");
                 ("gen_ai.tool.name", tool)
             }
-            (lockgate_wire::method::GET_PROMPT, Some(prompt)) => ("gen_ai.prompt.name", prompt),
-            _ => return span,
+            (method::GET_PROMPT, Some(prompt)) => ("gen_ai.prompt.name", prompt),
+            _ => return Some(span),
         };
-        span.name = format!("{method} {target:.LONGEST_VALUE$}");
+        span.0.update_name(format!("{method} {target:.LONGEST_VALUE$}"));
         span.set(key, target);
-        span
+        Some(span)
     }
 
     pub(crate) fn set(&mut self, key: &'static str, value: &str) {
-        self.attributes.push((key, format!("{value:.LONGEST_VALUE$}")));
+        self.0.set_attribute(KeyValue::new(key, format!("{value:.LONGEST_VALUE$}")));
     }
 
-    pub(crate) fn end(&mut self, took: Duration, error: Option<&str>) {
-        (self.took, self.failed) = (took, error.is_some());
-        error.inspect(|error| self.set("error.type", error));
+    pub(crate) fn end(mut self, error: Option<&str>) {
+        if let Some(error) = error {
+            self.set("error.type", error);
+            // A description might repeat an argument.
+            self.0.set_status(Status::error(""));
+        }
+        self.0.end();
     }
-
-    pub(crate) fn to_otlp(&self) -> Value {
-        let began = self.began.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        json!({
-            "traceId": format!("{:032x}", self.context.trace),
-            "spanId": format!("{:016x}", self.context.span),
-            "parentSpanId": self.parent.map(|it| format!("{:016x}", it.span)).unwrap_or_default(),
-            "name": self.name,
-            "kind": self.side as u8,
-            "startTimeUnixNano": began.as_nanos().to_string(),
-            "endTimeUnixNano": began.saturating_add(self.took).as_nanos().to_string(),
-            "attributes": Value::from_iter(self.attributes.iter().map(|it| attribute(it.0, &it.1))),
-            "status": { "code": if self.failed { STATUS_ERROR } else { 0 } },
-        })
-    }
-}
-
-pub(crate) fn attribute(key: &str, value: &str) -> Value {
-    json!({ "key": key, "value": { "stringValue": value } })
 }

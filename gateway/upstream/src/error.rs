@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use humantime::format_duration;
+use lockgate_config::HumanDuration;
 use lockgate_net::Error as NetError;
 use lockgate_wire::RpcError;
 use lockgate_wire::toward_server::Violation;
@@ -163,7 +163,7 @@ impl Error {
     }
 
     pub(crate) fn timeout(setting: &str, limit: Duration) -> Self {
-        let limit = format_duration(limit);
+        let limit = HumanDuration(limit);
         Self::new(Kind::Timeout, format!("the server did not answer within {limit} (`{setting}`)"))
     }
 

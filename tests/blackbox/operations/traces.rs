@@ -68,11 +68,31 @@ async fn a_header_is_continued_too_and_the_callers_choice_to_sample_stands() {
     let [sent, served] = &spans(&collector)[..] else { panic!("{:?}", spans(&collector)) };
     assert_eq!(served["parentSpanId"], CALLER);
     assert_eq!(
-        (attribute(sent, "error.type"), &sent["status"]),
-        ("tool_error".into(), &json!({"code": 2}))
+        (attribute(sent, "error.type"), &sent["status"]["code"]),
+        ("tool_error".into(), &json!(2))
     );
     let unsampled = gate.server("pay").sees("tools/call", 2).await;
     assert_eq!(unsampled.params()["_meta"]["traceparent"], traceparent(CALLER, "00"));
+}
+
+#[tokio::test]
+async fn a_request_without_a_parent_begins_a_trace_whatever_the_environment_says() {
+    let collector = Receiver::up().await;
+    let config = format!("[tracing]\nurl = '{}'\nservice = 'door'", collector.url("/v1/traces"));
+    let setup = Gate::setup().server("pay", Mock::modern()).config(&config);
+    let setup = setup.env("OTEL_TRACES_SAMPLER", "always_off").env("OTEL_SERVICE_NAME", "other");
+    let mut gate = setup.env("OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT", "0").start().await;
+    gate.agent("ci").call("pay__echo", json!({})).await.text();
+    gate.stop().await;
+
+    let [sent, served] = &spans(&collector)[..] else { panic!("{:?}", spans(&collector)) };
+    assert_eq!(served["parentSpanId"], "");
+    assert_eq!(sent["traceId"], served["traceId"]);
+    assert_eq!(attribute(sent, "lockgate.server"), "pay");
+    let nanos = |end: &str| string(&served[end]).parse::<u64>().unwrap();
+    assert!(nanos("startTimeUnixNano") < nanos("endTimeUnixNano"));
+    let batch = collector.all()[0].json();
+    assert_eq!(attribute(&batch["resourceSpans"][0]["resource"], "service.name"), "door");
 }
 
 #[tokio::test]

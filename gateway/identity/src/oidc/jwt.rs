@@ -2,150 +2,117 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
-use ring::signature::{self as schemes, RsaPublicKeyComponents, UnparsedPublicKey};
+use jsonwebtoken::dangerous::insecure_decode_claims;
+use jsonwebtoken::jwk::{CommonParameters, Jwk, PublicKeyUse};
+use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, DecodingKeyKind, crypto};
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use super::TokenError;
 use super::claims::Claims;
 
+/// RFC 9864's name for `EdDSA` on this curve. jsonwebtoken does not know it, and its `decode`
+/// would refuse such a header, so the header is read here.
+const ED25519: &str = "Ed25519";
+const ED25519_KEY_BYTES: usize = 32;
+/// RFC 7518, section 3.3. jsonwebtoken takes any size.
+const LEAST_RSA_BITS: usize = 2048;
+
 /// A token whose signature has not been checked. Only a key gives up its claims.
 pub(super) struct Jwt<'a> {
+    text: &'a str,
     header: Header,
+    algorithm: Algorithm,
     signed: &'a str,
-    payload: &'a str,
-    signature: Vec<u8>,
+    signature: &'a str,
 }
 
-/// A key of the provider.
-#[derive(Debug, Deserialize)]
-pub(super) struct Jwk {
-    kid: Option<String>,
-    alg: Option<Algorithm>,
-    r#use: Option<String>,
-    #[serde(flatten)]
-    public: Public,
+/// A key with which the provider signs.
+#[derive(Debug)]
+pub(super) struct SigningKey {
+    about: CommonParameters,
+    key: DecodingKey,
 }
 
 /// Members that bring their own key, such as `jku` and `jwk`, are never read.
 #[derive(Deserialize)]
 struct Header {
-    alg: Algorithm,
+    alg: String,
     kid: Option<String>,
     typ: Option<String>,
     crit: Option<IgnoredAny>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-enum Algorithm {
-    Rs256,
-    Rs384,
-    Rs512,
-    Ps256,
-    Ps384,
-    Ps512,
-    Es256,
-    Es384,
-    #[serde(rename = "EdDSA", alias = "Ed25519")]
-    Ed25519,
-    #[serde(other)]
-    Other,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(tag = "kty", rename_all = "UPPERCASE")]
-enum Public {
-    Rsa { n: Encoded, e: Encoded },
-    Ec { x: Encoded, y: Encoded },
-    Okp { x: Encoded },
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
-struct Encoded(Vec<u8>);
-
 impl<'a> Jwt<'a> {
     pub(super) fn parse(text: &'a str) -> Result<Self, TokenError> {
         let (signed, signature) = text.rsplit_once('.').ok_or(TokenError::Malformed)?;
-        let (header, payload) = signed.split_once('.').ok_or(TokenError::Malformed)?;
-        let header: Header = decode(header)?;
-        if header.alg == Algorithm::Other {
+        let (header, _) = signed.split_once('.').ok_or(TokenError::Malformed)?;
+        let header = BASE64.decode(header).map_err(|_| TokenError::Malformed)?;
+        let header: Header = serde_json::from_slice(&header).map_err(|_| TokenError::Malformed)?;
+        let algorithm = match header.alg.as_str() {
+            ED25519 => Algorithm::EdDSA,
+            name => name.parse().map_err(|_| TokenError::Algorithm)?,
+        };
+        if algorithm.family() == AlgorithmFamily::Hmac {
             return Err(TokenError::Algorithm);
         }
-        if header.crit.is_some() {
+        if header.crit.is_some() || BASE64.decode(signature).is_err() {
             return Err(TokenError::Malformed);
         }
-        let signature = BASE64.decode(signature).map_err(|_| TokenError::Malformed)?;
-        Ok(Self { header, signed, payload, signature })
+        Ok(Self { text, header, algorithm, signed, signature })
     }
 
-    /// The claims, if one of `keys` signed them.
-    pub(super) fn verify(&self, keys: &[Jwk]) -> Result<Claims, TokenError> {
+    /// The claims, if one of `keys` signed them. What they say is for [`Claims`] to check.
+    pub(super) fn verify(&self, keys: &[SigningKey]) -> Result<Claims, TokenError> {
         if !keys.iter().any(|key| key.has_signed(self)) {
             return Err(TokenError::Signature);
         }
-        Ok(Claims::new(self.header.typ.as_deref(), decode(self.payload)?))
+        let claims = insecure_decode_claims(self.text).map_err(|_| TokenError::Malformed)?;
+        Ok(Claims::new(self.header.typ.as_deref(), claims))
     }
 }
 
-impl Jwk {
-    fn has_signed(&self, token: &Jwt<'_>) -> bool {
-        let Header { alg, kid, .. } = &token.header;
-        (kid.is_none() || *kid == self.kid)
-            && self.alg.is_none_or(|own| own == *alg)
-            && self.r#use.as_deref().is_none_or(|purpose| purpose == "sig")
-            && self.public.verifies(*alg, token.signed.as_bytes(), &token.signature)
-    }
-}
-
-impl Public {
-    fn verifies(&self, algorithm: Algorithm, message: &[u8], signature: &[u8]) -> bool {
-        /// Marks a curve's point that has both of its coordinates.
-        const UNCOMPRESSED: &[u8] = &[4];
-
-        let checked = match self {
-            Self::Rsa { n, e } => {
-                let scheme = match algorithm {
-                    Algorithm::Rs256 => &schemes::RSA_PKCS1_2048_8192_SHA256,
-                    Algorithm::Rs384 => &schemes::RSA_PKCS1_2048_8192_SHA384,
-                    Algorithm::Rs512 => &schemes::RSA_PKCS1_2048_8192_SHA512,
-                    Algorithm::Ps256 => &schemes::RSA_PSS_2048_8192_SHA256,
-                    Algorithm::Ps384 => &schemes::RSA_PSS_2048_8192_SHA384,
-                    Algorithm::Ps512 => &schemes::RSA_PSS_2048_8192_SHA512,
-                    _ => return false,
-                };
+impl SigningKey {
+    /// A member of the provider's key set, unless it is of another kind or for another use.
+    pub(super) fn from_jwk(mut jwk: Value) -> Option<Self> {
+        for (name, value) in jwk.as_object_mut()? {
+            match (name.as_str(), value.as_str()) {
+                ("alg", Some(ED25519)) => *value = "EdDSA".into(),
+                // Some providers pad their numbers.
+                ("n" | "e" | "x" | "y", Some(number)) => {
+                    *value = number.trim_end_matches('=').into();
+                }
+                _ => {}
+            }
+        }
+        let jwk: Jwk = serde_json::from_value(jwk).ok()?;
+        let key = DecodingKey::from_jwk(&jwk).ok()?;
+        let is_sound = match (key.family(), key.kind()) {
+            (AlgorithmFamily::Rsa, DecodingKeyKind::RsaModulusExponent { n, .. }) => {
                 // Some providers keep the sign byte of their big integers.
-                let n = n.0.strip_prefix(&[0]).unwrap_or(&n.0);
-                RsaPublicKeyComponents { n, e: &e.0 }.verify(scheme, message, signature)
+                n.iter().skip_while(|byte| **byte == 0).count() * 8 >= LEAST_RSA_BITS
             }
-            Self::Ec { x, y } => {
-                let scheme = match algorithm {
-                    Algorithm::Es256 => &schemes::ECDSA_P256_SHA256_FIXED,
-                    Algorithm::Es384 => &schemes::ECDSA_P384_SHA384_FIXED,
-                    _ => return false,
-                };
-                let point = [UNCOMPRESSED, &x.0, &y.0].concat();
-                UnparsedPublicKey::new(scheme, point).verify(message, signature)
-            }
-            Self::Okp { x } if algorithm == Algorithm::Ed25519 => {
-                UnparsedPublicKey::new(&schemes::ED25519, &x.0).verify(message, signature)
-            }
-            Self::Okp { .. } => return false,
+            // jsonwebtoken panics on a shorter one, and cuts a longer one.
+            (AlgorithmFamily::Ed, DecodingKeyKind::SecretOrDer(x)) => x.len() == ED25519_KEY_BYTES,
+            (family, _) => family == AlgorithmFamily::Ec,
         };
-        checked.is_ok()
+        let signs = matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature));
+        (is_sound && signs).then_some(Self { about: jwk.common, key })
+    }
+
+    fn has_signed(&self, token: &Jwt<'_>) -> bool {
+        let Jwt { header, algorithm, signed, signature, .. } = token;
+        if header.kid.is_some() && header.kid != self.about.key_id {
+            return false;
+        }
+        if self.about.key_algorithm.is_some_and(|own| own != (*algorithm).into()) {
+            return false;
+        }
+        // It is an error if the algorithm is not of the key's kind.
+        crypto::verify(signature, signed.as_bytes(), &self.key, *algorithm).unwrap_or(false)
     }
 }
 
-impl TryFrom<String> for Encoded {
-    type Error = base64::DecodeError;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        BASE64.decode(text.trim_end_matches('=')).map(Self)
-    }
-}
-
-fn decode<T: DeserializeOwned>(part: &str) -> Result<T, TokenError> {
-    let json = BASE64.decode(part).map_err(|_| TokenError::Malformed)?;
-    serde_json::from_slice(&json).map_err(|_| TokenError::Malformed)
-}
+#[cfg(test)]
+mod tests;

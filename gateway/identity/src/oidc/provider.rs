@@ -1,13 +1,12 @@
 //! Speaking to the provider: its description, and its keys as they change.
 
-use std::fmt::Debug;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use http::header::ACCEPT;
-use http::{Request, Response, request};
+use http::{Request, request};
 use lockgate_config::{Oidc, is_confidential};
+use lockgate_net::HttpClient;
 use parking_lot::RwLock;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -18,7 +17,7 @@ use url::Url;
 
 use super::TokenError;
 use super::claims::Claims;
-use super::jwt::{Jwk, Jwt};
+use super::jwt::{Jwt, SigningKey};
 use crate::AuthError;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -28,16 +27,7 @@ const PAUSE: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(1);
 /// How long keys outlive a provider that cannot be reached.
 const LONGEST_OUTAGE: Duration = Duration::from_hours(24);
-
-/// The way to the provider. It follows no redirect, and bounds the size of an answer.
-pub trait Fetch: Debug + Send + Sync {
-    /// Sends `request`, whose URI is absolute.
-    fn fetch(&self, request: Request<String>) -> Fetching<'_>;
-}
-
-/// A whole answer, or why there is none.
-pub type Fetching<'a> =
-    Pin<Box<dyn Future<Output = Result<Response<Vec<u8>>, String>> + Send + 'a>>;
+const LARGEST_ANSWER: usize = 1 << 20;
 
 /// What went wrong between the gateway and the provider. It holds no secret.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -48,7 +38,7 @@ pub struct ProviderError(pub(super) String);
 pub(super) struct Provider {
     issuer: String,
     refresh: Duration,
-    http: Box<dyn Fetch>,
+    http: HttpClient,
     known: RwLock<Result<Arc<Known>, ProviderError>>,
     /// When it was last asked. Whoever is asking holds the lock.
     asked: Mutex<Option<Instant>>,
@@ -58,7 +48,7 @@ pub(super) struct Provider {
 #[derive(Debug)]
 pub(super) struct Known {
     pub(super) description: Description,
-    keys: Vec<Jwk>,
+    keys: Vec<SigningKey>,
     fetched: Instant,
 }
 
@@ -82,7 +72,7 @@ struct KeySet {
 
 impl Provider {
     /// Asks nothing yet, so that a provider that is down stops no start.
-    pub(super) fn new(config: &Oidc, http: Box<dyn Fetch>, previous: Option<&Self>) -> Arc<Self> {
+    pub(super) fn new(config: &Oidc, http: HttpClient, previous: Option<&Self>) -> Arc<Self> {
         let known = match previous.filter(|it| it.issuer == config.issuer) {
             Some(previous) => previous.known.read().clone(),
             None => Err(ProviderError("has not answered yet".into())),
@@ -129,9 +119,9 @@ impl Provider {
         body: String,
     ) -> Result<T, ProviderError> {
         let fault = |what: String| ProviderError(format!("at {url} {what}"));
-        let request = request.uri(url).header(ACCEPT, "application/json").body(body);
+        let request = request.uri(url).header(ACCEPT, "application/json").body(body.into());
         let request = request.map_err(|cause| fault(format!("cannot be asked: {cause}")))?;
-        let answer = timeout(REQUEST_TIMEOUT, self.http.fetch(request)).await;
+        let answer = timeout(REQUEST_TIMEOUT, self.http.fetch(request, LARGEST_ANSWER)).await;
         let answer = answer.map_err(|_| fault("did not answer in time".into()))?;
         let answer = answer.map_err(|cause| fault(format!("gave no answer: {cause}")))?;
         if !answer.status().is_success() {
@@ -183,7 +173,7 @@ impl Provider {
         let url = self.endpoint(Some(&description.jwks_uri), "jwks_uri")?;
         let set: KeySet = self.ask(url.as_str(), Request::builder(), String::new()).await?;
         // A set may hold keys of other types, for other uses.
-        let keys = set.keys.into_iter().filter_map(|key| serde_json::from_value(key).ok());
+        let keys = set.keys.into_iter().filter_map(SigningKey::from_jwk);
         Ok(Known { description, keys: keys.collect(), fetched: Instant::now() })
     }
 }

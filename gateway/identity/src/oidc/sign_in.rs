@@ -6,15 +6,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::Engine as _;
-use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD as BASE64};
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{Method, Request};
 use jiff::Timestamp;
 use lockgate_config::{ConsoleClient, ExposeSecret, KeyKind};
-use ring::digest::{SHA256, digest};
+use lockgate_net::oauth::{basic_authorization, pkce_challenge, random_token};
 use serde::{Deserialize, Serialize};
-use url::form_urlencoded::{self, byte_serialize};
+use url::form_urlencoded;
 
 use super::provider::{Description, error_code};
 use super::{ProviderError, Sso, TokenError};
@@ -101,7 +99,9 @@ impl Sso {
         let known = self.provider.known().await?;
         let endpoint = known.description.authorization_endpoint.as_deref();
         let mut url = self.provider.endpoint(endpoint, "authorization_endpoint")?;
-        let [state, nonce, verifier] = rand::random::<[[u8; 32]; 3]>().map(|it| BASE64.encode(it));
+        let state = random_token();
+        let nonce = random_token();
+        let verifier = random_token();
         url.query_pairs_mut().extend_pairs([
             ("response_type", "code"),
             ("client_id", &client.id),
@@ -109,9 +109,8 @@ impl Sso {
             ("scope", &client.scopes.join(" ")),
             ("state", &state),
             ("nonce", &nonce),
-            ("code_challenge", &BASE64.encode(digest(&SHA256, verifier.as_bytes()))),
-            ("code_challenge_method", "S256"),
         ]);
+        url.query_pairs_mut().extend_pairs(pkce_challenge(&verifier));
         let ticket = serde_json::json!(Ticket { state, nonce, verifier, issued: Timestamp::now() });
         let ticket = self.store.vault().seal_token(PURPOSE, ticket.to_string().as_bytes());
         Ok(Departure { url: url.into(), ticket })
@@ -198,9 +197,7 @@ impl Sso {
             methods.is_empty() || methods.iter().any(|it| it == "client_secret_basic");
         match client.secret.as_ref().map(ExposeSecret::expose_secret) {
             Some(secret) if takes_basic => {
-                let encode = |text: &str| byte_serialize(text.as_bytes()).collect::<String>();
-                let pair = STANDARD.encode(format!("{}:{}", encode(&client.id), encode(secret)));
-                request = request.header(AUTHORIZATION, format!("Basic {pair}"));
+                request = request.header(AUTHORIZATION, basic_authorization(&client.id, secret));
             }
             secret => {
                 form.push(("client_id", &client.id));
