@@ -80,7 +80,7 @@ fn assert_in_doubt(answer: &Answer, ending: Ending) {
 async fn assert_none_recorded_as_unsent(gate: &Gate, calls: usize) {
     gate.recorded("call.ended", calls).await;
     for record in gate.records("call.ended") {
-        assert_eq!(record.get("sent"), None, "{record}");
+        assert_eq!(record["detail"].get("sent"), None, "{record}");
     }
 }
 
@@ -139,6 +139,18 @@ async fn reads_prompts_and_passed_through_methods_are_sent_once_too() {
                 assert!(!answer.raw.contains("Nothing has run"), "{}", answer.raw);
             }
         }
+    }
+}
+
+#[tokio::test]
+async fn a_call_is_recorded_as_unsent_only_if_it_cannot_have_run() {
+    let gate = Gate::setup().server("pay", Mock::legacy()).start().await;
+    let pay = gate.server("pay");
+    for (calls, (status, sent)) in (1..).zip([(409, json!(null)), (404, json!(false))]) {
+        Ending::Plain(status).befalls(pay, "tools/call");
+        let told = gate.agent("ci").call("pay__echo", json!({})).await.refusal();
+        assert_eq!(gate.recorded("call.ended", calls).await["detail"]["sent"], sent, "{status}");
+        assert_eq!(told.contains("Nothing has run"), sent == false, "{told}");
     }
 }
 

@@ -104,7 +104,7 @@ fn judge(job: &Job, ran: usize, records: &[&Value]) -> impl Iterator<Item = Brea
     };
     let was_told = |outcome| job.outcome.as_deref() == Some(outcome);
     let was_approved = job.acknowledged && job.kind.is_approved();
-    let unsent = records.iter().filter(|it| it["sent"] == false).count();
+    let unsent = records.iter().filter(|it| it["detail"]["sent"] == false).count();
     let findings = [
         (Breach::RanUnrecorded, ran > count("call.started")),
         (Breach::RanTwice, ran > 1),
@@ -183,7 +183,7 @@ async fn the_check_finds_each_kind_of_breach() {
             Forgery::Unsent => {
                 let is_end =
                     |it: &&mut Value| it["event"] == "call.ended" && it["run"] == job.run();
-                forged.records.iter_mut().find(is_end).unwrap()["sent"] = false.into();
+                forged.records.iter_mut().find(is_end).unwrap()["detail"]["sent"] = false.into();
             }
             Forgery::ToldUnrun => job.told_unrun = true,
             Forgery::Executions(times) => {
