@@ -1,53 +1,110 @@
 //! One spelling for each JSON value, so that equal values can be told by their text.
 
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
 use crate::Json;
 use crate::object::write_string;
-use crate::strict::MAX_DEPTH;
+use crate::strict::{MAX_DEPTH, RESERVED_KEYS, first_repeat};
 
 impl Json {
     /// The same text for equal values and only for them: keys sorted, one spelling for each string,
     /// and numbers compared exactly, so `1.0` is `1` and `9007199254740993` is not `…992`.
     pub fn canonical(&self) -> String {
         let mut out = String::with_capacity(self.text().len());
-        write(self, &mut out, 0);
-        out
+        match write(self.text(), &mut out, 0) {
+            Some(_) => out,
+            None => self.text().to_owned(),
+        }
     }
 }
 
-/// Whatever cannot be opened stays as written, which at worst tells two equal values apart.
-fn write(json: &Json, out: &mut String, depth: usize) {
-    let written = match json.text().as_bytes().first() {
-        _ if depth > MAX_DEPTH => None,
-        Some(b'{') => json.as_object().map(|object| {
-            let mut members: Vec<_> = object.iter().collect();
-            members.sort_unstable_by_key(|(key, _)| *key);
-            enclose(out, ['{', '}'], members, |out, (key, value)| {
-                write_string(out, key);
-                out.push(':');
-                write(value, out, depth + 1);
-            });
-        }),
-        Some(b'[') => json.as_array().map(|items| {
-            enclose(out, ['[', ']'], items, |out, item| write(&item, out, depth + 1));
-        }),
-        Some(b'"') => json.as_string().map(|text| write_string(out, &text)),
-        Some(b'-' | b'0'..=b'9') => write_number(json.text(), out),
+/// Writes the value with which `text` begins, and gives what follows it. Each byte is parsed once,
+/// however deep it lies. Whatever cannot be opened stays as written, which at worst tells two equal
+/// values apart.
+fn write<'a>(text: &'a str, out: &mut String, depth: usize) -> Option<&'a str> {
+    let text = text.trim_ascii_start();
+    let can_open = depth <= MAX_DEPTH;
+    if can_open && text.starts_with('{') {
+        return write_object(text, out, depth);
+    }
+    if can_open && let Some(items) = text.strip_prefix('[') {
+        return write_items(items, out, depth);
+    }
+    let (value, rest) = split_value(text)?;
+    let written = match value.as_bytes().first() {
+        Some(b'"') if can_open => decode(value).map(|text| write_string(out, &text)),
+        Some(b'-' | b'0'..=b'9') if can_open => write_number(value, out),
         _ => None,
     };
     if written.is_none() {
-        out.push_str(json.text());
+        out.push_str(value);
+    }
+    Some(rest)
+}
+
+fn write_items<'a>(mut rest: &'a str, out: &mut String, depth: usize) -> Option<&'a str> {
+    out.push('[');
+    loop {
+        if let Some(rest) = after(rest, ']') {
+            out.push(']');
+            return Some(rest);
+        }
+        if let Some(item) = after(rest, ',') {
+            out.push(',');
+            rest = item;
+        }
+        rest = write(rest, out, depth + 1)?;
     }
 }
 
-fn enclose<T>(out: &mut String, ends: [char; 2], items: Vec<T>, each: impl Fn(&mut String, T)) {
-    out.push(ends[0]);
-    for (index, item) in items.into_iter().enumerate() {
+fn write_object<'a>(text: &'a str, out: &mut String, depth: usize) -> Option<&'a str> {
+    let mut rest = after(text, '{')?;
+    let mut members = Vec::new();
+    let mut has_odd_key = false;
+    let rest = loop {
+        if let Some(rest) = after(rest, '}') {
+            break rest;
+        }
+        let (key, member) = split_value(after(rest, ',').unwrap_or(rest))?;
+        let mut value = String::new();
+        rest = write(after(member, ':')?, &mut value, depth + 1)?;
+        match decode(key) {
+            Some(key) if !key.starts_with(RESERVED_KEYS) => members.push((key, value)),
+            _ => has_odd_key = true,
+        }
+    };
+    if has_odd_key || first_repeat(&members, |(key, _)| key).is_some() {
+        out.push_str(text.get(..text.len() - rest.len())?);
+        return Some(rest);
+    }
+    members.sort_unstable();
+    out.push('{');
+    for (index, (key, value)) in members.iter().enumerate() {
         if index > 0 {
             out.push(',');
         }
-        each(out, item);
+        write_string(out, key);
+        out.push(':');
+        out.push_str(value);
     }
-    out.push(ends[1]);
+    out.push('}');
+    Some(rest)
+}
+
+/// The first value as it is written, and what follows it.
+fn split_value(text: &str) -> Option<(&str, &str)> {
+    let text = text.trim_ascii_start();
+    let value = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()?;
+    text.split_at_checked(value.get().len())
+}
+
+fn after(text: &str, mark: char) -> Option<&str> {
+    text.trim_ascii_start().strip_prefix(mark)
+}
+
+fn decode(string: &str) -> Option<String> {
+    serde_json::from_str(string).ok()
 }
 
 /// Writes significant digits and a power of ten.
@@ -82,6 +139,15 @@ mod tests {
         assert!(same(r#"{"a": [1, "\u00e9"], "b": 500}"#, r#"{"b":5.0E+2,"a":[1.00,"é"]}"#));
         assert!(same("-0.0", "0"));
         assert!(same("0.050", "5e-2"));
+    }
+
+    /// Stored fingerprints are made from this text.
+    #[test]
+    fn the_spelling_is_fixed() {
+        let text =
+            r#"{ "b" : [ 1.50 , [ ] , { } , null ] , "\u0061" : { "y" : "\/\n" , "x" : true } }"#;
+        let canonical = r#"{"a":{"x":true,"y":"/\n"},"b":[15e-1,[],{},null]}"#;
+        assert_eq!(Json::parse(text).unwrap().canonical(), canonical);
     }
 
     #[test]
