@@ -6,7 +6,7 @@
 //!
 //! [`Policy::compile`] reads a file, [`Policy::scope`] narrows it to one subject and target, and
 //! that [`Scope`] screens, decides and inspects each call. [`author`] has the tools for trying a
-//! policy before it binds.
+//! policy before it binds. [`InputSchema`] checks arguments first, under the same meter as conditions.
 
 mod access;
 mod amount;
@@ -24,6 +24,7 @@ mod location;
 mod meter;
 mod policy;
 mod ruling;
+mod schema;
 mod scope;
 mod screen;
 mod state;
@@ -39,6 +40,7 @@ pub use facts::{Facts, Kind, Target, ToolFacts};
 pub use file::schema;
 pub use guard::mask_secrets;
 pub use policy::Policy;
+pub use schema::InputSchema;
 pub use scope::Scope;
 pub use screen::{Inspection, Issued, Screening};
 pub use state::{Labels, Per, State, Tallies, Tally};

@@ -11,6 +11,7 @@ use crate::clause::{Body, Budget, Clause, Cost, Guard, Handle};
 use crate::expression::{Bindings, Failure, Memory, handles_in};
 use crate::facts::Facts;
 use crate::guard::Findings;
+use crate::schema::fold;
 use crate::scope::Scope;
 use crate::state::State;
 
@@ -125,6 +126,7 @@ impl<'a> Trial<'a> {
 
 /// The values at a dotted path, through any lists. None if something there cannot be followed: a
 /// server may well parse a string that stands in an object's place.
+/// Keys are read without case, as some servers do, since a schema need not list a handle's.
 fn handles_at(value: &Value, path: &str) -> Option<Vec<String>> {
     let in_member = |(key, member): (&String, &Value)| match path.strip_prefix(&fold(key)) {
         Some("") => handles_in(member),
@@ -139,9 +141,4 @@ fn handles_at(value: &Value, path: &str) -> Option<Vec<String>> {
         _ => None,
     };
     found.map(|found| found.concat())
-}
-
-/// Some servers read keys without regard to case, and a schema need not list a handle's.
-fn fold(key: &str) -> String {
-    key.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
 }

@@ -109,6 +109,77 @@ async fn an_unlisted_uri_is_read_from_the_server_that_named_it() {
     assert!(gate.server("a").seen("resources/read").is_empty());
 }
 
+/// A server whose tool `link` mentions the URI that it is given.
+fn linking() -> Mock {
+    let link = |args: &lockgate_tests::Value| json!({"content": [{"type": "resource_link", "uri": args["uri"], "name": "l"}]});
+    Mock::modern().offering([Tool::new("link").answering(link)])
+}
+
+/// A server that lists one resource, has a template, and names a page in a tool.
+fn owning() -> Mock {
+    let chart = Tool::new("chart").with(json!({"_meta": {"ui": {"resourceUri": "ui://b/chart"}}}));
+    let templates = json!({"resourceTemplates": [{"uriTemplate": "b://rows/{id}", "name": "t"}]});
+    Mock::modern()
+        .offering([chart])
+        .patching("resources/list", json!({"resources": [{"uri": "b://doc", "name": "d"}]}))
+        .patching("resources/templates/list", templates)
+}
+
+async fn doubt_about(agent: &Agent, uri: &str) -> String {
+    agent.request("resources/read", json!({"uri": uri})).await.error()["message"].to_string()
+}
+
+#[tokio::test]
+async fn a_mention_does_not_take_a_uri_from_the_server_that_has_it() {
+    let gate = Gate::setup().server("a", linking()).server("b", owning()).start().await;
+    let agent = gate.agent("ci");
+    for uri in ["b://doc", "b://rows/7", "ui://b/chart", "b://rows/{id}"] {
+        agent.call("a__link", json!({"uri": uri})).await.result();
+        assert_eq!(source_of(&agent, uri).await, gate.server("b").url(), "{uri}");
+    }
+
+    let about = json!({"type": "ref/resource", "uri": "b://rows/{id}"});
+    let completing = json!({"ref": about, "argument": {"name": "id", "value": ""}});
+    let completed = agent.request("completion/complete", completing).await.result();
+    assert_eq!(completed["completion"]["values"][0], gate.server("b").url());
+
+    let mut stream = agent.listen(&["b://doc"]).await;
+    let updated = "notifications/resources/updated";
+    gate.server("b").announce(updated, json!({"uri": "b://doc"}));
+    assert_eq!(stream.next_of(updated).await["params"]["uri"], "b://doc");
+}
+
+#[tokio::test]
+async fn a_mention_routes_nothing_while_a_server_that_may_have_the_uri_is_away() {
+    for stalled in [None, Some("resources/list"), Some("resources/templates/list")] {
+        let b = owning();
+        match stalled {
+            None => b.go_down().await,
+            Some(method) => b.intercept(move |seen| (seen.method == method).then(Raw::silence)),
+        }
+        let setup = Gate::setup().server("a", linking()).server("b", b);
+        let gate = setup.config("servers.b.list_wait = '100ms'").start().await;
+        let agent = gate.agent("ci");
+        agent.call("a__link", json!({"uri": "b://rows/7"})).await.result();
+        let doubt = doubt_about(&agent, "b://rows/7").await;
+        assert!(doubt.contains("`b` is not available"), "{doubt}");
+        assert!(gate.server("a").seen("resources/read").is_empty());
+    }
+}
+
+#[tokio::test]
+async fn a_uri_that_two_servers_mention_is_read_only_by_naming_one() {
+    let gate = Gate::setup().server("a", linking()).server("b", linking()).start().await;
+    let agent = gate.agent("ci");
+    agent.call("b__link", json!({"uri": "b://draft"})).await.result();
+    assert_eq!(source_of(&agent, "b://draft").await, gate.server("b").url());
+
+    agent.call("a__link", json!({"uri": "b://draft"})).await.result();
+    assert!(doubt_about(&agent, "b://draft").await.contains("lockgate://SERVER/URI"));
+    assert_eq!(source_of(&agent, "lockgate://b/b://draft").await, gate.server("b").url());
+    assert!(gate.server("a").seen("resources/read").is_empty());
+}
+
 #[tokio::test]
 async fn a_dead_and_a_hanging_server_cost_the_others_nothing() {
     let (dead, hanging) = (Mock::modern(), Mock::legacy());

@@ -13,3 +13,4 @@ mod memory;
 mod properties;
 mod published;
 mod replay;
+mod schemas;

@@ -31,6 +31,18 @@ async fn arguments_that_do_not_fit_the_schema_are_refused_before_anyone_is_asked
 }
 
 #[tokio::test]
+async fn a_key_in_the_wrong_case_is_refused_however_many_subschemas_there_are() {
+    let branch = |n| json!({"properties": {format!("key{n}"): {}}});
+    let schema = json!({"anyOf": Vec::from_iter((0..600).map(branch))});
+    let gate = with_schema(&schema).start().await;
+    for key in ["KEY0", "KEY300", "KEY599"] {
+        let refusal = gate.agent("ci").call("pay__refund", json!({key: 1})).await.refusal();
+        assert!(refusal.contains("only in case"), "{refusal}");
+    }
+    gate.agent("ci").call("pay__refund", json!({"key0": 1})).await.text();
+}
+
+#[tokio::test]
 async fn a_reference_out_of_the_schema_is_never_followed() {
     let bait = TcpListener::bind("127.0.0.1:0").unwrap();
     bait.set_nonblocking(true).unwrap();

@@ -4,24 +4,23 @@ use std::sync::Arc;
 
 use lockgate_audit::Digest;
 use lockgate_config::ServerConfig;
-use lockgate_policy::ToolFacts;
+use lockgate_policy::{InputSchema, ToolFacts};
 use lockgate_store::PinState;
 use lockgate_wire::headers::{InvalidMark, MirroredArguments};
 use lockgate_wire::{Json, ListKind, Object};
 
 use super::names;
-use super::schema::Schema;
 
 /// A tool, prompt, resource or template.
 #[derive(Debug)]
-pub(crate) struct Item {
+pub(super) struct Item {
     /// Its own name, URI or URI template.
-    pub(crate) name: Arc<str>,
+    pub(super) name: Arc<str>,
     /// Its name on the route of all servers.
-    pub(crate) merged_name: Arc<str>,
+    pub(super) merged_name: Arc<str>,
     /// As its server wrote it.
-    pub(crate) definition: Object,
-    pub(crate) tool: Option<Arc<Tool>>,
+    pub(super) definition: Object,
+    pub(super) tool: Option<Arc<Tool>>,
 }
 
 /// One definition of a tool, ready to be called.
@@ -33,7 +32,7 @@ pub(crate) struct Tool {
     pub(crate) mirrored: Arc<MirroredArguments>,
     /// Its `execution.taskSupport`.
     pub(crate) task_support: Option<String>,
-    schema: Schema,
+    schema: InputSchema,
 }
 
 impl Item {
@@ -63,10 +62,10 @@ impl Tool {
         Ok(Self {
             digest,
             state,
-            facts: facts(definition, server.trust_annotations || state == PinState::Accepted),
+            facts: facts(definition, state, server.trust_annotations),
             mirrored: Arc::new(MirroredArguments::of_schema(&schema)?),
             task_support: definition.object("execution").and_then(|it| it.read("taskSupport")),
-            schema: Schema::new(schema, server.check_arguments),
+            schema: InputSchema::new(schema, server.check_arguments),
         })
     }
 
@@ -82,9 +81,10 @@ impl Tool {
 }
 
 /// A tool's annotations if they are trusted, else what the specification assumes without them.
-pub(super) fn facts(definition: &Object, trusted: bool) -> ToolFacts {
-    let (hints, assumed) = (definition.object("annotations"), ToolFacts::default());
-    let Some(hints) = hints.filter(|_| trusted) else { return assumed };
+pub(super) fn facts(definition: &Object, state: PinState, trusts_server: bool) -> ToolFacts {
+    let assumed = ToolFacts::default();
+    let trusted = trusts_server || state == PinState::Accepted;
+    let Some(hints) = definition.object("annotations").filter(|_| trusted) else { return assumed };
     let read_only = hints.is_true("readOnlyHint");
     ToolFacts {
         read_only,

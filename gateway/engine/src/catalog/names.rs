@@ -1,15 +1,9 @@
 //! The names of tools and prompts on the route of all servers. Each depends on nothing but its own
 //! server and name, so adding a server or a tool renames nothing.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
-use std::sync::Arc;
-
 use lockgate_audit::Digest;
 
-use super::Server;
-
-const SEPARATOR: &str = "__";
+pub(super) const SEPARATOR: &str = "__";
 /// Models take 64 characters, and clients put as much as `mcp__lockgate__` in front.
 const MAX_NAME: usize = 48;
 /// What a server's name may take of a name that has to be shortened.
@@ -22,39 +16,18 @@ pub(super) fn merged(server: &str, name: &str) -> String {
     if whole.len() <= MAX_NAME && name.chars().all(is_safe) {
         return whole;
     }
-    let server = alias(server);
+    let server = prefix(server);
     let room = MAX_NAME - server.len() - SEPARATOR.len();
     [&server, SEPARATOR, &shortened(name, room)].concat()
 }
 
-/// The servers, by the first part of a merged name.
-#[derive(Debug)]
-pub(super) struct Servers(HashMap<String, Arc<Server>>);
-
-impl Servers {
-    pub(super) fn new(servers: &[Arc<Server>]) -> Self {
-        let aliases = servers.iter().map(|it| (alias(it.name()).into_owned(), it.clone()));
-        let names = servers.iter().map(|it| (it.name().to_string(), it.clone()));
-        Self(aliases.chain(names).collect())
-    }
-
-    pub(super) fn get(&self, name: &str) -> Option<&Arc<Server>> {
-        self.0.get(name)
-    }
-
-    /// The server of a merged name, and the rest of that name.
-    pub(super) fn split<'a>(&self, merged: &'a str) -> Option<(&Arc<Server>, &'a str)> {
-        let (server, rest) = merged.split_once(SEPARATOR)?;
-        Some((self.get(server)?, rest))
-    }
-}
-
-fn alias(server: &str) -> Cow<'_, str> {
+/// What stands for a server in a name that has to be shortened.
+pub(super) fn prefix(server: &str) -> String {
     if server.len() <= MAX_SERVER {
         return server.into();
     }
     // An underscore before the one that `shortened` adds would look like the separator.
-    shortened(server, MAX_SERVER).replace(SEPARATOR, "-_").into()
+    shortened(server, MAX_SERVER).replace(SEPARATOR, "-_")
 }
 
 fn shortened(name: &str, room: usize) -> String {
@@ -80,7 +53,7 @@ mod tests {
             for name in names {
                 let merged = merged(server, name);
                 let first = merged.split_once(SEPARATOR).unwrap().0;
-                assert!(first == server || first == alias(server), "{merged}");
+                assert!(first == server || first == prefix(server), "{merged}");
                 assert!(merged.len() <= MAX_NAME && merged.chars().all(is_safe), "{merged}");
                 assert!(seen.insert(merged));
             }

@@ -5,17 +5,15 @@ use std::time::Duration;
 
 use lockgate_policy::{Policy, Subject};
 use lockgate_wire::{Json, ListKind};
-use moka::sync::Cache;
 
-use super::lists::Stock;
+use super::lists::Listings;
+use super::weight;
 use crate::{Caller, Route};
 
 /// The size of the pages that are kept, in bytes.
 const CAPACITY: u64 = 16 << 20;
-const FORGET_AFTER: Duration = Duration::from_mins(2);
 
-#[derive(Debug)]
-pub(super) struct Pages(Cache<Key, Json>);
+pub(super) type Cache = moka::sync::Cache<Key, Json>;
 
 /// All that a page is made from, so that none ever needs to be withdrawn.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -35,13 +33,16 @@ impl Key {
         caller: &Caller,
         kind: ListKind,
         policy: &Policy,
-        shelves: &[Stock],
+        listings: &Listings,
     ) -> Option<Self> {
         Some(Self {
             kind,
             subject: caller.principal.subject.clone(),
             policy: policy.version().into(),
-            listings: shelves.iter().map(|(_, it)| Some(it.as_ref()?.id)).collect::<Option<_>>()?,
+            listings: listings
+                .iter()
+                .map(|(_, it)| Some(it.as_ref()?.id))
+                .collect::<Option<_>>()?,
             is_merged: caller.route == Route::All,
             is_modern: caller.client.revision.is_modern(),
             requests_tasks: caller.client.requests_tasks(),
@@ -49,23 +50,10 @@ impl Key {
     }
 }
 
-impl Pages {
-    pub(super) fn get(&self, key: &Key) -> Option<Json> {
-        self.0.get(key)
-    }
-
-    pub(super) fn put(&self, key: Key, items: Json) {
-        self.0.insert(key, items);
-    }
-}
-
-impl Default for Pages {
-    fn default() -> Self {
-        let weigh = |key: &Key, items: &Json| {
-            let size = items.text().len() + size_of_val(key.listings.as_slice()) + 256;
-            u32::try_from(size).unwrap_or(u32::MAX)
-        };
-        let cache = Cache::builder().max_capacity(CAPACITY).weigher(weigh);
-        Self(cache.time_to_idle(FORGET_AFTER).build())
-    }
+pub(super) fn cache() -> Cache {
+    Cache::builder()
+        .max_capacity(CAPACITY)
+        .weigher(|key, page| weight(page.text().len() + size_of_val(&*key.listings)))
+        .time_to_idle(Duration::from_mins(2))
+        .build()
 }

@@ -1,34 +1,37 @@
 //! Finding the server of a URI on the route of all servers. URIs stay as their servers wrote them.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use lockgate_config::ServerName;
+use lockgate_store::PinState;
 use lockgate_wire::{Json, ListKind, Object, RpcError};
 use moka::sync::Cache;
+use serde_json::Value;
+use tracing::debug;
 
-use super::Server;
-use super::cache::{Listing, Shelf};
+use super::item::Item;
+use super::{Server, weight};
 use crate::replicas::Word;
 use crate::{Caller, Engine, Route};
 
 /// Names a server's resource whatever other servers offer: `lockgate://SERVER/URI`.
 const QUALIFIER: &str = "lockgate://";
-/// The size of the mentions that are kept, in bytes.
+/// The size of the mentions that are kept for one server, in bytes.
 const CAPACITY: u64 = 8 << 20;
+/// In one result.
 const MAX_MENTIONS: usize = 256;
 
-/// Which server last named a URI to a principal.
-#[derive(Debug)]
-pub(super) struct Mentions(Cache<(Arc<str>, String), ServerName>);
+/// The URIs that one server's results have named, each with the principal that was told. Each
+/// server has its own, so that none can push out another's.
+pub(super) type Mentions = LazyLock<Cache<(Arc<str>, String), ()>>;
 
-impl Default for Mentions {
-    fn default() -> Self {
-        let weigh =
-            |(_, uri): &(_, String), _: &_| u32::try_from(uri.len() + 128).unwrap_or(u32::MAX);
-        let cache = Cache::builder().max_capacity(CAPACITY).weigher(weigh);
-        Self(cache.time_to_idle(Duration::from_hours(24)).build())
-    }
+pub(super) fn no_mentions() -> Cache<(Arc<str>, String), ()> {
+    Cache::builder()
+        .max_capacity(CAPACITY)
+        .weigher(|(_, uri): &(_, String), ()| weight(uri.len()))
+        .time_to_idle(Duration::from_hours(24))
+        .build()
 }
 
 pub(super) fn qualified(server: &Server, uri: &str) -> String {
@@ -43,30 +46,37 @@ impl Engine {
         uri: &'a str,
     ) -> Result<(Arc<Server>, &'a str), RpcError> {
         let catalog = self.catalog();
-        let qualified = uri.strip_prefix(QUALIFIER).and_then(|rest| rest.split_once('/'));
-        let found = match (catalog.on(&caller.route), qualified) {
-            (_, Some((server, uri))) if caller.route == Route::All => {
-                catalog.server(server).cloned().zip(Some(uri))
-            }
-            ([only], _) => Some((only.clone(), uri)),
-            _ => self.search_resource(caller, uri).await?.zip(Some(uri)),
+        if caller.route == Route::All
+            && let Some((name, own)) = uri.strip_prefix(QUALIFIER).and_then(|it| it.split_once('/'))
+        {
+            let server = catalog.server(name).ok_or_else(|| RpcError::resource_not_found(uri))?;
+            return Ok((server.clone(), own));
+        }
+        let server = match catalog.on(&caller.route) {
+            [only] => only.clone(),
+            _ => self.route_resource(caller, uri).await?,
         };
-        found.ok_or_else(|| RpcError::resource_not_found(uri))
+        debug!(server = %server.name(), "routed a URI");
+        Ok((server, uri))
     }
 
-    /// Notes the URIs that a result links to, so that reading one reaches the same server.
+    /// Notes the URIs that a result links to, so that reading one can reach the same server.
     pub(crate) async fn note_mentions(
         &self,
         principal: &Arc<str>,
         server: &ServerName,
         result: &Object,
     ) {
-        let mut uris = if self.config().servers.len() > 1 { mentioned(result) } else { Vec::new() };
+        if self.config().servers.len() < 2 {
+            return;
+        }
+        let mut uris = mentioned(result);
         uris.truncate(MAX_MENTIONS);
         if !uris.is_empty() {
             self.keep_mentions(principal, server, uris.clone());
-            let (principal, server) = (principal.clone(), server.to_string());
-            Box::pin(self.say(&Word::Mentioned { principal, server, uris })).await.ok();
+            let word =
+                Word::Mentioned { principal: principal.clone(), server: server.to_string(), uris };
+            Box::pin(self.say(&word)).await.ok();
         }
     }
 
@@ -76,75 +86,103 @@ impl Engine {
         server: &ServerName,
         uris: Vec<String>,
     ) {
-        for uri in uris {
-            self.catalog().lasting.mentions.0.insert((principal.clone(), uri), server.clone());
+        if let Some(server) = self.catalog().server(server) {
+            for uri in uris {
+                server.mentions.insert((principal.clone(), uri), ());
+            }
         }
     }
 
-    async fn search_resource(
-        &self,
-        caller: &Caller,
-        uri: &str,
-    ) -> Result<Option<Arc<Server>>, RpcError> {
-        let catalog = self.catalog();
-        let mentioner =
-            catalog.lasting.mentions.0.get(&(caller.principal.id().clone(), uri.to_owned()));
-        let mentioner = mentioner.and_then(|name| catalog.server(&name).cloned());
-        // A server with no resources of its own, such as a search, links to those of others.
-        if let Some(server) = &mentioner {
-            let greeting = server.shelf_soon(Shelf::Greeting, server.asker_of(caller)).await;
-            if greeting.is_none_or(|it| it.has_resources()) {
-                return Ok(mentioner);
+    /// What a server lists comes before what any server merely mentions, since a result can say
+    /// whatever a web page or a mail has put into it.
+    async fn route_resource(&self, caller: &Caller, uri: &str) -> Result<Arc<Server>, RpcError> {
+        let mut away = Vec::new();
+        let mut with_resources = Vec::new();
+        for (server, listing) in self.listings(caller, Some(ListKind::Resources)).await? {
+            match listing {
+                Some(listing) if listing.find(uri, None).is_some() => return Ok(server),
+                Some(listing) if listing.description.capabilities.has("resources") => {
+                    with_resources.push(server);
+                }
+                // A server at which the caller has no account offers it nothing.
+                None if !server.wants_account(ListKind::Resources, caller).await => {
+                    away.push(server)
+                }
+                _ => {}
             }
         }
-        let names_it = |listing: &Listing, kind| match kind {
-            ListKind::Templates => listing.items.iter().any(|it| fits(&it.name, uri)),
-            ListKind::Tools => {
-                listing.items.iter().any(|it| mentioned(&it.definition).iter().any(|it| it == uri))
-            }
-            _ => listing.find(uri, None).is_some(),
-        };
-        let mut with_resources = Vec::new();
-        for kind in [ListKind::Resources, ListKind::Templates, ListKind::Tools] {
-            with_resources.clear();
-            for (server, listing) in self.shelves(caller, Shelf::List(kind)).await? {
+
+        let mut claimants = Vec::new();
+        for kind in [ListKind::Templates, ListKind::Tools] {
+            for (server, listing) in self.listings(caller, Some(kind)).await? {
+                // A server with no resources of its own, such as a search, links to those of others.
+                if !with_resources.iter().any(|it| Arc::ptr_eq(it, &server)) {
+                    continue;
+                }
                 match listing {
-                    Some(listing) if names_it(&listing, kind) => return Ok(Some(server)),
-                    // A server that is away may be the one, so no other gets the URI by default.
-                    Some(listing) if !listing.has_resources() => {}
-                    _ => with_resources.push(server),
+                    Some(listing) if !listing.items.iter().any(|item| names(item, uri)) => {}
+                    Some(_) if kind == ListKind::Templates => return Ok(server),
+                    Some(_) => claimants.push(server),
+                    None => away.push(server),
                 }
             }
         }
-        Ok(with_resources.pop().filter(|_| with_resources.is_empty()).or(mentioner))
+
+        // Tools' definitions are pinned and results are not, so results come after them.
+        let key = (caller.principal.id().clone(), uri.into());
+        let mentioners = |servers: &[Arc<Server>]| {
+            servers.iter().filter(|it| it.mentions.get(&key).is_some()).cloned().collect()
+        };
+        if claimants.is_empty() {
+            claimants = mentioners(&with_resources);
+        }
+        if claimants.is_empty() {
+            claimants = match with_resources.len() {
+                1 => with_resources,
+                _ => mentioners(&self.catalog().servers),
+            };
+        }
+        // Where two claim it, or one that is away might, any choice could be the wrong one.
+        let doubt = match (&claimants[..], &away[..]) {
+            ([], []) => return Err(RpcError::resource_not_found(uri)),
+            ([server], _) if away.iter().all(|it| Arc::ptr_eq(it, server)) => {
+                return Ok(server.clone());
+            }
+            (_, [server, ..]) => format!("`{}` is not available, and may have it", server.name()),
+            ([server, ..], []) => format!("`{}` is not alone in naming it", server.name()),
+        };
+        debug!(doubt, "a URI has no certain server");
+        Err(RpcError::internal(format!(
+            "The server of this URI is not certain: {doubt}. Name one, as in {QUALIFIER}SERVER/URI."
+        )))
     }
 }
 
-impl Listing {
-    fn has_resources(&self) -> bool {
-        self.description.capabilities.has(ListKind::Resources.capability())
-    }
+/// Whether a template fits `uri`, or a tool's definition mentions it.
+fn names(item: &Item, uri: &str) -> bool {
+    let Some(tool) = &item.tool else { return fits(&item.name, uri) };
+    tool.state != PinState::Pending && mentioned(&item.definition).iter().any(|it| it == uri)
 }
 
 /// The URIs in a result's or a definition's `_meta`, resource links and embedded resources.
 fn mentioned(object: &Object) -> Vec<String> {
-    fn strings(value: &serde_json::Value, found: &mut Vec<String>) {
-        found.extend(value.as_str().filter(|text| text.contains(':')).map(str::to_owned));
-        let members = value.as_object().into_iter().flat_map(|it| it.values());
-        members.chain(value.as_array().into_iter().flatten()).for_each(|it| strings(it, found));
-    }
     let mut found = Vec::new();
-    if let Some(meta) = object.read("_meta") {
-        strings(&meta, &mut found);
+    let mut pending = Vec::from_iter(object.read("_meta"));
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::String(text) if text.contains(':') => found.push(text),
+            Value::Array(items) => pending.extend(items),
+            Value::Object(members) => pending.extend(members.into_values()),
+            _ => {}
+        }
     }
-    let items = |key| {
+    let objects_in = |key| {
+        // Most results link to nothing, and are not worth opening.
         let list = object.get(key).filter(|list| list.text().contains("\"uri\""));
-        list.and_then(Json::as_array)
-            .unwrap_or_default()
-            .into_iter()
-            .filter_map(|it| it.as_object())
+        list.and_then(Json::as_array).into_iter().flatten().filter_map(|it| it.as_object())
     };
-    for block in items("content").chain(items("messages").filter_map(|it| it.object("content"))) {
+    let in_messages = objects_in("messages").filter_map(|it| it.object("content"));
+    for block in objects_in("content").chain(in_messages) {
         found.extend(block.object("resource").unwrap_or(block).read::<String>("uri"));
     }
     found
@@ -158,8 +196,11 @@ fn fits(template: &str, uri: &str) -> bool {
     };
     let mut literals = parts.map(|part| part.split_once('}').map_or(part, |(_, literal)| literal));
     let Some(end) = literals.next_back() else { return rest.is_empty() };
-    literals.all(|literal| rest.split_once(literal).map(|(_, after)| rest = after).is_some())
-        && rest.ends_with(end)
+    for literal in literals {
+        let Some((_, after)) = rest.split_once(literal) else { return false };
+        rest = after;
+    }
+    rest.ends_with(end)
 }
 
 #[cfg(test)]

@@ -6,56 +6,70 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
-use lockgate_config::{ServerConfig, ServerName};
+use lockgate_config::{Config, ServerConfig, ServerName};
 use lockgate_identity::Principal;
 use lockgate_store::DEFAULT_RUN;
-use lockgate_upstream::{EndUser, Link, Notice, Options, Tenant, Upstream};
+use lockgate_upstream::{EndUser, Error, Link, Notice, Tenant, Upstream};
 use lockgate_wire::ListKind;
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 use tokio::time::Instant;
+use tracing::{debug, warn};
 
-use super::News;
-use super::cache::{Fetched, Key, Listing, Shelf, Shelves, Unavailable};
+use super::listing::{Entry, Key, Listing, Unavailable, next_id};
+use super::{News, Shared, resources, upstream_options};
 use crate::Caller;
 
 #[derive(Debug)]
 pub(crate) struct Server {
     pub(crate) config: Arc<ServerConfig>,
     pub(crate) upstream: Upstream,
-    shelves: Shelves,
-    changes: Arc<Changes>,
+    pub(super) shared: Arc<Shared>,
+    pub(super) notifier: Arc<Notifier>,
+    pub(super) mentions: resources::Mentions,
+    /// For each kind of listing, whether the last one was for its asker alone.
+    private: [AtomicBool; 5],
     /// Since when each asker has had a fetch outstanding.
-    outstanding: Mutex<HashMap<Tenant, Instant>>,
+    waiting_since: Mutex<HashMap<Tenant, Instant>>,
     last_asker: Mutex<Option<Tenant>>,
 }
 
-/// The part of a server that its notices touch.
+/// Passes a server's notices on. It stands apart so that connections do not keep their server alive.
 #[derive(Debug)]
-struct Changes {
+pub(super) struct Notifier {
     server: ServerName,
-    generation: AtomicU64,
-    private: [AtomicBool; 5],
+    /// What the server's lists are cached under.
+    version: AtomicU64,
     news: broadcast::Sender<News>,
 }
 
 impl Server {
     pub(super) fn new(
-        config: Arc<ServerConfig>,
-        options: &Options,
-        shelves: Shelves,
-        news: broadcast::Sender<News>,
-    ) -> Result<Arc<Self>, lockgate_upstream::Error> {
-        let server = config.name.clone();
-        let private = std::array::from_fn(|_| config.is_personal().into());
-        // It begins anywhere, so as to meet nothing that an earlier server of this name has cached.
-        let generation = rand::random::<u64>().into();
-        let changes = Arc::new(Changes { server, generation, private, news });
-        let listener = changes.clone();
-        let upstream =
-            Upstream::new(config.clone(), options, Arc::new(move |it| listener.announce(it)))?;
-        let (outstanding, last_asker) = Default::default();
-        Ok(Arc::new(Self { config, upstream, shelves, changes, outstanding, last_asker }))
+        gateway: &Config,
+        config: &Arc<ServerConfig>,
+        shared: &Arc<Shared>,
+    ) -> Result<Arc<Self>, Error> {
+        let mut options = upstream_options(gateway, config, shared.supervisor.clone());
+        options.accounts = Some(shared.accounts.clone());
+        let notifier = Arc::new(Notifier {
+            server: config.name.clone(),
+            version: next_id().into(),
+            news: shared.news.clone(),
+        });
+        Ok(Arc::new(Self {
+            config: config.clone(),
+            shared: shared.clone(),
+            notifier: notifier.clone(),
+            upstream: Upstream::new(
+                config.clone(),
+                &options,
+                Arc::new(move |notice| notifier.announce(notice)),
+            )?,
+            mentions: resources::Mentions::new(resources::no_mentions),
+            private: [config.is_personal(); 5].map(AtomicBool::new),
+            waiting_since: Mutex::default(),
+            last_asker: Mutex::default(),
+        }))
     }
 
     pub(crate) fn name(&self) -> &ServerName {
@@ -81,72 +95,94 @@ impl Server {
         }
     }
 
-    /// Whether the last attempt to list tools for `asker` failed for want of an account.
-    pub(super) async fn wants_account(&self, asker: &Tenant) -> bool {
-        let last = self.shelves.peek(&self.key(Shelf::List(ListKind::Tools), asker)).await;
-        last.is_some_and(|it| it.listing.is_err_and(|cause| cause.wants_account()))
-    }
-
     /// The session or process that serves `asker`.
     pub(crate) fn tenant(&self, asker: &Tenant) -> Tenant {
-        let tenant = |principal| self.upstream.tenant(principal, asker.run.as_ref());
-        asker.principal.as_ref().map_or_else(|| asker.clone(), tenant)
+        match &asker.principal {
+            Some(principal) => self.upstream.tenant(principal, asker.run.as_ref()),
+            None => asker.clone(),
+        }
     }
 
-    pub(crate) async fn link(&self, asker: &Tenant) -> Result<Link, lockgate_upstream::Error> {
+    pub(crate) async fn link(&self, asker: &Tenant) -> Result<Link, Error> {
         self.upstream.connect(&self.tenant(asker)).await
     }
 
-    pub(super) fn announce(&self, notice: Notice) {
-        self.changes.announce(notice);
+    /// Says why this server could not be asked.
+    pub(crate) fn unavailable(&self, cause: &dyn std::error::Error) -> String {
+        format!("The server `{}` is not available: {cause}", self.name())
     }
 
     /// Whether what one principal hears of this list is news for all.
     pub(crate) fn is_public(&self, kind: ListKind) -> bool {
-        !self.changes.private(Shelf::List(kind)).load(SeqCst)
+        !self.private(Some(kind)).load(SeqCst)
     }
 
-    /// A shelf, however long the server takes. It may be `grace` past its time.
-    pub(super) async fn shelf(
+    /// Whether the caller's last attempt at this list failed for want of an account.
+    pub(super) async fn wants_account(&self, kind: ListKind, caller: &Caller) -> bool {
+        let last = self.shared.listings.get(&self.key(Some(kind), &self.asker_of(caller))).await;
+        last.is_some_and(|it| it.listing.is_err_and(|cause| cause.wants_account()))
+    }
+
+    /// A listing, however long the server takes. It may be `grace` past its time.
+    pub(super) async fn listing(
         &self,
-        shelf: Shelf,
+        kind: Option<ListKind>,
         asker: &Tenant,
         grace: Duration,
     ) -> Result<Arc<Listing>, Unavailable> {
-        self.shelf_as_of(shelf, asker, Instant::now(), grace).await
+        let asked = Instant::now();
+        if let Some(entry) = self.cached(kind, asker, grace).await {
+            return entry.listing;
+        }
+        *self.last_asker.lock() = Some(asker.clone());
+        let key = self.key(kind, asker);
+        let own_key = Key { owner: Some(asker.clone()), ..key };
+        let entry = Box::pin(self.fetch_once(&key, asker, asked, grace)).await;
+        if let Ok(listing) = &entry.listing {
+            self.private(kind).store(!listing.public, SeqCst);
+        }
+        // The fetch that was joined has turned out to be somebody else's alone.
+        if !entry.is_visible_to(asker) {
+            return Box::pin(self.fetch_once(&own_key, asker, asked, grace)).await.listing;
+        }
+        // From now on it is looked for under its owner.
+        if key != own_key && entry.listing.as_ref().is_ok_and(|it| !it.public) {
+            Box::pin(self.shared.listings.insert(own_key, entry.clone())).await;
+        }
+        entry.listing
     }
 
-    /// A shelf, unless the server is down or has kept this asker waiting for its `list_wait`. The
+    /// A listing, unless the server is down or has kept this asker waiting for its `list_wait`. The
     /// fetch goes on, and its end is announced.
-    pub(super) async fn shelf_soon(
+    pub(super) async fn listing_soon(
         self: &Arc<Self>,
-        shelf: Shelf,
+        kind: Option<ListKind>,
         asker: Tenant,
     ) -> Option<Arc<Listing>> {
         let asked = Instant::now();
-        if let Some(fetched) = self.cached(shelf, &asker, asked, Duration::ZERO).await {
-            return fetched.listing.ok();
+        if let Some(entry) = self.cached(kind, &asker, Duration::ZERO).await {
+            return entry.listing.ok();
         }
-        let kind = if let Shelf::List(kind) = shelf { kind } else { ListKind::Tools };
-        if self.upstream.is_down_for(kind) {
+        if self.upstream.is_down_for(kind.unwrap_or(ListKind::Tools)) {
+            debug!(server = %self.name(), "left out of a list: it is down");
             return None;
         }
-        let since = *self.outstanding.lock().entry(asker.clone()).or_insert(asked);
+        let since = *self.waiting_since.lock().entry(asker.clone()).or_insert(asked);
         let deadline = since + self.config.list_wait;
+        // An earlier request has used the wait up, and its fetch is still out.
         if since < asked && deadline <= asked {
             return None;
         }
         let server = self.clone();
         let fetch = tokio::spawn(async move {
-            let listing = server.shelf_as_of(shelf, &asker, asked, Duration::ZERO).await;
-            let late =
-                server.outstanding.lock().remove(&asker).is_some() && Instant::now() >= deadline;
-            match listing.as_ref().err().filter(|cause| !cause.wants_account()) {
-                None if late => server.changes.tell(Notice::Reconnected { tenant: asker }),
-                None => {}
-                Some(error) => {
-                    tracing::warn!(server = %server.name(), error = %error.details(), "left out of a list")
-                }
+            let listing = server.listing(kind, &asker, Duration::ZERO).await;
+            let is_first = server.waiting_since.lock().remove(&asker).is_some();
+            if let Err(error) = &listing
+                && !error.wants_account()
+            {
+                warn!(server = %server.name(), error = %error.details(), "left out of a list");
+            } else if is_first && Instant::now() >= deadline {
+                server.notifier.send(Notice::Reconnected { tenant: asker });
             }
             listing.ok()
         });
@@ -157,97 +193,45 @@ impl Server {
     pub(super) async fn refresh(self: &Arc<Self>, principal: &Arc<str>) {
         let asker = self.last_asker.lock().clone();
         let asker = asker.unwrap_or_else(|| self.asker(principal, &DEFAULT_RUN.into()));
-        self.changes.generation.fetch_add(1, SeqCst);
-        for shelf in [Shelf::Greeting, Shelf::List(ListKind::Tools)] {
-            self.shelf_soon(shelf, asker.clone()).await;
-        }
-    }
-
-    async fn shelf_as_of(
-        &self,
-        shelf: Shelf,
-        asker: &Tenant,
-        asked: Instant,
-        grace: Duration,
-    ) -> Result<Arc<Listing>, Unavailable> {
-        if let Some(fetched) = self.cached(shelf, asker, asked, grace).await {
-            return fetched.listing;
-        }
-        Box::pin(self.restock(shelf, asker, asked, grace)).await
-    }
-
-    async fn restock(
-        &self,
-        shelf: Shelf,
-        asker: &Tenant,
-        asked: Instant,
-        grace: Duration,
-    ) -> Result<Arc<Listing>, Unavailable> {
-        *self.last_asker.lock() = Some(asker.clone());
-        let is_fresh = |fetched: &Fetched| fetched.is_fresh(asked, grace);
-        let key = self.key(shelf, asker);
-        let own = Key { owner: Some(asker.clone()), ..key.clone() };
-        let shared = key.owner.is_none();
-        let fetched = self.shelves.get(key, self, asker, is_fresh).await;
-        if let Ok(listing) = &fetched.listing {
-            self.changes.private(shelf).store(!listing.public, SeqCst);
-        }
-        if !may_see(asker, &fetched) {
-            return self.shelves.get(own, self, asker, is_fresh).await.listing;
-        }
-        if shared && fetched.listing.as_ref().is_ok_and(|listing| !listing.public) {
-            self.shelves.put(own, fetched.clone()).await;
-        }
-        fetched.listing
+        self.notifier.version.store(next_id(), SeqCst);
+        self.listing_soon(None, asker.clone()).await;
+        self.listing_soon(Some(ListKind::Tools), asker).await;
     }
 
     async fn cached(
         &self,
-        shelf: Shelf,
+        kind: Option<ListKind>,
         asker: &Tenant,
-        asked: Instant,
         grace: Duration,
-    ) -> Option<Fetched> {
-        let fetched = self.shelves.peek(&self.key(shelf, asker)).await;
-        fetched.filter(|fetched| fetched.is_fresh(asked, grace) && may_see(asker, fetched))
+    ) -> Option<Entry> {
+        let entry = self.shared.listings.get(&self.key(kind, asker)).await;
+        entry.filter(|it| it.is_fresh(Instant::now(), grace) && it.is_visible_to(asker))
     }
 
-    /// All askers share one fetch until its answer shows the shelf to be private.
-    fn key(&self, shelf: Shelf, asker: &Tenant) -> Key {
+    /// All askers share one fetch until its answer shows the list to be private.
+    fn key(&self, kind: Option<ListKind>, asker: &Tenant) -> Key {
         Key {
-            server: self.name().clone(),
-            shelf,
-            generation: self.changes.generation.load(SeqCst),
-            owner: self.changes.private(shelf).load(SeqCst).then(|| asker.clone()),
+            version: self.notifier.version.load(SeqCst),
+            kind,
+            owner: self.private(kind).load(SeqCst).then(|| asker.clone()),
         }
+    }
+
+    fn private(&self, kind: Option<ListKind>) -> &AtomicBool {
+        &self.private[kind.map_or(ListKind::ALL.len(), |kind| kind as usize)]
     }
 }
 
-/// Invariant 7, for lists.
-fn may_see(asker: &Tenant, fetched: &Fetched) -> bool {
-    fetched.asker == *asker || fetched.listing.as_ref().is_ok_and(|listing| listing.public)
-}
-
-impl Changes {
-    fn announce(&self, notice: Notice) {
+impl Notifier {
+    /// Forgets the lists if the notice outdates them, and only then tells the clients.
+    pub(super) fn announce(&self, notice: Notice) {
         if matches!(notice, Notice::Changed { .. } | Notice::Reconnected { .. }) {
-            self.generation.fetch_add(1, SeqCst);
+            self.version.store(next_id(), SeqCst);
         }
-        self.tell(notice);
+        self.send(notice);
     }
 
-    fn tell(&self, notice: Notice) {
+    fn send(&self, notice: Notice) {
         self.news.send(News::Notice(Arc::new((self.server.clone(), notice)))).ok();
-    }
-
-    fn private(&self, shelf: Shelf) -> &AtomicBool {
-        let [greeting, tools, prompts, resources, templates] = &self.private;
-        match shelf {
-            Shelf::Greeting => greeting,
-            Shelf::List(ListKind::Tools) => tools,
-            Shelf::List(ListKind::Prompts) => prompts,
-            Shelf::List(ListKind::Resources) => resources,
-            Shelf::List(ListKind::Templates) => templates,
-        }
     }
 }

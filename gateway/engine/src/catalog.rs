@@ -1,0 +1,210 @@
+//! The servers of one config, and their cached and pinned tools, prompts and resources.
+
+mod capabilities;
+mod item;
+mod listing;
+mod lists;
+mod names;
+mod pages;
+mod resources;
+mod server;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use lockgate_audit::Digest;
+use lockgate_config::{Changes, Config, ServerConfig, ServerName};
+use lockgate_identity::Principal;
+use lockgate_policy::ToolFacts;
+use lockgate_store::{Pin, Store};
+use lockgate_upstream::{AccountStore, Health, Notice, Options, Tenant};
+use lockgate_wire::ListKind;
+use tokio::sync::broadcast;
+
+pub(crate) use self::{item::Tool, server::Server};
+use crate::replicas::Word;
+use crate::{Engine, Route, StartError};
+
+/// Notices that a slow listener may fall behind by, before it is told that all has changed.
+const NEWS_BACKLOG: usize = 256;
+/// How often a server that has left the config is checked for calls.
+const RETIRE_CHECK: Duration = Duration::from_millis(200);
+
+/// What clients may need to hear of, apart from their calls.
+#[derive(Debug, Clone)]
+pub(crate) enum News {
+    /// A server has said something.
+    Notice(Arc<(ServerName, Notice)>),
+    /// Another config or policy is in force.
+    Reloaded,
+}
+
+#[derive(Debug)]
+pub(crate) struct Catalog {
+    servers: Vec<Arc<Server>>,
+    /// By name, and by the shorter prefix that a long name has in merged names.
+    by_prefix: HashMap<String, Arc<Server>>,
+    pages: pages::Cache,
+    shared: Arc<Shared>,
+}
+
+/// What all servers use. It outlives a reload.
+#[derive(Debug)]
+struct Shared {
+    listings: listing::Cache,
+    news: broadcast::Sender<News>,
+    accounts: AccountStore,
+    store: Store,
+    supervisor: PathBuf,
+}
+
+/// How `server` is to be reached.
+pub fn upstream_options(config: &Config, server: &ServerConfig, supervisor: PathBuf) -> Options {
+    Options {
+        message_size: config.limits.message_size,
+        client_features: server.client_features.iter().map(|it| it.as_str().to_owned()).collect(),
+        private_paths: config.private_paths.clone(),
+        accounts: None,
+        supervisor,
+    }
+}
+
+/// A size in bytes, as a cache weighs it.
+fn weight(bytes: usize) -> u32 {
+    // Every entry takes some, so that many small ones are bounded too.
+    u32::try_from(bytes + 256).unwrap_or(u32::MAX)
+}
+
+impl Catalog {
+    pub(crate) fn new(
+        config: &Config,
+        store: Store,
+        supervisor: &Path,
+    ) -> Result<Self, StartError> {
+        let page = format!("{}/accounts", config.admin.base_url());
+        let shared = Shared {
+            listings: listing::cache(),
+            news: broadcast::Sender::new(NEWS_BACKLOG),
+            accounts: AccountStore { store: store.clone(), page },
+            store,
+            supervisor: supervisor.into(),
+        };
+        Self::build(config, shared.into(), |_| None)
+    }
+
+    /// The catalog of `config`. A server whose settings are the same stays the same server.
+    pub(crate) fn after(&self, config: &Config, changes: &Changes) -> Result<Self, StartError> {
+        Self::build(config, self.shared.clone(), |name| {
+            self.server(name).filter(|_| !changes.touch(&format!("servers.{name}")))
+        })
+    }
+
+    fn build<'a>(
+        config: &Config,
+        shared: Arc<Shared>,
+        unchanged: impl Fn(&str) -> Option<&'a Arc<Server>>,
+    ) -> Result<Self, StartError> {
+        let mut servers = Vec::new();
+        let mut by_prefix = HashMap::new();
+        for settings in &config.servers {
+            let name = &settings.name;
+            let server = match unchanged(name) {
+                Some(server) => server.clone(),
+                None => Server::new(config, settings, &shared)
+                    .map_err(|cause| StartError::Server(name.clone(), cause))?,
+            };
+            // Where one server's prefix is another's name, the name wins.
+            by_prefix.entry(names::prefix(name)).or_insert(server.clone());
+            by_prefix.insert(name.to_string(), server.clone());
+            servers.push(server);
+        }
+        Ok(Self { servers, by_prefix, pages: pages::cache(), shared })
+    }
+
+    pub(crate) fn server(&self, name: &str) -> Option<&Arc<Server>> {
+        self.by_prefix.get(name).filter(|server| server.name().as_str() == name)
+    }
+
+    /// The servers that `route` addresses.
+    pub(crate) fn on(&self, route: &Route) -> &[Arc<Server>] {
+        match route {
+            Route::All => &self.servers,
+            Route::One(name) => self.server(name).map(std::slice::from_ref).unwrap_or_default(),
+        }
+    }
+
+    pub(crate) fn news(&self) -> broadcast::Receiver<News> {
+        self.shared.news.subscribe()
+    }
+
+    /// Tells every client that its lists may have changed.
+    pub(crate) fn announce_reload(&self) {
+        self.shared.news.send(News::Reloaded).ok();
+    }
+
+    pub(crate) async fn shutdown(&self) {
+        join_all(self.servers.iter().map(|server| server.upstream.shutdown())).await;
+    }
+}
+
+impl Engine {
+    /// Each server's health.
+    pub fn servers(&self) -> Vec<(ServerName, Health)> {
+        let catalog = self.catalog();
+        catalog.servers.iter().map(|it| (it.name().clone(), it.upstream.health())).collect()
+    }
+
+    /// Lets a definition be used, and tells the clients. Returns whether there is such a one.
+    pub async fn accept(
+        &self,
+        server: &str,
+        tool: &str,
+        digest: Digest,
+        actor: &str,
+    ) -> Result<bool, lockgate_store::Error> {
+        let found = self.store().accept(server.into(), tool.into(), digest, actor.into()).await?;
+        if found {
+            self.pins_changed(server);
+            self.say(&Word::Accepted { server: server.into() }).await?;
+        }
+        Ok(found)
+    }
+
+    pub(crate) fn pins_changed(&self, server: &str) {
+        if let Some(server) = self.catalog().server(server) {
+            let notice = Notice::Changed { tenant: Tenant::EVERYONE, list: ListKind::Tools };
+            server.notifier.announce(notice);
+        }
+    }
+
+    /// Reads the servers' tools and instructions again, so that the pins show what they offer now.
+    pub async fn refresh_tools(&self, asker: &Arc<Principal>) {
+        join_all(self.catalog().servers.iter().map(|server| server.refresh(asker.id()))).await;
+    }
+
+    /// What policy may believe of a definition.
+    pub fn tool_facts(&self, pin: &Pin) -> ToolFacts {
+        let trusted = self.config().server(&pin.server).is_some_and(|it| it.trust_annotations);
+        item::facts(&pin.definition.as_object().unwrap_or_default(), pin.state, trusted)
+    }
+
+    /// Stops each server of `old` that `new` lacks, once no call or request has it any more.
+    pub(crate) fn retire_servers(&self, old: &Catalog, new: &Catalog) {
+        for server in &old.servers {
+            if new.server(server.name()).is_some_and(|it| Arc::ptr_eq(it, server)) {
+                continue;
+            }
+            let upstream = server.upstream.clone();
+            let users = Arc::downgrade(server);
+            self.0.drivers.spawn(async move {
+                while users.strong_count() > 0 {
+                    tokio::time::sleep(RETIRE_CHECK).await;
+                }
+                upstream.shutdown().await;
+            });
+        }
+    }
+}

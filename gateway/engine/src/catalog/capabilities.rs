@@ -1,0 +1,82 @@
+//! What the gateway says of itself: its servers' capabilities and instructions, merged.
+
+use std::collections::BTreeMap;
+
+use lockgate_wire::toward_client::Greeting;
+use lockgate_wire::{Json, ListKind, Object};
+use serde_json::json;
+
+use crate::{Caller, Engine, Route};
+
+/// The settings of each capability. A server chooses how many there are, so these are not lists.
+type Capabilities = BTreeMap<String, BTreeMap<String, Json>>;
+
+impl Engine {
+    /// The answer to `initialize` or `server/discover`. It never fails, since few clients try again.
+    pub async fn greeting(&self, caller: &Caller) -> Greeting {
+        let listings = self.listings(caller, None).await.ok();
+        let mut capabilities = Capabilities::from([("tools".into(), BTreeMap::new())]);
+        // A server that is away now may offer anything once it is back.
+        if listings.as_ref().is_none_or(|all| all.iter().any(|(_, listing)| listing.is_none())) {
+            let anything = json!({ "prompts": {}, "resources": { "subscribe": true }, "completions": {}, "logging": {} });
+            merge(&mut capabilities, &Json::from(anything).as_object().unwrap_or_default());
+        }
+
+        let mut info = json!({ "name": "lockgate", "version": env!("CARGO_PKG_VERSION") }).into();
+        let mut instructions = Vec::new();
+        for (server, listing) in listings.iter().flatten() {
+            let Some(listing) = listing else { continue };
+            merge(&mut capabilities, &listing.description.capabilities);
+            if caller.route != Route::All {
+                instructions.extend(listing.instructions.clone());
+                info = listing.description.info.clone().unwrap_or(info);
+            } else if let Some(text) = &listing.instructions {
+                let name = server.name();
+                instructions
+                    .push(format!("# {name} (tools and prompts named {name}__…)\n\n{text}"));
+            }
+        }
+
+        // Pins and servers' health change a list even where its server never does.
+        for kind in ListKind::ALL {
+            if let Some(settings) = capabilities.get_mut(kind.capability()) {
+                settings.insert("listChanged".into(), Json::TRUE);
+            }
+        }
+        Greeting {
+            info,
+            capabilities: Json::of(&capabilities).as_object().unwrap_or_default(),
+            instructions: (!instructions.is_empty()).then(|| instructions.join("\n\n")),
+        }
+    }
+}
+
+/// Adds to `merged` whatever `more` declares, two levels deep.
+fn merge(merged: &mut Capabilities, more: &Object) {
+    for (name, declared) in more.iter() {
+        let Some(declared) = declared.as_object() else { continue };
+        let settings = merged.entry(name.into()).or_default();
+        for (key, value) in declared.iter() {
+            if settings.get(key).is_none_or(Json::is_null) || *value == Json::TRUE {
+                settings.insert(key.into(), value.clone());
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_setting_stands_unless_a_later_one_is_true() {
+        let mut merged = Capabilities::new();
+        for declared in [
+            json!({"tools": {"a": false, "b": 1, "c": null}, "odd": 1}),
+            json!({"tools": {"a": true, "b": 2, "c": 3}, "logging": {}}),
+        ] {
+            merge(&mut merged, &Json::from(declared).as_object().unwrap());
+        }
+        assert_eq!(Json::of(&merged).text(), r#"{"logging":{},"tools":{"a":true,"b":1,"c":3}}"#);
+    }
+}

@@ -1,0 +1,206 @@
+//! One list of one server: fetching it, pinning it, and the form in which it is cached.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use lockgate_config::Share;
+use lockgate_store::{PinState, Sighting};
+use lockgate_upstream::{Description, Tenant};
+use lockgate_wire::{Json, ListKind};
+use tokio::time::Instant;
+use tracing::{debug, warn};
+
+use super::item::{Item, Tool};
+use super::{Server, weight};
+
+/// The size of the definitions that are kept, in bytes.
+const CAPACITY: u64 = 64 << 20;
+
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
+pub(super) type Cache = moka::future::Cache<Key, Entry>;
+
+/// A server's list. The listing of no kind has only its capabilities and instructions.
+#[derive(Debug)]
+pub(super) struct Listing {
+    pub(super) id: u64,
+    pub(super) description: Arc<Description>,
+    /// Only if they are the pinned ones.
+    pub(super) instructions: Option<String>,
+    pub(super) items: Vec<Item>,
+    by_name: HashMap<Arc<str>, usize>,
+    by_merged_name: HashMap<Arc<str>, usize>,
+    pub(super) ttl: Duration,
+    /// Whether every principal may have it.
+    pub(super) public: bool,
+    bytes: usize,
+}
+
+/// Why a server's list is not to be had.
+#[derive(Debug, Clone, thiserror::Error)]
+pub(crate) enum Unavailable {
+    #[error(transparent)]
+    Server(#[from] lockgate_upstream::Error),
+    #[error(transparent)]
+    Store(#[from] lockgate_store::Error),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct Key {
+    /// Stands for one server from one change to the next, so that nobody joins a fetch that began
+    /// before a change.
+    pub(super) version: u64,
+    pub(super) kind: Option<ListKind>,
+    /// None while the list is not known to be private.
+    pub(super) owner: Option<Tenant>,
+}
+
+/// The outcome of one fetch.
+#[derive(Debug, Clone)]
+pub(super) struct Entry {
+    pub(super) listing: Result<Arc<Listing>, Unavailable>,
+    asker: Tenant,
+    fetched_at: Instant,
+}
+
+pub(super) fn cache() -> Cache {
+    Cache::builder()
+        .max_capacity(CAPACITY)
+        .weigher(|_, entry| weight(entry.listing.as_ref().map_or(0, |it| it.bytes)))
+        .time_to_idle(Duration::from_hours(1))
+        .build()
+}
+
+/// A number that no other listing, and no other version of any server, has had.
+pub(super) fn next_id() -> u64 {
+    NEXT_ID.fetch_add(1, Ordering::Relaxed)
+}
+
+impl Listing {
+    /// The item with this own name, or else, on the route of all servers, this merged name.
+    pub(super) fn find(&self, own: &str, merged: Option<&str>) -> Option<&Item> {
+        let index = self.by_name.get(own).or_else(|| self.by_merged_name.get(merged?))?;
+        self.items.get(*index)
+    }
+
+    fn add(&mut self, item: Item) {
+        // Of two entries with one name, a client could be shown one and get the other.
+        if self.find(&item.name, Some(&item.merged_name)).is_none() {
+            self.by_name.insert(item.name.clone(), self.items.len());
+            self.by_merged_name.insert(item.merged_name.clone(), self.items.len());
+            self.items.push(item);
+        }
+    }
+}
+
+impl Unavailable {
+    /// The whole text, for an operator.
+    pub(super) fn details(&self) -> String {
+        match self {
+            Self::Server(error) => error.details(),
+            Self::Store(error) => error.to_string(),
+        }
+    }
+
+    pub(super) fn wants_account(&self) -> bool {
+        matches!(self, Self::Server(cause) if cause.wants_account())
+    }
+}
+
+impl Entry {
+    /// Whether it serves somebody who asked at `asked`, and can bear `grace` beyond its time.
+    pub(super) fn is_fresh(&self, asked: Instant, grace: Duration) -> bool {
+        // Whoever waited for a fetch gets its outcome, even a failure.
+        let Some(age) = asked.checked_duration_since(self.fetched_at) else { return true };
+        self.listing.as_ref().is_ok_and(|it| age < it.ttl.max(grace))
+    }
+
+    /// Nothing crosses principals, except a list that is public.
+    pub(super) fn is_visible_to(&self, asker: &Tenant) -> bool {
+        self.asker == *asker || self.listing.as_ref().is_ok_and(|it| it.public)
+    }
+}
+
+impl Server {
+    /// What is cached under `key` if it is fresh; else one fetch, shared by all who wait for it.
+    pub(super) async fn fetch_once(
+        &self,
+        key: &Key,
+        asker: &Tenant,
+        asked: Instant,
+        grace: Duration,
+    ) -> Entry {
+        // Boxed, since most who come here never poll it.
+        let fetch = Box::pin(async {
+            let listing = self.fetch(key.kind, asker).await.map(Arc::new);
+            debug!(server = %self.name(), kind = ?key.kind, ok = listing.is_ok(), "fetched a list");
+            Entry { listing, asker: asker.clone(), fetched_at: Instant::now() }
+        });
+        let slot = self.shared.listings.entry_by_ref(key);
+        slot.or_insert_with_if(fetch, |old| !old.is_fresh(asked, grace)).await.into_value()
+    }
+
+    async fn fetch(&self, kind: Option<ListKind>, asker: &Tenant) -> Result<Listing, Unavailable> {
+        let link = self.link(asker).await?;
+        let config = &self.config;
+        let mut listing = Listing {
+            id: next_id(),
+            description: link.description(),
+            instructions: None,
+            items: Vec::new(),
+            by_name: HashMap::new(),
+            by_merged_name: HashMap::new(),
+            ttl: config.list_ttl,
+            public: config.share == Share::All,
+            bytes: 0,
+        };
+        let Some(kind) = kind else {
+            let instructions = &listing.description.instructions;
+            let sighting = instructions.iter().map(|text| Sighting::new("", Json::from(&**text)));
+            if !self.pin("instructions", sighting.collect()).await?.contains(&PinState::Pending) {
+                listing.instructions = instructions.clone();
+            }
+            return Ok(listing);
+        };
+
+        let list = link.list(kind).await?;
+        listing.ttl = list.ttl.unwrap_or(listing.ttl);
+        listing.public = list.public.unwrap_or(listing.public) && !config.is_personal();
+        listing.bytes = list.items.iter().map(|item| item.text().len()).sum();
+        let mut items: Vec<_> =
+            list.items.iter().filter_map(|it| Item::new(config, kind, it)).collect();
+        if items.len() < list.items.len() {
+            warn!(server = %config.name, "left out entries of {} with no usable name", kind.method());
+        }
+        if kind != ListKind::Tools {
+            items.into_iter().for_each(|item| listing.add(item));
+            return Ok(listing);
+        }
+
+        items.retain(|item| config.offers(&item.name));
+        let sightings: Vec<_> =
+            items.iter().map(|it| Sighting::new(&it.name, it.definition.to_json())).collect();
+        let digests: Vec<_> = sightings.iter().map(|it| it.digest).collect();
+        let states = self.pin("tools", sightings).await?;
+        for ((item, digest), state) in items.into_iter().zip(digests).zip(states) {
+            match Tool::new(config, &item.definition, digest, state) {
+                Ok(tool) => listing.add(Item { tool: Some(tool.into()), ..item }),
+                Err(error) => {
+                    warn!(server = %config.name, tool = ?item.name, %error, "left out a tool")
+                }
+            }
+        }
+        Ok(listing)
+    }
+
+    async fn pin(
+        &self,
+        part: &'static str,
+        sightings: Vec<Sighting>,
+    ) -> Result<Vec<PinState>, lockgate_store::Error> {
+        let server = self.name().as_str().into();
+        self.shared.store.sight(server, part, sightings, self.config.follow_changes).await
+    }
+}
