@@ -83,10 +83,20 @@ words! {
         CallWithdrawn = "call.withdrawn",
         /// A call is about to be sent to its server.
         CallStarted = "call.started",
+        /// A call's server asked the client something.
+        CallAsked = "call.asked",
+        /// The client answered a call's server.
+        CallAnswered = "call.answered",
         /// A started call reached its outcome.
         CallEnded = "call.ended",
         /// An operator gave their word on a call whose outcome was unknown.
         CallSettled = "call.settled",
+        /// A request that is no call, such as a completion, was refused.
+        RequestDenied = "request.denied",
+        /// Such a request is about to be sent to its server.
+        RequestSent = "request.sent",
+        /// Its server answered it.
+        RequestAnswered = "request.answered",
         /// A store was created.
         GatewayInitialized = "gateway.initialized",
         /// A gateway began to serve.

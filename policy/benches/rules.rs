@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use jiff::Timestamp;
-use lockgate_policy::{Effect, Facts, Kind, Policy, Subject, Target, ToolFacts};
+use lockgate_policy::{Blank, Effect, Facts, Kind, Policy, Subject, Target, ToolFacts};
 use lockgate_source::Source;
 use serde_json::json;
 
@@ -77,8 +77,8 @@ fn microseconds_a_decision(policy: &Policy, decisions: u32) -> f64 {
     let start = Instant::now();
     for _ in 0..decisions {
         let facts = black_box(&facts);
-        let decision = policy.scope(facts.subject, &facts.target).decide_stateless(facts);
-        assert_eq!(decision.map(|decision| decision.effect), Some(Effect::Allow));
+        let Ok(decision) = policy.scope(facts.subject, &facts.target).decide(facts, &mut Blank);
+        assert_eq!(decision.effect, Effect::Allow);
     }
     start.elapsed().as_secs_f64() * 1e6 / f64::from(decisions)
 }

@@ -17,7 +17,8 @@ use cel::common::types::CelBool;
 use cel::common::value::Val;
 use cel::{Context, ExecutionError, IdedExpr, Value};
 
-pub(crate) use self::bindings::{Bindings, Memory, Reads};
+pub use self::bindings::Memory;
+pub(crate) use self::bindings::{Bindings, Reads};
 pub(crate) use self::check::{Flaw, Mentions};
 use self::pattern::Pattern;
 pub(crate) use self::value::{Number, handles_in};

@@ -12,9 +12,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 const MEMORY: usize = 128 << 20;
 /// Copying, hashing or searching this many bytes takes about as long as a step.
 const BYTES_A_STEP: usize = 32;
+/// The steps of work that is not worth another thread.
+const CHEAP: usize = 20_000;
 
 thread_local! {
     static LIMIT: Cell<usize> = const { Cell::new(0) };
+    /// What is left for all the work under [`if_cheap`].
+    static ALLOWANCE: Cell<Option<usize>> = const { Cell::new(None) };
     static STEPS: Cell<usize> = const { Cell::new(0) };
     static BUILT: Cell<usize> = const { Cell::new(0) };
 }
@@ -37,12 +41,32 @@ pub(crate) enum Stopped {
     Panic,
 }
 
+/// What `work` gives, unless its conditions and schemas take more than about a millisecond in all.
+/// They are cut short then, so `work` must keep nothing of them but what it returns.
+pub fn if_cheap<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let _reset = Reset;
+    ALLOWANCE.set(Some(CHEAP));
+    let outcome = work();
+    (ALLOWANCE.get() > Some(0)).then_some(outcome)
+}
+
+/// Ends an allowance, even if its work panics.
+struct Reset;
+
+impl Drop for Reset {
+    fn drop(&mut self) {
+        ALLOWANCE.set(None);
+    }
+}
+
 /// Does `work` on a fresh budget of `steps`. It must not be called from within such work.
 pub(crate) fn within<T>(steps: usize, work: impl FnOnce() -> T) -> Result<T, Stopped> {
-    LIMIT.set(steps);
+    LIMIT.set(ALLOWANCE.get().map_or(steps, |left| left.min(steps)));
     STEPS.set(0);
     BUILT.set(0);
-    catch_unwind(AssertUnwindSafe(work)).map_err(|cause| match cause.downcast_ref() {
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    ALLOWANCE.set(ALLOWANCE.get().map(|left| left.saturating_sub(STEPS.get())));
+    outcome.map_err(|cause| match cause.downcast_ref() {
         Some(over) => Stopped::OverBudget(*over),
         None => Stopped::Panic,
     })

@@ -11,7 +11,7 @@ use crate::clause::{Body, Budget, Clause, DEFAULT, Rule};
 use crate::decision::{Charge, Decision, Effect, Mode, PrincipalLabel, merge_labels};
 use crate::expression::Failure;
 use crate::state::Per;
-use crate::trial::Finding;
+use crate::trial::{Finding, MAX_HANDLES};
 
 #[derive(Default)]
 pub(crate) struct Ruling<'a> {
@@ -21,8 +21,6 @@ pub(crate) struct Ruling<'a> {
     /// Only a plain rule displaces the default. Were a budget or a guard to, asking about a call
     /// that is over the limit would admit what `default = "deny"` refuses.
     pub(crate) displaces_default: bool,
-    /// Whether a rule's condition went over its budget of cost.
-    pub(crate) is_over_budget: bool,
     /// Why rules that might have allowed the call could not be evaluated.
     near_misses: Vec<String>,
     labels: Vec<Arc<str>>,
@@ -60,6 +58,10 @@ impl<'a> Ruling<'a> {
             (Body::Handle(handle), Finding::Foreign) => {
                 let owner = if handle.per == Per::Run { "run" } else { "caller" };
                 let cause = format!("did not issue this `{}` to this {owner}", *handle.argument);
+                self.vote(clause, Effect::Deny, Some(cause));
+            }
+            (_, Finding::TooManyHandles) => {
+                let cause = format!("takes at most {MAX_HANDLES} values in one call");
                 self.vote(clause, Effect::Deny, Some(cause));
             }
             _ => {}
@@ -109,7 +111,6 @@ impl<'a> Ruling<'a> {
         if failure.is_none() {
             self.matched.push(clause.name());
         }
-        self.is_over_budget |= matches!(failure, Some(Failure::OverBudget(_)));
         self.labels.extend_from_slice(&rule.labels);
         self.principal_labels.extend_from_slice(&rule.principal_labels);
         self.once = self.once.max(rule.once);

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use crate::clause::{Address, Clause};
 use crate::compile::Compiled;
 use crate::decision::{Decision, Effect, Mode};
-use crate::expression::{Bindings, Reads};
+use crate::expression::{Bindings, Failure, Memory, Reads};
 use crate::facts::{Facts, ToolFacts};
 use crate::policy::{ScopeKey, Standing};
 use crate::ruling::Ruling;
-use crate::state::{NoState, State};
-use crate::trial::Trial;
+use crate::state::State;
+use crate::trial::{Claim, Finding, Trial};
 
 /// The rules, budgets and handles that apply when one subject calls one target.
 ///
@@ -27,6 +29,29 @@ pub struct Scope {
     /// The handles whose values this target's results issue.
     pub(crate) issuers: Vec<Arc<Clause>>,
     pub(crate) reads: Reads,
+}
+
+/// What the conditions of a [`Scope`] make of one call, on one [`Memory`].
+#[derive(Debug)]
+pub struct Evaluation {
+    memory: Memory,
+    claims: Vec<(Arc<Clause>, Claim)>,
+    keeps_default: bool,
+}
+
+impl Evaluation {
+    /// What it was made on. It holds for as long as that does.
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    /// Each handle, with the values that the call presents for it.
+    pub fn handles(&self) -> impl Iterator<Item = (&str, &[String])> {
+        self.claims.iter().filter_map(|(clause, claim)| match claim {
+            Claim::Presents(_, values) => Some((&**clause.name, values.as_slice())),
+            _ => None,
+        })
+    }
 }
 
 impl Scope {
@@ -59,24 +84,57 @@ impl Scope {
         !self.reads.state() && self.clauses.iter().all(|clause| clause.rule().is_some())
     }
 
-    /// Decides a call. It fails only if the state cannot be read.
-    pub fn decide<S: State>(&self, facts: &Facts<'_>, state: &mut S) -> Result<Decision, S::Error> {
-        let trial = Trial::open(self, facts, state)?;
-        let mut ruling = Ruling::default();
-        for clause in &self.clauses {
-            ruling.add(clause, trial.hear(clause, state)?);
-        }
-        // Running out of budget must not get a hidden tool as far as an approver.
-        if ruling.is_over_budget && !self.is_usable(facts.tool) {
-            ruling.displaces_default = false;
-        }
-        Ok(ruling.conclude(self.default, self.mode))
+    /// Whether a condition asks how the run's earlier calls went, which each of those changes.
+    pub fn reads_history(&self) -> bool {
+        self.reads.history()
     }
 
-    /// Decides a call without state, or gives `None` if that takes some. It never does when the
-    /// scope [is stateless](Self::is_stateless).
-    pub fn decide_stateless(&self, facts: &Facts<'_>) -> Option<Decision> {
-        self.decide(facts, &mut NoState).ok()
+    /// Decides a call: [`Self::recall`], [`Self::evaluate`] and [`Self::conclude`] at once. It fails
+    /// only if the state cannot be read.
+    pub fn decide<S: State>(&self, facts: &Facts<'_>, state: &mut S) -> Result<Decision, S::Error> {
+        let evaluation = self.evaluate(facts, self.recall(state)?);
+        self.conclude(&evaluation, facts.now, state)
+    }
+
+    /// As much of `state` as the conditions read.
+    pub fn recall<S: State>(&self, state: &mut S) -> Result<Memory, S::Error> {
+        Memory::recall(self.reads, state)
+    }
+
+    /// The costly half of a decision: every condition, amount and search of the arguments.
+    pub fn evaluate(&self, facts: &Facts<'_>, memory: Memory) -> Evaluation {
+        let trial = Trial::open(self, facts, memory.clone());
+        let mut claims = Vec::new();
+        for clause in &self.clauses {
+            match trial.evaluate(clause) {
+                Claim::Found(Finding::Unmet | Finding::Clean) => {}
+                claim => claims.push((Arc::clone(clause), claim)),
+            }
+        }
+        // Running out of budget must not get a hidden tool as far as an approver.
+        let is_over_budget = |(_, claim): &(_, Claim)| {
+            matches!(
+                claim,
+                Claim::Found(Finding::Matched { failure: Some(Failure::OverBudget(_)), .. })
+            )
+        };
+        let keeps_default = claims.iter().any(is_over_budget) && !self.is_usable(facts.tool);
+        Evaluation { memory, claims, keeps_default }
+    }
+
+    /// The cheap half: holds the amounts against their budgets, and the handles against their owners.
+    pub fn conclude<S: State>(
+        &self,
+        evaluation: &Evaluation,
+        now: Timestamp,
+        state: &mut S,
+    ) -> Result<Decision, S::Error> {
+        let mut ruling = Ruling::default();
+        for (clause, claim) in &evaluation.claims {
+            ruling.add(clause, claim.settle(clause, now, state)?);
+        }
+        ruling.displaces_default &= !evaluation.keeps_default;
+        Ok(ruling.conclude(self.default, self.mode))
     }
 
     pub(crate) fn new(compiled: &Compiled, standing: &Standing, key: &Arc<ScopeKey>) -> Self {

@@ -98,25 +98,52 @@ impl Scope {
         !self.issuers.is_empty() || self.guards().any(|one| one.guard.results)
     }
 
+    /// Whether [`Self::inspect_input`] has anything to do.
+    pub fn inspects_arguments(&self) -> bool {
+        self.guards().any(|one| one.guard.arguments)
+    }
+
     /// Looks into a result, or into anything else that the server sends about the call.
     pub fn inspect(&self, facts: &Facts<'_>, result_json: &str) -> Inspection {
-        self.inspect_by(facts, result_json, Findings::has)
+        self.inspect_result(facts, result_json, Findings::has)
     }
 
-    /// The same for a result from the log, where masks stand for what was found.
+    /// Looks into what a client sends besides the arguments, such as its answer to a question, with
+    /// the rules that look at arguments. Nobody can be asked about that, so `ask` keeps it back too.
+    pub fn inspect_input(&self, facts: &Facts<'_>, json: &str) -> Inspection {
+        let (findings, matching) =
+            self.search(facts, json, |guard| guard.arguments, Findings::has_or_had);
+        self.sum_up(&findings, &matching, "What the client sent is not passed on.")
+    }
+
+    /// [`Self::inspect`] for a result from the log, where masks stand for what was found.
     pub(crate) fn inspect_recorded(&self, facts: &Facts<'_>, result_json: &str) -> Inspection {
-        self.inspect_by(facts, result_json, Findings::has_or_had)
+        self.inspect_result(facts, result_json, Findings::has_or_had)
     }
 
-    fn inspect_by<'a>(
+    fn inspect_result<'a>(
         &'a self,
         facts: &Facts<'_>,
-        result_json: &'a str,
+        json: &'a str,
         holds: Holds<'a>,
     ) -> Inspection {
-        let (findings, matching) = self.search(facts, result_json, |guard| guard.results, holds);
+        let (findings, matching) = self.search(facts, json, |guard| guard.results, holds);
+        let mut inspection =
+            self.sum_up(&findings, &matching, "The call ran, but its result is withheld.");
+        if inspection.blocked.is_none() && !self.issuers.is_empty() {
+            inspection.handles = self.issue(facts, json);
+        }
+        inspection
+    }
+
+    fn sum_up(
+        &self,
+        findings: &Findings<'_>,
+        matching: &[Guarding<'_>],
+        blocked: &str,
+    ) -> Inspection {
         let mut inspection = Inspection::default();
-        for Guarding { clause, rule, .. } in &matching {
+        for Guarding { clause, rule, .. } in matching {
             inspection.rules.push(clause.name());
             inspection.labels.extend_from_slice(&rule.labels);
             inspection.principal_labels.extend_from_slice(&rule.principal_labels);
@@ -125,11 +152,8 @@ impl Scope {
         if self.mode == Mode::Enforce {
             let hidden = |d: &Detector| matching.iter().any(|one| one.hides() && one.finds(d));
             inspection.masked = findings.mask(hidden);
-            let blocker = matching.iter().find(|one| one.rule.effect == Some(Effect::Deny));
-            inspection.blocked = blocker.map(|one| one.withholding(&findings));
-        }
-        if inspection.blocked.is_none() && !self.issuers.is_empty() {
-            inspection.handles = self.issue(facts, result_json);
+            let blocker = matching.iter().find(|one| one.rule.effect > Some(Effect::Allow));
+            inspection.blocked = blocker.map(|one| format!("{blocked} {}", one.reason(findings)));
         }
         inspection
     }
@@ -195,11 +219,10 @@ impl Guarding<'_> {
         self.guard.detectors.iter().any(|own| own.name() == detector.name())
     }
 
-    fn withholding(&self, findings: &Findings<'_>) -> String {
+    fn reason(&self, findings: &Findings<'_>) -> String {
         let found = self.guard.detectors.iter().filter(|detector| findings.has(detector));
         let found: Vec<_> = found.map(|detector| detector.name()).collect();
         let cause = sentence(self.clause, &format!("found {} in it", found.join(", ")));
-        let message = self.clause.message.as_ref().unwrap_or(&cause);
-        format!("The call ran, but its result is withheld. {message}")
+        self.clause.message.clone().unwrap_or(cause)
     }
 }

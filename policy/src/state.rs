@@ -1,6 +1,7 @@
 //! What policy remembers between calls, as an interface that the store implements.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::fmt;
 
 use jiff::Timestamp;
@@ -26,8 +27,8 @@ pub trait State {
     /// The millionths charged to a budget after `since`, by this run, this principal or all.
     fn spent(&mut self, budget: &str, per: Per, since: Timestamp) -> Result<i64, Self::Error>;
 
-    /// Whether the handle `name` was issued with this value to this run or principal.
-    fn handle(&mut self, name: &str, value: &str, per: Per) -> Result<bool, Self::Error>;
+    /// Whether the handle `name` was issued with all of these values to this run or principal.
+    fn owns(&mut self, name: &str, values: &[String], per: Per) -> Result<bool, Self::Error>;
 }
 
 /// The labels in force.
@@ -94,29 +95,30 @@ impl fmt::Display for Per {
     }
 }
 
-/// Stands in where a scope is known to read nothing, and fails if it does.
-pub(crate) struct NoState;
+/// The memory before any call.
+#[derive(Debug)]
+pub struct Blank;
 
-impl State for NoState {
-    type Error = ();
+impl State for Blank {
+    type Error = Infallible;
 
-    fn labels(&mut self) -> Result<Labels, ()> {
-        Err(())
+    fn labels(&mut self) -> Result<Labels, Infallible> {
+        Ok(Labels::default())
     }
 
-    fn tallies(&mut self) -> Result<Tallies, ()> {
-        Err(())
+    fn tallies(&mut self) -> Result<Tallies, Infallible> {
+        Ok(Tallies::new())
     }
 
-    fn repeats(&mut self) -> Result<u64, ()> {
-        Err(())
+    fn repeats(&mut self) -> Result<u64, Infallible> {
+        Ok(0)
     }
 
-    fn spent(&mut self, _: &str, _: Per, _: Timestamp) -> Result<i64, ()> {
-        Err(())
+    fn spent(&mut self, _: &str, _: Per, _: Timestamp) -> Result<i64, Infallible> {
+        Ok(0)
     }
 
-    fn handle(&mut self, _: &str, _: &str, _: Per) -> Result<bool, ()> {
-        Err(())
+    fn owns(&mut self, _: &str, values: &[String], _: Per) -> Result<bool, Infallible> {
+        Ok(values.is_empty())
     }
 }

@@ -1,7 +1,7 @@
 //! One clause against one call. Deciding and explaining both come here, so they cannot disagree.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -13,7 +13,10 @@ use crate::facts::Facts;
 use crate::guard::Findings;
 use crate::schema::fold;
 use crate::scope::Scope;
-use crate::state::State;
+use crate::state::{Per, State};
+
+/// The most values that one call may present for one handle. Each is looked up while other calls wait.
+pub(crate) const MAX_HANDLES: usize = 1000;
 
 pub(crate) struct Trial<'a> {
     facts: &'a Facts<'a>,
@@ -23,6 +26,7 @@ pub(crate) struct Trial<'a> {
 }
 
 /// What a clause makes of a call.
+#[derive(Clone, Debug)]
 pub(crate) enum Finding {
     /// `when` is false.
     Unmet,
@@ -38,35 +42,43 @@ pub(crate) enum Finding {
     Owned,
     /// A handle's argument was not issued to the caller.
     Foreign,
+    /// A handle's argument has more values than [`MAX_HANDLES`].
+    TooManyHandles,
+}
+
+/// A [`Finding`], as far as it can be known without looking anything up.
+#[derive(Debug)]
+pub(crate) enum Claim {
+    Found(Finding),
+    /// A budget on these terms would be charged `amount`.
+    Costs {
+        amount: i64,
+        per: Per,
+        window: Option<Duration>,
+        limit: i64,
+    },
+    /// A handle's argument has these values.
+    Presents(Per, Vec<String>),
 }
 
 impl<'a> Trial<'a> {
-    pub(crate) fn open<S: State>(
-        scope: &'a Scope,
-        facts: &'a Facts<'a>,
-        state: &mut S,
-    ) -> Result<Self, S::Error> {
-        let bindings = Bindings::call(facts, &scope.roles, Memory::recall(scope.reads, state)?);
-        Ok(Self { facts, bindings, json: OnceCell::new() })
+    pub(crate) fn open(scope: &'a Scope, facts: &'a Facts<'a>, memory: Memory) -> Self {
+        Self { facts, bindings: Bindings::call(facts, &scope.roles, memory), json: OnceCell::new() }
     }
 
-    pub(crate) fn hear<S: State>(
-        &self,
-        clause: &Clause,
-        state: &mut S,
-    ) -> Result<Finding, S::Error> {
+    pub(crate) fn evaluate(&self, clause: &Clause) -> Claim {
         let failure = match clause.when.as_ref().map(|when| when.test(&self.bindings)) {
-            Some(Ok(false)) => return Ok(Finding::Unmet),
+            Some(Ok(false)) => return Claim::Found(Finding::Unmet),
             None | Some(Ok(true)) => None,
             Some(Err(failure)) => Some(failure),
         };
         match &clause.body {
-            Body::Rule(rule) => Ok(match rule.guard.as_ref().map(|guard| self.search(guard)) {
+            Body::Rule(rule) => Claim::Found(match rule.guard.as_ref().map(|it| self.search(it)) {
                 Some(found) if found.is_empty() => Finding::Clean,
                 found => Finding::Matched { failure, found: found.unwrap_or_default() },
             }),
-            Body::Budget(budget) => self.cost(&clause.name, budget, state),
-            Body::Handle(handle) => self.ownership(&clause.name, handle, state),
+            Body::Budget(budget) => self.cost(budget),
+            Body::Handle(handle) => self.presented(handle),
         }
     }
 
@@ -80,12 +92,7 @@ impl<'a> Trial<'a> {
         found.map(|detector| detector.name().to_owned()).collect()
     }
 
-    fn cost<S: State>(
-        &self,
-        name: &str,
-        budget: &Budget,
-        state: &mut S,
-    ) -> Result<Finding, S::Error> {
+    fn cost(&self, budget: &Budget) -> Claim {
         let amount = match &budget.cost {
             Cost::Fixed(amount) => Ok(*amount),
             Cost::Computed(amount) => amount
@@ -93,34 +100,49 @@ impl<'a> Trial<'a> {
                 .map_err(|failure| failure.to_string())
                 .and_then(|number| millionths(number).map_err(|error| error.to_string())),
         };
-        let amount = match amount {
-            Ok(amount) => amount,
-            Err(cause) => return Ok(Finding::BadAmount(cause)),
-        };
-        let since = budget.window.and_then(|window| self.facts.now.checked_sub(window).ok());
-        let spent = state.spent(name, budget.per, since.unwrap_or(Timestamp::UNIX_EPOCH))?;
-        Ok(match spent.checked_add(amount) {
-            Some(total) => Finding::Costs { amount, spent, is_over: total > budget.limit },
-            None => Finding::BadAmount("the total is too large".to_owned()),
-        })
+        let Budget { per, window, limit, .. } = *budget;
+        match amount {
+            Ok(amount) => Claim::Costs { amount, per, window, limit },
+            Err(cause) => Claim::Found(Finding::BadAmount(cause)),
+        }
     }
 
-    fn ownership<S: State>(
+    fn presented(&self, handle: &Handle) -> Claim {
+        let Some(mut values) = handles_at(self.facts.args, &fold(&handle.argument)) else {
+            return Claim::Found(Finding::Foreign);
+        };
+        values.sort_unstable();
+        values.dedup();
+        if values.len() > MAX_HANDLES {
+            return Claim::Found(Finding::TooManyHandles);
+        }
+        Claim::Presents(handle.per, values)
+    }
+}
+
+impl Claim {
+    pub(crate) fn settle<S: State>(
         &self,
-        name: &str,
-        handle: &Handle,
+        clause: &Clause,
+        now: Timestamp,
         state: &mut S,
     ) -> Result<Finding, S::Error> {
-        let Some(values) = handles_at(self.facts.args, &fold(&handle.argument)) else {
-            return Ok(Finding::Foreign);
-        };
-        // Asking ends at the first foreign value, so only a repeated one could make it long.
-        for value in BTreeSet::from_iter(values) {
-            if !state.handle(name, &value, handle.per)? {
-                return Ok(Finding::Foreign);
+        Ok(match *self {
+            Self::Found(ref finding) => finding.clone(),
+            Self::Presents(per, ref values) if state.owns(&clause.name, values, per)? => {
+                Finding::Owned
             }
-        }
-        Ok(Finding::Owned)
+            Self::Presents(..) => Finding::Foreign,
+            Self::Costs { amount, per, window, limit } => {
+                let since = window.and_then(|window| now.checked_sub(window).ok());
+                let spent =
+                    state.spent(&clause.name, per, since.unwrap_or(Timestamp::UNIX_EPOCH))?;
+                match spent.checked_add(amount) {
+                    Some(total) => Finding::Costs { amount, spent, is_over: total > limit },
+                    None => Finding::BadAmount("the total is too large".to_owned()),
+                }
+            }
+        })
     }
 }
 

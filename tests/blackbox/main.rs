@@ -28,6 +28,7 @@ mod operations;
 mod outbox;
 mod pairings;
 mod processes;
+mod promises;
 mod recording;
 mod requests;
 mod server_sessions;

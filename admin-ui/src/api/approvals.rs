@@ -8,9 +8,11 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
+use lockgate_core::command::Refusal;
+use lockgate_core::{CallId, CallState};
 use lockgate_engine::{Choice, Engine, VoteError};
 use lockgate_policy::{Action, Grant};
-use lockgate_store::{CallFilter, CallId, CallState, Refusal, Story};
+use lockgate_store::{CallFilter, Story};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -150,7 +152,7 @@ async fn list_approvals(
     let principal = filter.principal.map(|name| principal_id(&name).into());
     let filter = CallFilter { state: filter.state, principal, approvals: true, ..<_>::default() };
     let keeper = viewer.clone();
-    let keep = move |story: &Story| story.hold.as_ref().is_some_and(|hold| keeper.may_see(hold));
+    let keep = move |story: &Story| keeper.may_see(story);
     let page = engine.store().stories(filter, paging.by_id(), keep).await?;
     let items = page.items.into_iter().filter_map(|story| viewer.view(story)).collect();
     Ok(Json(Page { items, next: page.next }))

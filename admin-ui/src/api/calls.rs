@@ -6,9 +6,11 @@ use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_audit::Outcome;
+use lockgate_core::command;
+use lockgate_core::{CallState, Conclusion};
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
-use lockgate_store::{CallFilter, CallState, Conclusion, Story};
+use lockgate_store::{CallFilter, Story};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -133,7 +135,9 @@ async fn settle_call(
     if note.trim().is_empty() {
         return Err(Problem::bad_request("`note` must say how the outcome is known"));
     }
-    let settled = engine.store().settle(id.as_str().into(), outcome, note, admin.actor()).await?;
+    let settled = engine
+        .operate(command::Settle { call: id.as_str().into(), outcome, note, actor: admin.actor() })
+        .await?;
     let call = find(&engine, &id).await?;
     match (settled, call.settled) {
         (true, _) => Ok(Json(call)),

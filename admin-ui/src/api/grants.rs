@@ -5,9 +5,10 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
+use lockgate_core::StandingGrant;
+use lockgate_core::command::RevokeGrant;
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
-use lockgate_store::StandingGrant;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -23,11 +24,11 @@ pub struct Grant {
     /// The index of the record that gave it.
     pub id: u64,
     /// Who has it.
-    pub principal: String,
+    pub principal: Arc<str>,
     /// The tool's server.
-    pub server: String,
+    pub server: Arc<str>,
     /// The tool.
-    pub tool: String,
+    pub tool: Arc<str>,
     /// The rules that it answers. Any other still asks.
     pub rules: Vec<Arc<str>>,
     /// The run that it is limited to.
@@ -69,12 +70,13 @@ async fn revoke_grant(
     if !is_theirs && !engine.policy().permits(&person.0.subject, Action::Manage) {
         return Err(Problem::forbidden("only who gave a grant, or an `admin`, may revoke it"));
     }
-    match grant {
-        Some(grant) if engine.store().revoke_grant(id, person.actor()).await? => {
-            Ok(Json(grant.into()))
+    if let Some(grant) = grant {
+        let principal = grant.principal.clone();
+        if engine.operate(RevokeGrant { principal, grant: id, actor: person.actor() }).await? {
+            return Ok(Json(grant.into()));
         }
-        _ => Err(Problem::not_found(format!("no grant {id} is in force"))),
     }
+    Err(Problem::not_found(format!("no grant {id} is in force")))
 }
 
 impl From<StandingGrant> for Grant {

@@ -3,9 +3,11 @@
 use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
+use lockgate_core::StopTarget;
+use lockgate_core::command::{EndRun, Resume, SetStop};
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
-use lockgate_store::{CallFilter, StopTarget};
+use lockgate_store::{CallFilter, RunMemory};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -111,7 +113,7 @@ async fn stop_run(
     Body(Reason { reason }): Body<Reason>,
 ) -> Result<Json<Run>> {
     check_live(&engine, id).await?;
-    engine.store().stop(StopTarget::Run(id), admin.actor(), reason).await?;
+    engine.operate(SetStop { target: StopTarget::Run(id), actor: admin.actor(), reason }).await?;
     find(&engine, id).await.map(Json)
 }
 
@@ -123,7 +125,8 @@ async fn resume_run(
     Path(id): Path<i64>,
     _: Body<Nothing>,
 ) -> Result<Json<Run>> {
-    let lifted = engine.store().lift_stop(StopTarget::Run(id), admin.actor()).await?;
+    let lifted =
+        engine.operate(Resume { target: StopTarget::Run(id), actor: admin.actor() }).await?;
     let run = find(&engine, id).await?;
     if lifted { Ok(Json(run)) } else { Err(Problem::conflict(format!("run {id} is not stopped"))) }
 }
@@ -137,7 +140,7 @@ async fn end_run(
     _: Body<Nothing>,
 ) -> Result<Json<Run>> {
     check_live(&engine, id).await?;
-    engine.store().end_run(id, admin.actor()).await?;
+    engine.operate(EndRun { run: id, actor: admin.actor() }).await?;
     find(&engine, id).await.map(Json)
 }
 
@@ -149,30 +152,30 @@ pub(super) async fn check_live(engine: &Engine, id: i64) -> Result<()> {
 }
 
 async fn find(engine: &Engine, id: i64) -> Result<Run> {
-    let run = engine.store().run(id).await?;
+    let run = engine.store().run_by_id(id).await?;
     run.map(Run::from).ok_or_else(|| Problem::not_found(format!("there is no run {id}")))
 }
 
-impl From<lockgate_store::Run> for Run {
-    fn from(run: lockgate_store::Run) -> Self {
+impl From<RunMemory> for Run {
+    fn from(RunMemory { run, stopped, labels, principal_labels, tools }: RunMemory) -> Self {
         Self {
             id: run.id,
-            name: run.name,
-            principal: run.principal,
+            name: run.name.to_string(),
+            principal: run.principal.to_string(),
             created: run.created,
             last_call: run.last_call,
             ended: run.ended,
-            stopped: run.stopped,
-            started: run.tools.values().map(|tally| tally.started).sum(),
-            labels: run.labels.into_iter().map(Label::from).collect(),
-            principal_labels: run.principal_labels.into_iter().map(Label::from).collect(),
+            stopped,
+            started: tools.values().map(|tally| tally.started).sum(),
+            labels: labels.into_iter().map(Label::from).collect(),
+            principal_labels: principal_labels.into_iter().map(Label::from).collect(),
             calls: None,
         }
     }
 }
 
-impl From<lockgate_store::Label> for Label {
-    fn from(label: lockgate_store::Label) -> Self {
+impl From<lockgate_core::Label> for Label {
+    fn from(label: lockgate_core::Label) -> Self {
         Self { name: label.name, call: label.call.to_string(), expires: label.expires }
     }
 }

@@ -7,8 +7,9 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
 use lockgate_config::KeyKind;
+use lockgate_core::CallState;
+use lockgate_core::command::Refusal;
 use lockgate_engine::{Choice, Click, ClickError, Engine, VoteError};
-use lockgate_store::{CallState, Refusal};
 
 use super::PREFIX;
 use crate::problem::{Problem, Result};

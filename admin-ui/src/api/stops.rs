@@ -3,9 +3,10 @@
 use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
+use lockgate_core::StopTarget;
+use lockgate_core::command::{Resume, SetStop};
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
-use lockgate_store::StopTarget;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -68,7 +69,7 @@ async fn set_stop(
         StopTarget::Server(name) => servers::check_exists(&engine, name)?,
         StopTarget::Run(id) => runs::check_live(&engine, *id).await?,
     }
-    engine.store().stop(target, admin.actor(), reason).await?;
+    engine.operate(SetStop { target, actor: admin.actor(), reason }).await?;
     in_force(&engine).await
 }
 
@@ -82,15 +83,22 @@ async fn lift_stop(
     _: Body<Nothing>,
 ) -> Result<Json<Page<Stop>>> {
     let target = in_full(target.parse().map_err(Problem::bad_request)?);
-    if !engine.store().lift_stop(target.clone(), admin.actor()).await? {
+    if !engine.operate(Resume { target: target.clone(), actor: admin.actor() }).await? {
         return Err(Problem::not_found(format!("there is no stop on {target}")));
     }
     in_force(&engine).await
 }
 
 async fn in_force(engine: &Engine) -> Result<Json<Page<Stop>>> {
-    let stops = engine.store().stops().await?.into_iter();
-    Ok(Json(stops.map(|it| Stop { target: it.target, actor: it.actor, time: it.time }).collect()))
+    let stops = engine.store().stops().await?;
+    Ok(Json(
+        stops
+            .0
+            .iter()
+            .cloned()
+            .map(|it| Stop { target: it.target, actor: it.actor, time: it.time })
+            .collect(),
+    ))
 }
 
 fn in_full(target: StopTarget) -> StopTarget {

@@ -2,9 +2,10 @@
 
 use axum::Json;
 use axum::extract::State;
+use lockgate_core::CallId;
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
-use lockgate_store::{CallFilter, CallId};
+use lockgate_store::CallFilter;
 use utoipa_axum::routes;
 
 use super::calls::{self, Call, Filter};

@@ -71,7 +71,10 @@ fn severity(record: &Record) -> u8 {
     match (&record.event, record.outcome) {
         (Event::AuthFailed | Event::ToolChanged | Event::StopSet, _)
         | (_, Some(Outcome::Unknown)) => MEDIUM,
-        (Event::CallDenied | Event::CallRejected | Event::AuditErased, _) => LOW,
+        (
+            Event::CallDenied | Event::RequestDenied | Event::CallRejected | Event::AuditErased,
+            _,
+        ) => LOW,
         _ => INFORMATIONAL,
     }
 }
@@ -101,9 +104,9 @@ fn control(record: &Record) -> Option<(u8, u8)> {
     const UNKNOWN_DELAYED: (u8, u8) = (0, 14);
     match record.event {
         _ if record.observed && record.decision != Some(Decision::Allow) => Some(OBSERVED_LOGGED),
-        Event::CallStarted => Some(ALLOWED),
+        Event::CallStarted | Event::RequestSent => Some(ALLOWED),
         Event::CallApproved => Some(ALLOWED_APPROVED),
-        Event::CallDenied => Some(DENIED_BLOCKED),
+        Event::CallDenied | Event::RequestDenied => Some(DENIED_BLOCKED),
         Event::CallRejected => Some(DENIED_REJECTED),
         Event::CallHeld => Some(UNKNOWN_DELAYED),
         _ => None,

@@ -10,7 +10,7 @@ use lockgate_wire::Json;
 use serde_json::json;
 
 use crate::catalog::Server;
-use crate::replicas::Word;
+use crate::replicas::PeerMessage;
 use crate::{Engine, Route};
 
 const CONNECT_TOOL: &str = "connect_account";
@@ -77,7 +77,12 @@ impl Engine {
     async fn announce_account(&self, Account { server, person, .. }: &Account) {
         self.account_changed(server, person);
         // A replica that misses this still reads the tokens from the store.
-        self.say(&Word::Account { server: server.clone(), person: person.clone() }).await.ok();
+        self.tell_replicas(&PeerMessage::Account {
+            server: server.clone(),
+            person: person.clone(),
+        })
+        .await
+        .ok();
     }
 }
 

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use lockgate_core::command::{Ballot, Edit, Refusal, Verdict};
+use lockgate_core::{Call, CallId, CallState, Hold, People, Voter};
 use lockgate_policy::{Grant, Kind, Subject};
-use lockgate_store::{Ballot, CallId, CallState, Case, Refusal, Story, Verdict, Voter};
+use lockgate_store::Story;
 use lockgate_wire::Json;
 
-use crate::{Engine, hooks};
+use crate::Engine;
 
 /// What a person has decided.
 #[derive(Debug, Clone, Default)]
@@ -46,59 +48,77 @@ impl Engine {
         voter: Arc<Subject>,
         choice: Choice,
     ) -> Result<CallState, VoteError> {
-        let Choice { approve, arguments, grant, version, reason } = choice;
-        let voter = Voter::Person(voter);
-        let verdict = match arguments {
-            _ if !approve => Verdict::Reject,
-            Some(arguments) => {
-                Verdict::Approve { edit: self.edit(&call, &voter, arguments).await?, grant }
-            }
-            None => Verdict::Approve { edit: None, grant },
+        self.cast(call, Voter::Person(voter), choice).await
+    }
+
+    pub(crate) async fn cast(
+        &self,
+        id: CallId,
+        voter: Voter,
+        choice: Choice,
+    ) -> Result<CallState, VoteError> {
+        let story = self.store().story(id).await?;
+        let Some(Story { call, arguments, hold: Some(hold), context, .. }) = story else {
+            return Err(Refusal::NotFound.into());
         };
-        Ok(self
-            .store()
-            .vote(Ballot { call, voter, verdict, version, reason }, self.policy())
-            .await??)
+        let caller = context.ok_or(Refusal::Settled(call.state))?.subject;
+        let grant = choice.grant;
+        loop {
+            let mut ballot = Ballot {
+                call: call.id.clone(),
+                caller: caller.clone(),
+                voter: voter.clone(),
+                verdict: if choice.approve {
+                    Verdict::Approve { edit: None, grant }
+                } else {
+                    Verdict::Reject
+                },
+                version: choice.version,
+                reason: choice.reason.clone(),
+                rules: self.rules(),
+                people: People::new(),
+            };
+            if let Some(edited) = choice.arguments.as_ref().filter(|_| choice.approve) {
+                let before = arguments.as_ref().ok_or(Refusal::NotFound)?;
+                let edit = self.edit(&ballot, &call, &hold, before, edited).await?;
+                ballot.verdict = Verdict::Approve { edit, grant };
+            }
+            if let Some(outcome) = self.decide(ballot).await? {
+                return Ok(outcome?);
+            }
+        }
     }
 
     /// The call with other arguments, validated as the caller's were. None if they are the same.
     async fn edit(
         &self,
-        id: &CallId,
-        voter: &Voter,
-        arguments: Json,
-    ) -> Result<Option<Box<Case>>, VoteError> {
-        let story = self.store().story(id.clone()).await?;
-        let Some(Story { call, arguments: Some(before), hold: Some(hold) }) = story else {
-            return Err(Refusal::NotFound.into());
-        };
-        let context = hold.context.as_ref().ok_or(Refusal::Settled(call.state))?;
-        if voter.may_decide(&self.policy(), &hold).is_empty() {
-            return Err(Refusal::NotTheirs.into());
-        }
-        if call.state != CallState::Held {
-            return Err(Refusal::Settled(call.state).into());
-        }
+        ballot: &Ballot,
+        call: &Call,
+        hold: &Hold,
+        before: &Json,
+        arguments: &Json,
+    ) -> Result<Option<Box<Edit>>, VoteError> {
+        // Who may not vote learns nothing of the arguments or the schema.
+        ballot.check(call, hold)?;
         if arguments.canonical() == before.canonical() {
             return Ok(None);
         }
         if !hold.is_editable() || call.kind == Kind::Resource {
             return Err(Refusal::NotEditable.into());
         }
-        let invalid = |why: &dyn std::fmt::Display| VoteError::InvalidArguments(why.to_string());
         if !arguments.is_object() {
-            return Err(invalid(&"`arguments` must be an object"));
+            return Err(invalid("`arguments` must be an object"));
         }
-        arguments.check_unambiguous().map_err(|why| invalid(&why))?;
-        let (subject, run) = (&context.subject, call.run.name.clone());
-        let case = if *call.server == *hooks::BUILTIN {
-            self.builtin_case(subject, run, &call.tool, arguments)
-        } else {
-            let target = self.recall(&call, &before).await?;
-            let target = target.ok_or_else(|| invalid(&"the call's server has left the config"))?;
-            target.check(&arguments).map_err(|why| invalid(&why))?;
-            target.case(self, subject, run, &arguments)
-        };
-        case.map(|case| Some(Box::new(case))).map_err(|why| invalid(&why.message))
+        arguments.check_unambiguous().map_err(invalid)?;
+        let target = self.recall(call, before).await?;
+        let target = target.ok_or_else(|| invalid("the call's server has left the config"))?;
+        target.check(arguments).map_err(invalid)?;
+        let evaluated =
+            self.evaluate(&ballot.rules, &target, &ballot.caller, call, arguments).await;
+        Ok(Some(evaluated.map_err(invalid)?.into()))
     }
+}
+
+fn invalid(why: impl ToString) -> VoteError {
+    VoteError::InvalidArguments(why.to_string())
 }

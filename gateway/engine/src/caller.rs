@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lockgate_config::ServerName;
+use lockgate_core::{Call, DEFAULT_RUN};
 use lockgate_identity::Principal;
-use lockgate_store::{Call, DEFAULT_RUN};
 use lockgate_wire::{Client, Object, RpcError};
 
 use crate::Engine;

@@ -25,7 +25,7 @@ use lockgate_wire::ListKind;
 use tokio::sync::broadcast;
 
 pub(crate) use self::{item::Tool, server::Server};
-use crate::replicas::Word;
+use crate::replicas::PeerMessage;
 use crate::{Engine, Route, StartError};
 
 /// Notices that a slow listener may fall behind by, before it is told that all has changed.
@@ -168,7 +168,7 @@ impl Engine {
         let found = self.store().accept(server.into(), tool.into(), digest, actor.into()).await?;
         if found {
             self.pins_changed(server);
-            self.say(&Word::Accepted { server: server.into() }).await?;
+            self.tell_replicas(&PeerMessage::Accepted { server: server.into() }).await?;
         }
         Ok(found)
     }

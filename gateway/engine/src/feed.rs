@@ -4,9 +4,10 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use lockgate_config::ServerName;
-use lockgate_policy::{Kind, ToolFacts, mask_secrets};
+use lockgate_core::{Door, FromServer};
+use lockgate_policy::{Kind, ToolFacts};
 use lockgate_upstream::{Notice, Subscription, Tenant};
-use lockgate_wire::{Json, ListKind, Notification, Object, Params, RpcError};
+use lockgate_wire::{ListKind, Notification, Object, Params, RpcError, method};
 use parking_lot::Mutex;
 use tokio::sync::broadcast::{self, error::RecvError};
 
@@ -34,7 +35,15 @@ pub struct Feed {
     caller: Caller,
     interests: Interests,
     news: broadcast::Receiver<News>,
-    ready: VecDeque<Notification>,
+    ready: VecDeque<Item>,
+}
+
+/// Something that a client is to hear.
+#[derive(Debug, Clone)]
+enum Item {
+    Changed(ListKind),
+    /// A server's own words, which have yet to pass this door.
+    Said(ServerName, Door, FromServer<Notification>),
 }
 
 impl Engine {
@@ -68,9 +77,15 @@ impl Engine {
         if !self.could_use(caller, &server, Kind::Resource, own, &ToolFacts::default()) {
             return Err(RpcError::resource_not_found(uri));
         }
-        let subscribe = async { server.link(&server.asker_of(caller)).await?.subscribe(own).await };
-        let subscription =
-            subscribe.await.map_err(|cause| crate::relay::failure(&server, &cause))?;
+        let door = self.door(caller, &server, Kind::Resource, own, method::SUBSCRIBE)?;
+        let params = Params::from(Object::new().with("uri", own));
+        let params = self.pass(&door, move |door| door.request(params.clone())).await?;
+        let subscribe =
+            async { server.link(&server.asker_of(caller)).await?.subscribe(params).await };
+        let subscription = match subscribe.await {
+            Ok(subscription) => subscription,
+            Err(cause) => return self.pass_failure(&door, &server, cause).await.map(drop),
+        };
         let interest = Interest {
             server: server.name().clone(),
             uri: own.to_owned(),
@@ -109,15 +124,36 @@ impl Interests {
 impl Feed {
     /// The next notification; none once the caller's credential is no longer in force. Cancel-safe.
     pub async fn next(&mut self) -> Option<Notification> {
-        while self.ready.is_empty() {
-            match self.news.recv().await {
-                Ok(News::Notice(news)) => self.hear(&news.0, &news.1),
-                Ok(News::Reloaded) | Err(RecvError::Lagged(_)) => self.all_changed(),
-                Err(RecvError::Closed) => return None,
+        loop {
+            let Some(item) = self.ready.front().cloned() else {
+                match self.news.recv().await {
+                    Ok(News::Notice(news)) => self.hear(&news.0, &news.1),
+                    Ok(News::Reloaded) | Err(RecvError::Lagged(_)) => self.all_changed(),
+                    Err(RecvError::Closed) => return None,
+                }
+                continue;
+            };
+            self.engine.identity().find(self.caller.principal.id()).await.ok()??;
+            let notification = self.screen(item).await;
+            self.ready.pop_front();
+            if notification.is_some() {
+                return notification;
             }
         }
-        self.engine.identity().find(self.caller.principal.id()).await.ok()??;
-        self.ready.pop_front()
+    }
+
+    async fn screen(&self, item: Item) -> Option<Notification> {
+        let (server, door, said) = match item {
+            Item::Changed(list) => return Some(Notification::new(list.changed(), Object::new())),
+            Item::Said(server, door, said) => (server, door, said),
+        };
+        let mut said = self.engine.pass(&door, move |door| door.notice(said.clone())).await.ok()?;
+        if said.method == method::RESOURCE_UPDATED {
+            let members = &mut said.params.members;
+            let name = self.interests.name_of(&server, &members.string("uri")?)?;
+            members.set("uri", name.as_str());
+        }
+        Some(said)
     }
 
     fn hear(&mut self, name: &ServerName, notice: &Notice) {
@@ -130,6 +166,10 @@ impl Feed {
             tenant.covers(caller.principal.id())
                 && tenant.run.as_ref().is_none_or(|run| *run == caller.run_name())
         };
+        let said = |kind, target: &str, notification: &FromServer<Notification>| {
+            let door = engine.door(caller, server, kind, target, method::LOG_MESSAGE).ok()?;
+            Some(Item::Said(name.clone(), door, notification.clone()))
+        };
         match notice {
             Notice::Changed { tenant, list }
                 if tenant.covers(caller.principal.id()) || server.is_public(*list) =>
@@ -140,23 +180,21 @@ impl Feed {
                 self.all_changed()
             }
             Notice::ResourceUpdated { tenant, uri, notification } if is_theirs(tenant) => {
-                let readable =
-                    engine.could_use(caller, server, Kind::Resource, uri, &ToolFacts::default());
-                if let Some(name) = self.interests.name_of(name, uri).filter(|_| readable) {
-                    let mut notification = notification.clone();
-                    notification.params.members.set("uri", name.as_str());
-                    self.ready.push_back(notification);
+                let is_wanted = self.interests.name_of(name, uri).is_some();
+                let facts = ToolFacts::default();
+                if is_wanted && engine.could_use(caller, server, Kind::Resource, uri, &facts) {
+                    self.ready.extend(said(Kind::Resource, uri, notification));
                 }
             }
             Notice::Other { tenant, notification } if is_theirs(tenant) => {
-                self.ready.extend(masked(notification))
+                self.ready.extend(said(Kind::Tool, method::LOG_MESSAGE, notification));
             }
             _ => {}
         }
     }
 
     fn changed(&mut self, list: ListKind) {
-        self.ready.push_back(Notification::new(list.changed(), Object::new()));
+        self.ready.push_back(Item::Changed(list));
     }
 
     fn all_changed(&mut self) {
@@ -164,14 +202,4 @@ impl Feed {
             .into_iter()
             .for_each(|it| self.changed(it));
     }
-}
-
-/// No rule applies to what belongs to no call, so the built-in detectors always do.
-fn masked(notification: &Notification) -> Option<Notification> {
-    let params =
-        Json::parse(mask_secrets(notification.params.to_json().text()).into_owned()).ok()?;
-    Some(Notification {
-        method: notification.method.clone(),
-        params: Params::parse(Some(&params)).ok()?,
-    })
 }

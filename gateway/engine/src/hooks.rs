@@ -3,16 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lockgate_policy::{Kind, Subject, Target};
-use lockgate_store::{
-    Admission, Call, CallId, CallState, Case, Claim, Conclusion, Ending, Permit, Proposal, Story,
-};
-use lockgate_wire::{Json, Object, RpcError};
-use tokio::time::Instant;
+use lockgate_core::command::{Admission, End};
+use lockgate_core::{CallState, Conclusion, Permit};
+use lockgate_store::Story;
+use lockgate_wire::{Json, Object};
+use tracing::debug;
 
-use crate::call::{self, Fault};
+use crate::call::{Fault, Purpose, Waited, Waiter, messages};
 use crate::caller::check_name;
-use crate::{Caller, Engine, Outlet, Presence, Route, own_tools};
+use crate::{CallRequest, Caller, Engine, Outlet, Presence, Route, own_tools};
 
 /// The server that a harness's own tools are said to be of.
 pub(crate) const BUILTIN: &str = "builtin";
@@ -59,51 +58,49 @@ impl Engine {
         })
     }
 
-    pub(crate) fn builtin_case(
-        &self,
-        subject: &Arc<Subject>,
-        run: Arc<str>,
-        tool: &str,
-        input: Json,
-    ) -> Result<Case, RpcError> {
-        let target = Target { kind: Kind::Tool, server: BUILTIN, name: tool };
-        Case::new(self.policy(), subject.clone(), run, target, None, input)
-            .map_err(RpcError::invalid_params)
-    }
-
     async fn judge_hook(
         &self,
         mut caller: Caller,
-        call: HookCall,
+        asked: HookCall,
         outlet: &Outlet,
     ) -> Result<HookVerdict, Fault> {
         self.name_run(&mut caller, &Object::new()).await?;
-        check_name("`tool_name`", &call.tool)?;
+        check_name("`tool_name`", &asked.tool)?;
         // The MCP call that follows names this use of its tool, and not its conversation.
-        let tool_use = call.tool_use.as_deref().filter(|_| call.tool.starts_with(MCP_PREFIX));
+        let tool_use = asked.tool_use.as_deref().filter(|_| asked.tool.starts_with(MCP_PREFIX));
         if let (Some(tool_use), Some(run)) = (tool_use, caller.run.clone()) {
             self.store().announce_tool_use(caller.principal.id(), tool_use, run).await?;
         }
-        if self.comes_through_the_gateway(&call.tool) {
+        if self.comes_through_the_gateway(&asked.tool) {
             return Ok(HookVerdict::Pass);
         }
-        let (subject, input) = (&caller.principal.subject, call.input.clone());
-        let proposal = Proposal {
-            case: Arc::new(self.builtin_case(subject, caller.run_name(), &call.tool, input)?),
-            idempotency_key: None,
-            client: caller.client.clone(),
-            meta: Object::new(),
-            barred: caller.check_run().err(),
-            config: self.config(),
-        };
-        match self.store().admit(proposal).await? {
-            Admission::Started(permit) if call.is_changed_in(&permit) => {
-                self.hand_back(permit).await
+        let request = CallRequest::builtin(&asked.tool, asked.input.clone());
+        let (admission, ..) = self.admit(&caller, &request).await?;
+        let id = match admission {
+            Admission::Started(permit) if asked.is_changed_in(&permit) => {
+                return self.hand_back(permit).await;
             }
-            Admission::Started(permit) => self.delegate(&call, permit).await,
-            Admission::Stored(id) => self.await_approval(&caller, &call, &id, outlet).await,
-            Admission::KeyInUse => Err(Fault::Refused("its idempotency key is in use".into())),
-        }
+            Admission::Started(permit) => return self.delegate(&caller, &asked, permit).await,
+            Admission::Stored(id) => id,
+            Admission::KeyInUse => return Err(Fault::Refused(messages::KEY_IN_USE.into())),
+        };
+        let waiter = Waiter::new(self, Some((&caller, outlet)), Purpose::Hook);
+        let reason = match waiter.wait(&id).await? {
+            (_, Waited::Delegated(permit)) => return self.delegate(&caller, &asked, permit).await,
+            (Story { call, .. }, Waited::Over(_)) => {
+                let delivers = outlet.presence() == Presence::Here;
+                match self.conclusion(&caller, &call, None, delivers).await? {
+                    Conclusion::Note(note) => messages::describe(&call, note.as_deref()),
+                    Conclusion::Reply(_) => messages::describe(&call, None),
+                }
+            }
+            (story, _) => format!(
+                "{} Nothing has run yet. Use the tool again with the same input to keep waiting (id {id}).",
+                messages::status(&story)
+            ),
+        };
+        debug!(call = %id, "hook answered with a denial");
+        Ok(HookVerdict::Deny(reason))
     }
 
     /// Whether a tool is one of ours, which is decided when its call arrives and not twice.
@@ -115,87 +112,33 @@ impl Engine {
         server == GATEWAY || own_tools::is_own(name) || self.split_name(&Route::All, name).is_some()
     }
 
-    async fn await_approval(
+    /// Leaves a started call to the harness.
+    async fn delegate(
         &self,
         caller: &Caller,
         asked: &HookCall,
-        id: &CallId,
-        outlet: &Outlet,
+        permit: Permit,
     ) -> Result<HookVerdict, Fault> {
-        let deadline = Instant::now() + caller.habits(&self.config().waiting).hold;
-        let mut watch = self.store().watch(id);
-        loop {
-            let story = self.story_of(caller, id).await?;
-            let story = story.ok_or_else(|| Fault::Refused("it was not stored".into()))?;
-            let (state, is_here) = (story.call.state, outlet.presence() == Presence::Here);
-            if state.is_final() && is_here {
-                return self.refuse(&story.call).await;
-            }
-            if state == CallState::Approved && is_here {
-                match self.claim_builtin(caller, &story).await? {
-                    Some(permit) => return self.delegate(asked, permit).await,
-                    None => continue,
-                }
-            }
-            tokio::select! {
-                () = watch.changed() => continue,
-                () = tokio::time::sleep_until(deadline) => {}
-                () = outlet.is_now(Presence::Away) => {}
-                () = self.0.closing.cancelled() => {}
-            }
-            let status = call::status(&story);
-            return Ok(HookVerdict::Deny(format!(
-                "{status} Nothing has run yet. Use the tool again with the same input to keep waiting (id {id})."
-            )));
+        let call = permit.call();
+        self.store().run(End::new(call, self.store().vault(), CallState::Delegated, None)).await?;
+        if call.open {
+            self.collect(caller, call, true).await?;
         }
-    }
-
-    async fn claim_builtin(&self, caller: &Caller, story: &Story) -> Result<Option<Permit>, Fault> {
-        let claim = match story {
-            Story { call, arguments: Some(input), hold: Some(hold) } => {
-                let (subject, run) = (&caller.principal.subject, caller.run_name());
-                let case = self.builtin_case(subject, run, &call.tool, input.clone())?;
-                Claim::Judge(Arc::new(case), hold.version)
-            }
-            _ => Claim::Barred(call::ERASED.into()),
-        };
-        Ok(self.store().claim(story.call.id.clone(), claim).await?)
-    }
-
-    /// Leaves a started call to the harness.
-    async fn delegate(&self, asked: &HookCall, permit: Permit) -> Result<HookVerdict, Fault> {
-        let ending = Ending::new(CallState::Delegated);
-        self.store().end(permit.call(), &ending, true).await.flushed().await?;
-        if permit.call().open {
-            self.store().delivered(permit.call().id.clone()).await;
+        debug!(call = %call.id, "hook answered with leave to run");
+        if asked.is_changed_in(&permit) {
+            return Ok(HookVerdict::Replace(permit.arguments().clone()));
         }
-        Ok(if asked.is_changed_in(&permit) {
-            HookVerdict::Replace(permit.arguments().clone())
-        } else {
-            HookVerdict::Pass
-        })
+        Ok(HookVerdict::Pass)
     }
 
     /// Has the model itself send the input that a guard has masked. A harness takes other input only
     /// with leave to skip its own prompt, and no person has given that.
     async fn hand_back(&self, permit: Permit) -> Result<HookVerdict, Fault> {
         let note = "Lockgate's policy masks part of this input. Nothing has run.";
-        let ending =
-            Ending { note: Some(note.into()), unsent: true, ..Ending::new(CallState::Failed) };
-        self.store().end(permit.call(), &ending, true).await.flushed().await?;
+        let end =
+            End::new(permit.call(), self.store().vault(), CallState::Failed, Some(note.into()));
+        self.store().run(end.unsent()).await?;
         Ok(HookVerdict::Deny(format!("{note} It may run as: {}", permit.arguments())))
-    }
-
-    /// Tells why a call that is over will not run.
-    async fn refuse(&self, call: &Call) -> Result<HookVerdict, Fault> {
-        let note = match self.store().conclusion(call).await? {
-            Conclusion::Note(note) => note,
-            Conclusion::Reply(_) => None,
-        };
-        if call.open {
-            self.store().delivered(call.id.clone()).await;
-        }
-        Ok(HookVerdict::Deny(call::describe(call, note.as_deref())))
     }
 }
 

@@ -1,7 +1,8 @@
-//! The life of a call: catalog, runs, approvals, tasks and recovery.
+//! Driving the core: the catalog, waiting, sending, tasks and recovery.
 //!
-//! Start at [`Engine::call`], which shows that life from top to bottom. The engine speaks one model
-//! of MCP, shaped like the modern revision. It knows no listener, transport or database.
+//! The core has the rules of a call's life, and the engine gives them what they lack: servers,
+//! callers and time. Start at [`Engine::call`]. The engine speaks one model of MCP, shaped like the
+//! modern revision. It knows no listener, transport or database.
 
 mod accounts;
 mod approvals;
@@ -37,6 +38,8 @@ pub use feed::{Feed, Interests};
 pub use hooks::{HookCall, HookVerdict};
 pub use lifecycle::StartError;
 use lockgate_config::Config;
+use lockgate_core::Rules;
+use lockgate_core::command::Operates;
 use lockgate_identity::Identity;
 use lockgate_outbox::Clicks;
 pub use lockgate_outbox::{Click, ClickError};
@@ -57,7 +60,7 @@ pub use watched::Watched;
 ///
 /// A reload replaces what it gives as "in force", so a task that lives long asks anew each time.
 #[derive(Debug, Clone)]
-pub struct Engine(Arc<Parts>, Option<Arc<Edition>>);
+pub struct Engine(Arc<Parts>);
 
 #[derive(Debug)]
 struct Parts {
@@ -66,8 +69,9 @@ struct Parts {
     refusal: ArcSwapOption<String>,
     store: Store,
     telemetry: Telemetry,
-    running: call::Running,
-    errands: call::Errands,
+    running: call::RunningCalls,
+    remote_requests: call::RemoteRequests,
+    turns: call::Turns,
     /// The calls that are out at their servers.
     drivers: TaskTracker,
     /// Comes before `closing`, so that load balancers look elsewhere while calls are still served.
@@ -80,17 +84,22 @@ struct Parts {
 impl Engine {
     /// The config in force.
     pub fn config(&self) -> Arc<Config> {
-        self.edition().config.clone()
+        self.0.edition.load().rules.config.clone()
     }
 
     /// The policy in force.
     pub fn policy(&self) -> Arc<Policy> {
-        self.edition().policy.clone()
+        self.0.edition.load().rules.policy.clone()
     }
 
     /// All that is durable.
     pub fn store(&self) -> &Store {
         &self.0.store
+    }
+
+    /// Does an operator's bidding, and returns whether that has changed anything.
+    pub async fn operate(&self, command: impl Operates) -> Result<bool, lockgate_store::Error> {
+        self.store().run(command).await
     }
 
     /// Who is who.
@@ -106,6 +115,10 @@ impl Engine {
     /// Metrics and traces.
     pub fn telemetry(&self) -> &Telemetry {
         &self.0.telemetry
+    }
+
+    fn rules(&self) -> Arc<Rules> {
+        self.0.edition.load().rules.clone()
     }
 
     fn catalog(&self) -> Arc<catalog::Catalog> {

@@ -6,9 +6,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
+use futures_util::future::join_all;
 use jiff::Timestamp;
 use lockgate_audit::{Event, Record};
 use lockgate_config::{Config, ServerName};
+use lockgate_core::Rules;
+use lockgate_core::command::Expire;
 use lockgate_outbox::Outbox;
 use lockgate_policy::Policy;
 use lockgate_store::{Access, Store};
@@ -16,6 +19,7 @@ use lockgate_telemetry::Telemetry;
 use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
+use crate::call::Turns;
 use crate::catalog::Catalog;
 use crate::reload::Edition;
 use crate::{Engine, Parts};
@@ -63,9 +67,14 @@ impl Engine {
             catalog: Catalog::new(&config, store.clone(), &supervisor)?.into(),
             outbox: Outbox::prepare(&config, &store).await?.into(),
             loaded: Timestamp::now(),
-            config: config.clone(),
-            policy,
+            rules: Arc::new(Rules {
+                config: config.clone(),
+                policy,
+                vault: store.vault().clone(),
+                generation: 0,
+            }),
         };
+        store.enforce(&edition.rules);
         edition.outbox.begin().await;
         let parts = Parts {
             telemetry: Telemetry::start(config.tracing.as_ref()).map_err(StartError::Tracing)?,
@@ -73,13 +82,14 @@ impl Engine {
             refusal: Default::default(),
             has_given_notice: Default::default(),
             running: Default::default(),
-            errands: Default::default(),
+            remote_requests: Default::default(),
+            turns: Turns::new(),
             left: Default::default(),
             drivers: Default::default(),
             closing: Default::default(),
             store,
         };
-        let engine = Self(Arc::new(parts), None);
+        let engine = Self(Arc::new(parts));
         engine.log_start().await?;
         engine.join_replicas().await?;
         tokio::spawn(engine.clone().sweep());
@@ -127,6 +137,11 @@ impl Engine {
         self.leave_replicas().await;
     }
 
+    /// False once only a restart can make the gateway serve again.
+    pub fn is_alive(&self) -> bool {
+        self.store().is_alive()
+    }
+
     /// Whether calls could be recorded now, and the gateway means to go on.
     pub async fn is_ready(&self) -> bool {
         let is_leaving = self.0.has_given_notice.load(Relaxed) || self.0.closing.is_cancelled();
@@ -156,9 +171,15 @@ impl Engine {
     }
 
     async fn sweep(self) {
-        while self.0.closing.run_until_cancelled(tokio::time::sleep(SWEEP)).await.is_some() {
-            // The writer has logged any fault, and the next sweep tries again.
-            self.store().expire_holds().await.ok();
+        while self.pause(SWEEP).await {
+            // The writer logs any fault, and the next sweep tries again.
+            let overdue = self.store().overdue().await.unwrap_or_default();
+            join_all(overdue.into_iter().map(|call| self.store().run(Expire(call)))).await;
         }
+    }
+
+    /// Sleeps, and returns false if the gateway begins to stop meanwhile.
+    pub(crate) async fn pause(&self, duration: Duration) -> bool {
+        self.0.closing.run_until_cancelled(tokio::time::sleep(duration)).await.is_some()
     }
 }

@@ -82,7 +82,7 @@ impl Engine {
                 tracing::warn!(%error, "{what} failed, and will be tried again");
                 RETRY
             });
-            if self.0.closing.run_until_cancelled(tokio::time::sleep(pause)).await.is_none() {
+            if !self.pause(pause).await {
                 return;
             }
         }

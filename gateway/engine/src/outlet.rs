@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use futures_util::future::{BoxFuture, OptionFuture};
 use lockgate_wire::{Json, LogLevel, Notification, Object, meta, method};
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -35,6 +36,7 @@ struct Shared {
     log_level: Option<LogLevel>,
     /// The latest progress that was sent, and whether the gateway has made any up.
     progress: Mutex<(f64, bool)>,
+    deferred: Mutex<Option<BoxFuture<'static, ()>>>,
 }
 
 impl Outlet {
@@ -54,12 +56,23 @@ impl Outlet {
             token,
             log_level,
             progress: Mutex::default(),
+            deferred: Mutex::default(),
         }))
     }
 
     /// Lets no more notifications through, as the request is about to be answered.
     pub fn close(&self) {
         self.0.sink.lock().take();
+    }
+
+    /// Does what is left to do for the request once it has been answered. This must be awaited.
+    pub async fn finish(self) {
+        let deferred = self.0.deferred.lock().take();
+        OptionFuture::from(deferred).await;
+    }
+
+    pub(crate) fn defer(&self, work: BoxFuture<'static, ()>) {
+        *self.0.deferred.lock() = Some(work);
     }
 
     /// Returns once the caller is at least as far gone as `presence`.

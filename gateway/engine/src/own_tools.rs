@@ -1,10 +1,12 @@
 //! The gateway's own tools. No rule applies to them, and they show a caller only its own calls.
 
-use lockgate_store::{CallFilter, CallState, Paging, Story};
+use lockgate_core::command::CheckStops;
+use lockgate_core::{CallId, CallState};
+use lockgate_store::{CallFilter, Paging, Story};
 use lockgate_wire::{Json, Object, toward_client};
 use serde_json::json;
 
-use crate::call::{Fault, Visit};
+use crate::call::{Attempt, Fault, messages};
 use crate::{Answer, hooks};
 
 pub(crate) const WAIT: &str = "lockgate__wait";
@@ -39,22 +41,20 @@ pub(crate) fn definitions() -> [Json; 2] {
     [wait.into(), history.into()]
 }
 
-impl Visit<'_> {
+impl Attempt<'_> {
     pub(crate) async fn own_tool(self) -> Result<Answer, Fault> {
         if &*self.request.name == HISTORY {
             return Ok(Answer::Reply(Ok(self.history().await?)));
         }
         let id = self.request.arguments.as_object().and_then(|arguments| arguments.string("id"));
-        let id = (*id
-            .ok_or_else(|| Fault::Refused("Give the call's `id`, as a string.".into()))?)
-        .into();
-        match self.engine.story_of(self.caller, &id).await? {
-            Some(story) if *story.call.server == *hooks::BUILTIN => Err(Fault::Refused(
-                "That call is of one of your own tools. Use the tool again, with the same input."
-                    .into(),
-            )),
-            _ => self.attend(&id).await,
+        let id = id.ok_or_else(|| Fault::Refused("Give the call's `id`, as a string.".into()))?;
+        let id = CallId::from(&*id);
+        let story = self.engine.store().story(id.clone()).await?;
+        if story.is_some_and(|it| self.caller.owns(&it.call) && *it.call.server == *hooks::BUILTIN)
+        {
+            return Err(Fault::Refused(messages::BUILT_IN.into()));
         }
+        self.attend(&id).await
     }
 
     async fn history(&self) -> Result<Object, Fault> {
@@ -66,10 +66,11 @@ impl Visit<'_> {
                     .into(),
             ));
         }
+        let check = CheckStops { principal: caller.principal.id().clone(), run: caller.run_name() };
+        let run = engine.store().run_id(check.principal.to_string(), check.run.to_string()).await?;
+        engine.store().run(check).await?.map_err(|stopped| Fault::Blocked(stopped.into()))?;
         let mut stories = Vec::new();
-        if let Some(run) =
-            engine.store().run_id(caller.principal.id().clone(), caller.run_name()).await?
-        {
+        if let Some(run) = run {
             use CallState::{Approved, Held, Started, Unknown};
             for state in [None, Some(Held), Some(Approved), Some(Started), Some(Unknown)] {
                 let filter = CallFilter { run: Some(run), state, ..CallFilter::default() };

@@ -1,7 +1,12 @@
 //! Requests that are passed on without becoming calls: completion, and what the config lets through.
 
-use lockgate_policy::{Kind, ToolFacts};
-use lockgate_wire::{Params, Reply, RpcError, method};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use lockgate_core::{Case, Door};
+use lockgate_policy::{Kind, Target, ToolFacts};
+use lockgate_upstream::Error;
+use lockgate_wire::{Object, Params, Reply, RpcError, method};
 
 use crate::catalog::Server;
 use crate::{Caller, Engine};
@@ -31,7 +36,8 @@ impl Engine {
         let mut judged = given.members;
         judged.retain(|member| member == "type");
         params.members.set("ref", judged.with(key, &*name));
-        request(&server, caller, method::COMPLETE, params).await
+        let door = self.door(caller, &server, kind, &name, method::COMPLETE)?;
+        self.relay(&door, &server, caller, method::COMPLETE, params).await
     }
 
     /// Passes on a method that no revision defines, if exactly one server on the route allows it.
@@ -41,22 +47,59 @@ impl Engine {
         let mut allowing = servers.filter(|it| it.config.allow_methods.iter().any(|it| it == name));
         match (allowing.next(), allowing.next()) {
             (Some(server), None) if !method::is_known(name) => {
-                request(server, caller, name, params).await
+                let door = self.door(caller, server, Kind::Tool, name, name)?;
+                self.relay(&door, server, caller, name, params).await
             }
             _ => Err(RpcError::method_not_found(name)),
         }
     }
-}
 
-async fn request(server: &Server, caller: &Caller, method: &str, mut params: Params) -> Reply {
-    crate::call::keep_for_server(&mut params.meta);
-    let request = async {
-        server.link(&server.asker_of(caller)).await?.request(method, params, &caller.client).await
-    };
-    request.await.map_err(|cause| failure(server, &cause))?
-}
+    /// The door for a `method` that is no call. The rules that cover the target `name` apply to it.
+    pub(crate) fn door(
+        &self,
+        caller: &Caller,
+        server: &Server,
+        kind: Kind,
+        name: &str,
+        method: &str,
+    ) -> Result<Door, RpcError> {
+        let subject = caller.principal.subject.clone();
+        let target = Target { kind, server: server.name(), name };
+        let uri = (kind == Kind::Resource).then_some(name);
+        let arguments = Object::new().with_some("uri", uri).to_json();
+        let now = Timestamp::now();
+        let case =
+            Case::new(self.rules(), subject, caller.run_name(), target, None, arguments, now);
+        Ok(Door::of_request(Arc::new(case.map_err(RpcError::invalid_params)?), method))
+    }
 
-/// The server's own error if it gave one, else why it could not be asked.
-pub(crate) fn failure(server: &Server, cause: &lockgate_upstream::Error) -> RpcError {
-    cause.rpc().cloned().unwrap_or_else(|| RpcError::internal(server.unavailable(cause)))
+    async fn relay(
+        &self,
+        door: &Door,
+        server: &Server,
+        caller: &Caller,
+        method: &str,
+        mut params: Params,
+    ) -> Reply {
+        crate::call::keep_for_server(&mut params.meta);
+        let params = self.pass(door, move |door| door.request(params.clone())).await?;
+        let request = async {
+            let link = server.link(&server.asker_of(caller)).await?;
+            link.request(method, params, &caller.client).await
+        };
+        match request.await {
+            Ok(reply) => self.pass(door, move |door| door.response(reply.clone())).await?,
+            Err(cause) => self.pass_failure(door, server, cause).await,
+        }
+    }
+
+    /// The server's own error if it gave one, else why it could not be asked.
+    pub(crate) async fn pass_failure(&self, door: &Door, server: &Server, cause: Error) -> Reply {
+        let note = format!("{}.", server.unavailable(&cause));
+        let screen = move |door: &Door| match cause.reply() {
+            Some(reply) => door.response(reply),
+            None => door.no_response(&note, cause.said()),
+        };
+        self.pass(door, screen).await?
+    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use lockgate_audit::{Event, Record};
 use lockgate_config::{Changes, Config};
+use lockgate_core::Rules;
 use lockgate_identity::Identity;
 use lockgate_outbox::Outbox;
 use lockgate_policy::Policy;
@@ -19,8 +20,7 @@ const DELIVERIES: [&str; 4] = ["webhooks", "slack", "sinks", "audit"];
 /// One config and one policy, with all that is made from them.
 #[derive(Debug)]
 pub(crate) struct Edition {
-    pub(crate) config: Arc<Config>,
-    pub(crate) policy: Arc<Policy>,
+    pub(crate) rules: Arc<Rules>,
     pub(crate) identity: Arc<Identity>,
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) outbox: Arc<Outbox>,
@@ -60,8 +60,8 @@ impl Engine {
         trigger: Trigger,
     ) -> Result<bool, ReloadError> {
         let old = self.edition();
-        let changes = config.settings.since(&old.config.settings);
-        let is_new_policy = policy.version() != old.policy.version();
+        let changes = config.settings.since(&old.rules.config.settings);
+        let is_new_policy = policy.version() != old.rules.policy.version();
         let differs = is_new_policy || !changes.sections().is_empty();
         if !differs && trigger == Trigger::File && self.refusal().is_none() {
             return Ok(false);
@@ -70,13 +70,15 @@ impl Engine {
         let new = Arc::new(self.next_edition(&old, config, policy, &changes).await?);
 
         let mut reloaded = record(Event::ConfigReloaded, trigger);
-        reloaded.policy = Some(new.policy.version().to_owned());
+        reloaded.policy = Some(new.rules.policy.version().to_owned());
         reloaded.detail.insert("changed".into(), changes.sections().into_iter().collect());
         self.store().log(reloaded, &[]).await.map_err(StartError::from)?;
         if is_new_policy {
-            self.log_policy(&new.policy).await.map_err(StartError::from)?;
+            self.log_policy(&new.rules.policy).await.map_err(StartError::from)?;
         }
 
+        // In this order, no call is admitted under the old rules and the new servers.
+        self.store().enforce(&new.rules);
         self.0.edition.store(new.clone());
         self.0.refusal.store(None);
         self.retire_servers(&old.catalog, &new.catalog);
@@ -112,18 +114,8 @@ impl Engine {
         self.edition().loaded
     }
 
-    /// A handle that keeps today's edition, so that one decision sees one config and one policy.
-    pub(crate) fn pinned(&self) -> Self {
-        Self(self.0.clone(), Some(self.0.edition.load_full()))
-    }
-
-    /// Whether a reload has come since this handle was pinned.
-    pub(crate) fn is_outdated(&self) -> bool {
-        self.1.as_ref().is_some_and(|pinned| !Arc::ptr_eq(pinned, &self.0.edition.load()))
-    }
-
     pub(crate) fn edition(&self) -> Arc<Edition> {
-        self.1.clone().unwrap_or_else(|| self.0.edition.load_full())
+        self.0.edition.load_full()
     }
 
     /// A policy's text is in the log before it decides anything.
@@ -149,8 +141,10 @@ impl Engine {
         } else {
             old.outbox.clone()
         };
-        let (policy, loaded) = (policy.into(), Timestamp::now());
-        Ok(Edition { config, policy, identity, catalog, outbox, loaded })
+        let generation = old.rules.generation + 1;
+        let rules =
+            Rules { config, policy: policy.into(), vault: store.vault().clone(), generation };
+        Ok(Edition { rules: rules.into(), identity, catalog, outbox, loaded: Timestamp::now() })
     }
 }
 
@@ -162,10 +156,10 @@ impl Edition {
         changes: &Changes,
     ) -> Result<(), ReloadError> {
         let is_blank = |policy: &Policy| policy.text().trim().is_empty();
-        if config.settings.is_empty() && !self.config.settings.is_empty() {
+        if config.settings.is_empty() && !self.rules.config.settings.is_empty() {
             return Err(ReloadError::Empty("config"));
         }
-        if is_blank(policy) && !is_blank(&self.policy) {
+        if is_blank(policy) && !is_blank(&self.rules.policy) {
             return Err(ReloadError::Empty("policy"));
         }
         let fixed = changes.needing_restart();

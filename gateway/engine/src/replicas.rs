@@ -2,26 +2,29 @@
 
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use lockgate_config::ServerName;
-use lockgate_store::{CallId, CallState, Error, Signal, Store};
+use lockgate_core::command::TakeOver;
+use lockgate_core::{CallId, CallState};
+use lockgate_store::{Error, Signal, Store};
 use lockgate_wire::Json;
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast::{self, error::RecvError};
 use tokio::time::Instant;
 
 use crate::Engine;
-use crate::call::{Errand, Report};
+use crate::call::{DriverReport, DriverRequest};
 
 /// How many renewals in a row show that the store has been there for every replica.
 const STEADY: u32 = 2;
 
 /// What one replica says to all others.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Word {
+pub(crate) enum PeerMessage {
     /// For whichever drives the call.
-    Errand { id: u64, call: CallId, errand: Errand },
-    /// For whichever sent the errand.
-    Report { id: u64, report: Report },
+    Request { id: u64, call: CallId, request: DriverRequest },
+    /// For whichever sent the request.
+    Report { id: u64, report: DriverReport },
     /// A person has accepted one of the server's definitions.
     Accepted { server: String },
     /// A person's account at the server has been connected or disconnected.
@@ -40,14 +43,14 @@ impl Peers {
     /// The next message.
     pub async fn next(&mut self) -> Option<Json> {
         loop {
-            if let Some(Word::Listener(message)) = self.word().await? {
+            if let Some(PeerMessage::Listener(message)) = self.word().await? {
                 return Some(message);
             }
         }
     }
 
     /// The inner none says that words may have been missed.
-    async fn word(&mut self) -> Option<Option<Word>> {
+    async fn word(&mut self) -> Option<Option<PeerMessage>> {
         match self.0.recv().await {
             Ok(Signal::Message(message)) => Some(message.read()),
             Ok(Signal::Missed) | Err(RecvError::Lagged(_)) => Some(None),
@@ -60,7 +63,7 @@ impl Engine {
     /// Says something to the listeners of the other replicas, if there can be any.
     pub async fn tell_peers(&self, message: Json) {
         // The writer has logged any fault, and nobody waits for an answer.
-        self.say(&Word::Listener(message)).await.ok();
+        self.tell_replicas(&PeerMessage::Listener(message)).await.ok();
     }
 
     /// What the listeners of the other replicas say from now on.
@@ -68,7 +71,7 @@ impl Engine {
         Peers(self.store().signals())
     }
 
-    pub(crate) async fn say(&self, word: &Word) -> Result<(), Error> {
+    pub(crate) async fn tell_replicas(&self, word: &PeerMessage) -> Result<(), Error> {
         if self.store().is_shared() { self.store().signal(Json::of(word)).await } else { Ok(()) }
     }
 
@@ -83,10 +86,16 @@ impl Engine {
     }
 
     async fn take_over(&self) -> Result<(), Error> {
-        for call in self.store().recover(self.0.running.ids()).await? {
-            match call.state {
-                CallState::Started => self.resume_server_task(call),
-                _ => self.hold_for_task(call.id),
+        let mut calls = self.store().unattended().await?;
+        calls.retain(|call| self.0.running.get(&call.id).is_none());
+        let taken = calls.into_iter().map(|call| self.store().run(TakeOver(call)));
+        for call in join_all(taken).await {
+            match call? {
+                Some(call) if call.state == CallState::Started => {
+                    self.resume_server_task(call).await
+                }
+                Some(call) => self.stand_in(call.id),
+                None => {}
             }
         }
         Ok(())
@@ -119,21 +128,24 @@ impl Engine {
     async fn hear(self, mut peers: Peers) {
         while let Some(Some(word)) = self.0.left.run_until_cancelled(peers.word()).await {
             match word {
-                Some(Word::Errand { id, call, errand }) => {
-                    if let Some(report) = self.run_errand(id, &call, errand) {
+                Some(PeerMessage::Request { id, call, request }) => {
+                    if let Some(report) = self.ask_own_driver(&call, request) {
+                        let report = PeerMessage::Report { id, report };
                         let engine = self.clone();
-                        tokio::spawn(async move { engine.say(&report).await.is_ok() });
+                        tokio::spawn(async move { engine.tell_replicas(&report).await.is_ok() });
                     }
                 }
-                Some(Word::Report { id, report }) => self.take_report(id, report),
-                Some(Word::Accepted { server }) => self.pins_changed(&server),
-                Some(Word::Account { server, person }) => self.account_changed(&server, &person),
-                Some(Word::Mentioned { principal, server, uris }) => {
+                Some(PeerMessage::Report { id, report }) => self.take_report(id, report),
+                Some(PeerMessage::Accepted { server }) => self.pins_changed(&server),
+                Some(PeerMessage::Account { server, person }) => {
+                    self.account_changed(&server, &person)
+                }
+                Some(PeerMessage::Mentioned { principal, server, uris }) => {
                     ServerName::new(&server)
                         .inspect(|it| self.keep_mentions(&principal, it, uris))
                         .ok();
                 }
-                Some(Word::Listener(_)) => {}
+                Some(PeerMessage::Listener(_)) => {}
                 None => self.servers().iter().for_each(|(server, _)| self.pins_changed(server)),
             }
         }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use lockgate_audit::{Event, Record};
 use lockgate_config::{Config, PayloadMode};
+use lockgate_core::{CallState, Hold};
 use lockgate_policy::mask_secrets;
-use lockgate_store::{CallState, Hold, Store, Story};
+use lockgate_store::{Store, Story};
 use lockgate_wire::Json;
 use lockgate_wire::text::{outline, visible};
 use serde::Serialize;
@@ -153,7 +154,7 @@ impl Notice {
 }
 
 impl Question {
-    fn of(Story { call, arguments, hold, .. }: Story, config: &Config) -> Option<Self> {
+    fn of(Story { call, arguments, hold, context, .. }: Story, config: &Config) -> Option<Self> {
         let hold: Hold = hold.filter(|_| call.state == CallState::Held)?;
         let missing = hold.missing().map(|(ask, votes)| Missing {
             rule: ask.rule.clone(),
@@ -162,7 +163,7 @@ impl Question {
         });
         let mode = config.audit.payload_mode(&call.server, &call.tool);
         // A reason may quote the arguments.
-        let context = hold.context.as_ref().filter(|_| mode != PayloadMode::Digest);
+        let context = context.filter(|_| mode != PayloadMode::Digest);
         let reasons = context.and_then(|context| masked(&Json::of(&context.reasons))?.read());
         Some(Self {
             version: hold.version,

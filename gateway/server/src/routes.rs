@@ -49,7 +49,7 @@ async fn route(endpoint: Arc<Endpoint>, request: Request) -> Result<Served> {
         (Some("hooks"), Some("pre-tool-use")) if request.method() == Method::POST => {
             Box::pin(hook::answer(engine, request)).await
         }
-        (Some("healthz"), None) => health(true),
+        (Some("healthz"), None) => health(engine.is_alive()),
         (Some("readyz"), None) => health(Box::pin(engine.is_ready()).await),
         _ => metadata::document(engine.config().oidc.as_ref(), request.uri().path()).ok_or_else(
             || Rejection::new(StatusCode::NOT_FOUND, "no such route; MCP is served at /mcp"),

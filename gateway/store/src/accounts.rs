@@ -10,7 +10,7 @@ use lockgate_audit::{Event, Record};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::log::Sealed;
+use crate::Sealed;
 use crate::sql::{AsJson, Row};
 use crate::tx::Tx;
 use crate::{Error, Page, Paging, Result, Store};
@@ -205,7 +205,7 @@ fn log(tx: &mut Tx<'_>, event: Event, account: &Account, actor: Option<String>) 
     record.detail.insert("account".into(), account.id.as_str().into());
     let about = serde_json::json!({ "person": account.person, "scopes": account.scopes });
     let about = Sealed::new(tx.vault, "account", &about.into());
-    tx.append(record, &[&about]).map(drop)
+    tx.append(record, &[about]).map(drop)
 }
 
 fn account(row: &mut Row<'_>) -> Result<Account> {

@@ -7,13 +7,16 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use lockgate_audit::{Event, Record};
 use lockgate_config::StoreConfig;
+use lockgate_core::command::Deny;
 
 use crate::open::{self, DATABASE, SECRET};
 use crate::sql::{Database, Sqlite};
-use crate::{Access, Error, OFFLINE_ACTOR, Store, calls};
+use crate::{Access, Error, OFFLINE_ACTOR, Store};
 
 /// Not a database's own name, so that no gateway serves from a backup that has not been restored.
 const COPY: &str = "store.backup";
+const MAY_HAVE_RUN: &str = "The gateway was restored from a backup in which this call was \
+    waiting. It may have run since that backup, so find out before you make it again.";
 
 /// What a restore has done.
 #[derive(Debug)]
@@ -124,7 +127,12 @@ async fn revive(config: &StoreConfig) -> Result<(u64, u64), BackupError> {
     let denied = store.write(|tx| {
         tx.execute("DELETE FROM sign_ins", &[])?;
         tx.execute("DELETE FROM sign_in_links", &[])?;
-        calls::deny_waiting(tx)
+        let sql = "SELECT call FROM holds WHERE expires IS NOT NULL";
+        let mut denied = 0;
+        for call in tx.db.all(sql, &[], |row| row.take())? {
+            denied += u64::from(tx.run(&Deny { call, reason: MAY_HAVE_RUN })?);
+        }
+        Ok(denied)
     });
     let denied = denied.await?;
     store.checkpoint().await?;

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use lockgate_core::Hold;
 use lockgate_policy::Ask;
 
 use crate::sql::AsJson;
@@ -68,7 +69,7 @@ fn redate_holds(tx: &mut Tx<'_>) -> Result<()> {
     let holds: Vec<(String, AsJson<Vec<Ask>>)> =
         tx.db.all(sql, &[&future], |row| Ok((row.take()?, row.take()?)))?;
     for (call, AsJson(asks)) in holds {
-        let latest = tx.after(asks.iter().map(|ask| ask.expires).min().unwrap_or_default());
+        let latest = tx.after(Hold::patience(&asks));
         let sql = "UPDATE holds SET expires = ?2 WHERE call = ?1 AND expires > ?2";
         tx.execute(sql, &[&call, &latest])?;
     }

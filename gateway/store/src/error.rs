@@ -56,9 +56,12 @@ pub enum Error {
         "the store was made with another `secret`; restore that setting, or the file `secret` in data_dir"
     )]
     WrongSecret,
-    /// A bug asked for a step that the state machine does not have.
-    #[error("a call cannot go from {0} to {1}")]
-    Transition(crate::CallState, crate::CallState),
+    /// A command's step was not taken.
+    #[error(transparent)]
+    Halted(lockgate_core::Halt),
+    /// A bug has stopped an operation.
+    #[error("the store has met a fault of its own; the gateway's log has the place")]
+    Panicked,
     /// A bundle could not be written.
     #[error("{0}")]
     Export(Arc<dyn std::error::Error + Send + Sync>),

@@ -6,7 +6,7 @@ use lockgate_config::KeyKind;
 use lockgate_wire::Json;
 use serde::{Deserialize, Serialize};
 
-use crate::log::Sealed;
+use crate::Sealed;
 use crate::sql::{AsJson, Row};
 use crate::{Result, Store};
 
@@ -71,7 +71,7 @@ impl Store {
             record.detail.insert("kind".into(), kind.as_str().into());
             record.detail.insert("roles".into(), roles.clone().into());
             let user = user.as_deref().map(|it| Sealed::new(tx.vault, "user", &Json::from(it)));
-            tx.append(record, user.as_ref().as_slice())?;
+            tx.append(record, user.as_slice())?;
             Ok(Some(key))
         })
         .await

@@ -34,10 +34,11 @@ pub enum Access {
 
 /// A database that is ready for its writer.
 pub(crate) struct Opened {
-    database: Arc<dyn Database>,
+    pub(crate) database: Arc<dyn Database>,
     pub(crate) connection: Box<dyn Connection>,
-    vault: Arc<Vault>,
-    pub(crate) lock: Option<File>,
+    pub(crate) vault: Arc<Vault>,
+    /// Held for as long as the writer lives.
+    pub(crate) _lock: Option<File>,
 }
 
 impl Store {
@@ -45,35 +46,20 @@ impl Store {
     pub fn open(config: &StoreConfig, access: Access) -> Result<Self> {
         // A connection blocks the thread that uses it, which must not be a runtime's.
         let opened = thread::scope(|scope| scope.spawn(|| Opened::new(config, access)).join());
-        let Opened { database, connection, vault, lock } = opened.unwrap_or(Err(Error::Closed))?;
+        let opened = opened.unwrap_or(Err(Error::Panicked))?;
+        let database = opened.database.clone();
+        let vault = opened.vault.clone();
 
-        let (lease, shared) = (hex::encode(rand::random::<[u8; 8]>()), database.is_shared());
-        let (watchers, no_thread) = (Watchers::new(shared), || Error::file(&config.data_dir));
-        if shared && access == Access::Serve {
-            replicas::listen(
-                database.clone(),
-                lease.clone(),
-                Arc::downgrade(&vault),
-                watchers.clone(),
-            )
-            .map_err(no_thread())?;
+        let replica: Arc<str> = hex::encode(rand::random::<[u8; 8]>()).into();
+        let watchers = Watchers::new(database.is_shared());
+        if database.is_shared() && access == Access::Serve {
+            replicas::listen(database.clone(), replica.clone(), &vault, watchers.clone())
+                .map_err(Error::file(&config.data_dir))?;
         }
-        let writer = Writer::start(
-            database.clone(),
-            connection,
-            vault.clone(),
-            lease,
-            watchers.clone(),
-            lock,
-        )
-        .map_err(no_thread())?;
+        let writer = Writer::start(opened, replica, watchers.clone());
+        let writer = Arc::new(writer.map_err(Error::file(&config.data_dir))?);
         let readers = Arc::new(Readers::new(database));
         Ok(Self { writer, readers, vault, watchers, housework: Arc::default() })
-    }
-
-    /// The keys, for sealing what clients must hand back unchanged.
-    pub fn vault(&self) -> &Vault {
-        &self.vault
     }
 }
 
@@ -92,7 +78,7 @@ impl Opened {
         let vault = Arc::new(unlock(&*connection, config, access)?);
         log::begin(&*connection, &vault)?;
         connection.commit()?;
-        Ok(Self { database, connection, vault, lock })
+        Ok(Self { database, connection, vault, _lock: lock })
     }
 }
 

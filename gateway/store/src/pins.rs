@@ -7,7 +7,7 @@ use lockgate_audit::{Digest, Event, Record};
 use lockgate_wire::Json;
 use serde::{Deserialize, Serialize};
 
-use crate::log::Sealed;
+use crate::Sealed;
 use crate::sql::Row;
 use crate::tx::Tx;
 use crate::{Result, Store};
@@ -118,7 +118,7 @@ impl Store {
             set_state(tx, &server, &tool, digest, PinState::Accepted)?;
             let record = about(tx.record_by(&actor, Event::ToolAccepted), &server, &tool, digest);
             let definition = Sealed::new(tx.vault, "definition", &pin.definition);
-            tx.append(record, &[&definition]).map(|_| true)
+            tx.append(record, &[definition]).map(|_| true)
         })
         .await
     }
@@ -166,7 +166,7 @@ fn sight(
     }
     let event = if if_new == PinState::Pinned { Event::ToolPinned } else { Event::ToolChanged };
     let definition = Sealed::new(tx.vault, "definition", definition);
-    tx.append(about(tx.record(event), server, tool, *digest), &[&definition])?;
+    tx.append(about(tx.record(event), server, tool, *digest), &[definition])?;
     Ok(if_new)
 }
 

@@ -22,7 +22,7 @@ impl Store {
         to.migrate()?;
         // Opening it wraps its root key in the configured secret, which the replicas will have.
         let embedded = StoreConfig { url: None, ..config.clone() };
-        let Opened { connection: from, lock: _lock, .. } = Opened::new(&embedded, Access::Serve)?;
+        let Opened { connection: from, _lock, .. } = Opened::new(&embedded, Access::Serve)?;
 
         from.begin_write()?;
         to.begin_write()?;

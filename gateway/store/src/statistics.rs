@@ -90,7 +90,7 @@ impl Store {
 }
 
 /// What some consecutive records add.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Batch {
     from: u64,
     next: u64,

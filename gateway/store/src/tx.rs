@@ -1,17 +1,18 @@
 //! What an operation works with.
 
 use std::ops::Deref;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use lockgate_audit::{Checkpoint, Event, Record};
+use lockgate_core::{Command, Entry, Halt, Sealed, Settings, State, Vault};
+use tracing::debug;
 
-use crate::known::Known;
-use crate::log::{Head, Sealed};
-use crate::memory::tallies::Uncounted;
+use crate::log::Head;
 use crate::sql::{Connection, Params};
 use crate::watch::Changes;
-use crate::{Call, Result, Vault};
+use crate::{Error, Result, state};
 
 /// One moment of the store, to read.
 #[derive(Clone, Copy)]
@@ -20,74 +21,137 @@ pub(crate) struct View<'a> {
     pub(crate) vault: &'a Vault,
 }
 
-/// What the writer carries from one transaction to the next, unless that one fails.
+/// What the writer keeps in mind from one transaction to the next, unless that one fails.
 #[derive(Default)]
-pub(crate) struct Carried {
+pub(crate) struct Cache {
     head: Head,
-    known: Known,
-}
-
-/// Whether an operation needs the rows of records, payloads and tallies to be up to date.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Rows {
-    Current,
-    /// It reads none, so that those of many calls can be written together.
-    Deferred,
+    /// Whatever would make it untrue moves the head, so another process cannot do that unnoticed.
+    state: Option<State>,
 }
 
 /// The writer's transaction.
 pub(crate) struct Tx<'a> {
     view: View<'a>,
-    /// When the current operation happens.
+    /// When all of it happens.
     pub(crate) now: Timestamp,
-    /// Names this process in the calls that it starts.
-    pub(crate) lease: &'a str,
-    head: &'a mut Head,
-    pub(crate) known: &'a mut Known,
-    pub(crate) uncounted: Uncounted,
-    rows: Rows,
-    written: bool,
+    /// Names this process among the replicas.
+    pub(crate) replica: &'a Arc<str>,
+    settings: Settings,
+    cache: &'a mut Cache,
     pub(crate) changes: Changes,
+    /// How many rows plain statements have changed.
+    pub(crate) changed_rows: usize,
+    moves_head: bool,
 }
 
 impl<'a> Tx<'a> {
-    pub(crate) fn begin(view: View<'a>, lease: &'a str, carried: &'a mut Carried) -> Result<Self> {
-        let Carried { head, known } = carried;
+    pub(crate) fn begin(
+        view: View<'a>,
+        replica: &'a Arc<str>,
+        settings: Settings,
+        cache: &'a mut Cache,
+    ) -> Result<Self> {
         view.db.begin_write()?;
-        if head.catch_up(view)? {
-            *known = Known::default();
+        if cache.head.catch_up(view)? {
+            cache.state = None;
         }
-        let (now, rows) = (Timestamp::now(), Rows::Current);
-        let (uncounted, written, changes) = Default::default();
-        Ok(Self { view, now, lease, head, known, uncounted, rows, written, changes })
+        let changes = Changes::default();
+        let now = Timestamp::now();
+        Ok(Self {
+            view,
+            now,
+            replica,
+            settings,
+            cache,
+            changes,
+            changed_rows: 0,
+            moves_head: false,
+        })
     }
 
-    pub(crate) fn commit(mut self) -> Result<Changes> {
-        self.uncounted.write(self.view.db)?;
-        if self.changes.log {
-            self.head.save(self.view)?;
+    /// Returns what has changed, and whether anything had to be flushed.
+    pub(crate) fn commit(mut self, is_shared: bool) -> Result<(Changes, bool)> {
+        self.save()?;
+        if self.moves_head {
+            self.cache.head.save(self.view)?;
         }
+        if is_shared && !self.changes.is_empty() {
+            crate::replicas::broadcast(self.view, self.replica, &self.changes)?;
+        }
+        // This replica may have missed another's word of a stop.
+        let state = self.state()?;
+        self.changes.stops = Some((state.log_size, state.stops.clone()));
         self.db.commit()?;
-        Ok(self.changes)
+        self.cache.state = self.cache.state.take().map(State::into_next_batch);
+        Ok((self.changes, self.moves_head || self.changed_rows > 0))
     }
 
-    pub(crate) fn next_operation(&mut self, rows: Rows) -> Result<()> {
-        (self.now, self.rows, self.written) = (Timestamp::now(), rows, false);
-        self.write_rows_unless_deferred()
+    /// Takes a command's step. None if that needs rows which [`Self::load`] has yet to bring.
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "the writer keeps the output back until the flush"
+    )]
+    pub(crate) fn try_step<C: Command>(
+        &mut self,
+        command: &C,
+    ) -> Result<Option<Result<C::Output>>> {
+        let now = self.now;
+        let state = self.state()?;
+        let (output, effects) = match lockgate_core::step(state, command, now) {
+            Ok(taken) => taken,
+            Err(Halt::NotLoaded) => return Ok(None),
+            Err(halt) => return Ok(Some(Err(Error::Halted(halt)))),
+        };
+        let is_change = !effects.is_empty();
+        for Entry { record, mut sealed, unsealed } in state.apply(effects) {
+            let seal = |(name, value, mode)| Sealed::under(self.vault, mode, name, &value);
+            sealed.extend(unsealed.into_iter().map(seal));
+            self.push(record, &sealed)?;
+        }
+        self.moves_head |= is_change;
+        Ok(Some(Ok(output)))
     }
 
-    pub(crate) fn has_written(&self) -> bool {
-        self.written
+    /// Loads what `is_ready` asks the state for, until it is satisfied.
+    pub(crate) fn load(&mut self, is_ready: impl Fn(&State, Timestamp) -> bool) -> Result<()> {
+        // The rows that sum up others must be read with those as they are now.
+        self.save()?;
+        let db = self.view.db;
+        let now = self.now;
+        let state = self.state()?;
+        while !is_ready(state, now) {
+            state::load(db, state)?;
+        }
+        Ok(())
+    }
+
+    /// Takes one command's step in the middle of plain statements.
+    pub(crate) fn run<C: Command>(&mut self, command: &C) -> Result<C::Output> {
+        self.forget_state()?;
+        self.load(|state, now| is_ready(command, state, now))?;
+        let output = self.try_step(command)?.ok_or(Error::Halted(Halt::NotLoaded))?;
+        self.save().and(output)
+    }
+
+    /// Writes the rows and the records that steps have made so far.
+    pub(crate) fn save(&mut self) -> Result<()> {
+        if let Some(state) = &mut self.cache.state {
+            state::save(self.view.db, state, &mut self.changes)?;
+        }
+        self.cache.head.write_rows(self.view.db)
+    }
+
+    /// For when plain statements may have changed the tables behind the state.
+    pub(crate) fn forget_state(&mut self) -> Result<()> {
+        self.save()?;
+        self.cache.state = None;
+        Ok(())
     }
 
     pub(crate) fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<usize> {
-        self.changing().execute(sql, params)
-    }
-
-    /// The database, for a change that [`Self::execute`] cannot make.
-    pub(crate) fn changing(&mut self) -> &'a dyn Connection {
-        self.written = true;
-        self.view.db
+        let changed = self.db.execute(sql, params)?;
+        self.changed_rows += changed;
+        Ok(changed)
     }
 
     /// A record of something that happens now.
@@ -102,32 +166,19 @@ impl<'a> Tx<'a> {
 
     /// The index that the next record will have, which nothing else has had.
     pub(crate) fn next_index(&self) -> u64 {
-        self.head.frontier().size()
+        self.cache.head.frontier().size()
     }
 
     /// The log's size and root, with all that has been appended so far.
     pub(crate) fn checkpoint(&self) -> Checkpoint {
-        Checkpoint::from(self.head.frontier())
+        Checkpoint::from(self.cache.head.frontier())
     }
 
     /// Appends a record to the log, and returns its index.
-    pub(crate) fn append(&mut self, record: Record, payloads: &[&Sealed]) -> Result<u64> {
-        self.written = true;
-        self.changes.log = true;
-        self.changes.events.push(record.event.clone());
-        let index = self.head.append(self.view.db, record, payloads)?;
-        self.write_rows_unless_deferred().map(|()| index)
-    }
-
-    /// Brings the tallies up to date, for a decision that may read them.
-    pub(crate) fn write_tallies(&mut self) -> Result<()> {
-        self.uncounted.write(self.view.db)
-    }
-
-    /// Wakes the call's watchers once this is committed.
-    pub(crate) fn announce(&mut self, call: &Call) {
-        self.changes.calls.push(call.id.clone());
-        self.changes.holds |= call.open;
+    pub(crate) fn append(&mut self, record: Record, payloads: &[Sealed]) -> Result<u64> {
+        let index = self.push(record, payloads)?;
+        self.cache.head.write_rows(self.view.db)?;
+        Ok(index)
     }
 
     pub(crate) fn after(&self, duration: Duration) -> Timestamp {
@@ -138,13 +189,34 @@ impl<'a> Tx<'a> {
         self.now.checked_sub(duration).unwrap_or(Timestamp::MIN)
     }
 
-    fn write_rows_unless_deferred(&mut self) -> Result<()> {
-        if self.rows == Rows::Deferred {
-            return Ok(());
-        }
-        self.uncounted.write(self.view.db)?;
-        self.head.write_rows(self.view.db)
+    fn push(&mut self, record: Record, payloads: &[Sealed]) -> Result<u64> {
+        let Record { event, call, actor, rules, outcome, .. } = &record;
+        debug!(call, %event, actor, ?rules, ?outcome, "recording");
+        self.moves_head = true;
+        self.changes.log = true;
+        self.changes.events.push(record.event.clone());
+        self.cache.head.append(self.view.db, record, payloads)
     }
+
+    fn state(&mut self) -> Result<&mut State> {
+        let log_size = self.next_index();
+        let state = match &mut self.cache.state {
+            Some(state) => state,
+            unknown => {
+                let stops = state::load::stops(self.view.db)?;
+                unknown.insert(State::new(self.replica.clone(), log_size, stops))
+            }
+        };
+        state.log_size = log_size;
+        state.settings = self.settings;
+        Ok(state)
+    }
+}
+
+/// Whether `state` has all that a command's step reads. If not, it notes what is wanted.
+#[expect(clippy::disallowed_methods, reason = "the output is dropped")]
+pub(crate) fn is_ready(command: &impl Command, state: &State, now: Timestamp) -> bool {
+    !matches!(lockgate_core::step(state, command, now), Err(Halt::NotLoaded))
 }
 
 impl<'a> Deref for Tx<'a> {

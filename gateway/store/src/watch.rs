@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use lockgate_audit::Event;
+use lockgate_core::Stops;
 use lockgate_wire::Json;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -55,6 +56,8 @@ pub(crate) struct Changes {
     pub(crate) calls: Vec<CallId>,
     pub(crate) holds: bool,
     pub(crate) log: bool,
+    /// The stops, and the size of the log when they were so.
+    pub(crate) stops: Option<(u64, Stops)>,
     /// For this replica alone.
     #[serde(skip)]
     pub(crate) events: Vec<Event>,
@@ -76,15 +79,20 @@ pub(crate) struct Watchers {
     pub(crate) appended: Arc<Mutex<HashMap<Event, u64>>>,
     pub(crate) signals: broadcast::Sender<Signal>,
     pub(crate) leading: watch::Sender<bool>,
-    /// Whether there may be more of them, at other replicas.
-    pub(crate) are_spread: bool,
+    pub(crate) stops: Arc<Mutex<(u64, Stops)>>,
 }
 
 impl Watchers {
-    pub(crate) fn new(are_spread: bool) -> Self {
-        let (calls, holds, log, appended) = Default::default();
-        let (signals, leading) = (broadcast::Sender::new(BACKLOG), watch::Sender::new(!are_spread));
-        Self { calls, holds, log, appended, signals, leading, are_spread }
+    pub(crate) fn new(is_shared: bool) -> Self {
+        Self {
+            calls: Arc::default(),
+            holds: watch::Sender::default(),
+            log: watch::Sender::default(),
+            appended: Arc::default(),
+            signals: broadcast::Sender::new(BACKLOG),
+            leading: watch::Sender::new(!is_shared),
+            stops: Arc::default(),
+        }
     }
 
     pub(crate) fn wake_all(&self) {
@@ -93,6 +101,13 @@ impl Watchers {
     }
 
     pub(crate) fn wake(&self, changes: &Changes) {
+        if let Some(stops) = &changes.stops {
+            let mut known = self.stops.lock();
+            // Another replica's word may come after this one has seen later stops for itself.
+            if stops.0 >= known.0 {
+                known.clone_from(stops);
+            }
+        }
         let mut appended = self.appended.lock();
         changes.events.iter().for_each(|event| *appended.entry(event.clone()).or_default() += 1);
         let calls = self.calls.lock();

@@ -1,4 +1,4 @@
-//! The state machine under every order of events that a seed can think of.
+//! The core on a real database, with commands that race each other.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "it fails the test")]
 
@@ -7,11 +7,15 @@ use std::sync::Arc;
 
 use lockgate_audit::{Event, Outcome, Record};
 use lockgate_config::{Config, ExposeSecret, Source};
-use lockgate_policy::{Grant, Kind, Policy, Subject, Target};
-use lockgate_store::{
-    Access, Admission, Ballot, CallId, CallState, Case, Claim, Ending, Permit, Proposal,
-    StopTarget, Store, Verdict, Voter,
+use lockgate_core::command::{
+    Admission, Arrive, Ballot, Claim, Collect, Decides, End, EndRun, Resume, SetStop, TakeOver,
+    Verdict, Withdraw,
 };
+use lockgate_core::{
+    CallId, CallState, Case, Evaluated, Halt, People, Permit, Rules, Stale, StopTarget, Voter,
+};
+use lockgate_policy::{Grant, Kind, Policy, Subject, Target};
+use lockgate_store::{Access, Error, Store};
 use lockgate_wire::{Client, Json, Object, Revision};
 use parking_lot::Mutex;
 use proptest::prelude::*;
@@ -154,11 +158,9 @@ async fn an_edit_below_the_threshold_buys_one_approver_no_grant() {
     ))
     .await;
     world.act(Act::Repeat).await;
-    let edit = Some(Box::new(world.case(json!({ "cents": 1 }).into())));
-    let (call, voter) = (world.latest.lock().clone(), Voter::Person(subject("lead", "approver")));
+    let edit = Some(world.evaluate(json!({ "cents": 1 }).into()).into());
     let verdict = Verdict::Approve { edit, grant: Some(Grant::Run) };
-    let ballot = Ballot { call, voter, verdict, version: None, reason: None };
-    let state = world.store.vote(ballot, world.policy.clone()).await.unwrap();
+    let state = world.decide(world.ballot(0, verdict, None)).await;
     assert_eq!(state, Ok(CallState::Approved));
     assert!(world.store.grants().await.unwrap().is_empty());
 }
@@ -180,11 +182,11 @@ async fn a_call_that_another_process_started_becomes_unknown() {
     let mut world = World::new(r#"default = "allow""#).await;
     let Admission::Started(permit) = world.admit().await else { panic!("not started") };
     *world.latest.lock() = permit.call().id.clone();
-    world.store.recover(Default::default()).await.unwrap();
+    world.recover().await;
     assert_eq!(world.state().await, CallState::Started);
 
     world.store = Store::open(&world.config.store, Access::Offline).unwrap();
-    world.store.recover(Default::default()).await.unwrap();
+    world.recover().await;
     assert_eq!(world.state().await, CallState::Unknown);
 
     // The process that was taken for dead still gets its answer into the log.
@@ -205,11 +207,15 @@ async fn a_writer_that_has_admitted_calls_heeds_what_another_process_changes() {
     };
     let first = run(&world).await.unwrap();
 
-    other.store.stop(StopTarget::All, "key:ops".into(), None).await.unwrap();
+    other
+        .store
+        .run(SetStop { target: StopTarget::All, actor: "key:ops".into(), reason: None })
+        .await
+        .unwrap();
     assert_eq!(run(&world).await, None);
-    other.store.lift_stop(StopTarget::All, "key:ops".into()).await.unwrap();
+    other.store.run(Resume { target: StopTarget::All, actor: "key:ops".into() }).await.unwrap();
     assert_eq!(run(&world).await, Some(first));
-    other.store.end_run(first, "key:ops".into()).await.unwrap();
+    other.store.run(EndRun { run: first, actor: "key:ops".into() }).await.unwrap();
     assert!(run(&world).await.unwrap() > first);
 
     let Admission::Stored(held) = other.admit().await else { panic!("not held") };
@@ -273,32 +279,54 @@ impl World {
         let (store, id) = (&self.store, self.latest.lock().clone());
         let story = store.story(id.clone()).await.unwrap();
         let version = story.as_ref().and_then(|it| it.hold.as_ref()).map(|hold| hold.version);
-        let vote = async |by: u8, verdict| {
-            let voter = Voter::Person(subject(&format!("approver{by}"), "approver"));
-            let ballot = Ballot { call: id.clone(), voter, verdict, version, reason: None };
-            store.vote(ballot, self.policy.clone()).await.unwrap().ok();
-        };
+        let vote = async |by, verdict| self.decide(self.ballot(by, verdict, version)).await.ok();
         match act {
             Act::Repeat => {
                 let Admission::Stored(id) = self.admit().await else { panic!("not held") };
                 *self.latest.lock() = id;
             }
-            Act::Approve { by } => vote(by, Verdict::Approve { edit: None, grant: None }).await,
+            Act::Approve { by } => {
+                vote(by, Verdict::Approve { edit: None, grant: None }).await;
+            }
             Act::Edit { by } => {
-                let edit = Some(Box::new(self.case(json!({ "cents": by }).into())));
+                let edit = Some(self.evaluate(json!({ "cents": by }).into()).into());
                 vote(by, Verdict::Approve { edit, grant: None }).await;
             }
-            Act::Reject => vote(0, Verdict::Reject).await,
-            Act::Withdraw => drop(store.withdraw(id, "key:agent".into()).await.unwrap()),
+            Act::Reject => {
+                vote(0, Verdict::Reject).await;
+            }
+            Act::Withdraw => _ = store.run(Withdraw { call: id, actor: None }).await.unwrap(),
             Act::RunOutOfTime => self.run_out_of_time().await,
             Act::Collect => {
-                let case = Arc::new(self.case(story.unwrap().arguments.unwrap()));
-                let permit = store.claim(id, Claim::Judge(case, version.unwrap())).await.unwrap();
-                if let Some(permit) = permit {
+                let evaluated = self.evaluate(story.unwrap().arguments.unwrap());
+                let claim =
+                    Claim { call: id, version: version.unwrap(), evaluated, people: People::new() };
+                if let Some(permit) = self.decide(claim).await {
                     self.send(permit).await;
                 }
             }
-            Act::Deliver => store.delivered(id).await,
+            Act::Deliver => {
+                store
+                    .run(Collect { call: id, run: "run".into(), delivers: true })
+                    .await
+                    .unwrap()
+                    .unwrap();
+            }
+        }
+    }
+
+    async fn decide<C: Decides>(&self, mut command: C) -> C::Output {
+        loop {
+            match (self.store.run(command.clone()).await, command.facts()) {
+                (Err(Error::Halted(Halt::Stale(Stale::Memory(memory)))), (Some(evaluated), _)) => {
+                    *evaluated = Evaluated::on(evaluated.case().clone(), memory);
+                }
+                (Err(Error::Halted(Halt::Stale(Stale::People(ids)))), (_, people)) => {
+                    let person = |id: String| (id.clone(), Some(subject(&id[4..], "approver")));
+                    people.extend(ids.into_iter().map(person));
+                }
+                (outcome, _) => return outcome.unwrap(),
+            }
         }
     }
 
@@ -306,35 +334,48 @@ impl World {
         let capabilities = Object::new();
         let client =
             Client { revision: Revision::MODERN, info: None, capabilities, log_level: None };
-        let proposal = Proposal {
-            case: Arc::new(self.case(json!({ "cents": 900 }).into())),
-            idempotency_key: None,
-            client: Arc::new(client),
-            meta: Object::new(),
-            barred: None,
-            config: self.config.clone(),
-        };
-        self.store.admit(proposal).await.unwrap()
+        let evaluated = self.evaluate(json!({ "cents": 900 }).into());
+        self.decide(Arrive::new(evaluated, Arc::new(client), &Object::new(), None)).await
     }
 
     async fn send(&self, permit: Permit) {
         let id = permit.call().id.to_string();
         self.sent.lock().entry(id).or_default().push(permit.arguments().to_string());
-        let ending = Ending::new(CallState::Completed);
-        self.store.end(permit.call(), &ending, true).await.flushed().await.unwrap();
+        let end = End::new(permit.call(), self.store.vault(), CallState::Completed, None);
+        self.store.run(end).await.unwrap();
     }
 
-    fn case(&self, arguments: Json) -> Case {
+    async fn recover(&self) {
+        for call in self.store.unattended().await.unwrap() {
+            self.store.run(TakeOver(call)).await.unwrap();
+        }
+    }
+
+    fn ballot(&self, by: u8, verdict: Verdict, version: Option<u64>) -> Ballot {
+        Ballot {
+            call: self.latest.lock().clone(),
+            caller: subject("agent", "agent"),
+            voter: Voter::Person(subject(&format!("approver{by}"), "approver")),
+            verdict,
+            version,
+            reason: None,
+            rules: self.rules(),
+            people: People::new(),
+        }
+    }
+
+    fn evaluate(&self, arguments: Json) -> Evaluated {
         let target = Target { kind: Kind::Tool, server: "pay", name: "refund" };
-        Case::new(
-            self.policy.clone(),
-            subject("agent", "agent"),
-            "run".into(),
-            target,
-            None,
-            arguments,
-        )
-        .unwrap()
+        let agent = subject("agent", "agent");
+        let now = jiff::Timestamp::now();
+        let case = Case::new(self.rules(), agent, "run".into(), target, None, arguments, now);
+        Evaluated::new(case.unwrap().into())
+    }
+
+    fn rules(&self) -> Arc<Rules> {
+        let vault = self.store.vault().clone();
+        Rules { config: self.config.clone(), policy: self.policy.clone(), vault, generation: 0 }
+            .into()
     }
 
     /// Moves the deadlines instead of the clock, and leaves it to the next act to notice.

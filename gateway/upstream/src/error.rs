@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use lockgate_config::HumanDuration;
+use lockgate_core::FromServer;
 use lockgate_net::Error as NetError;
-use lockgate_wire::RpcError;
 use lockgate_wire::toward_server::Violation;
+use lockgate_wire::{Reply, RpcError};
 
 use crate::secrets::{excerpt, mask};
 
@@ -74,20 +75,24 @@ impl Error {
     }
 
     /// What the server, or its authorization server, sent about the failure: one line, without
-    /// the secrets that it was given. An agent may see it only after the guards.
-    pub fn said(&self) -> Option<&str> {
-        self.said.as_deref()
+    /// the secrets that it was given.
+    pub fn said(&self) -> Option<FromServer<String>> {
+        self.said.clone().map(FromServer::new)
     }
 
-    /// The server's own error, if it gave one for this request. It needs the guards too.
-    pub fn rpc(&self) -> Option<&RpcError> {
+    /// The server's own error, if it gave one for this request.
+    pub fn reply(&self) -> Option<FromServer<Reply>> {
+        self.rpc().map(|error| FromServer::new(Err(error.clone())))
+    }
+
+    pub(crate) fn rpc(&self) -> Option<&RpcError> {
         self.rpc.as_deref()
     }
 
     /// The whole text, for an operator, with what looks like a secret masked.
     pub fn details(&self) -> String {
         match &self.said {
-            Some(said) => format!("{self}: {}", mask(said)),
+            Some(said) => format!("{self}: {:.400}", mask(said)),
             None => self.to_string(),
         }
     }

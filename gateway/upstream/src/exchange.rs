@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use futures_util::future::BoxFuture;
-use lockgate_store::Permit;
+use lockgate_core::{FromServer, Permit, ToServer};
 use lockgate_wire::headers::MirroredArguments;
 use lockgate_wire::{Client, InputRequest, InputResponse, Notification, Object, Reply};
 
@@ -29,13 +29,13 @@ pub struct Context {
     /// Who makes the call.
     pub client: Arc<Client>,
     /// The client's own `_meta`, free of the protocol's keys and of `progressToken`.
-    pub meta: Object,
+    pub meta: ToServer<Object>,
     /// Whether the client wants progress.
     pub progress: bool,
     /// The arguments that a modern HTTP server wants as headers too.
     pub mirrored: Arc<MirroredArguments>,
     /// Answers that go unasked with the first round, to a modern server.
-    pub responses: Vec<InputResponse>,
+    pub responses: ToServer<Vec<InputResponse>>,
     /// Whether a modern server may make a task of the call.
     pub tasks: bool,
     /// Whether a legacy server must be asked to make a task of it.
@@ -46,13 +46,13 @@ pub struct Context {
 #[derive(Debug)]
 pub enum Event {
     /// Progress, under the gateway's own token, or a log message.
-    Notification(Notification),
+    Notification(FromServer<Notification>),
     /// The server waits for [`Exchange::answer`].
-    Input(Vec<InputRequest>),
+    Input(FromServer<Vec<InputRequest>>),
     /// The server made a task of the call, or the task's message changed.
     Task(ServerTask),
     /// The server's reply.
-    Done(Reply),
+    Done(FromServer<Reply>),
     /// The server cancelled its task.
     Cancelled,
     /// No reply will come.
@@ -64,6 +64,12 @@ pub struct Exchange {
     /// Ends with the last event.
     work: Option<BoxFuture<'static, Result<Event>>>,
     mailbox: Mailbox,
+}
+
+impl Event {
+    fn done(reply: Reply) -> Self {
+        Self::Done(FromServer::new(reply))
+    }
 }
 
 impl Link {
@@ -111,8 +117,8 @@ impl Exchange {
     }
 
     /// Answers the last [`Event::Input`]. What is left unanswered is asked again.
-    pub fn answer(&mut self, responses: Vec<InputResponse>) {
-        self.mailbox.lock().answers.get_or_insert_default().extend(responses);
+    pub fn answer(&mut self, responses: ToServer<Vec<InputResponse>>) {
+        self.mailbox.lock().answers.get_or_insert_default().extend(responses.into_inner());
     }
 
     /// Tells the server to stop.

@@ -2,7 +2,7 @@
 //!
 //! This crate owns every difference of era, transport and form of Tasks on the servers' side, and
 //! the sessions and processes that come with them. It decides nothing about a call, and knows no
-//! client's connection. A call is sent only for a [`lockgate_store::Permit`], and [`Resend`] says
+//! client's connection. A call is sent only for a [`lockgate_core::Permit`], and [`Resend`] says
 //! what may be sent twice.
 //!
 //! From the top: an [`Upstream`] keeps a `pool` of sessions and lends each as a [`Link`]. A

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fmt, mem};
 
+use lockgate_core::{FromServer, ToServer};
 use lockgate_wire::{Client, Params, Reply, method, toward_server};
 use tokio::time::timeout;
 use tracing::debug;
@@ -32,15 +33,21 @@ impl Link {
     }
 
     /// Sends a request that is not a call, such as `completion/complete`.
-    pub async fn request(&self, method: &str, params: Params, client: &Client) -> Result<Reply> {
+    pub async fn request(
+        &self,
+        method: &str,
+        params: ToServer<Params>,
+        client: &Client,
+    ) -> Result<FromServer<Reply>> {
+        let params = params.into_inner();
         if is_call(method) {
             return Err(Error::new(Kind::Setup, format!("`{method}` is sent only with a permit")));
         }
         let limit = self.server().config.idle_timeout;
         let reply = timeout(limit, self.clone().ask(method, &params, client)).await;
         match reply.map_err(|_| Error::timeout("idle_timeout", limit))?? {
-            Ok(result) => Ok(Ok(toward_server::complete(result)?)),
-            error => Ok(error),
+            Ok(result) => Ok(FromServer::new(Ok(toward_server::complete(result)?))),
+            error => Ok(FromServer::new(error)),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use lockgate_core::FromServer;
 use lockgate_wire::{ListKind, Notification, method};
 
 /// Whom a session is for. With neither part, it is for everyone.
@@ -35,14 +36,14 @@ pub enum Notice {
         /// Which.
         uri: String,
         /// The server's own words.
-        notification: Notification,
+        notification: FromServer<Notification>,
     },
     /// A log message or other notification of a session that is not everyone's.
     Other {
         /// For whom.
         tenant: Tenant,
         /// The server's own words.
-        notification: Notification,
+        notification: FromServer<Notification>,
     },
 }
 
@@ -72,14 +73,18 @@ impl Notice {
         match &*notification.method {
             _ if !changes.is_empty() => changes,
             method::RESOURCE_UPDATED => match notification.params.members.read("uri") {
-                Some(uri) => vec![Self::ResourceUpdated { tenant, uri, notification }],
+                Some(uri) => vec![Self::ResourceUpdated {
+                    tenant,
+                    uri,
+                    notification: FromServer::new(notification),
+                }],
                 None => Vec::new(),
             },
             // These speak of ids that no client knows.
             method::PROGRESS | method::CANCELLED | method::ACKNOWLEDGED => Vec::new(),
             other if other.starts_with("notifications/tasks") => Vec::new(),
             _ if tenant.is_everyone() => Vec::new(),
-            _ => vec![Self::Other { tenant, notification }],
+            _ => vec![Self::Other { tenant, notification: FromServer::new(notification) }],
         }
     }
 }

@@ -12,7 +12,8 @@ use url::Url;
 const SHORTEST: usize = 4;
 /// Shorter parts of a path or a value are words such as `mcp` or `Bearer`.
 const SHORTEST_PART: usize = 8;
-const EXCERPT_BYTES: usize = 400;
+/// Far more than anybody is shown, so that guards find whole whatever begins in the part that is.
+const EXCERPT_BYTES: usize = 8192;
 
 /// Every value that a server was given.
 #[derive(Clone, Default)]

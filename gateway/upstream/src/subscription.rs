@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use lockgate_core::ToServer;
 use lockgate_wire::{Json, Object, Params, RpcError, method};
 use tokio::sync::Mutex;
 use tokio_util::sync::DropGuard;
@@ -27,7 +28,8 @@ type Slot = Arc<Mutex<Weak<DropGuard>>>;
 
 impl Link {
     /// Has changes of a resource reported as notices, from now until the last guard is dropped.
-    pub async fn subscribe(&self, uri: &str) -> Result<Subscription> {
+    pub async fn subscribe(&self, params: ToServer<Params>) -> Result<Subscription> {
+        let uri = &*params.into_inner().members.string("uri").unwrap_or_default();
         let slot = self.slot(uri)?;
         let mut current = slot.clone().lock_owned().await;
         if let Some(_wanted) = current.upgrade() {

@@ -45,18 +45,21 @@ impl Policy {
         let args = scope.screened(facts);
         let facts = &Facts { args: &args, ..*facts };
         let (standing, address) = (self.standing(facts.subject), Address::of(&facts.target));
-        let trial = Trial::open(&scope, facts, state)?;
+        let trial = Trial::open(&scope, facts, scope.recall(state)?);
 
         let mut reasons = Vec::new();
         for clause in self.clauses_as_written() {
-            let (matched, why) =
-                if standing.clauses.binary_search_by(|c| c.name.cmp(&clause.name)).is_err() {
-                    (false, "`who` does not cover this caller".to_owned())
-                } else if !clause.covers(&address) {
-                    (false, format!("it does not cover this {}", facts.target.kind))
-                } else {
-                    account(clause, &trial, trial.hear(clause, state)?)
-                };
+            let (matched, why) = if standing
+                .clauses
+                .binary_search_by(|c| c.name.cmp(&clause.name))
+                .is_err()
+            {
+                (false, "`who` does not cover this caller".to_owned())
+            } else if !clause.covers(&address) {
+                (false, format!("it does not cover this {}", facts.target.kind))
+            } else {
+                account(clause, &trial, trial.evaluate(clause).settle(clause, facts.now, state)?)
+            };
             reasons.push(Reason { rule: RuleSummary::of(clause), matched, why });
         }
         Ok(Explanation { decision: scope.decide(facts, state)?, reasons })
@@ -103,6 +106,7 @@ fn account(clause: &Clause, trial: &Trial<'_>, finding: Finding) -> (bool, Strin
         Finding::Owned => {
             (false, "the argument is absent, or was issued to this caller".to_owned())
         }
+        Finding::TooManyHandles => (true, "the argument has too many values".to_owned()),
         Finding::Foreign => (true, "the argument was not issued to this caller".to_owned()),
     }
 }

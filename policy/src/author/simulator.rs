@@ -181,8 +181,11 @@ impl State for View<'_> {
         }))
     }
 
-    fn handle(&mut self, name: &str, value: &str, per: Per) -> Result<bool, Infallible> {
-        Ok(self.read(per, |owner| owner.handles.contains(&(name.to_owned(), value.to_owned()))))
+    fn owns(&mut self, name: &str, values: &[String], per: Per) -> Result<bool, Infallible> {
+        let is_owned = |value: &String| {
+            self.read(per, |owner| owner.handles.contains(&(name.to_owned(), value.clone())))
+        };
+        Ok(values.iter().all(is_owned))
     }
 }
 

@@ -79,11 +79,14 @@ impl BitOr for Reads {
 }
 
 /// The parts of the state that were read.
-#[derive(Debug, Default)]
-pub(crate) struct Memory {
-    labels: Option<Labels>,
-    tallies: Option<Tallies>,
-    repeats: Option<u64>,
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Memory {
+    /// See [`State::labels`].
+    pub labels: Option<Labels>,
+    /// See [`State::tallies`].
+    pub tallies: Option<Tallies>,
+    /// See [`State::repeats`].
+    pub repeats: Option<u64>,
 }
 
 impl Memory {

@@ -223,7 +223,7 @@ impl State for Asked {
         self.note("spent", 0)
     }
 
-    fn handle(&mut self, _: &str, _: &str, _: Per) -> Result<bool, ()> {
+    fn owns(&mut self, _: &str, _: &[String], _: Per) -> Result<bool, ()> {
         self.note("handle", true)
     }
 }

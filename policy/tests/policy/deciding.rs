@@ -150,10 +150,7 @@ fn only_scopes_that_read_state_need_it() {
         budget = [{ name = "b", tools = ["a/budget"], limit = 1 }]"#,
     );
     for (path, is_stateless) in [("a/plain", true), ("a/labels", false), ("a/budget", false)] {
-        with_call(&policy, path, "{}", |scope, facts| {
-            assert_eq!(scope.is_stateless(), is_stateless);
-            assert_eq!(scope.decide_stateless(facts).is_some(), is_stateless);
-        });
+        with_call(&policy, path, "{}", |scope, _| assert_eq!(scope.is_stateless(), is_stateless));
     }
 }
 

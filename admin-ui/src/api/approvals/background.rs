@@ -6,9 +6,9 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
+use lockgate_core::{CallState, Context, Hold};
 use lockgate_engine::Engine;
-use lockgate_policy::Action;
-use lockgate_store::{CallFilter, CallState, Hold, Paging, Story};
+use lockgate_store::{CallFilter, Paging, Story};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -67,11 +67,11 @@ pub(super) async fn show_background(
     Path(id): Path<String>,
 ) -> Result<Json<Background>> {
     let (viewer, store) = (Viewer::new(&engine, person), engine.store());
-    let Story { call, hold, .. } = viewer.find(&engine, &id).await?;
+    let Story { call, hold, context, .. } = viewer.find(&engine, &id).await?;
     let filter = CallFilter { run: Some(call.run.id), ..CallFilter::default() };
     let before = Paging { cursor: Some(id), limit: Some(EARLIER) };
     let earlier = store.stories(filter, before, |_| true).await?;
-    let run = store.run(call.run.id).await?;
+    let run = store.run_by_id(call.run.id).await?;
     let labels = run.into_iter().flat_map(|run| run.labels.into_iter().chain(run.principal_labels));
     let pin = match call.definition {
         Some(digest) => store.pin(call.server, call.tool, digest).await?,
@@ -82,13 +82,17 @@ pub(super) async fn show_background(
         labels: labels.map(Label::from).collect(),
         more: earlier.next.is_some(),
         earlier: earlier.items.into_iter().map(|story| Earlier::of(story, &viewer)).collect(),
-        users: users(&engine, hold).await?,
+        users: users(&engine, hold, context).await?,
         definition: pin.map(|pin| pin.definition),
     }))
 }
 
-async fn users(engine: &Engine, hold: Option<Hold>) -> Result<BTreeMap<Arc<str>, String>> {
-    let Some(Hold { context, votes, .. }) = hold else { return Ok(BTreeMap::new()) };
+async fn users(
+    engine: &Engine,
+    hold: Option<Hold>,
+    context: Option<Context>,
+) -> Result<BTreeMap<Arc<str>, String>> {
+    let Some(Hold { votes, .. }) = hold else { return Ok(BTreeMap::new()) };
     let mut subjects = Vec::from_iter(context.map(|context| context.subject));
     for vote in votes {
         let voter = engine.identity().find_person(&vote.actor).await?;
@@ -98,11 +102,9 @@ async fn users(engine: &Engine, hold: Option<Hold>) -> Result<BTreeMap<Arc<str>,
 }
 
 impl Earlier {
-    fn of(Story { call, arguments, hold, .. }: Story, viewer: &Viewer) -> Self {
-        let may_see = match hold {
-            Some(hold) => viewer.may_see(&hold),
-            None => viewer.policy.permits(&viewer.person.0.subject, Action::ReadState),
-        };
+    fn of(story: Story, viewer: &Viewer) -> Self {
+        let may_see = viewer.may_see(&story);
+        let Story { call, arguments, .. } = story;
         Self {
             id: call.id.to_string(),
             state: call.state,

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use lockgate_core::command::Refusal;
+use lockgate_core::{CallState, Voter};
 use lockgate_engine::Engine;
 use lockgate_policy::{Action, Policy};
-use lockgate_store::{CallState, Hold, Refusal, Story, Voter};
+use lockgate_store::Story;
 
 use super::{Approval, Missing, Vote};
 use crate::auth::Person;
@@ -25,20 +27,22 @@ impl Viewer {
     /// The call with this id, if it is or was held and is theirs to see.
     pub(super) async fn find(&self, engine: &Engine, id: &str) -> Result<Story> {
         let story = engine.store().story(id.into()).await?.ok_or(Refusal::NotFound)?;
-        let hold = story.hold.as_ref().ok_or(Refusal::NotFound)?;
-        if self.may_see(hold) { Ok(story) } else { Err(Refusal::NotTheirs.into()) }
+        story.hold.as_ref().ok_or(Refusal::NotFound)?;
+        if self.may_see(&story) { Ok(story) } else { Err(Refusal::NotTheirs.into()) }
     }
 
-    pub(super) fn may_see(&self, hold: &Hold) -> bool {
+    pub(super) fn may_see(&self, story: &Story) -> bool {
         self.policy.permits(&self.person.0.subject, Action::ReadState)
-            || !self.may_decide(hold).is_empty()
+            || !self.may_decide(story).is_empty()
     }
 
-    pub(super) fn may_decide(&self, hold: &Hold) -> Vec<Arc<str>> {
-        Voter::Person(self.person.0.subject.clone()).may_decide(&self.policy, hold)
+    pub(super) fn may_decide(&self, story: &Story) -> Vec<Arc<str>> {
+        story.open_to(&Voter::Person(self.person.0.subject.clone()), &self.policy)
     }
 
-    pub(super) fn view(&self, Story { call, arguments, hold }: Story) -> Option<Approval> {
+    pub(super) fn view(&self, story: Story) -> Option<Approval> {
+        let theirs = self.may_decide(&story);
+        let Story { call, arguments, hold, context, .. } = story;
         let hold = hold?;
         let is_held = call.state == CallState::Held;
         let missing = hold.missing().filter(|_| is_held).map(|(ask, votes)| Missing {
@@ -47,7 +51,7 @@ impl Viewer {
             votes,
         });
         let missing: Vec<_> = missing.collect();
-        let (theirs, actor) = (self.may_decide(&hold), self.person.actor());
+        let actor = self.person.actor();
         let has_voted =
             |rule| hold.votes.iter().any(|it| it.actor == actor && it.rules.contains(rule));
         let votes = hold.votes.iter().map(|vote| Vote {
@@ -59,14 +63,14 @@ impl Viewer {
             id: call.id.to_string(),
             state: call.state,
             principal: call.principal,
-            user: hold.context.as_ref().and_then(|context| context.subject.user.clone()),
+            user: context.as_ref().and_then(|context| context.subject.user.clone()),
             run: call.run.name,
             kind: call.kind.to_string(),
             server: call.server,
             tool: call.tool,
             arguments,
             rules: call.rules,
-            reasons: hold.context.as_ref().map(|it| it.reasons.clone()).unwrap_or_default(),
+            reasons: context.as_ref().map(|it| it.reasons.clone()).unwrap_or_default(),
             version: hold.version,
             created: call.created,
             expires: hold.expires,

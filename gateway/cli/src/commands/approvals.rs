@@ -5,8 +5,8 @@ mod watch;
 
 use anyhow::Result;
 use lockgate_admin::api::approvals::{Approval, Approve, Filter, Reject};
+use lockgate_core::CallState;
 use lockgate_policy::Grant;
-use lockgate_store::CallState;
 use lockgate_wire::Json;
 
 use crate::admin::{Admin, Context, json_object, segment, word};

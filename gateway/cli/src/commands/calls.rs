@@ -3,7 +3,7 @@
 use anyhow::Result;
 use lockgate_admin::api::calls::{Call, Filter, Settle};
 use lockgate_audit::Outcome;
-use lockgate_store::CallState;
+use lockgate_core::CallState;
 use lockgate_wire::Json;
 
 use crate::admin::{Context, segment, word};

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use lockgate_admin::api::Page;
 use lockgate_admin::api::stops::{self, NewStop};
-use lockgate_store::StopTarget;
+use lockgate_core::StopTarget;
 
 use crate::admin::{Context, NOTHING, Options, segment};
 use crate::terminal::{Line, Row, bad, note, plain, time};

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use lockgate_admin::api::calls::{Call, Filter};
-use lockgate_store::CallState;
+use lockgate_core::CallState;
 
 use super::calls::{self, Which};
 use crate::admin::{Context, NOTHING, segment};

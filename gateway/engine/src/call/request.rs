@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use http::HeaderMap;
 use lockgate_policy::Kind;
-use lockgate_wire::{InputResponse, Json, Object, Params, RpcError, meta, method};
+use lockgate_wire::{Client, InputResponse, Json, Object, Params, RpcError, meta, method};
 
+use super::driver::Extras;
 use crate::caller::check_name;
 use crate::own_tools;
 
@@ -22,6 +23,8 @@ pub struct CallRequest {
     /// What goes on to the server.
     pub(crate) meta: Object,
     pub(crate) idempotency_key: Option<String>,
+    /// It is of a harness's own tool.
+    pub(super) is_builtin: bool,
     /// The state of the round that this request answers.
     pub state: Option<String>,
     /// Its answers.
@@ -70,22 +73,44 @@ impl CallRequest {
             state: string(&params.members, "requestState")?,
             responses: InputResponse::take_all(&mut params)?,
             meta: params.meta,
+            is_builtin: false,
             as_task: false,
             mirrored: None,
         })
     }
 
+    /// A harness's use of one of its own tools.
+    pub(crate) fn builtin(tool: &str, input: Json) -> Self {
+        Self {
+            kind: Kind::Tool,
+            name: tool.into(),
+            arguments: input,
+            meta: Object::new(),
+            idempotency_key: None,
+            is_builtin: true,
+            state: None,
+            responses: Vec::new(),
+            as_task: false,
+            mirrored: None,
+        }
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.arguments.text().len() + self.meta.size_hint()
+    }
+
+    pub(super) fn extras(&self, client: Arc<Client>, wants_progress: bool) -> Extras {
+        Extras {
+            client,
+            meta: self.meta.clone(),
+            responses: self.responses.clone(),
+            wants_progress,
+            wants_task: self.as_task,
+        }
+    }
+
     pub(super) fn is_for_the_gateway(&self) -> bool {
         self.kind == Kind::Tool && own_tools::is_own(&self.name)
-    }
-}
-
-/// The method that calls something of this kind.
-pub(super) fn method_of(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Tool => method::CALL_TOOL,
-        Kind::Prompt => method::GET_PROMPT,
-        Kind::Resource => method::READ_RESOURCE,
     }
 }
 

@@ -1,45 +1,45 @@
 //! Resolving and validating: from the name that a client used to the thing that policy judges.
 
+use std::fmt;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+use lockgate_core::{Call, Case, Evaluated, Rules};
 use lockgate_policy::{self as policy, Kind, Subject};
-use lockgate_store::{Call, Case};
-use lockgate_upstream::{Context, Tenant};
+use lockgate_upstream::{Link, Tenant};
 use lockgate_wire::{Client, Json, Object, RpcError};
 
-use super::{CallRequest, Fault};
+use super::{CallRequest, Fault, messages};
 use crate::catalog::{Server, Tool};
+use crate::hooks::BUILTIN;
 use crate::{Caller, Engine, Route};
 
-/// What a call is of, and by which session it goes.
+/// What a call is of.
 #[derive(Debug, Clone)]
 pub(crate) struct Target {
-    pub(super) server: Arc<Server>,
-    pub(super) asker: Tenant,
     kind: Kind,
     /// The server's own name for it, or its URI.
     name: Arc<str>,
-    pub(crate) tool: Option<Arc<Tool>>,
+    pub(super) tool: Option<Arc<Tool>>,
+    /// None for a harness's own tool.
+    pub(super) session: Option<Session>,
+}
+
+/// The session by which a call goes.
+#[derive(Debug, Clone)]
+pub(super) struct Session {
+    pub(super) server: Arc<Server>,
+    pub(super) asker: Tenant,
 }
 
 impl Engine {
-    /// With the gateway as it then stood. A server may be slow, and a reload meanwhile binds the call.
     pub(super) async fn resolve(
         &self,
         caller: &Caller,
         request: &CallRequest,
-    ) -> Result<(Target, Self), Fault> {
-        loop {
-            let pinned = self.pinned();
-            let target = pinned.look_up(caller, request).await?;
-            if !pinned.is_outdated() {
-                return Ok((target, pinned));
-            }
-        }
-    }
-
-    async fn look_up(&self, caller: &Caller, request: &CallRequest) -> Result<Target, Fault> {
+    ) -> Result<Target, Fault> {
         let (server, name, tool) = match request.kind {
+            Kind::Tool if request.is_builtin => return Ok(Target::builtin(request.name.clone())),
             Kind::Tool => {
                 let unknown =
                     || RpcError::invalid_params(format!("Unknown tool: {}", request.name));
@@ -47,8 +47,7 @@ impl Engine {
                     self.split_name(&caller.route, &request.name).ok_or_else(unknown)?;
                 let merged = (caller.route == Route::All).then_some(&*request.name);
                 let found = server.find_tool(&server.asker_of(caller), own, merged).await;
-                let found = found.map_err(|cause| Fault::unavailable(&server, &cause))?;
-                let (name, tool) = found.ok_or_else(unknown)?;
+                let (name, tool) = found.map_err(unavailable(&server))?.ok_or_else(unknown)?;
                 (server, name, Some(tool))
             }
             Kind::Prompt => {
@@ -60,7 +59,8 @@ impl Engine {
                 (server, uri.into(), None)
             }
         };
-        Ok(Target { asker: server.asker_of(caller), server, kind: request.kind, name, tool })
+        let session = Some(Session { asker: server.asker_of(caller), server });
+        Ok(Target { kind: request.kind, name, tool, session })
     }
 
     /// The target of a stored call, with the definition that the call was made under. No server is
@@ -70,6 +70,9 @@ impl Engine {
         call: &Call,
         arguments: &Json,
     ) -> Result<Option<Target>, lockgate_store::Error> {
+        if *call.server == *BUILTIN {
+            return Ok(Some(Target::builtin(call.tool.clone())));
+        }
         let Some(server) = self.catalog().server(&call.server).cloned() else { return Ok(None) };
         let mut tool = None;
         if let Some(digest) = call.definition
@@ -86,40 +89,84 @@ impl Engine {
         {
             server.meet(&principal);
         }
-        let asker = server.asker(&call.principal, &call.run.name);
-        Ok(name.map(|name| Target { server, asker, kind: call.kind, name, tool }))
+        let session =
+            Some(Session { asker: server.asker(&call.principal, &call.run.name), server });
+        Ok(name.map(|name| Target { kind: call.kind, name, tool, session }))
+    }
+
+    /// A stored call with these arguments, under today's rules.
+    pub(crate) async fn evaluate(
+        &self,
+        rules: &Arc<Rules>,
+        target: &Target,
+        subject: &Arc<Subject>,
+        call: &Call,
+        arguments: &Json,
+    ) -> Result<Evaluated, Fault> {
+        let size = arguments.text().len();
+        let inputs = (
+            rules.clone(),
+            target.clone(),
+            subject.clone(),
+            call.run.name.clone(),
+            arguments.clone(),
+        );
+        let evaluate = move || {
+            let (rules, target, subject, run, arguments) = &inputs;
+            target.case(rules, subject, run.clone(), arguments).map(Evaluated::new)
+        };
+        Ok(self.compute(&call.principal, size, evaluate).await??)
     }
 }
 
 impl Target {
-    /// The same target, as its server offers it now. None if it no longer does.
-    pub(super) async fn refreshed(mut self) -> Result<Option<Self>, Fault> {
+    fn builtin(name: Arc<str>) -> Self {
+        Self { kind: Kind::Tool, name, tool: None, session: None }
+    }
+
+    /// The same target as its server offers it now, with that reached. None if it no longer does.
+    pub(super) async fn reach(mut self) -> Result<Option<Self>, Fault> {
+        let Some(session) = &self.session else { return Ok(Some(self)) };
         if self.kind == Kind::Tool {
-            let found = self.server.find_tool(&self.asker, &self.name, None).await;
-            let found = found.map_err(|cause| Fault::unavailable(&self.server, &cause))?;
-            let Some((_, tool)) = found else { return Ok(None) };
+            let found = session.server.find_tool(&session.asker, &self.name, None).await;
+            let Some((_, tool)) = found.map_err(unavailable(&session.server))? else {
+                return Ok(None);
+            };
             self.tool = Some(tool);
         }
+        session.link().await.map_err(unavailable(&session.server))?;
         Ok(Some(self))
     }
 
-    /// The call of this target with `arguments`, under the policy in force.
-    pub(crate) fn case(
+    pub(super) fn session(&self) -> Result<&Session, Fault> {
+        self.session.as_ref().ok_or_else(|| Fault::Refused(messages::BUILT_IN.into()))
+    }
+
+    /// The call of this target with `arguments`.
+    pub(super) fn case(
         &self,
-        engine: &Engine,
+        rules: &Arc<Rules>,
         subject: &Arc<Subject>,
         run: Arc<str>,
         arguments: &Json,
-    ) -> Result<Case, RpcError> {
+    ) -> Result<Arc<Case>, RpcError> {
         let arguments = match self.kind {
             Kind::Resource => Object::new().with("uri", &*self.name).to_json(),
             _ => arguments.clone(),
         };
         let target =
-            policy::Target { kind: self.kind, server: self.server.name(), name: &self.name };
+            policy::Target { kind: self.kind, server: self.server_name(), name: &self.name };
         let tool = self.tool.as_ref().map(|tool| (tool.digest, tool.facts));
-        Case::new(engine.policy(), subject.clone(), run, target, tool, arguments)
-            .map_err(RpcError::invalid_params)
+        let case = Case::new(
+            rules.clone(),
+            subject.clone(),
+            run,
+            target,
+            tool,
+            arguments,
+            Timestamp::now(),
+        );
+        case.map(Arc::new).map_err(RpcError::invalid_params)
     }
 
     /// Why the call is barred, if it is. What policy denies anyway is left for policy to deny, so
@@ -130,16 +177,17 @@ impl Target {
         request: &CallRequest,
         case: &Case,
     ) -> Result<Option<String>, RpcError> {
-        let mirrored = self.tool.as_ref().zip(request.mirrored.as_ref());
-        let checked = mirrored
-            .map_or(Ok(()), |(tool, headers)| tool.mirrored.check(&request.arguments, headers))
-            .map(|()| {
-                let arguments = || match (&self.tool, case.unmasked_value()) {
-                    (Some(tool), Some(parsed)) => tool.check(parsed),
-                    _ => self.check(&request.arguments),
-                };
-                caller.check_run().and_then(|()| arguments()).err()
-            });
+        let check = || {
+            if let (Some(tool), Some(headers)) = (&self.tool, &request.mirrored) {
+                tool.mirrored.check(&request.arguments, headers)?;
+            }
+            let arguments = || match (&self.tool, case.unmasked_value()) {
+                (Some(tool), Some(parsed)) => tool.check(parsed),
+                _ => self.check(&request.arguments),
+            };
+            Ok(caller.check_run().and_then(|()| arguments()).err())
+        };
+        let checked = check();
         if checked == Ok(None) || case.is_usable() { checked } else { Ok(None) }
     }
 
@@ -155,48 +203,42 @@ impl Target {
         }
     }
 
-    /// What the server is told besides the call.
-    pub(super) fn context(
-        &self,
-        client: Arc<Client>,
-        request: &CallRequest,
-        progress: bool,
-    ) -> Context {
-        Context {
-            responses: request.responses.clone(),
-            needs_task: self.needs_task(request.as_task),
-            progress,
-            ..self.bare_context(client, request.meta.clone())
-        }
+    /// Whether a modern server may make a task of this client's call.
+    pub(super) fn may_become_task(&self, client: &Client) -> bool {
+        let is_bridged = self.session.as_ref().is_some_and(|it| it.server.config.bridge_tasks);
+        self.kind == Kind::Tool && (client.accepts_tasks() || client.requests_tasks() || is_bridged)
     }
 
-    /// [`Self::context`], for a call whose request is gone.
-    pub(super) fn bare_context(&self, client: Arc<Client>, meta: Object) -> Context {
-        let declared = client.accepts_tasks() || client.requests_tasks();
-        Context {
-            tasks: self.kind == Kind::Tool && (declared || self.server.config.bridge_tasks),
-            needs_task: self.needs_task(false),
-            mirrored: self.tool.as_ref().map(|tool| tool.mirrored.clone()).unwrap_or_default(),
-            responses: Vec::new(),
-            progress: true,
-            client,
-            meta,
-        }
-    }
-
-    fn needs_task(&self, asked_for: bool) -> bool {
+    /// Whether a legacy server must be asked to.
+    pub(super) fn needs_task(&self, asked_for: bool) -> bool {
         match self.tool.as_ref().and_then(|tool| tool.task_support.as_deref()) {
             Some("required") => true,
             Some("optional") => asked_for,
             _ => false,
         }
     }
+
+    fn server_name(&self) -> &str {
+        self.session.as_ref().map_or(BUILTIN, |session| session.server.name())
+    }
 }
 
-impl Fault {
-    pub(super) fn unavailable(server: &Server, cause: &dyn std::error::Error) -> Self {
-        Self::Refused(format!("{}. Nothing has run.", server.unavailable(cause)))
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A URI is an argument, and so stays out of the log.
+        let name = if self.kind == Kind::Resource { "(a resource)" } else { &self.name };
+        write!(f, "{}/{name}", self.server_name())
     }
+}
+
+impl Session {
+    pub(super) async fn link(&self) -> Result<Link, lockgate_upstream::Error> {
+        self.server.link(&self.asker).await
+    }
+}
+
+fn unavailable<E: fmt::Display>(server: &Server) -> impl FnOnce(E) -> Fault {
+    |cause| Fault::Refused(messages::unavailable(server.name(), &cause))
 }
 
 /// Whether a URI has a `..` segment, in any spelling that a server might resolve.

@@ -2,13 +2,15 @@
 
 use jiff::Timestamp;
 use lockgate_audit::Digest;
-use lockgate_store::{Ballot, CallId, CallState, Story, Verdict, Voter};
+use lockgate_core::{CallId, CallState, Voter};
+use lockgate_store::Story;
 use lockgate_wire::{InputRequest, Object, RpcError, method};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Answer, Errand, Fault, Visit, words};
-use crate::Presence;
+use super::running::Round;
+use super::{Answer, Attempt, DriverRequest, Fault, messages};
+use crate::{Choice, Presence, VoteError};
 
 const APPROVAL_KEY: &str = "lockgate_approval";
 const LATE: &str = "The server's request was not answered in time (waiting.input), so its \
@@ -32,16 +34,17 @@ enum Question {
     Approval(u64),
 }
 
-impl Visit<'_> {
+impl Attempt<'_> {
     /// Hands the client a round of the server's requests.
-    pub(super) fn round(&self, call: &CallId, number: u32, requests: Vec<InputRequest>) -> Answer {
-        Answer::Input { requests, state: self.seal(call, Question::Round(number)) }
+    pub(super) fn round(&self, call: &CallId, round: Round) -> Answer {
+        let state = self.seal(call, Question::Round(round.number));
+        Answer::Input { requests: round.requests, state }
     }
 
     /// The harness's own prompt, if a rule lets that approve and it has not been shown yet.
     pub(super) fn prompt(&self, story: &Story) -> Option<Answer> {
         let hold = story.hold.as_ref().filter(|_| story.call.state == CallState::Held)?;
-        let theirs = Voter::Client.may_decide(&self.engine.policy(), hold);
+        let theirs = story.open_to(&Voter::Client, &self.engine.policy());
         let voted = hold.votes.iter().any(|vote| *vote.actor == *story.call.principal);
         if self.prompted
             || self.request.as_task
@@ -57,7 +60,7 @@ impl Visit<'_> {
             "required": ["approve"],
         });
         let form = Object::new()
-            .with("message", words::question(story).as_str())
+            .with("message", messages::question(story).as_str())
             .with("requestedSchema", schema);
         let request = InputRequest {
             key: APPROVAL_KEY.into(),
@@ -74,50 +77,48 @@ impl Visit<'_> {
     /// Carries a call on with the answers to a round.
     pub(super) async fn resume(mut self, state: &str) -> Result<Answer, Fault> {
         let State { call, question, expires, .. } = self.open(state)?;
-        let story = self.engine.story_of(self.caller, &call).await.map_err(Fault::about(&call))?;
-        let (story, in_time) = (story.ok_or_else(spent)?, Timestamp::now() < expires);
+        let story = self.engine.store().story(call.clone()).await.map_err(Fault::about(&call))?;
+        let story = story.filter(|story| self.caller.owns(&story.call)).ok_or_else(spent)?;
+        let is_in_time = Timestamp::now() < expires;
         match question {
-            Question::Round(_) if !in_time => Err(RpcError::invalid_params(LATE).into()),
-            Question::Round(number) => {
+            Question::Round(_) if !is_in_time => return Err(RpcError::invalid_params(LATE).into()),
+            Question::Round(_) if self.outlet.presence() == Presence::Cancelled => {}
+            Question::Round(round) => {
                 // The server may have more to say as soon as it has its answers.
-                let live =
-                    self.engine.0.running.get(&call).inspect(|live| live.listen(self.outlet));
-                if self.outlet.presence() != Presence::Cancelled {
-                    let answer =
-                        Errand::Answer { round: number, responses: self.request.responses.clone() };
-                    let report = self.engine.at_driver(&story.call, answer).await;
-                    report.filter(|report| report.done).ok_or_else(spent)?;
+                if let Some(running) = self.engine.0.running.get(&call)
+                    && self.caller.run_name() == story.call.run.name
+                {
+                    running.listen(self.outlet);
                 }
-                match live {
-                    Some(live) => self.attend_running(&live, Some(&story)).await,
-                    None => self.attend(&call).await,
-                }
+                let responses = self.request.responses.clone();
+                let answer = DriverRequest::Answer { round, responses };
+                let report = self.engine.ask_driver(&story.call, answer).await;
+                report.filter(|report| report.accepted).ok_or_else(spent)?;
             }
             Question::Approval(version) if story.call.open => {
-                if let Some(verdict) = self.verdict().filter(|_| in_time) {
-                    let (call, voter, version) = (call.clone(), Voter::Client, Some(version));
-                    let ballot = Ballot { call, voter, verdict, version, reason: None };
+                if let Some(approve) = self.verdict().filter(|_| is_in_time) {
+                    let choice = Choice { approve, version: Some(version), ..Choice::default() };
                     // A refusal means that the call has moved on, which attending it will show.
-                    self.engine.store().vote(ballot, self.engine.policy()).await?.ok();
+                    let voted = self.engine.cast(call.clone(), Voter::Client, choice).await;
+                    if let Err(VoteError::Store(error)) = voted {
+                        return Err(error.into());
+                    }
                 }
                 self.prompted = true;
-                self.attend(&call).await
             }
-            Question::Approval(_) => Err(spent().into()),
+            Question::Approval(_) => return Err(spent().into()),
         }
+        self.attend(&call).await
     }
 
     /// A prompt that was dismissed, or accepted without a tick either way, is no vote.
-    fn verdict(&self) -> Option<Verdict> {
+    fn verdict(&self) -> Option<bool> {
         let response =
             self.request.responses.iter().find(|response| response.key == APPROVAL_KEY)?;
         let answer = response.reply.as_ref().ok()?;
-        match (
-            &*answer.string("action")?,
-            answer.object("content").and_then(|it| it.read("approve")),
-        ) {
-            ("accept", Some(true)) => Some(Verdict::Approve { edit: None, grant: None }),
-            ("accept", Some(false)) | ("decline", _) => Some(Verdict::Reject),
+        match &*answer.string("action")? {
+            "accept" => answer.object("content")?.read("approve"),
+            "decline" => Some(false),
             _ => None,
         }
     }

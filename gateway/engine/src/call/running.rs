@@ -1,100 +1,192 @@
-//! Attending a call that is out at its server.
+//! A call that is out at its server: where its driver and those who wait for it meet.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
+use lockgate_core::{CallId, CallState, Conclusion, Screened};
 use lockgate_store::Story;
-use tokio::time::{Instant, sleep, sleep_until};
+use lockgate_wire::{InputRequest, InputResponse, Notification};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Notify;
 
-use super::attend::{HEARTBEAT, RUN_GRACE};
-use super::live::{Live, Progress};
-use super::{Answer, Fault, Visit, words};
-use crate::Presence;
-use crate::watched::Version;
+use crate::{Outlet, Watched};
 
-/// What ends a pause in attending.
-enum Wake {
-    /// There may be news.
-    News,
-    /// The call is slow enough to be made a task.
-    Slow,
-    /// The request must be answered as things stand.
-    Leave,
+/// The calls that this process is driving.
+#[derive(Debug, Default)]
+pub(crate) struct RunningCalls {
+    calls: Mutex<HashMap<CallId, Arc<RunningCall>>>,
+    arrivals: Notify,
 }
 
-impl Visit<'_> {
-    /// Attends a call that this request has just started.
-    pub(super) async fn attend_started(self, live: &Live) -> Result<Answer, Fault> {
-        if self.request.as_task {
-            return Box::pin(self.make_task(&live.call)).await;
-        }
-        self.attend_running(live, None).await
+#[derive(Debug)]
+pub(crate) struct RunningCall {
+    /// As it was when it started.
+    pub(super) story: Story,
+    /// Whether its end must be on disk before anybody is told, and a caller's giving up leaves it be.
+    pub(super) answers_repeats: bool,
+    pub(crate) progress: Watched<Progress>,
+    listeners: Mutex<Vec<Outlet>>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Progress {
+    /// Whether its server could make a task of it; not known until that is reached.
+    pub(super) server_has_tasks: Option<bool>,
+    pub(crate) task: Option<TaskProgress>,
+    /// The questions that wait for the client.
+    pub(crate) round: Option<Round>,
+    /// A repeat joins it.
+    pub(super) open: bool,
+    /// A client polls it, and so need not answer a round in any time.
+    pub(super) polled: bool,
+    pub(super) over: Option<(CallState, Screened<Conclusion>)>,
+    rounds: u32,
+    order: Option<Order>,
+}
+
+/// What a server says of its task.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct TaskProgress {
+    pub(crate) message: Option<String>,
+    pub(crate) poll_interval: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Round {
+    pub(crate) number: u32,
+    pub(crate) requests: Vec<InputRequest>,
+    #[serde(skip)]
+    responses: Vec<InputResponse>,
+}
+
+/// What the driver is to do next.
+#[derive(Debug, Clone)]
+pub(super) enum Order {
+    Answer(Vec<InputResponse>),
+    Cancel { by: Arc<str> },
+}
+
+impl RunningCalls {
+    pub(crate) fn get(&self, id: &CallId) -> Option<Arc<RunningCall>> {
+        self.calls.lock().get(id).cloned()
     }
 
-    pub(super) async fn attend_running(
-        self,
-        live: &Live,
-        story: Option<&Story>,
-    ) -> Result<Answer, Fault> {
-        let joined = Instant::now();
-        self.pass_labels(&live.call).await?;
-        live.listen(self.outlet);
+    /// Waits for a call to be here, which is a moment after the store shows it as started. It may
+    /// also have come and gone, so the store must be watched meanwhile.
+    pub(super) async fn arrival(&self, id: &CallId) {
         loop {
-            let seen = live.progress.version();
-            let progress = live.progress.lock().clone();
-            if progress.server_task.is_some() && self.takes_task() {
-                return Box::pin(self.make_task(&live.call)).await;
+            let arrived = self.arrivals.notified();
+            if self.get(id).is_some() {
+                return;
             }
-            if let Some((_, conclusion)) = progress.over {
-                return self.deliver(&live.call_now(), story, conclusion).await;
-            }
-            if self.outlet.presence() != Presence::Cancelled
-                && let Some(round) = progress.round
-            {
-                self.pass_labels(&live.call).await?;
-                return Ok(self.round(&live.call.id, round.number, round.requests));
-            }
-            match self.pause(live, &progress, seen, joined).await {
-                Wake::News => {}
-                Wake::Slow => return Box::pin(self.make_task(&live.call)).await,
-                Wake::Leave => {
-                    return Ok(Answer::Reply(words::running(self.request.kind, &live.call_now())));
-                }
-            }
+            arrived.await;
         }
     }
 
-    async fn pause(
-        &self,
-        live: &Live,
-        progress: &Progress,
-        seen: Version,
-        joined: Instant,
-    ) -> Wake {
-        let Self { engine, caller, request, outlet, .. } = self;
-        let task = progress.server_task.as_ref();
-        if let Some(task) = task {
-            outlet.tick(task.message.as_deref().unwrap_or("Running as a task at the server"));
-        }
-        // An ordinary call lasts as long as its request. Any other goes on without this visitor,
-        // who stays no longer than its hold.
-        let is_visitor = progress.open || task.is_some() || request.is_for_the_gateway();
-        let grace = if task.is_some() { Duration::ZERO } else { RUN_GRACE };
-        let hold_ends = async { sleep_until(self.hold_ends().max(joined + grace)).await };
-        let slow = async { sleep_until(joined + engine.config().waiting.task_after).await };
-        tokio::select! {
-            biased;
-            () = live.progress.changed_since(seen) => Wake::News,
-            () = outlet.is_now(Presence::Away), if is_visitor => Wake::Leave,
-            () = outlet.is_now(Presence::Cancelled), if !is_visitor => {
-                if !live.remembered {
-                    live.cancel(caller.principal.id());
-                }
-                Wake::Leave
+    pub(super) fn insert(&self, story: Story, answers_repeats: bool) -> Arc<RunningCall> {
+        let progress = Watched::new(Progress {
+            open: story.call.open,
+            polled: story.call.task_until.is_some(),
+            task: story.call.server_task.map(|_| TaskProgress::default()),
+            ..Progress::default()
+        });
+        let id = story.call.id.clone();
+        let call =
+            Arc::new(RunningCall { story, answers_repeats, progress, listeners: Mutex::default() });
+        self.calls.lock().insert(id, call.clone());
+        self.arrivals.notify_waiters();
+        call
+    }
+
+    pub(super) fn remove(&self, id: &CallId) {
+        self.calls.lock().remove(id);
+    }
+}
+
+impl RunningCall {
+    pub(super) fn is_over(&self) -> bool {
+        self.progress.lock().over.is_some()
+    }
+
+    /// Sends the call's notifications to `outlet` too, for as long as that is open.
+    pub(super) fn listen(&self, outlet: &Outlet) {
+        let mut listeners = self.listeners.lock();
+        listeners.retain(|other| !other.is_closed() && !other.is_same(outlet));
+        listeners.push(outlet.clone());
+    }
+
+    pub(super) fn notify(&self, notification: &Notification) {
+        self.listeners.lock().iter().for_each(|outlet| outlet.pass(notification.clone()));
+    }
+
+    pub(super) fn ask(&self, requests: Vec<InputRequest>) {
+        self.progress.change(|progress| {
+            progress.rounds += 1;
+            progress.round =
+                Some(Round { number: progress.rounds, requests, responses: Vec::new() });
+        });
+    }
+
+    /// Closes a round with whatever answers there are. Returns false if it is not the open one, so
+    /// that each round is answered once.
+    pub(super) fn answer(&self, number: u32, responses: Vec<InputResponse>) -> bool {
+        self.progress.change(|progress| {
+            let is_open = progress.round.take_if(|round| round.number == number).is_some();
+            if is_open {
+                progress.order.get_or_insert(Order::Answer(responses));
             }
-            () = slow, if progress.server_has_tasks == Some(false) && self.takes_task() => Wake::Slow,
-            () = hold_ends, if is_visitor => Wake::Leave,
-            () = engine.0.closing.cancelled(), if task.is_some() => Wake::Leave,
-            () = async { sleep(HEARTBEAT).await }, if task.is_some() => Wake::News,
+            is_open
+        })
+    }
+
+    /// Takes some answers under the keys of [`Round::task_key`], and closes the round with the last.
+    pub(super) fn answer_some(&self, responses: Vec<InputResponse>) {
+        self.progress.change(|progress| {
+            let Some(round) = &mut progress.round else { return };
+            for response in responses {
+                let is_answered = |request: &InputRequest| round.task_key(request) == response.key;
+                if let Some(place) = round.requests.iter().position(is_answered) {
+                    let key = round.requests.remove(place).key;
+                    round.responses.push(InputResponse { key, ..response });
+                }
+            }
+            if let Some(round) = progress.round.take_if(|round| round.requests.is_empty()) {
+                progress.order.get_or_insert(Order::Answer(round.responses));
+            }
+        });
+    }
+
+    /// Asks the driver to cancel the call, which may end by itself first.
+    pub(super) fn cancel(&self, by: &Arc<str>) {
+        self.progress.change(|progress| {
+            progress.round = None;
+            progress.order = Some(Order::Cancel { by: by.clone() });
+        });
+    }
+
+    /// Cancel-safe.
+    pub(super) async fn next_order(&self) -> Order {
+        self.progress.until(|progress| progress.order.take()).await
+    }
+}
+
+impl Round {
+    /// The open questions, as a task shows them.
+    pub(crate) fn task_requests(&self) -> Vec<InputRequest> {
+        let keyed = |request: &InputRequest| InputRequest {
+            key: self.task_key(request),
+            ..request.clone()
+        };
+        self.requests.iter().map(keyed).collect()
+    }
+
+    /// A task's keys must be unique over its whole life, and a server's need only be within a round.
+    fn task_key(&self, request: &InputRequest) -> String {
+        match self.number {
+            1 => request.key.clone(),
+            later => format!("{}#{later}", request.key),
         }
     }
 }

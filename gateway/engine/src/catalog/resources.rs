@@ -12,7 +12,7 @@ use tracing::debug;
 
 use super::item::Item;
 use super::{Server, weight};
-use crate::replicas::Word;
+use crate::replicas::PeerMessage;
 use crate::{Caller, Engine, Route};
 
 /// Names a server's resource whatever other servers offer: `lockgate://SERVER/URI`.
@@ -74,9 +74,12 @@ impl Engine {
         uris.truncate(MAX_MENTIONS);
         if !uris.is_empty() {
             self.keep_mentions(principal, server, uris.clone());
-            let word =
-                Word::Mentioned { principal: principal.clone(), server: server.to_string(), uris };
-            Box::pin(self.say(&word)).await.ok();
+            let word = PeerMessage::Mentioned {
+                principal: principal.clone(),
+                server: server.to_string(),
+                uris,
+            };
+            Box::pin(self.tell_replicas(&word)).await.ok();
         }
     }
 

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use lockgate_config::{Config, ServerConfig, ServerName};
+use lockgate_core::DEFAULT_RUN;
 use lockgate_identity::Principal;
-use lockgate_store::DEFAULT_RUN;
 use lockgate_upstream::{EndUser, Error, Link, Notice, Tenant, Upstream};
 use lockgate_wire::ListKind;
 use parking_lot::Mutex;

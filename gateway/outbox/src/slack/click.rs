@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use http::HeaderMap;
 use jiff::Timestamp;
 use lockgate_config::ExposeSecret;
-use lockgate_store::CallId;
+use lockgate_core::CallId;
 use ring::hmac;
 use serde::Deserialize;
 use serde_json::json;

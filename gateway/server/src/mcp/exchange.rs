@@ -59,7 +59,12 @@ impl Endpoint {
             era,
             writer,
         };
-        tokio::spawn(exchange.run(request, sender.trace.clone(), presence));
+        let trace = sender.trace.clone();
+        tokio::spawn(async move {
+            let outlet = exchange.outlet.clone();
+            exchange.run(request, trace, presence).await;
+            outlet.finish().await;
+        });
     }
 }
 

@@ -6,7 +6,6 @@
 mod streams;
 mod traffic;
 
-use std::collections::HashSet;
 use std::error::Error;
 use std::hint::black_box;
 use std::path::Path;
@@ -66,7 +65,7 @@ async fn main() -> Outcome {
     .await?;
     compare("start-up", logs, async |log| {
         let store = open(log.folder.path())?;
-        store.recover(HashSet::new()).await?;
+        store.unattended().await?;
         Ok(store.tidy().await?)
     })
     .await

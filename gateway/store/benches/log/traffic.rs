@@ -9,10 +9,10 @@ use std::time::Instant;
 use jiff::Timestamp;
 use lockgate_audit::{Digest, Event, Record};
 use lockgate_config::{Config, Source};
+use lockgate_core::command::{Admission, Arrive};
+use lockgate_core::{CallId, Case, Door, Evaluated, FromServer, Rules};
 use lockgate_policy::{Kind, Policy, Subject, Target, ToolFacts};
-use lockgate_store::{
-    Admission, CallId, CallState, Case, Ending, LogFilter, Period, Proposal, Store,
-};
+use lockgate_store::{LogFilter, Period, Store};
 use lockgate_wire::{Client, Object, Revision};
 use serde_json::json;
 use tempfile::TempDir;
@@ -62,14 +62,15 @@ impl Log {
         let (store, path) = (open(folder.path())?, folder.path().join("lockgate.toml"));
         let config = Arc::new(Config::parse(&Source::new("lockgate.toml", ""), &path, &|_| None)?);
         let policy = Arc::new(Policy::compile(&Source::new("policy.toml", POLICY))?);
-        let early_call = call(store.clone(), config.clone(), policy.clone(), 0).await?;
+        let rules = Arc::new(Rules { config, policy, vault: store.vault().clone(), generation: 0 });
+        let early_call = call(store.clone(), rules.clone(), 0).await?;
         let mut log = Self { store, folder, early_call, early: Timestamp::now() };
 
         let (began, before, mut calls) = (Instant::now(), cpu_time()?, 1);
         while let room @ 2.. = size - log.size().await? {
             let wave = calls..calls + WAVE.min(room / 2);
             calls = wave.end;
-            let wave = wave.map(|n| call(log.store.clone(), config.clone(), policy.clone(), n));
+            let wave = wave.map(|n| call(log.store.clone(), rules.clone(), n));
             wave.collect::<JoinSet<_>>()
                 .join_all()
                 .await
@@ -94,7 +95,7 @@ impl Log {
     }
 }
 
-async fn call(store: Store, config: Arc<Config>, policy: Arc<Policy>, n: u64) -> Outcome<CallId> {
+async fn call(store: Store, rules: Arc<Rules>, n: u64) -> Outcome<CallId> {
     let name = format!("agent{}", n % 20);
     let id = format!("key:{name}").into();
     let subject = Arc::new(Subject { id, key: Some(name), user: None, roles: Vec::new() });
@@ -105,21 +106,16 @@ async fn call(store: Store, config: Arc<Config>, policy: Arc<Policy>, n: u64) ->
     let arguments = json!({ "n": n, "text": text }).into();
     let capabilities = Object::new();
     let client = Client { revision: Revision::MODERN, info: None, capabilities, log_level: None };
-    let proposal = Proposal {
-        case: Arc::new(Case::new(policy, subject, run, target, definition, arguments)?),
-        idempotency_key: None,
-        client: Arc::new(client),
-        meta: Object::new(),
-        barred: None,
-        config,
-    };
-    match store.admit(proposal).await? {
+    let case =
+        Arc::new(Case::new(rules, subject, run, target, definition, arguments, Timestamp::now())?);
+    let arrive = Arrive::new(Evaluated::new(case.clone()), Arc::new(client), &Object::new(), None);
+    match store.run(arrive).await? {
         Admission::Started(permit) => {
-            let state = if n % 50 == 8 { CallState::Failed } else { CallState::Completed };
-            let reply = Some(Ok(Object::new().with("text", text.as_str())));
-            let ending = Ending { reply, ..Ending::new(state) };
-            store.end(permit.call(), &ending, true).await.flushed().await?;
-            Ok(permit.call().id.clone())
+            let call = permit.call();
+            let reply =
+                Object::new().with("text", text.as_str()).with("isError", json!(n % 50 == 8));
+            store.run(Door::of_call(case, call).reply(call, FromServer::new(Ok(reply)))).await?;
+            Ok(call.id.clone())
         }
         Admission::Stored(id) => Ok(id),
         Admission::KeyInUse => Err("a call without a key found its key in use".into()),

@@ -12,7 +12,7 @@ use super::index::{self, BLOCK};
 use super::payload::SLOTS;
 use super::signing::Signers;
 use super::{Period, Sealed, period, search, stored};
-use crate::calls::forget;
+use crate::forget;
 use crate::tx::{Tx, View};
 use crate::{Error, Result, Store};
 
@@ -75,7 +75,7 @@ impl Store {
         }
         self.write(move |tx| {
             forget::archived_runs(tx, size)?;
-            index::forget(tx.changing(), size)?;
+            index::forget(tx.db, size)?;
             tx.execute("DELETE FROM checkpoints WHERE size < ?1", &[&size])?;
             tx.execute("UPDATE archives SET cleared = 1 WHERE size <= ?1", &[&size]).map(drop)
         })
@@ -125,7 +125,7 @@ fn cut(
     let (version, text) = search::policy_at(view, size - 1)?.unzip();
     let text = text.map(|text| Sealed::new(tx.vault, "policy", &Json::from(text.as_str())));
     record.policy = version;
-    tx.append(record, text.as_ref().as_slice())?;
+    tx.append(record, text.as_slice())?;
     tx.execute("INSERT INTO archives VALUES (?1, 0)", &[&size]).map(|_| Ok(start..size))
 }
 
@@ -135,7 +135,7 @@ fn remove_records(tx: &mut Tx<'_>, size: u64) -> Result<bool> {
     let Some(first) = first.filter(|first| *first < size) else { return Ok(false) };
     let end = size.min(first + BATCH);
     tx.execute("DELETE FROM records WHERE seq < ?1", &[&end])?;
-    tx.changing().shred_payloads(first * SLOTS..end * SLOTS)?;
-    while tx.changing().reclaim_payloads()? {}
+    tx.db.shred_payloads(first * SLOTS..end * SLOTS)?;
+    while tx.db.reclaim_payloads()? {}
     Ok(true)
 }

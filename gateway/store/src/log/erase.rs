@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
 use super::payload::SLOTS;
-use super::{LogFilter, Sealed, search};
-use crate::calls::forget;
+use super::{LogFilter, search};
+use crate::forget;
 use crate::sql::AsJson;
 use crate::tx::{Tx, View};
-use crate::{Result, Store};
+use crate::{Result, Sealed, Store};
 
 /// Records whose payloads are erased in one transaction.
 const BATCH: usize = 512;
@@ -85,7 +85,7 @@ impl Store {
     pub async fn tidy(&self) -> Result<()> {
         let _alone = self.housework.lock().await;
         self.write(|tx| {
-            forget::idle_copies(tx)?;
+            forget::uncollected(tx)?;
             forget::ended_since_erasure(tx)?
                 .into_iter()
                 .try_for_each(|(call, actor)| begin(tx, Erasure::Call(call), actor, None).map(drop))
@@ -106,9 +106,9 @@ impl Store {
         for (index, AsJson(scope)) in pending {
             count += self.shred_scope(scope, index).await?;
         }
-        while self.write(|tx| tx.changing().reclaim_payloads()).await? {}
+        while self.write(|tx| tx.db.reclaim_payloads()).await? {}
         for table in REWRITTEN {
-            self.write(move |tx| tx.changing().rewrite(table)).await?;
+            self.write(move |tx| tx.db.rewrite(table)).await?;
         }
         let sql = "UPDATE erasures SET scope = NULL WHERE record <= ?1";
         self.write(move |tx| tx.execute(sql, &[&last])).await.map(|_| count)
@@ -161,7 +161,7 @@ fn begin(
     let (index, note) = (tx.next_index(), reason.map(|it| Sealed::note(tx.vault, &it)));
     tx.execute("INSERT INTO erasures VALUES (?1, ?2)", &[&index, &AsJson(&scope)])?;
     let record = Record { actor, erasure: Some(scope), ..tx.record(Event::AuditErased) };
-    tx.append(record, note.as_ref().as_slice())?;
+    tx.append(record, note.as_slice())?;
     Ok(Erased { index, withdrawn, running, ..Erased::default() })
 }
 
@@ -172,7 +172,7 @@ fn shred(tx: &mut Tx<'_>, entry: &search::Entry) -> Result<u64> {
         return Ok(0);
     }
     tx.execute("DELETE FROM working_copies WHERE record = ?1", &[&entry.index])?;
-    tx.changing().shred_payloads(entry.index * SLOTS..(entry.index + 1) * SLOTS)
+    tx.db.shred_payloads(entry.index * SLOTS..(entry.index + 1) * SLOTS)
 }
 
 /// The first record with a payload that age may erase.

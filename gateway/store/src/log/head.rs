@@ -3,18 +3,15 @@
 //! The right edge of the tree is what the gateway signs. It is stored sealed, so that nobody without
 //! the secret can have the gateway vouch for other records than it wrote.
 
-use jiff::Timestamp;
 use lockgate_audit::{Frontier, Record, STORED_LEVEL, leaf_hash};
 
-use super::Sealed;
 use super::index::{BLOCK, Block};
 use super::payload::Unwritten;
-use crate::sql::{Connection, Insert};
+use crate::sql::{Connection, Rows};
 use crate::tx::View;
-use crate::{Error, Result, Vault};
+use crate::{Error, Result, Sealed, Vault};
 
 const NAME: &str = "frontier";
-static RECORDS: Insert<3> = Insert::into_table("records");
 
 /// The end of the log, as one writer has read and extended it.
 #[derive(Default)]
@@ -25,7 +22,7 @@ pub(crate) struct Head {
     /// The index of the block that is being filled, if this writer has seen all of it.
     block: Option<Block>,
     /// Appended, and waiting for [`Self::write_rows`].
-    records: Vec<(u64, Timestamp, String)>,
+    records: Rows,
     payloads: Unwritten,
 }
 
@@ -65,11 +62,11 @@ impl Head {
         &mut self,
         db: &dyn Connection,
         mut record: Record,
-        payloads: &[&Sealed],
+        payloads: &[Sealed],
     ) -> Result<u64> {
         let index = self.frontier.size();
         for payload in payloads {
-            payload.attach(db, index, &mut record, &mut self.payloads)?;
+            self.payloads.attach(db, index, &mut record, payload)?;
         }
         let line = record.to_line();
         let mut nodes = Vec::new();
@@ -80,14 +77,13 @@ impl Head {
             let sql = "INSERT INTO tree_nodes VALUES (?1, ?2, ?3)";
             db.execute(sql, &[&i64::from(node.level), &node.index, &node.hash])?;
         }
-        self.records.push((index, record.time, line));
+        self.records.push(&[&index, &record.time, &line]);
         self.index(db, index, &record).map(|()| index)
     }
 
     /// Writes what has been appended, many rows a statement.
     pub(crate) fn write_rows(&mut self, db: &dyn Connection) -> Result<()> {
-        RECORDS.all(db, &self.records, |(index, time, line)| [index, time, line])?;
-        self.records.clear();
+        self.records.execute(db, "INSERT INTO records (seq, time, line) ?ROWS")?;
         self.payloads.write(db)
     }
 

@@ -7,11 +7,10 @@ use std::ops::Range;
 
 use super::terms::Term;
 use crate::Result;
-use crate::sql::{Connection, Insert};
+use crate::sql::{Connection, Rows};
 
 /// A row ends with the posting that takes it past this size, and so fits SQLite's page.
 const ROW: usize = 600;
-static ROWS: Insert<4> = Insert::into_table("postings");
 
 /// Something with up to 256 places.
 #[derive(Debug, Clone, Copy)]
@@ -48,8 +47,11 @@ impl Postings {
 
     pub(super) fn store(self, db: &dyn Connection, unit: Unit) -> Result<()> {
         let (level, unit) = unit.key();
-        let rows = self.pack().into_iter().map(|(first, packed)| (level, unit, first, packed));
-        ROWS.all(db, &rows.collect::<Vec<_>>(), |row| [&row.0, &row.1, &row.2, &row.3])
+        let mut rows = Rows::default();
+        for (first_term, packed) in self.pack() {
+            rows.push(&[&level, &unit, &first_term, &packed]);
+        }
+        rows.execute(db, "INSERT INTO postings (level, unit, first_term, packed) ?ROWS")
     }
 
     pub(super) fn are_stored(self, db: &dyn Connection, unit: Unit) -> Result<bool> {

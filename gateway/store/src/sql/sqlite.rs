@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rusqlite::types::{Assign, ValueRef};
 
-use super::{Columns, Connection, Database, Params, Row, Value, Visit, pending};
+use super::{Columns, Connection, Database, PREPARED_PARAMS, Params, Row, Value, Visit, pending};
 use crate::{Error, Result};
 
 /// How long to wait for another process that is writing.
@@ -64,16 +64,17 @@ impl Connection for rusqlite::Connection {
     }
 
     fn execute(&self, sql: &str, params: Params<'_>) -> Result<usize> {
-        Ok(self.prepare_cached(sql)?.execute(bind(params))?)
+        with_statement(self, sql, params, |statement| Ok(statement.execute(bind(params))?))
     }
 
     fn each(&self, sql: &str, params: Params<'_>, visit: Visit<'_>) -> Result<()> {
-        let mut statement = self.prepare_cached(sql)?;
-        let mut rows = statement.query(bind(params))?;
-        while let Some(columns) = rows.next()? {
-            visit(Row { columns, read: 0 })?;
-        }
-        Ok(())
+        with_statement(self, sql, params, |statement| {
+            let mut rows = statement.query(bind(params))?;
+            while let Some(columns) = rows.next()? {
+                visit(Row { columns, read: 0 })?;
+            }
+            Ok(())
+        })
     }
 
     /// A statement would copy the value twice.
@@ -84,6 +85,20 @@ impl Connection for rusqlite::Connection {
         blob.write_at(sealed, 0)?;
         Ok(blob.close()?)
     }
+}
+
+fn with_statement<T>(
+    db: &rusqlite::Connection,
+    sql: &str,
+    params: Params<'_>,
+    run: impl FnOnce(&mut rusqlite::Statement<'_>) -> Result<T>,
+) -> Result<T> {
+    #[cfg(test)]
+    super::STATEMENTS.set(super::STATEMENTS.get() + 1);
+    if params.len() > PREPARED_PARAMS {
+        return run(&mut db.prepare(sql)?);
+    }
+    run(&mut *db.prepare_cached(sql)?)
 }
 
 fn bind(params: Params<'_>) -> impl rusqlite::Params {
@@ -111,7 +126,7 @@ impl Columns for rusqlite::Row<'_> {
         match self.get_ref(index)? {
             ValueRef::Null => Ok(Value::Null),
             ValueRef::Integer(number) => Ok(Value::Integer(number)),
-            ValueRef::Blob(bytes) => Ok(Value::Blob(bytes)),
+            ValueRef::Blob(bytes) => Ok(Value::Blob(bytes.into())),
             other => (other.as_str().map(|text| Value::Text(text.into())))
                 .map_err(|_| Error::Damaged("a text")),
         }

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use lockgate_audit::Digest;
 use lockgate_config::{KeyKind, PayloadMode};
+use lockgate_core::Owner;
 use lockgate_policy::Kind;
 use lockgate_wire::Json;
 use serde::Serialize;
@@ -19,7 +20,18 @@ pub(crate) enum Value<'a> {
     Null,
     Integer(i64),
     Text(Cow<'a, str>),
-    Blob(&'a [u8]),
+    Blob(Cow<'a, [u8]>),
+}
+
+impl Value<'_> {
+    pub(super) fn into_owned(self) -> Value<'static> {
+        match self {
+            Self::Null => Value::Null,
+            Self::Integer(number) => Value::Integer(number),
+            Self::Text(text) => Value::Text(text.into_owned().into()),
+            Self::Blob(bytes) => Value::Blob(bytes.into_owned().into()),
+        }
+    }
 }
 
 pub(crate) trait ToValue {
@@ -66,9 +78,9 @@ columns! {
     Kind: Text, |it| it.as_str().into(), |it| word(&it);
     KeyKind: Text, |it| it.as_str().into(), |it| word(&it);
     PayloadMode: Integer, |it| *it as i64, |it| MODES.into_iter().find(|mode| *mode as i64 == it);
-    Vec<u8>: Blob, |it| it, |it| Some(it.to_vec());
-    Bytes: Blob, |it| it, |it| Some(Bytes::copy_from_slice(it));
-    Digest: Blob, |it| &it.0, |it| it.try_into().ok().map(Digest);
+    Vec<u8>: Blob, |it| it.into(), |it| Some(it.into_owned());
+    Bytes: Blob, |it| Cow::Borrowed(it), |it| Some(it.into_owned().into());
+    Digest: Blob, |it| Cow::Borrowed(&it.0), |it| (*it).try_into().ok().map(Digest);
 }
 
 const MODES: [PayloadMode; 3] = [PayloadMode::Kept, PayloadMode::Masked, PayloadMode::Digest];
@@ -79,7 +91,17 @@ fn word<T: DeserializeOwned>(text: &str) -> Option<T> {
 
 impl ToValue for Value<'_> {
     fn to_value(&self) -> Value<'_> {
-        self.clone()
+        match self {
+            Self::Text(text) => Value::Text(Cow::Borrowed(text)),
+            Self::Blob(bytes) => Value::Blob(Cow::Borrowed(bytes)),
+            plain => plain.clone(),
+        }
+    }
+}
+
+impl ToValue for Owner {
+    fn to_value(&self) -> Value<'_> {
+        Value::Text(self.to_string().into())
     }
 }
 

@@ -4,7 +4,7 @@ use std::mem;
 use std::time::Duration;
 
 use http::HeaderMap;
-use lockgate_store::Permit;
+use lockgate_core::{FromServer, Permit};
 use lockgate_wire::toward_server::{self, Outcome, TaskReport};
 use lockgate_wire::{Json, Object, Params, Reply, method};
 use tokio::time::{sleep, timeout};
@@ -44,10 +44,10 @@ pub(super) async fn run(
     mailbox: Mailbox,
 ) -> Result<Event> {
     let server = link.server().clone();
-    if permit.server() != server.name() {
+    if *permit.call().server != *server.name() {
         return Err(Error::new(
             Kind::Setup,
-            format!("the permit is for the server `{}`", permit.server()),
+            format!("the permit is for the server `{}`", permit.call().server),
         ));
     }
     let Ok(_place) = server.calls.try_acquire() else {
@@ -63,7 +63,7 @@ pub(super) async fn run(
         .await
         .map_err(|_| Error::timeout("call_timeout", limit))?
     {
-        Ok(End::Reply(reply)) => Ok(Event::Done(reply)),
+        Ok(End::Reply(reply)) => Ok(Event::done(reply)),
         Ok(End::Task(report, waiter, requests)) => {
             let task = ServerTask::new(&call.link.session, &report);
             let follower = Follower::new(call.link, task, call.with.client, &call.mailbox);
@@ -78,12 +78,12 @@ pub(super) async fn run(
 impl Call {
     async fn run_rounds(&mut self) -> Result<End> {
         let mut bare_rounds = 0;
+        let mut answers = mem::take(&mut self.with.responses).into_inner();
         loop {
-            let responses =
-                match toward_server::input_responses(mem::take(&mut self.with.responses)) {
-                    Ok(responses) => responses,
-                    Err(error) => return Ok(End::Reply(Err(error))),
-                };
+            let responses = match toward_server::input_responses(mem::take(&mut answers)) {
+                Ok(responses) => responses,
+                Err(error) => return Ok(End::Reply(Err(error))),
+            };
             let (reply, waiter, mut requests) = self.send(responses).await?;
             let outcome = match reply {
                 Err(_) => return Ok(End::Reply(requests.conclude(reply))),
@@ -113,8 +113,8 @@ impl Call {
                 return Ok(End::Reply(Err(missing)));
             } else {
                 bare_rounds = 0;
-                self.mailbox.emit(Event::Input(asked)).await;
-                self.with.responses = self.mailbox.answers().await;
+                self.mailbox.emit(Event::Input(FromServer::new(asked))).await;
+                answers = self.mailbox.answers().await;
             }
         }
     }
@@ -138,7 +138,7 @@ impl Call {
     fn request(&self, responses: &Object) -> Result<InFlight> {
         let session = &self.link.session;
         let mut members = self.permit.params();
-        let mut meta = self.with.meta.clone();
+        let mut meta = self.with.meta.clone().into_inner();
         if session.is_modern() {
             toward_server::introduce(&mut meta, &self.with.client, self.with.tasks);
             if !responses.is_empty() {
@@ -156,7 +156,7 @@ impl Call {
             self.with.mirrored.write(self.permit.arguments(), &mut headers);
         }
         Ok(session.connection.send_with(
-            self.permit.method(),
+            self.permit.call().method(),
             Params { members, meta },
             headers,
             self.with.progress,
@@ -191,6 +191,6 @@ impl Call {
     fn asks_for_task(&self) -> bool {
         self.with.needs_task
             && self.link.session.description.has_tasks
-            && self.permit.method() == method::CALL_TOOL
+            && self.permit.call().method() == method::CALL_TOOL
     }
 }

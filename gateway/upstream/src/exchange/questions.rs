@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use lockgate_core::FromServer;
 use lockgate_wire::{
     Client, InputRequest, InputResponse, Json, Reply, Request, RequestId, Response, RpcError, code,
     meta, method, toward_server,
@@ -81,7 +82,8 @@ impl<T> Rounds<T> {
         let Some(responses) = turn else {
             self.due = None;
             self.is_out = true;
-            mailbox.emit(Event::Input(self.open.iter().map(|(it, _)| it.clone()).collect())).await;
+            let requests = self.open.iter().map(|(request, _)| request.clone()).collect();
+            mailbox.emit(Event::Input(FromServer::new(requests))).await;
             return Vec::new();
         };
         let close = |response: InputResponse| {
@@ -116,7 +118,7 @@ impl ServerRequests {
             }
             Inbound::Notification(mut notification) => {
                 notification.params.meta.remove(meta::RELATED_TASK);
-                mailbox.emit(Event::Notification(notification)).await;
+                mailbox.emit(Event::Notification(FromServer::new(notification))).await;
             }
         }
         None

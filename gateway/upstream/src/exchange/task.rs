@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures_util::future::BoxFuture;
+use lockgate_core::FromServer;
 use lockgate_wire::toward_server::{TaskReport, TaskState};
 use lockgate_wire::{Client, Object, Params, Revision, code, method};
 use serde::{Deserialize, Serialize};
@@ -29,8 +30,8 @@ const LOST: &str = "the server's task is lost";
 /// A server's task, with all that it takes to follow it after a restart.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ServerTask {
-    /// Where it stands, in the server's words.
-    pub message: Option<String>,
+    #[serde(skip)]
+    message: Option<String>,
     /// How long the server keeps it from its beginning, if not for ever.
     pub ttl: Option<Duration>,
     /// How often the server wants to be asked.
@@ -66,6 +67,11 @@ pub(super) struct Follower {
 type Polling = BoxFuture<'static, (Link, Result<Object>)>;
 
 impl ServerTask {
+    /// Where it stands, in the server's words.
+    pub fn message(&self) -> Option<FromServer<String>> {
+        self.message.clone().map(FromServer::new)
+    }
+
     pub(super) fn new(session: &Session, report: &TaskReport) -> Self {
         let revision = session.description.revision;
         let session = session.connection.keep_session_for_task();

@@ -1,5 +1,5 @@
+use lockgate_wire::code;
 use lockgate_wire::headers::MirroredArguments;
-use lockgate_wire::{Params, code};
 use serde_json::json;
 
 use super::mock::{Hit, Mock};
@@ -47,7 +47,7 @@ async fn a_call_cannot_be_sent_without_a_permit() {
     let mock = Mock::start(Hit::modern).await;
     let link = Rig::http(&mock.url(), "").connect("a").await.unwrap();
     for method in ["tools/call", "Tools/Call", "prompts/get", "resources/read"] {
-        assert!(link.request(method, Params::default(), &context().client).await.is_err());
+        assert!(link.request(method, Default::default(), &context().client).await.is_err());
         assert_eq!(mock.count(method), 0);
     }
 }
@@ -93,8 +93,8 @@ async fn a_call_that_may_have_run_is_never_sent_again() {
 #[tokio::test]
 async fn a_calls_own_error_under_status_400_is_its_reply() {
     let mock = modern(|hit| hit.error(400, json!({"code": -32021, "message": "session"}))).await;
-    let event = Rig::http(&mock.url(), "").call("find").await.event().await;
-    assert!(matches!(event, Event::Done(Err(error)) if error.code == code::MISSING_CAPABILITY));
+    let reply = Rig::http(&mock.url(), "").call("find").await.reply().await;
+    assert_eq!(reply.unwrap_err().code, code::MISSING_CAPABILITY);
     assert_eq!(mock.count("tools/call"), 1);
 }
 

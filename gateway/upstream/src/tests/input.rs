@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 use super::calls::{legacy, modern};
 use super::mock::{Hit, Mock};
 use super::rig::Rig;
-use crate::Event;
 
 pub(super) fn elicitation(id: &str) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "method": "elicitation/create", "params": {"message": "?"}})
@@ -26,7 +25,7 @@ async fn modern_rounds_echo_the_state_and_only_that() {
     let rig = Rig::http(&mock.url(), "");
     let mut call = rig.call("greet").await;
     assert_eq!(call.asked().await, ["name"]);
-    call.accept("name");
+    rig.accept(&mut call, "name").await;
     call.result().await;
     let [second, third] = [1, 2].map(|nth| mock.all("tools/call")[nth].body["params"].clone());
     assert_eq!((&second["requestState"], third.get("requestState")), (&json!("one"), None));
@@ -44,9 +43,9 @@ async fn legacy_requests_that_come_together_make_one_round_and_the_rest_is_asked
     let rig = Rig::http(&mock.await.url(), "");
     let mut call = rig.call("greet").await;
     assert_eq!(call.asked().await, ["a", "b"]);
-    call.accept("b");
+    rig.accept(&mut call, "b").await;
     assert_eq!(call.asked().await, ["a"]);
-    call.accept("a");
+    rig.accept(&mut call, "a").await;
     assert_eq!(call.result().await, json!({"last": "a"}));
 }
 
@@ -58,8 +57,8 @@ async fn a_call_that_fails_for_a_capability_says_which() {
         let refused = hit.mock.nth("response", 1).await.body["error"].is_object();
         hit.finish(json!({"isError": refused})).await;
     });
-    let event = Rig::http(&mock.await.url(), "").call("think").await.event().await;
-    assert!(matches!(event, Event::Done(Err(error)) if error.code == code::MISSING_CAPABILITY));
+    let reply = Rig::http(&mock.await.url(), "").call("think").await.reply().await;
+    assert_eq!(reply.unwrap_err().code, code::MISSING_CAPABILITY);
 }
 
 #[tokio::test]

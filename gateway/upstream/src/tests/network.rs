@@ -63,7 +63,10 @@ async fn https_is_tunnelled_and_a_private_ca_is_trusted_only_when_named() {
     let wary = HttpClient::with(Tls::new(None).unwrap(), through(&proxy));
     let error = get(&wary, "https://mcp.example.com/a?key=hidden").await.unwrap_err();
     assert_eq!(error.to_string(), "cannot reach mcp.example.com over TLS");
-    assert_eq!(error.said(), Some("invalid peer certificate: UnknownIssuer"));
+    assert_eq!(
+        error.said().unwrap().without_secrets().as_deref(),
+        Some("invalid peer certificate: UnknownIssuer")
+    );
     assert!(!error.may_have_run());
 }
 
@@ -117,7 +120,7 @@ async fn secrets_that_a_server_quotes_are_struck_out() {
     let rig = Rig::http(&url, "headers = { Authorization = 'Bearer tok-123456' }");
     let error = rig.connect("a").await.unwrap_err();
     assert_eq!(error.to_string(), "cannot connect: the server answered with HTTP 401 Unauthorized");
-    assert_eq!(error.said(), Some("bad *** for ***"));
+    assert_eq!(error.said().unwrap().without_secrets().as_deref(), Some("bad *** for ***"));
     assert_eq!(mock.nth("initialize", 1).await.header("authorization"), "Bearer tok-123456");
     let shown = format!("{:?}", rig.upstream);
     assert!(!shown.contains("tok-123456") && !shown.contains("key-abcdef"), "{shown}");
@@ -147,7 +150,7 @@ async fn what_a_server_says_is_kept_out_of_an_errors_own_text_and_masked_for_the
         let rig = Rig::http(&mock.await.url(), "");
         let error = rig.tools("a").await.unwrap_err();
         assert!(
-            !error.to_string().contains("oops") && error.said().unwrap().contains("oops"),
+            !error.to_string().contains("oops") && error.details().contains("oops"),
             "{error:?}"
         );
         let shown = rig.upstream.health().last_error.unwrap();

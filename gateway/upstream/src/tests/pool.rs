@@ -113,7 +113,7 @@ async fn a_modern_server_reports_lists_to_everyone_and_resources_to_their_subscr
         rig.notice().await,
         Notice::Changed { tenant: Tenant::EVERYONE, list: ListKind::Tools }
     );
-    let subscription = link.subscribe("a:b").await.unwrap();
+    let subscription = link.subscribe(rig.about("a:b").await).await.unwrap();
     let notice = rig.notice().await;
     assert!(matches!(notice, Notice::ResourceUpdated { tenant, .. } if tenant == rig.tenant("a")));
     drop(subscription);
@@ -124,13 +124,15 @@ async fn a_modern_server_reports_lists_to_everyone_and_resources_to_their_subscr
 #[tokio::test]
 async fn a_legacy_subscription_is_shared_until_its_last_guard_goes() {
     let mock = Mock::start(Hit::legacy).await;
-    let link = Rig::http(&mock.url(), "").connect("a").await.unwrap();
-    let (first, second) = tokio::try_join!(link.subscribe("a:b"), link.subscribe("a:b")).unwrap();
+    let rig = Rig::http(&mock.url(), "");
+    let link = rig.connect("a").await.unwrap();
+    let subscribe = async || link.subscribe(rig.about("a:b").await).await;
+    let (first, second) = tokio::try_join!(subscribe(), subscribe()).unwrap();
     drop(first);
     link.list(ListKind::Tools).await.unwrap();
     assert_eq!((mock.count("resources/subscribe"), mock.count("resources/unsubscribe")), (1, 0));
     drop(second);
     mock.nth("resources/unsubscribe", 1).await;
-    let _again = link.subscribe("a:b").await.unwrap();
+    let _again = subscribe().await.unwrap();
     assert_eq!((mock.count("resources/subscribe"), mock.count("resources/unsubscribe")), (2, 1));
 }

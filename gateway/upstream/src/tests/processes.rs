@@ -79,7 +79,8 @@ async fn a_call_whose_server_exits_fails_and_the_next_starts_a_new_one() {
 #[tokio::test]
 async fn a_process_with_subscriptions_is_started_again_unasked() {
     let rig = shell("on_call() { exit 1; }; on_other() { echo \"$line\" >> heard; }");
-    let _subscription = rig.connect("a").await.unwrap().subscribe("a:b").await.unwrap();
+    let _subscription =
+        rig.connect("a").await.unwrap().subscribe(rig.about("a:b").await).await.unwrap();
     rig.call("crash").await.failure().await;
     until(|| rig.read("heard").matches("resources/subscribe").count() == 2).await;
 }

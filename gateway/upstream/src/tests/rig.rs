@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lockgate_config::{Config, Source};
+use lockgate_core::command::{Admission, Arrive};
+use lockgate_core::{Case, Door, Evaluated, Permit, Rules, ToServer};
 use lockgate_policy::{Kind, Policy, Subject, Target};
-use lockgate_store::{Access, Admission, Case, Permit, Proposal, Store};
+use lockgate_store::{Access, Store};
 use lockgate_wire::toward_server::gateway_client;
-use lockgate_wire::{InputResponse, Json, ListKind, Object};
+use lockgate_wire::{InputResponse, Json, ListKind, Object, Params, Reply};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::{Mutex, mpsc};
@@ -85,24 +87,40 @@ impl Rig {
         std::fs::read_to_string(self.folder.path().join(file)).unwrap_or_default()
     }
 
+    /// The parameters of a request about `uri`, screened.
+    pub(super) async fn about(&self, uri: &str) -> ToServer<Params> {
+        let request = self.door().request(Object::new().with("uri", uri).into());
+        self.store.run(request).await.unwrap().unwrap()
+    }
+
+    pub(super) async fn accept(&self, exchange: &mut Exchange, key: &str) {
+        let reply = Ok(Object::new().with("action", "accept"));
+        let answers = self.door().answers(vec![InputResponse { key: key.into(), reply }]);
+        exchange.answer(self.store.run(answers).await.unwrap().unwrap());
+    }
+
     async fn permit(&self, name: &str, arguments: Value) -> Permit {
-        let policy = Policy::compile(&Source::new("policy.toml", "default = 'allow'")).unwrap();
-        let subject = Subject { id: "key:a".into(), key: None, user: None, roles: Vec::new() };
+        let evaluated = Evaluated::new(self.case(name, arguments));
+        let arrive = Arrive::new(evaluated, context().client, &Object::new(), None);
+        let Ok(Admission::Started(permit)) = self.store.run(arrive).await else { panic!() };
+        permit
+    }
+
+    fn door(&self) -> Door {
+        Door::of_request(self.case("", json!({})), "")
+    }
+
+    fn case(&self, name: &str, arguments: Value) -> Arc<Case> {
+        let policy =
+            Policy::compile(&Source::new("policy.toml", "default = 'allow'")).unwrap().into();
+        let vault = self.store.vault().clone();
+        let rules = Rules { config: self.config.clone(), policy, vault, generation: 0 }.into();
+        let subject =
+            Subject { id: "key:a".into(), key: None, user: None, roles: Vec::new() }.into();
         let target = Target { kind: Kind::Tool, server: "test", name };
-        let case =
-            Case::new(policy.into(), subject.into(), "run".into(), target, None, arguments.into());
-        let proposal = Proposal {
-            case: case.unwrap().into(),
-            idempotency_key: None,
-            client: context().client,
-            meta: Object::new(),
-            barred: None,
-            config: self.config.clone(),
-        };
-        match self.store.admit(proposal).await.unwrap() {
-            Admission::Started(permit) => permit,
-            other => panic!("not started: {other:?}"),
-        }
+        Case::new(rules, subject, "run".into(), target, None, arguments.into(), Default::default())
+            .unwrap()
+            .into()
     }
 }
 
@@ -110,10 +128,10 @@ impl Rig {
 pub(super) fn context() -> Context {
     Context {
         client: gateway_client(["elicitation"]).into(),
-        meta: Object::new(),
+        meta: ToServer::default(),
         progress: true,
         mirrored: Arc::default(),
-        responses: Vec::new(),
+        responses: ToServer::default(),
         tasks: true,
         needs_task: false,
     }
@@ -125,11 +143,15 @@ impl Exchange {
         soon(self.next()).await
     }
 
-    pub(super) async fn result(&mut self) -> Value {
+    pub(super) async fn reply(&mut self) -> Reply {
         match self.event().await {
-            Event::Done(Ok(result)) => result.to_json().read().unwrap(),
-            other => panic!("not a result: {other:?}"),
+            Event::Done(reply) => reply.without_secrets().unwrap(),
+            other => panic!("not a reply: {other:?}"),
         }
+    }
+
+    pub(super) async fn result(&mut self) -> Value {
+        self.reply().await.unwrap().to_json().read().unwrap()
     }
 
     pub(super) async fn failure(&mut self) -> Error {
@@ -141,14 +163,11 @@ impl Exchange {
 
     pub(super) async fn asked(&mut self) -> Vec<String> {
         match self.event().await {
-            Event::Input(requests) => requests.into_iter().map(|request| request.key).collect(),
+            Event::Input(requests) => {
+                requests.without_secrets().unwrap().into_iter().map(|it| it.key).collect()
+            }
             other => panic!("not input: {other:?}"),
         }
-    }
-
-    pub(super) fn accept(&mut self, key: &str) {
-        let reply = Ok(Object::new().with("action", "accept"));
-        self.answer(vec![InputResponse { key: key.into(), reply }]);
     }
 }
 

@@ -39,9 +39,10 @@ async fn a_modern_task_outlasts_a_fault_and_asks_once() {
         }
     });
     let mock = mock.await;
-    let (mut call, _) = begin(&Rig::http(&mock.url(), "")).await;
+    let rig = Rig::http(&mock.url(), "");
+    let (mut call, _) = begin(&rig).await;
     assert_eq!(call.asked().await, ["ok"]);
-    call.accept("ok");
+    rig.accept(&mut call, "ok").await;
     assert_eq!(call.result().await, json!({"done": true}));
     let updates = mock.all("tasks/update");
     assert_eq!((updates.len(), updates[0].header("mcp-name")), (1, "t1"));
@@ -91,7 +92,7 @@ async fn a_legacy_task_is_followed_in_its_own_session_after_a_restart() {
     let (tenant, task) = (after.tenant("a"), serde_json::from_str(&stored).unwrap());
     let mut call = after.upstream.follow(&tenant, &task, &context().client).await.unwrap();
     assert_eq!(call.asked().await, ["ok"]);
-    call.accept("ok");
+    after.accept(&mut call, "ok").await;
     assert_eq!(call.result().await, json!({"session": "s1"}));
     assert_eq!(["tools/call", "initialize", "DELETE"].map(|what| mock.count(what)), [1, 1, 0]);
 }

@@ -1,7 +1,7 @@
 //! How a held call is shown.
 
 use lockgate_admin::api::approvals::Approval;
-use lockgate_store::CallState;
+use lockgate_core::CallState;
 
 use crate::commands::calls::{glimpse, target};
 use crate::terminal::{self, Line, Row, bold, count, dim, fields, mark, notable, plain, say, time};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use lockgate_admin::Problem;
 use lockgate_admin::api::approvals::{Approval, Approve, Filter, Reject};
-use lockgate_store::CallState;
+use lockgate_core::CallState;
 use lockgate_wire::{Json, Object};
 
 use super::card;

@@ -7,16 +7,19 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use jiff::Timestamp;
 use lockgate_audit::Erasure;
-use lockgate_config::{Config, Source};
-use lockgate_policy::{Inspection, Issued, Kind, Per, Policy, Subject, Target};
-use lockgate_wire::{Client, Json, Object, Revision};
+use lockgate_config::Config;
+use lockgate_core::command::FollowTask;
+use lockgate_core::{Door, FromServer, Rules};
+use lockgate_wire::{Json, Object};
 use serde_json::json;
 use tokio::task::JoinSet;
 
-use crate::{Admission, CallState, Case, Ending, Proposal, Store};
+use crate::Store;
+use crate::tests::{arrival, rules, started};
 
 const SETTINGS: &str = "audit.payloads_of = { 'vault/*' = 'digest' }";
-const ONCE: &str = "[[rule]]\nname = 'once'\neffect = 'allow'\nonce = '1h'";
+const ONCE: &str = "[[rule]]\nname = 'once'\neffect = 'allow'\nonce = '1h'
+    [[handle]]\nname = 'carts'\nfrom = '*/buy'\nvalue = 'result.cart'\ntools = ['*/pay']\nargument = 'cart'";
 /// All that could give a value away, or confirm a guess at it.
 const SECRETS: &str = "SELECT sealed FROM payloads WHERE live = 1
     UNION ALL SELECT sealed FROM working_copies UNION ALL SELECT fingerprint FROM repeats
@@ -26,38 +29,23 @@ type Piece = [u8; 16];
 
 /// Five agents' calls, interleaved. Some results fill several pages.
 async fn work(store: &Store, config: &Arc<Config>, numbers: std::ops::Range<usize>) {
-    let policy = Arc::new(Policy::compile(&Source::new("policy.toml", ONCE)).unwrap());
-    let calls = numbers.map(|n| call(store.clone(), config.clone(), policy.clone(), n));
+    let rules = rules(store, config, ONCE);
+    let calls = numbers.map(|n| call(store.clone(), rules.clone(), n));
     calls.collect::<JoinSet<_>>().join_all().await;
 }
 
-async fn call(store: Store, config: Arc<Config>, policy: Arc<Policy>, n: usize) {
-    let id = format!("key:agent{}", n % 5).into();
-    let subject = Arc::new(Subject { id, key: None, user: None, roles: Vec::new() });
+async fn call(store: Store, rules: Arc<Rules>, n: usize) {
     let server = if n.is_multiple_of(3) { "vault" } else { "shop" };
-    let target = Target { kind: Kind::Tool, server, name: "buy" };
-    let case = Case::new(policy, subject, "run".into(), target, None, json!({ "n": n }).into());
-    let capabilities = Object::new();
-    let client = Client { revision: Revision::MODERN, info: None, capabilities, log_level: None };
-    let proposal = Proposal {
-        case: Arc::new(case.unwrap()),
-        idempotency_key: Some(n.to_string()),
-        client: Arc::new(client),
-        meta: Object::new(),
-        barred: None,
-        config,
-    };
-    let Admission::Started(permit) = store.admit(proposal).await.unwrap() else { return };
+    let (case, arrive) =
+        arrival(&rules, &format!("agent{}", n % 5), server, n, Some(&n.to_string()));
+    let Some(call) = started(store.run(arrive).await.unwrap()) else { return };
     if n.is_multiple_of(7) {
-        store.follow_task(permit.call().id.clone(), &Json::of(&n), None).await.unwrap();
+        store.run(FollowTask::new(call.id.clone(), &case, &Json::of(&n), false)).await.unwrap();
     }
-    let mut found = Inspection::default();
-    found.handles.push(Issued { name: "carts".into(), value: n.to_string(), per: Per::Run });
     let long = if n.is_multiple_of(5) { 70_000 } else { 9000 };
     let text = "x".repeat(if n.is_multiple_of(41) { long } else { n * 37 % 400 });
-    let reply = Some(Ok(Object::new().with("text", text.as_str())));
-    let ending = Ending { reply, found: Some(found), ..Ending::new(CallState::Completed) };
-    store.end(permit.call(), &ending, true).await.flushed().await.unwrap();
+    let reply = Object::new().with("text", text.as_str()).with("cart", json!(n));
+    store.run(Door::of_call(case, &call).reply(&call, FromServer::new(Ok(reply)))).await.unwrap();
 }
 
 /// The secrets in pieces, so that one is found even where a page's end cuts it.

@@ -7,9 +7,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lockgate_config::{ExposeSecret, SecretString};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -52,8 +49,9 @@ impl Address {
         if config.get_application_name().is_none() {
             config.application_name("lockgate");
         }
-        let roots = if mode == SslMode::Disable { RootCertStore::empty() } else { roots(ca_file)? };
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls(roots)?) })
+        let tls = lockgate_net::tls_config(ca_file.filter(|_| mode != SslMode::Disable));
+        let tls = tls.map_err(|cause| Error::Database(Arc::new(cause)))?;
+        Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
     }
 }
 
@@ -64,26 +62,6 @@ fn is_local(host: &Host) -> bool {
         }
         Host::Unix(_) => true,
     }
-}
-
-fn roots(ca_file: Option<&Path>) -> Result<RootCertStore> {
-    let certificates = match ca_file {
-        None => rustls_native_certs::load_native_certs().certs,
-        Some(path) => (CertificateDer::pem_file_iter(path).and_then(Iterator::collect))
-            .map_err(|cause| Error::file(path)(std::io::Error::other(cause)))?,
-    };
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(certificates);
-    Ok(roots)
-}
-
-fn tls(roots: RootCertStore) -> Result<ClientConfig> {
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is a light build")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let builder =
-        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-    let builder = builder.map_err(|cause| Error::Database(Arc::new(cause)))?;
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
 }
 
 impl fmt::Debug for Address {

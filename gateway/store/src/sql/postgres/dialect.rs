@@ -19,7 +19,7 @@ pub(super) fn tables(migration: &str) -> String {
 
 /// A statement. Values are always parameters, so a `?` is never part of one.
 pub(super) fn statement(sql: &str) -> String {
-    sql.replace('?', "$").replace("INSERT OR FAIL", "INSERT")
+    sql.replace('?', "$")
 }
 
 impl Value<'_> {
@@ -44,7 +44,7 @@ impl ToSql for Value<'_> {
                 text.replace('\0', "\u{fffd}").to_sql_checked(kind, out)
             }
             Self::Text(text) => text.to_sql_checked(kind, out),
-            Self::Blob(bytes) => bytes.to_sql_checked(kind, out),
+            Self::Blob(bytes) => (&**bytes).to_sql_checked(kind, out),
         }
     }
 
@@ -61,7 +61,7 @@ impl<'a> FromSql<'a> for Value<'a> {
             Type::INT8 => Self::Integer(i64::from_sql(kind, raw)?),
             Type::INT4 => Self::Integer(i32::from_sql(kind, raw)?.into()),
             Type::BOOL => Self::Integer(bool::from_sql(kind, raw)?.into()),
-            Type::BYTEA => Self::Blob(raw),
+            Type::BYTEA => Self::Blob(raw.into()),
             _ => Self::Text(<&str>::from_sql(kind, raw)?.into()),
         })
     }

@@ -36,10 +36,10 @@ pub(super) async fn follow(
                     None => {}
                     // The task may have been cancelled, which only a poll tells.
                     Some(Err(_)) if !has_ended => fetching = None,
-                    Some(Err(error)) => return Ok(Event::Done(requests.conclude(Err(error)))),
+                    Some(Err(error)) => return Ok(Event::done(requests.conclude(Err(error)))),
                     Some(Ok(result)) => {
                         let result = toward_server::task_result(result)?;
-                        return Ok(Event::Done(requests.conclude(Ok(result))));
+                        return Ok(Event::done(requests.conclude(Ok(result))));
                     }
                 },
                 Err(error) if error.kind == Kind::Protocol => return Err(error),

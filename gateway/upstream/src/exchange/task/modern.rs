@@ -37,7 +37,7 @@ pub(super) async fn follow(mut follower: Follower, pause: Duration) -> Result<Ev
                     Some(TaskState::Working) => rounds.retain(|_, ()| false),
                     Some(TaskState::Cancelled) => return Ok(Event::Cancelled),
                     Some(TaskState::Ended(reply)) => {
-                        return Ok(Event::Done(reply.ok_or(Violation::Member("result"))?));
+                        return Ok(Event::done(reply.ok_or(Violation::Member("result"))?));
                     }
                     Some(TaskState::InputRequired(requests)) => {
                         if let Err(missing) = check_deliverable(&follower.handle.client, &requests) {
@@ -73,5 +73,5 @@ async fn update(follower: &mut Follower, responses: Object) -> Result<()> {
 /// Ends a task that waits for an answer which will never come.
 async fn abandon(follower: Follower, reason: RpcError) -> Event {
     follower.handle.cancel().await;
-    Event::Done(Err(reason))
+    Event::done(Err(reason))
 }

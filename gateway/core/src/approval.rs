@@ -1,0 +1,138 @@
+//! What is kept about a call while it waits for people, and about the grants that they give.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use lockgate_audit::Digest;
+use lockgate_policy::{Approver, Ask, Grant, Policy, Subject};
+use lockgate_wire::{Client, Object};
+use serde::{Deserialize, Serialize};
+
+/// The approval of a call that is or was held.
+#[derive(Debug, Clone)]
+pub struct Hold {
+    /// Whose call it is.
+    pub principal: Arc<str>,
+    /// The approvals that it needs, all of them.
+    pub asks: Vec<Ask>,
+    /// 1, and one more for each edit.
+    pub version: u64,
+    /// When it lapses, while it waits.
+    pub expires: Option<Timestamp>,
+    /// The votes for this version.
+    pub votes: Vec<Vote>,
+}
+
+/// What is needed to judge and send a held call when its request is long gone.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Context {
+    /// Who made it.
+    pub subject: Arc<Subject>,
+    /// With which client.
+    pub client: Arc<Client>,
+    /// The `_meta` that goes to the server with it.
+    pub meta: Object,
+    /// Why it was held, in the policy's words.
+    pub reasons: Vec<String>,
+}
+
+/// One person's approval.
+#[derive(Debug, Clone)]
+pub struct Vote {
+    /// The principal that they voted as.
+    pub actor: String,
+    /// The same for all credentials of one person. None once it has been erased.
+    pub person: Option<Digest>,
+    /// The asks that the vote counts for.
+    pub rules: Vec<Arc<str>>,
+    /// The standing grant that they would give.
+    pub grant: Option<Grant>,
+    /// When they voted.
+    pub time: Timestamp,
+}
+
+/// Who votes.
+#[derive(Debug, Clone)]
+pub enum Voter {
+    /// A person, with a person's credential.
+    Person(Arc<Subject>),
+    /// Whoever answered the harness's own prompt.
+    Client,
+}
+
+/// Leave for one principal to use one tool without being asked about again.
+#[derive(Debug, Clone)]
+pub struct StandingGrant {
+    /// The index of the record that gave it.
+    pub id: u64,
+    /// Who has it.
+    pub principal: Arc<str>,
+    /// The tool's server.
+    pub server: Arc<str>,
+    /// The tool.
+    pub tool: Arc<str>,
+    /// The definition that was approved. The grant covers no other.
+    pub definition: Option<Digest>,
+    /// The rules that it answers. Any other still asks.
+    pub rules: Vec<Arc<str>>,
+    /// The run that it is limited to.
+    pub run: Option<i64>,
+    /// When it ends, unless that is with its run.
+    pub expires: Option<Timestamp>,
+    /// Whose vote completed it.
+    pub actor: String,
+    /// All who voted for it.
+    pub givers: Vec<String>,
+    /// When it was given.
+    pub created: Timestamp,
+}
+
+impl Hold {
+    /// The asks that lack votes, each with how many.
+    pub fn missing(&self) -> impl Iterator<Item = (&Ask, usize)> {
+        let lacking = self.asks.iter().map(|ask| (ask, self.lacks(ask)));
+        lacking.filter(|(_, votes)| *votes > 0)
+    }
+
+    /// Whether an approver may change the arguments.
+    pub fn is_editable(&self) -> bool {
+        self.asks.iter().all(|ask| ask.editable)
+    }
+
+    /// The standing grants that every ask permits.
+    pub fn grants(&self) -> Vec<Grant> {
+        let mut grants = self.asks.first().map(|ask| ask.grants.clone()).unwrap_or_default();
+        grants.retain(|grant| self.asks.iter().all(|ask| ask.grants.contains(grant)));
+        grants
+    }
+
+    /// The asks that a vote by `voter` counts for, on a call by `caller`.
+    pub fn open_to(&self, voter: &Voter, caller: &Subject, policy: &Policy) -> Vec<Arc<str>> {
+        let counts = |ask: &&Ask| match voter {
+            Voter::Person(voter) => policy.may_approve(ask, voter, caller),
+            Voter::Client => ask.approvers.contains(&Approver::Client),
+        };
+        self.asks.iter().filter(counts).map(|ask| ask.rule.clone()).collect()
+    }
+
+    /// How many more votes `ask` needs.
+    pub(crate) fn lacks(&self, ask: &Ask) -> usize {
+        let votes = self.votes.iter().filter(|vote| vote.rules.contains(&ask.rule));
+        (ask.quorum as usize).saturating_sub(votes.count())
+    }
+
+    /// Takes `rule` from the votes that `keep` turns down.
+    pub(crate) fn retain_votes(&mut self, rule: &str, keep: impl Fn(&Vote) -> bool) {
+        for vote in self.votes.iter_mut().filter(|vote| !keep(vote)) {
+            vote.rules.retain(|counted| **counted != *rule);
+        }
+        self.votes.retain(|vote| !vote.rules.is_empty());
+    }
+}
+
+impl StandingGrant {
+    /// Whether its time is not up.
+    pub fn is_live(&self, now: Timestamp) -> bool {
+        self.expires.is_none_or(|expires| now < expires)
+    }
+}

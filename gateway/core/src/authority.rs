@@ -1,0 +1,112 @@
+//! Authority is checked when it is used. A vote or a grant counts only while its givers and its
+//! rule would still allow it.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use lockgate_policy::{Approver, Ask, Grant, Kind, Subject};
+
+use crate::{Call, Hold, Result, Rules, Stale, StandingGrant, Step};
+
+/// Who some principals are today, as persons. None for one whose credential is gone.
+pub type People = HashMap<String, Option<Arc<Subject>>>;
+
+/// All that says who may approve the calls of one caller.
+pub(crate) struct Authority<'a> {
+    pub(crate) rules: &'a Rules,
+    pub(crate) people: &'a People,
+    pub(crate) caller: &'a Subject,
+}
+
+impl Step<'_> {
+    /// Whether a key has been revoked since the request that showed it was let in.
+    pub(crate) fn is_revoked(&self, subject: &Subject, rules: &Rules) -> Result<bool> {
+        let Some(name) = &subject.key else { return Ok(false) };
+        // A key of the config takes over the name of a stored one.
+        let is_configured = || rules.config.keys.iter().any(|key| key.name == *name);
+        Ok(*self.state.revoked.get(&subject.id)? && !is_configured())
+    }
+
+    /// Takes from a hold's votes whatever their voters could not give today.
+    pub(crate) fn drop_lapsed_votes(&self, hold: &mut Hold, by: &Authority<'_>) -> Result<()> {
+        for ask in hold.asks.clone() {
+            // The harness's own prompt is answered with the caller's credential.
+            let is_clients =
+                |actor: &str| *actor == *by.caller.id && ask.approvers.contains(&Approver::Client);
+            let votes = hold.votes.iter().filter(|vote| vote.rules.contains(&ask.rule));
+            let voters = votes.map(|vote| &vote.actor).filter(|actor| !is_clients(actor));
+            let entitled = self.entitled(&ask, voters.cloned().collect(), by)?;
+            hold.retain_votes(&ask.rule, |vote| {
+                is_clients(&vote.actor) || entitled.contains(&vote.actor)
+            });
+        }
+        Ok(())
+    }
+
+    /// Takes out of `asks` those that a grant answers, and returns those grants.
+    pub(crate) fn apply_grants(
+        &self,
+        call: &Call,
+        asks: &mut Vec<Ask>,
+        by: &Authority<'_>,
+    ) -> Result<Vec<u64>> {
+        let mut used = Vec::new();
+        if call.kind != Kind::Tool || asks.iter().all(|ask| ask.grants.is_empty()) {
+            return Ok(used);
+        }
+        for grant in self.state.grants.get(&call.principal)? {
+            if !grant.is_live(self.now) || !grant.covers(call) {
+                continue;
+            }
+            let mut answered = Vec::new();
+            for ask in asks.iter().filter(|ask| grant.is_permitted_by(ask)) {
+                if self.entitled(ask, grant.givers.clone(), by)?.len() >= ask.quorum as usize {
+                    answered.push(ask.rule.clone());
+                }
+            }
+            if !answered.is_empty() {
+                asks.retain(|ask| !answered.contains(&ask.rule));
+                used.push(grant.id);
+            }
+        }
+        Ok(used)
+    }
+
+    /// Those of `actors` who could approve `ask` today, one for each person.
+    fn entitled(&self, ask: &Ask, actors: Vec<String>, by: &Authority<'_>) -> Result<Vec<String>> {
+        if actors.iter().any(|actor| !by.people.contains_key(actor)) {
+            return Err(Stale::People(actors).into());
+        }
+        let mut persons = HashSet::new();
+        let mut entitled = Vec::new();
+        for actor in actors {
+            if let Some(Some(person)) = by.people.get(&actor)
+                && !self.is_revoked(person, by.rules)?
+                && by.rules.policy.may_approve(ask, person, by.caller)
+                && persons.insert(person.person())
+            {
+                entitled.push(actor);
+            }
+        }
+        Ok(entitled)
+    }
+}
+
+impl StandingGrant {
+    fn covers(&self, call: &Call) -> bool {
+        self.server == call.server
+            && self.tool == call.tool
+            && self.definition == call.definition
+            && self.run.is_none_or(|run| run == call.run.id)
+    }
+
+    /// Whether it was given for this rule, which would still let it be given for as long.
+    fn is_permitted_by(&self, ask: &Ask) -> bool {
+        let life = self.expires.map(|expires| expires.duration_since(self.created).unsigned_abs());
+        let reaches_as_far = |offered: &Grant| match offered {
+            Grant::Run => life.is_none(),
+            Grant::For(offered) => life.is_some_and(|life| life <= *offered),
+        };
+        self.rules.contains(&ask.rule) && ask.grants.iter().any(reaches_as_far)
+    }
+}

@@ -1,0 +1,164 @@
+//! A call as policy sees it.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use lockgate_audit::Digest;
+use lockgate_config::{Config, PayloadMode};
+use lockgate_policy::{Facts, Kind, Policy, Scope, Subject, Target, ToolFacts};
+use lockgate_wire::{Json, JsonError};
+use serde_json::Value;
+
+use crate::{Sealed, Settings, Vault};
+
+/// One config and one policy, in force together.
+#[derive(Debug)]
+pub struct Rules {
+    /// The config.
+    pub config: Arc<Config>,
+    /// The policy.
+    pub policy: Arc<Policy>,
+    /// The store's keys.
+    pub vault: Arc<Vault>,
+    /// One more with each reload.
+    pub generation: u64,
+}
+
+/// One exact call under one set of rules. Policy, approver, log and server all get its one set of
+/// arguments, which nothing can change once it is made.
+#[derive(Debug)]
+pub struct Case {
+    pub(crate) rules: Arc<Rules>,
+    pub(crate) subject: Arc<Subject>,
+    pub(crate) run: Arc<str>,
+    pub(crate) kind: Kind,
+    pub(crate) server: Arc<str>,
+    pub(crate) name: Arc<str>,
+    pub(crate) definition: Option<Digest>,
+    pub(crate) arguments: Json,
+    /// The rules that masked something in the arguments.
+    pub(crate) masked_by: Vec<Arc<str>>,
+    pub(crate) scope: Arc<Scope>,
+    pub(crate) payload_mode: PayloadMode,
+    as_sent: Json,
+    value: Value,
+    tool: ToolFacts,
+    now: Timestamp,
+}
+
+impl Rules {
+    /// What every step must know of them.
+    pub fn settings(&self) -> Settings {
+        Settings { generation: self.generation, default_idle: self.config.runs.default_idle }
+    }
+}
+
+impl Case {
+    /// Screens the arguments, and keeps them as screened. `tool` is the definition's digest and
+    /// what may be believed of it.
+    pub fn new(
+        rules: Arc<Rules>,
+        subject: Arc<Subject>,
+        run: Arc<str>,
+        target: Target<'_>,
+        tool: Option<(Digest, ToolFacts)>,
+        arguments: Json,
+        now: Timestamp,
+    ) -> Result<Self, JsonError> {
+        let mut case = Self {
+            scope: rules.policy.scope(&subject, &target),
+            payload_mode: rules.config.audit.payload_mode(target.server, target.name),
+            kind: target.kind,
+            server: target.server.into(),
+            name: target.name.into(),
+            definition: tool.map(|(digest, _)| digest),
+            tool: tool.map(|(_, facts)| facts).unwrap_or_default(),
+            value: serde_json::from_str(arguments.text())?,
+            as_sent: arguments.clone(),
+            masked_by: Vec::new(),
+            rules,
+            subject,
+            run,
+            arguments,
+            now,
+        };
+        let screening = case.scope.screen_arguments(&case.facts(), case.arguments.text());
+        if let Some(masked) = screening.masked {
+            case.value = serde_json::from_str(&masked)?;
+            case.arguments = Json::parse(masked)?;
+            case.masked_by = screening.rules;
+        }
+        Ok(case)
+    }
+
+    /// Whether the caller could use the target with any arguments at all.
+    pub fn is_usable(&self) -> bool {
+        self.scope.is_usable(&self.tool)
+    }
+
+    /// Who calls.
+    pub fn principal(&self) -> &Arc<str> {
+        &self.subject.id
+    }
+
+    /// The bytes of its arguments.
+    pub fn size(&self) -> usize {
+        self.as_sent.text().len()
+    }
+
+    /// The name of its run.
+    pub fn run(&self) -> &Arc<str> {
+        &self.run
+    }
+
+    /// Whether a condition asks how the run's earlier calls went.
+    pub fn reads_history(&self) -> bool {
+        self.scope.reads_history()
+    }
+
+    /// The arguments as they were sent, parsed, unless they have been masked.
+    pub fn unmasked_value(&self) -> Option<&Value> {
+        self.is_as_sent().then_some(&self.value)
+    }
+
+    pub(crate) fn is_as_sent(&self) -> bool {
+        self.arguments == self.as_sent
+    }
+
+    /// The name that records give the target. A resource's URI is an argument instead.
+    pub(crate) fn tool_name(&self) -> Arc<str> {
+        if self.kind == Kind::Resource { "".into() } else { self.name.clone() }
+    }
+
+    /// Equal for two calls when principal, target and arguments are.
+    pub(crate) fn fingerprint(&self) -> Digest {
+        let arguments = self.as_sent.canonical();
+        let parts = [&self.subject.id, self.kind.as_str(), &self.server, &self.name, &arguments];
+        self.rules.vault.fingerprint("call", &parts.map(str::as_bytes))
+    }
+
+    pub(crate) fn handle_fingerprint(&self, handle: &str, value: &str) -> Digest {
+        self.rules.vault.fingerprint("handle", &[handle.as_bytes(), value.as_bytes()])
+    }
+
+    pub(crate) fn seal(&self, name: &'static str, value: &Json) -> Sealed {
+        Sealed::under(&self.rules.vault, self.payload_mode, name, value)
+    }
+
+    /// The form in which to record something of a denied call, if that differs.
+    pub(crate) fn redact(&self, json: &Json) -> Option<Json> {
+        let masked = self.scope.redact(json.text())?;
+        Some(Json::parse(masked).unwrap_or(Json::EMPTY_OBJECT))
+    }
+
+    pub(crate) fn facts(&self) -> Facts<'_> {
+        Facts {
+            subject: &self.subject,
+            target: Target { kind: self.kind, server: &self.server, name: &self.name },
+            tool: &self.tool,
+            args: &self.value,
+            run: &self.run,
+            now: self.now,
+        }
+    }
+}

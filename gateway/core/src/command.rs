@@ -1,0 +1,40 @@
+//! The things that can happen to a call, in the order of its life.
+
+mod arrive;
+mod claim;
+mod collect;
+mod crossing;
+mod end;
+mod operate;
+mod start;
+mod task;
+mod vote;
+mod withdraw;
+
+pub use arrive::{Admission, Arrive};
+pub use claim::Claim;
+pub use collect::Collect;
+pub use crossing::{Blocked, CheckStops, Crossing};
+pub(crate) use crossing::{Finds, Origin};
+pub use end::{End, Settle, TakeOver};
+pub use operate::{EndRun, Resume, RevokeGrant, SetStop};
+pub use task::{FollowTask, MakeTask};
+pub use vote::{Ballot, Edit, Refusal, Verdict};
+pub use withdraw::{Deny, Expire, Withdraw};
+
+use crate::{Command, Evaluated, People};
+
+/// A command that an operator may give.
+pub trait Operates: Command<Output = bool> {}
+
+impl Operates for SetStop {}
+impl Operates for Resume {}
+impl Operates for EndRun {}
+impl Operates for RevokeGrant {}
+impl Operates for Settle {}
+
+/// A command that decides a call, and so may come back as [`crate::Stale`].
+pub trait Decides: Command + Clone {
+    /// The facts that it was made on, to be renewed.
+    fn facts(&mut self) -> (Option<&mut Evaluated>, &mut People);
+}

@@ -1,0 +1,316 @@
+//! A call arrives. It joins an earlier one, or is denied, held or started.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use lockgate_audit::Digest;
+use lockgate_policy::{Ask, Decision, Effect};
+use lockgate_wire::{Client, Json, Object};
+
+use super::Decides;
+use crate::authority::Authority;
+use crate::evaluation::Situation;
+use crate::state::Change;
+use crate::{
+    Binding, Call, CallId, CallState, Command, Context, ErasedRepeats, Evaluated, Hold, People,
+    Permit, Repeat, Result, Run, Sealed, Step,
+};
+
+/// How long an idempotency key is remembered.
+const KEY_LIFE: Duration = Duration::from_hours(24);
+pub(super) const REVOKED: &str = "Its caller's key has been revoked.";
+const ERASED: &str = "An earlier call of this tool in this run has been erased, so this one cannot \
+    be told from a repeat that must not run twice. Ask a person how to go on.";
+
+/// A call that has just been received.
+#[derive(Debug, Clone)]
+pub struct Arrive {
+    /// The id that it gets, unless it joins another call.
+    pub id: CallId,
+    /// Why it is refused whatever policy says, if it is.
+    pub barred: Option<String>,
+    evaluated: Evaluated,
+    people: People,
+    client: Arc<Client>,
+    meta: Object,
+    fingerprint: Digest,
+    idempotency_key: Option<Digest>,
+    arguments: Sealed,
+    /// The arguments as they are recorded if it is denied.
+    redacted: Sealed,
+}
+
+/// What became of a call that has arrived.
+#[derive(Debug)]
+pub enum Admission {
+    /// It may be sent.
+    Started(Permit),
+    /// It is stored as held or denied, or it repeats this stored call.
+    Stored(CallId),
+    /// Its idempotency key belongs to a different call.
+    KeyInUse,
+}
+
+/// What a run knows of the calls that equal this one.
+#[derive(Default)]
+struct Earlier {
+    started: u64,
+    /// The one whose outcome is this one's too.
+    answering: Option<Call>,
+    erased: ErasedRepeats,
+}
+
+impl Arrive {
+    /// `meta` goes to the server with the call, and `idempotency_key` is the caller's name for it.
+    pub fn new(
+        evaluated: Evaluated,
+        client: Arc<Client>,
+        meta: &Object,
+        idempotency_key: Option<&str>,
+    ) -> Self {
+        let case = &evaluated.case;
+        let arguments = case.seal("arguments", &case.arguments);
+        let redacted = match case.redact(&case.arguments) {
+            Some(redacted) => case.seal("arguments", &redacted),
+            None => arguments.clone(),
+        };
+        let meta = meta.to_json();
+        let digest = |key: &str| {
+            let parts = [case.subject.id.as_bytes(), key.as_bytes()];
+            case.rules.vault.fingerprint("idempotency", &parts)
+        };
+        Self {
+            id: CallId::mint(case.facts().now),
+            barred: case.scope.inspect_input(&case.facts(), meta.text()).blocked,
+            people: People::new(),
+            fingerprint: case.fingerprint(),
+            idempotency_key: idempotency_key.map(digest),
+            redacted: redacted.without_copy(),
+            arguments,
+            client,
+            // It waits in the log with a held call, and is screened again as that is sent.
+            meta: case.redact(&meta).unwrap_or(meta).as_object().unwrap_or_default(),
+            evaluated,
+        }
+    }
+}
+
+impl Command for Arrive {
+    type Output = Admission;
+
+    fn step(&self, step: &mut Step<'_>) -> Result<Admission> {
+        let case = &self.evaluated.case;
+        let is_revoked = step.is_revoked(&case.subject, &case.rules)?;
+        if !is_revoked && let Some(admission) = self.under_key(step)? {
+            return Ok(admission);
+        }
+        let run = step.enter_run(&case.subject.id, &case.run)?;
+        let call = self.received(&run, step.now);
+        let earlier = self.earlier(step, &run, &call)?;
+
+        // A stop must not say "nothing has run" of a call that has. Collecting it is refused instead.
+        let has_run = earlier.answering.as_ref().is_some_and(|it| it.state.may_have_output());
+        let overruled = match (step.state.stops.clear(&call), &self.barred) {
+            _ if is_revoked => Some(("gateway", REVOKED.to_owned())),
+            (Err(stopped), _) if !has_run => Some(("stop", stopped.to_string())),
+            (_, barred) => barred.clone().map(|reason| ("gateway", reason)),
+        };
+        // Joining an open call needs no decision: it is that call, which has had or will get one.
+        if let (None, Some(open)) = (&overruled, &earlier.answering)
+            && open.is_open(step.now)
+        {
+            return Ok(self.join(step, open));
+        }
+
+        let situation = Situation {
+            run: run.id,
+            repeats: earlier.started + earlier.erased.started,
+            is_free: earlier.answering.is_some(),
+        };
+        let decision = step.decide(&self.evaluated, situation)?;
+        if let Some((cause, reason)) = overruled {
+            return self.deny(step, call, &decision, Some(cause), &reason);
+        }
+        if decision.effect == Effect::Deny {
+            return self.deny(step, call, &decision, None, &decision.messages.join(" "));
+        }
+        if let Some(once) = &earlier.answering {
+            return Ok(self.join(step, once));
+        }
+        if step.now < earlier.erased.bars_until {
+            return self.deny(step, call, &decision, Some("erasure"), ERASED);
+        }
+
+        let mut asks = decision.asks.clone();
+        let authority =
+            Authority { rules: &case.rules, people: &self.people, caller: &case.subject };
+        let grants = step.apply_grants(&call, &mut asks, &authority)?;
+        let repeat = Repeat {
+            call: call.id.clone(),
+            started: earlier.started,
+            once_until: Timestamp::default(),
+        };
+        if asks.is_empty() {
+            self.start(step, call, &decision, repeat, grants)
+        } else {
+            self.hold(step, call, &decision, repeat, asks)
+        }
+    }
+}
+
+impl Decides for Arrive {
+    fn facts(&mut self) -> (Option<&mut Evaluated>, &mut People) {
+        (Some(&mut self.evaluated), &mut self.people)
+    }
+}
+
+impl Arrive {
+    /// What the idempotency key says, if it is taken.
+    fn under_key(&self, step: &Step<'_>) -> Result<Option<Admission>> {
+        let Some(key) = &self.idempotency_key else { return Ok(None) };
+        let Some(binding) = step.state.bindings.get(key)? else { return Ok(None) };
+        if binding.expires <= step.now || step.call(&binding.call)?.is_some_and(|it| it.unsent) {
+            return Ok(None);
+        }
+        if binding.fingerprint != self.fingerprint {
+            return Ok(Some(Admission::KeyInUse));
+        }
+        Ok(Some(Admission::Stored(binding.call.clone())))
+    }
+
+    fn earlier(&self, step: &Step<'_>, run: &Run, call: &Call) -> Result<Earlier> {
+        if !run.has_repeats {
+            return Ok(Earlier::default());
+        }
+        let erased = step.erased_repeats(call);
+        let Some(repeat) = step.repeat(run.id, self.fingerprint)? else {
+            return Ok(Earlier { erased: erased?, ..Earlier::default() });
+        };
+        let answers =
+            |it: &Call| it.is_open(step.now) || (step.now < repeat.once_until && !it.unsent);
+        let answering = step.call(&repeat.call)?.filter(answers);
+        Ok(Earlier { started: repeat.started, answering, erased: erased? })
+    }
+
+    fn join(&self, step: &mut Step<'_>, call: &Call) -> Admission {
+        self.bind_key(step, &call.id);
+        Admission::Stored(call.id.clone())
+    }
+
+    fn start(
+        &self,
+        step: &mut Step<'_>,
+        mut call: Call,
+        decision: &Decision,
+        repeat: Repeat,
+        grants: Vec<u64>,
+    ) -> Result<Admission> {
+        if self.evaluated.counts_repeats() || decision.once.is_some() {
+            call.fingerprint = Some(self.fingerprint);
+        }
+        self.bind_key(step, &call.id);
+        let case = &self.evaluated.case;
+        let (mut permit, entry) = step.start(call, case, decision, Some(repeat), grants)?;
+        entry.with(&self.arguments);
+        permit.answers_repeats |= self.idempotency_key.is_some();
+        Ok(Admission::Started(permit))
+    }
+
+    fn hold(
+        &self,
+        step: &mut Step<'_>,
+        mut call: Call,
+        decision: &Decision,
+        repeat: Repeat,
+        asks: Vec<Ask>,
+    ) -> Result<Admission> {
+        let case = &self.evaluated.case;
+        let limit = case.rules.config.limits.held_calls;
+        if *step.state.waiting.get(&call.principal)? >= limit as u64 {
+            let reason = format!(
+                "It needs approval, and {limit} of this agent's calls are waiting already, which is \
+                 the limit (limits.held_calls). Wait for those first."
+            );
+            return self.deny(step, call, decision, None, &reason);
+        }
+        call.fingerprint = Some(self.fingerprint);
+        step.change(Change::Repeat(call.run.id, self.fingerprint, repeat));
+        self.bind_key(step, &call.id);
+
+        let context = Context {
+            subject: case.subject.clone(),
+            client: self.client.clone(),
+            meta: self.meta.clone(),
+            reasons: decision.messages.clone(),
+        };
+        let principal = call.principal.clone();
+        let hold = Hold { principal, asks, version: 1, expires: None, votes: Vec::new() };
+        let entry = step.hold(&mut call, case, decision, hold)?.with(&self.arguments);
+        entry.unsealed.push(("context", Json::of(&context), case.payload_mode));
+        Ok(Admission::Stored(call.id))
+    }
+
+    fn deny(
+        &self,
+        step: &mut Step<'_>,
+        mut call: Call,
+        decision: &Decision,
+        overruled_by: Option<&str>,
+        reason: &str,
+    ) -> Result<Admission> {
+        let case = &self.evaluated.case;
+        call.arguments_digest = self.redacted.digest;
+        if overruled_by.is_none() {
+            call.decided(case, decision);
+        }
+        let entry = step.advance(&mut call, CallState::Denied)?;
+        entry.decided(case, decision).with(&self.redacted);
+        if let Some(cause) = overruled_by {
+            entry.overruled_by(cause);
+        }
+        // The schema's complaint may quote an argument.
+        let reason = Json::from(reason);
+        entry.unsealed.push(("note", case.redact(&reason).unwrap_or(reason), case.payload_mode));
+        Ok(Admission::Stored(call.id))
+    }
+
+    fn bind_key(&self, step: &mut Step<'_>, call: &CallId) {
+        if let Some(key) = self.idempotency_key {
+            let expires = step.after(KEY_LIFE);
+            let binding = Binding { call: call.clone(), fingerprint: self.fingerprint, expires };
+            step.change(Change::Binding(key, binding));
+        }
+    }
+
+    fn received(&self, run: &Run, now: Timestamp) -> Call {
+        let case = &self.evaluated.case;
+        Call {
+            id: self.id.clone(),
+            state: CallState::Received,
+            principal: case.subject.id.clone(),
+            run: run.to_ref(),
+            kind: case.kind,
+            server: case.server.clone(),
+            tool: case.tool_name(),
+            definition: case.definition,
+            rules: Vec::new(),
+            policy: case.rules.policy.version().into(),
+            created: now,
+            updated: now,
+            open: false,
+            unsent: false,
+            task_until: None,
+            server_task: None,
+            lease: None,
+            settled: None,
+            principal_labels: Vec::new(),
+            fingerprint: None,
+            payload_mode: case.payload_mode,
+            first_record: 0,
+            arguments_record: 0,
+            arguments_digest: self.arguments.digest,
+            last_record: 0,
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Spending an approval on one execution.
+
+use lockgate_policy::{Ask, Decision, Effect};
+
+use super::Decides;
+use super::arrive::REVOKED;
+use crate::authority::Authority;
+use crate::evaluation::Situation;
+use crate::{
+    Call, CallId, CallState, Command, Evaluated, Hold, People, Permit, Repeat, Result, Step,
+};
+
+/// Decides an approved call again, and starts it if the approval still covers it. Of any number of
+/// claims, one at most gets a permit; the others find the call as that one left it.
+#[derive(Debug, Clone)]
+pub struct Claim {
+    /// The call.
+    pub call: CallId,
+    /// The version whose arguments were evaluated.
+    pub version: u64,
+    /// The call as it would be sent now, under today's rules and definition.
+    pub evaluated: Evaluated,
+    /// Its voters, as far as they have been looked up.
+    pub people: People,
+}
+
+impl Command for Claim {
+    type Output = Option<Permit>;
+
+    fn step(&self, step: &mut Step<'_>) -> Result<Option<Permit>> {
+        let case = &self.evaluated.case;
+        step.check_generation(&case.rules)?;
+        let Some((mut call, mut hold)) = step.held_call(&self.call)? else { return Ok(None) };
+        if call.state != CallState::Approved || hold.version != self.version {
+            return Ok(None);
+        }
+        if let Some((cause, reason)) = self.obstacle(step, &call)? {
+            step.advance(&mut call, CallState::Denied)?.overruled_by(cause).note(Some(&reason));
+            return Ok(None);
+        }
+        let (decision, repeat) = step.decide_again(&self.evaluated, &call)?;
+        if decision.effect == Effect::Deny {
+            call.decided(case, &decision);
+            let entry = step.advance(&mut call, CallState::Denied)?;
+            entry.decided(case, &decision).note(Some(&decision.messages.join(" ")));
+            return Ok(None);
+        }
+
+        let authority =
+            Authority { rules: &case.rules, people: &self.people, caller: &case.subject };
+        adopt_terms(&mut hold, &decision.asks);
+        step.drop_lapsed_votes(&mut hold, &authority)?;
+        let mut unmet: Vec<Ask> = hold.missing().map(|(ask, _)| ask.clone()).collect();
+        let grants = step.apply_grants(&call, &mut unmet, &authority)?;
+        if unmet.is_empty() {
+            let (permit, entry) = step.start(call, case, &decision, repeat, grants)?;
+            entry.record.version = Some(hold.version);
+            return Ok(Some(permit));
+        }
+        // What a grant answers needs no votes.
+        let met = hold.asks.iter().filter(|ask| hold.lacks(ask) == 0);
+        hold.asks = met.cloned().chain(unmet).collect();
+        step.hold(&mut call, case, &decision, hold)?;
+        Ok(None)
+    }
+}
+
+impl Decides for Claim {
+    fn facts(&mut self) -> (Option<&mut Evaluated>, &mut People) {
+        (Some(&mut self.evaluated), &mut self.people)
+    }
+}
+
+impl Claim {
+    /// What bars the call whatever policy says, and why.
+    fn obstacle(&self, step: &Step<'_>, call: &Call) -> Result<Option<(&'static str, String)>> {
+        let case = &self.evaluated.case;
+        let reason = if case.definition != call.definition {
+            "The tool's definition changed while the call was held."
+        } else if !case.is_as_sent() {
+            "The policy now masks part of the arguments that were approved."
+        } else if step.is_revoked(&case.subject, &case.rules)? {
+            REVOKED
+        } else {
+            let stopped = step.state.stops.clear(call).err();
+            return Ok(stopped.map(|stopped| ("stop", stopped.to_string())));
+        };
+        Ok(Some(("gateway", reason.to_owned())))
+    }
+}
+
+impl Step<'_> {
+    /// What policy says now of a call that was held. With it comes its row among the repeats.
+    pub(super) fn decide_again(
+        &self,
+        evaluated: &Evaluated,
+        call: &Call,
+    ) -> Result<(Decision, Option<Repeat>)> {
+        let erased = self.erased_repeats(call);
+        let repeat = match call.fingerprint {
+            Some(fingerprint) => self.repeat(call.run.id, fingerprint)?,
+            None => None,
+        };
+        let repeats = repeat.as_ref().map_or(0, |repeat| repeat.started) + erased?.started;
+        let situation = Situation { run: call.run.id, repeats, is_free: false };
+        Ok((self.decide(evaluated, situation)?, repeat))
+    }
+}
+
+/// Puts today's asks in a hold. A vote that was cast on laxer terms does not count on them.
+fn adopt_terms(hold: &mut Hold, asks: &[Ask]) {
+    for new in asks {
+        let is_as_strict = |old: &Ask| {
+            old.rule == new.rule
+                && old.quorum >= new.quorum
+                && old.approvers.iter().all(|approver| new.approvers.contains(approver))
+        };
+        if !hold.asks.iter().any(is_as_strict) {
+            hold.retain_votes(&new.rule, |_| false);
+        }
+    }
+    hold.asks = asks.to_vec();
+}

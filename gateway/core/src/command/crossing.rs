@@ -1,0 +1,174 @@
+//! Whatever passes between an agent and a server besides a call and its outcome: questions,
+//! answers, notifications, and requests that are no calls.
+
+use std::sync::Arc;
+
+use lockgate_audit::{Decision, Digest, Event};
+use lockgate_policy::{Per, PrincipalLabel};
+
+use crate::state::Change;
+use crate::{Call, CallId, Case, Command, Result, Sealed, Step, Stopped, Stops};
+
+/// Something that the [`crate::Door`] has screened. It comes out only as this command's output: so
+/// past the stops, and with its labels and its record on disk.
+#[derive(Debug)]
+pub struct Crossing<T> {
+    pub(crate) case: Arc<Case>,
+    pub(crate) origin: Origin,
+    /// Or why a rule keeps it back.
+    pub(crate) value: Result<T, String>,
+    pub(crate) finds: Finds,
+    pub(crate) record: Option<(Event, Sealed)>,
+}
+
+/// Why something does not pass.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Blocked {
+    /// By a stop.
+    #[error(transparent)]
+    Stopped(#[from] Stopped),
+    /// By a rule, in these words.
+    #[error("{0}")]
+    Rule(String),
+}
+
+/// Fails if a stop covers a request that the gateway answers by itself.
+#[derive(Debug)]
+pub struct CheckStops {
+    /// Who asks.
+    pub principal: Arc<str>,
+    /// In which run.
+    pub run: Arc<str>,
+}
+
+/// What something belongs to.
+#[derive(Debug, Clone)]
+pub(crate) enum Origin {
+    Call {
+        id: CallId,
+        run: i64,
+    },
+    /// A request that is no call. Its id only ties its records together.
+    Request {
+        id: CallId,
+        method: Arc<str>,
+    },
+}
+
+/// What rules have found in something, and what follows from that.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Finds {
+    pub(crate) rules: Vec<String>,
+    pub(crate) labels: Vec<Arc<str>>,
+    pub(crate) principal_labels: Vec<PrincipalLabel>,
+    pub(crate) handles: Vec<(Per, Digest)>,
+}
+
+impl Finds {
+    pub(crate) fn are_remembered(&self) -> bool {
+        !(self.labels.is_empty() && self.principal_labels.is_empty() && self.handles.is_empty())
+    }
+}
+
+impl<T> Crossing<T> {
+    /// Its value, if it needs no step: there is nothing to store, and no stop that could cover it.
+    pub fn at_once(self, stops: &Stops) -> Result<Result<T, Blocked>, Box<Self>> {
+        let may_be_theirs = |stopped| match self.origin {
+            Origin::Call { run, .. } => stopped == run,
+            Origin::Request { .. } => true,
+        };
+        let may_be_stopped =
+            stops.check(self.case.principal(), Some(&self.case.server), may_be_theirs);
+        if self.record.is_some() || self.finds.are_remembered() || may_be_stopped.is_err() {
+            return Err(Box::new(self));
+        }
+        Ok(self.value.map_err(Blocked::Rule))
+    }
+
+    /// Stores the labels for a request that is no call, and returns the id of its run.
+    fn label_request(&self, step: &mut Step<'_>, id: &CallId) -> Result<Option<i64>> {
+        let Case { subject, run, .. } = &*self.case;
+        step.label_principal(&subject.id, &self.finds.principal_labels, id)?;
+        if self.finds.labels.is_empty() {
+            return Ok(step.live_run(&subject.id, run)?.map(|run| run.id));
+        }
+        let run = step.enter_run(&subject.id, run)?;
+        let added = step.label_run(run.id, &self.finds.labels, id)?;
+        if !added.is_empty() {
+            step.log(Event::RunLabelled).about(&subject.id, &run.name).detail("labels", added);
+        }
+        Ok(Some(run.id))
+    }
+}
+
+impl<T: Clone + Send + Sync + 'static> Command for Crossing<T> {
+    type Output = Result<T, Blocked>;
+
+    fn step(&self, step: &mut Step<'_>) -> Result<Self::Output> {
+        let case = &self.case;
+        let (call, run) = match &self.origin {
+            Origin::Request { id, .. } => (None, self.label_request(step, id)?),
+            Origin::Call { id, run } => {
+                let mut call = step.call(id)?;
+                if let Some(call) = &mut call {
+                    step.remember(call, &self.finds)?;
+                }
+                (call, Some(*run))
+            }
+        };
+        let stops = &step.state.stops;
+        let stopped = stops.check(&case.subject.id, Some(&case.server), |it| Some(it) == run);
+        let output = match stopped {
+            Ok(()) => self.value.clone().map_err(Blocked::Rule),
+            Err(stopped) => Err(stopped.into()),
+        };
+
+        let Some((event, payload)) = &self.record else { return Ok(output) };
+        let is_unsent = *event == Event::RequestSent && output.is_err();
+        let event = if is_unsent { Event::RequestDenied } else { event.clone() };
+        let entry = match &call {
+            Some(call) => step.log_call(call, event),
+            None => step.log(event).about(&case.subject.id, &case.run),
+        };
+        if let Origin::Request { id, method } = &self.origin {
+            entry.target(case.kind, &case.server, &case.name);
+            entry.detail("request", id.as_str()).detail("method", &**method);
+        }
+        entry.with(payload).record.rules.clone_from(&self.finds.rules);
+        entry.record.policy = Some(case.rules.policy.version().to_owned());
+        match &output {
+            Ok(_) => {}
+            Err(Blocked::Rule(_)) => entry.record.decision = Some(Decision::Deny),
+            Err(Blocked::Stopped(_)) => _ = entry.overruled_by("stop"),
+        }
+        Ok(output)
+    }
+}
+
+impl Command for CheckStops {
+    type Output = Result<(), Stopped>;
+
+    fn step(&self, step: &mut Step<'_>) -> Result<Self::Output> {
+        let run = step.live_run(&self.principal, &self.run)?.map(|run| run.id);
+        Ok(step.state.stops.check(&self.principal, None, |it| Some(it) == run))
+    }
+}
+
+impl Step<'_> {
+    /// Stores the labels that a call's traffic has earned.
+    pub(super) fn remember(&mut self, call: &mut Call, finds: &Finds) -> Result<()> {
+        self.label_run(call.run.id, &finds.labels, &call.id)?;
+        self.label_principal(&call.principal, &finds.principal_labels, &call.id)?;
+        for label in &finds.principal_labels {
+            if !call.principal_labels.contains(label) {
+                call.principal_labels.push(label.clone());
+                self.change(Change::Call(call.clone().into()));
+            }
+        }
+        // If its run has ended meanwhile, its caller goes on in a new one of the same name.
+        if self.state.runs.get(&call.run.id)?.as_ref().is_some_and(|run| run.ended.is_some()) {
+            self.carry_labels(call, &finds.labels, &call.run.name)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,155 @@
+//! The end of a started call: by its driver's word, by its replica's death, or by an operator's.
+
+use std::sync::Arc;
+
+use lockgate_audit::{Event, Outcome};
+
+use super::Finds;
+use crate::state::Change;
+use crate::{
+    Call, CallId, CallState, Command, Conclusion, Entry, Owner, Result, Screened, Sealed, Step,
+    Vault,
+};
+
+const LOST: &str = "The gateway stopped before the server had answered.";
+
+/// How a started call has ended. Only the [`crate::Door`] can put a server's words in it.
+/// Sending it twice does no harm.
+#[derive(Debug, Clone)]
+pub struct End {
+    /// The call's final state.
+    pub state: CallState,
+    /// Who cancelled it.
+    pub actor: Option<Arc<str>>,
+    /// No byte of it reached its server.
+    pub unsent: bool,
+    /// What its caller is told.
+    pub conclusion: Screened<Conclusion>,
+    pub(crate) call: CallId,
+    pub(crate) payloads: Vec<Sealed>,
+    pub(crate) finds: Finds,
+}
+
+/// Records an operator's word on a call of unknown fate. Gives whether it was one.
+#[derive(Debug)]
+pub struct Settle {
+    /// The call.
+    pub call: CallId,
+    /// What came of it.
+    pub outcome: Outcome,
+    /// How that is known.
+    pub note: String,
+    /// Who says so.
+    pub actor: String,
+}
+
+/// Takes over a call, as it was read, that no replica attends to. One that was started becomes
+/// unknown, unless its server has a task to ask about. Gives the call if there is more to do for it.
+#[derive(Debug)]
+pub struct TakeOver(pub Call);
+
+impl End {
+    /// The end of a call that has no reply, with the gateway's own account of that.
+    pub fn new(call: &Call, vault: &Vault, state: CallState, note: Option<String>) -> Self {
+        let seal = |note: &str| Sealed::under(vault, call.payload_mode, "note", &note.into());
+        Self {
+            state,
+            actor: None,
+            unsent: false,
+            call: call.id.clone(),
+            payloads: note.as_deref().map(seal).into_iter().collect(),
+            finds: Finds::default(),
+            conclusion: Screened::stored(Conclusion::Note(note)),
+        }
+    }
+
+    /// The same, where no byte of the call has reached its server.
+    #[must_use]
+    pub fn unsent(self) -> Self {
+        Self { unsent: true, ..self }
+    }
+
+    /// The same, on the word of `actor`.
+    #[must_use]
+    pub fn by(self, actor: Option<Arc<str>>) -> Self {
+        Self { actor, ..self }
+    }
+
+    /// Whether later calls depend on what was found in the output.
+    pub fn has_finds(&self) -> bool {
+        self.finds.are_remembered()
+    }
+}
+
+impl Command for End {
+    type Output = ();
+
+    fn step(&self, step: &mut Step<'_>) -> Result<()> {
+        let Some(mut call) = step.call(&self.call)? else { return Ok(()) };
+        step.remember(&mut call, &self.finds)?;
+        for (per, value) in &self.finds.handles {
+            let owner = Owner::new(*per, &call.principal, call.run.id);
+            step.change(Change::Handle(owner, *value, call.id.clone()));
+        }
+        call.unsent = self.unsent;
+        let entry = match (call.state, Outcome::named(self.state.as_str())) {
+            (CallState::Started, _) => step.advance(&mut call, self.state)?,
+            // Another replica has taken this one for dead, and the call's fate for unknown.
+            (_, Some(outcome @ (Outcome::Completed | Outcome::Failed))) if call.is_unsettled() => {
+                step.settle(&mut call, outcome)
+            }
+            _ => return Ok(()),
+        };
+        entry.by(self.actor.as_deref()).sealed.clone_from(&self.payloads);
+        entry.record.rules.clone_from(&self.finds.rules);
+        if self.unsent {
+            entry.detail("sent", false);
+        }
+        Ok(())
+    }
+}
+
+impl Command for Settle {
+    type Output = bool;
+
+    fn step(&self, step: &mut Step<'_>) -> Result<bool> {
+        let Some(mut call) = step.call(&self.call)?.filter(Call::is_unsettled) else {
+            return Ok(false);
+        };
+        step.settle(&mut call, self.outcome).by(Some(&self.actor)).note(Some(&self.note));
+        Ok(true)
+    }
+}
+
+impl Command for TakeOver {
+    type Output = Option<Call>;
+
+    fn step(&self, step: &mut Step<'_>) -> Result<Option<Call>> {
+        let is_as_read = |call: &Call| call.lease == self.0.lease && !call.state.is_final();
+        let Some(mut call) = step.call(&self.0.id)?.filter(is_as_read) else { return Ok(None) };
+        if call.state == CallState::Started && call.server_task.is_none() {
+            step.advance(&mut call, CallState::Unknown)?.note(Some(LOST));
+            return Ok(None);
+        }
+        call.lease = Some(step.state.replica.clone());
+        step.change(Change::Call(call.clone().into()));
+        Ok(Some(call))
+    }
+}
+
+impl Call {
+    fn is_unsettled(&self) -> bool {
+        self.state == CallState::Unknown && self.settled.is_none()
+    }
+}
+
+impl Step<'_> {
+    fn settle(&mut self, call: &mut Call, outcome: Outcome) -> &mut Entry {
+        call.settled = Some(outcome);
+        call.last_record = self.next_index();
+        self.change(Change::Call(call.clone().into()));
+        let entry = self.log_call(call, Event::CallSettled);
+        entry.record.outcome = Some(outcome);
+        entry
+    }
+}

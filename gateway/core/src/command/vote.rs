@@ -1,0 +1,300 @@
+//! A person's word on a held call: an approval, an edit or a rejection.
+
+use std::sync::Arc;
+
+use lockgate_audit::{Digest, Event};
+use lockgate_policy::{Ask, Effect, Grant, Kind, Subject};
+
+use super::Decides;
+use crate::authority::Authority;
+use crate::state::Change;
+use crate::step::names;
+use crate::{
+    Call, CallId, CallState, Command, Entry, Evaluated, Hold, People, Result, Rules, Sealed,
+    StandingGrant, Step, Vote, Voter,
+};
+
+/// A vote to be cast.
+#[derive(Debug, Clone)]
+pub struct Ballot {
+    /// The call.
+    pub call: CallId,
+    /// Who made it.
+    pub caller: Arc<Subject>,
+    /// Who votes.
+    pub voter: Voter,
+    /// How.
+    pub verdict: Verdict,
+    /// The version that the voter saw. It may be left out for a call that was never edited.
+    pub version: Option<u64>,
+    /// Why.
+    pub reason: Option<String>,
+    /// The rules in force.
+    pub rules: Arc<Rules>,
+    /// Those who have voted before, as far as they have been looked up.
+    pub people: People,
+}
+
+/// How somebody votes.
+#[derive(Debug, Clone)]
+pub enum Verdict {
+    /// For the call.
+    Approve {
+        /// With other arguments, in place of the caller's.
+        edit: Option<Box<Edit>>,
+        /// And for later calls of the same tool.
+        grant: Option<Grant>,
+    },
+    /// Against it, which is final.
+    Reject,
+}
+
+/// A held call with other arguments.
+#[derive(Debug, Clone)]
+pub struct Edit {
+    evaluated: Evaluated,
+    arguments: Sealed,
+}
+
+/// Why a vote was not counted.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// The id is not that of a call that was held.
+    #[error("no call with that id was held")]
+    NotFound,
+    /// The voter is not among the approvers.
+    #[error("this call is not yours to decide")]
+    NotTheirs,
+    /// The voter is the person behind the call.
+    #[error("this call was made by your own agent, so somebody else must decide it")]
+    OwnCall,
+    /// It no longer waits for votes.
+    #[error("the call is already {0}")]
+    Settled(CallState),
+    /// The voter did not see the arguments that would run.
+    #[error("the call is at version {0}; look at it again, and give that version")]
+    Stale(u64),
+    /// The same person has voted, under this credential or another.
+    #[error("you have approved this call already; it waits for somebody else")]
+    AlreadyVoted,
+    /// A rule that holds it is not `editable`.
+    #[error("the rules that hold this call do not let an approver edit it")]
+    NotEditable,
+    /// A rule that holds it does not list the grant.
+    #[error("the rules that hold this call do not permit the grant `{0}`")]
+    GrantNotPermitted(Grant),
+    /// Policy denies the edited call, so the original still waits.
+    #[error("policy denies the edited call: {0}")]
+    EditDenied(String),
+}
+
+impl From<Evaluated> for Box<Edit> {
+    fn from(evaluated: Evaluated) -> Self {
+        let arguments = evaluated.case.seal("arguments", &evaluated.case.arguments);
+        Self::new(Edit { evaluated, arguments })
+    }
+}
+
+impl Command for Ballot {
+    /// The state that the call is then in.
+    type Output = Result<CallState, Refusal>;
+
+    fn step(&self, step: &mut Step<'_>) -> Result<Self::Output> {
+        step.check_generation(&self.rules)?;
+        let Some((mut call, mut hold)) = step.held_call(&self.call)? else {
+            return Ok(Err(Refusal::NotFound));
+        };
+        if step.is_revoked(self.subject(), &self.rules)? {
+            return Ok(Err(Refusal::NotTheirs));
+        }
+        if let Err(refusal) = self.check(&call, &hold) {
+            return Ok(Err(refusal));
+        }
+        let Verdict::Approve { edit, grant } = &self.verdict else {
+            let entry = step.advance(&mut call, CallState::Rejected)?;
+            self.sign(entry, &hold).note(self.reason.as_deref());
+            return Ok(Ok(call.state));
+        };
+        if let Some(edit) = edit
+            && let Err(refusal) = self.edit(step, edit, &mut call, &mut hold)?
+        {
+            return Ok(Err(refusal));
+        }
+        let authority =
+            Authority { rules: &self.rules, people: &self.people, caller: &self.caller };
+        step.drop_lapsed_votes(&mut hold, &authority)?;
+
+        let mut vote = Vote {
+            actor: self.subject().id.to_string(),
+            person: Some(self.person()),
+            rules: self.open_asks(&hold),
+            grant: *grant,
+            time: step.now,
+        };
+        // A principal may change its address, and a person may have several principals.
+        let is_theirs = |it: &mut Vote| it.person == vote.person || it.actor == vote.actor;
+        let earlier: Vec<Vote> = hold.votes.extract_if(.., is_theirs).collect();
+        let counted: Vec<_> = earlier.into_iter().flat_map(|earlier| earlier.rules).collect();
+        vote.rules.retain(|rule| !counted.contains(rule));
+        if vote.rules.is_empty() && edit.is_none() {
+            return Ok(Err(Refusal::AlreadyVoted));
+        }
+        vote.rules.extend(counted);
+        self.count(step, vote, &mut call, hold)?;
+        Ok(Ok(call.state))
+    }
+}
+
+impl Decides for Ballot {
+    fn facts(&mut self) -> (Option<&mut Evaluated>, &mut People) {
+        let evaluated = match &mut self.verdict {
+            Verdict::Approve { edit: Some(edit), .. } => Some(&mut edit.evaluated),
+            _ => None,
+        };
+        (evaluated, &mut self.people)
+    }
+}
+
+impl Ballot {
+    /// Whether the voter may vote on the call in this way.
+    pub fn check(&self, call: &Call, hold: &Hold) -> Result<(), Refusal> {
+        if self.open_asks(hold).is_empty() {
+            let is_own = self.capacity() == "caller";
+            return Err(if is_own { Refusal::OwnCall } else { Refusal::NotTheirs });
+        }
+        if call.state != CallState::Held {
+            return Err(Refusal::Settled(call.state));
+        }
+        let Verdict::Approve { edit, grant } = &self.verdict else { return Ok(()) };
+        if self.version.unwrap_or(1) != hold.version {
+            return Err(Refusal::Stale(hold.version));
+        }
+        if let Some(grant) = grant.filter(|grant| !hold.grants().contains(grant)) {
+            return Err(Refusal::GrantNotPermitted(grant));
+        }
+        if edit.is_some() && !hold.is_editable() {
+            return Err(Refusal::NotEditable);
+        }
+        Ok(())
+    }
+
+    /// Puts other arguments in the call's place. They are decided anew, and earlier votes lapse.
+    fn edit(
+        &self,
+        step: &mut Step<'_>,
+        edit: &Edit,
+        call: &mut Call,
+        hold: &mut Hold,
+    ) -> Result<Result<(), Refusal>> {
+        let case = &edit.evaluated.case;
+        let (decision, _) = step.decide_again(&edit.evaluated, call)?;
+        if decision.effect == Effect::Deny {
+            let reason = format!("{} {}", decision.rules.join(", "), decision.messages.join(" "));
+            return Ok(Err(Refusal::EditDenied(reason.trim().to_owned())));
+        }
+        if decision.asks.is_empty() {
+            let theirs = self.open_asks(hold);
+            hold.asks.retain(|ask| theirs.contains(&ask.rule));
+            hold.asks.iter_mut().for_each(leave_to_one);
+        } else {
+            hold.asks.clone_from(&decision.asks);
+        }
+        hold.version += 1;
+        hold.votes.clear();
+
+        call.decided(case, &decision);
+        call.arguments_digest = edit.arguments.digest;
+        call.arguments_record = step.next_index();
+        step.change(Change::Call(call.clone().into()));
+        let entry = step.log_call(call, Event::CallEdited).decided(case, &decision);
+        self.sign(entry, hold).with(&edit.arguments);
+        Ok(Ok(()))
+    }
+
+    fn count(
+        &self,
+        step: &mut Step<'_>,
+        vote: Vote,
+        call: &mut Call,
+        mut hold: Hold,
+    ) -> Result<()> {
+        let entry = step.log_call(call, Event::CallVoted);
+        self.sign(entry, &hold).note(self.reason.as_deref());
+        entry.record.rules = names(&vote.rules);
+        entry.record.arguments = Some(call.arguments_digest);
+        hold.votes.push(vote);
+        if hold.missing().next().is_none() {
+            let entry = step.advance(call, CallState::Approved)?.by(Some(&self.subject().id));
+            entry.record.version = Some(hold.version);
+            self.give_grant(step, call, &hold)?;
+        }
+        step.change(Change::Hold(call.id.clone(), hold));
+        Ok(())
+    }
+
+    /// Gives the grant that every voter of an approved call has voted for, if there is one.
+    fn give_grant(&self, step: &mut Step<'_>, call: &Call, hold: &Hold) -> Result<()> {
+        let is_agreed = |grant: &Grant| hold.votes.iter().all(|vote| vote.grant == Some(*grant));
+        let agreed = hold.grants().into_iter().find(is_agreed);
+        let Some(agreed) = agreed.filter(|_| call.kind == Kind::Tool) else { return Ok(()) };
+        let grant = StandingGrant {
+            id: step.next_index(),
+            principal: call.principal.clone(),
+            server: call.server.clone(),
+            tool: call.tool.clone(),
+            definition: call.definition,
+            rules: hold.asks.iter().map(|ask| ask.rule.clone()).collect(),
+            run: (agreed == Grant::Run).then_some(call.run.id),
+            expires: if let Grant::For(life) = agreed { Some(step.after(life)) } else { None },
+            actor: self.subject().id.to_string(),
+            givers: hold.votes.iter().map(|vote| vote.actor.clone()).collect(),
+            created: step.now,
+        };
+        let entry = step.log_call(call, Event::GrantGiven).by(Some(&grant.actor));
+        entry.detail("for", agreed.to_string()).record.rules = names(&grant.rules);
+        let mut grants = step.state.grants.get(&call.principal)?.clone();
+        grants.push(grant);
+        step.change(Change::Grants(call.principal.clone(), grants));
+        Ok(())
+    }
+
+    fn open_asks(&self, hold: &Hold) -> Vec<Arc<str>> {
+        hold.open_to(&self.voter, &self.caller, &self.rules.policy)
+    }
+
+    /// Whose credential the vote comes with.
+    fn subject(&self) -> &Subject {
+        match &self.voter {
+            Voter::Person(voter) => voter,
+            Voter::Client => &self.caller,
+        }
+    }
+
+    fn person(&self) -> Digest {
+        self.rules.vault.fingerprint("voter", &[self.subject().person().as_bytes()])
+    }
+
+    fn capacity(&self) -> &'static str {
+        let is_caller =
+            |it: &Subject| it.id == self.caller.id || it.person() == self.caller.person();
+        match &self.voter {
+            Voter::Client => "client",
+            Voter::Person(voter) if is_caller(voter) => "caller",
+            Voter::Person(_) => "approver",
+        }
+    }
+
+    fn sign<'a>(&self, entry: &'a mut Entry, hold: &Hold) -> &'a mut Entry {
+        entry.record.version = Some(hold.version);
+        entry.by(Some(&self.subject().id)).detail("as", self.capacity())
+    }
+}
+
+/// An edit that no rule asks about is approved by its editor alone. A grant reaches calls that the
+/// rule does ask about, so that still takes the whole quorum.
+fn leave_to_one(ask: &mut Ask) {
+    if ask.quorum > 1 {
+        ask.grants.clear();
+    }
+    ask.quorum = 1;
+}

@@ -1,0 +1,131 @@
+//! Conditions are evaluated before the writer, and their values are checked on it.
+//!
+//! A condition can be costly, so no other caller may wait for one. Its value is used only if all
+//! that it read is still so; otherwise the command goes back with [`Stale::Memory`]. Budgets and
+//! handles are mere look-ups, and are settled in the step, where racing calls see each other.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use lockgate_audit::Digest;
+use lockgate_policy::{self as policy, Blank, Decision, Evaluation, Labels, Memory, Per, Tallies};
+
+use crate::{Case, Halt, Owner, Result, Stale, Step};
+
+/// A case, with the values of its conditions on one state of its run.
+#[derive(Debug, Clone)]
+pub struct Evaluated {
+    pub(crate) case: Arc<Case>,
+    evaluation: Arc<Evaluation>,
+    /// The values that the arguments present, by handle.
+    handles: Vec<(Arc<str>, Vec<Digest>)>,
+}
+
+/// The call that a decision is about.
+pub(crate) struct Situation {
+    pub(crate) run: i64,
+    /// How many equal calls were started.
+    pub(crate) repeats: u64,
+    /// A repeat that gets a stored result costs nothing, so no budget stands in its way.
+    pub(crate) is_free: bool,
+}
+
+impl Evaluated {
+    /// Evaluates the conditions as for a new run, which is all that most of them ever need.
+    pub fn new(case: Arc<Case>) -> Self {
+        let Ok(memory) = case.scope.recall(&mut Blank);
+        Self::on(case, memory)
+    }
+
+    /// Evaluates the conditions on `memory`.
+    pub fn on(case: Arc<Case>, memory: Memory) -> Self {
+        let evaluation = case.scope.evaluate(&case.facts(), memory);
+        let mut handles = Vec::new();
+        for (name, values) in evaluation.handles() {
+            let values = values.iter().map(|value| case.handle_fingerprint(name, value));
+            handles.push((name.into(), values.collect()));
+        }
+        Self { case, evaluation: Arc::new(evaluation), handles }
+    }
+
+    /// What was evaluated.
+    pub fn case(&self) -> &Arc<Case> {
+        &self.case
+    }
+
+    /// Whether a rule counts this call's repeats, which are otherwise not worth a row.
+    pub(crate) fn counts_repeats(&self) -> bool {
+        self.evaluation.memory().repeats.is_some()
+    }
+}
+
+impl Step<'_> {
+    /// What policy says of a call, as things stand now.
+    pub(crate) fn decide(&self, evaluated: &Evaluated, situation: Situation) -> Result<Decision> {
+        let Evaluated { case, evaluation, .. } = evaluated;
+        self.check_generation(&case.rules)?;
+        let mut state = PolicyState { step: self, evaluated, situation };
+        let memory = case.scope.recall(&mut state)?;
+        if memory != *evaluation.memory() {
+            return Err(Stale::Memory(memory).into());
+        }
+        case.scope.conclude(evaluation, self.now, &mut state)
+    }
+}
+
+struct PolicyState<'a> {
+    step: &'a Step<'a>,
+    evaluated: &'a Evaluated,
+    situation: Situation,
+}
+
+impl PolicyState<'_> {
+    fn owner(&self, per: Per) -> Owner {
+        Owner::new(per, &self.evaluated.case.subject.id, self.situation.run)
+    }
+
+    fn label_names(&self, per: Per) -> Result<Vec<String>> {
+        let labels = self.step.labels(&self.owner(per))?;
+        let mut names: Vec<_> = labels.into_iter().map(|label| label.name).collect();
+        // Their order in the store must not make one memory differ from another.
+        names.sort_unstable();
+        Ok(names)
+    }
+}
+
+impl policy::State for PolicyState<'_> {
+    type Error = Halt;
+
+    fn labels(&mut self) -> Result<Labels> {
+        let run = self.label_names(Per::Run)?;
+        Ok(Labels { run, principal: self.label_names(Per::Principal)? })
+    }
+
+    fn tallies(&mut self) -> Result<Tallies> {
+        let run = self.situation.run;
+        self.step.read_of(Some(run), &self.step.state.histories, &run)
+    }
+
+    fn repeats(&mut self) -> Result<u64> {
+        Ok(self.situation.repeats)
+    }
+
+    fn spent(&mut self, budget: &str, per: Per, since: Timestamp) -> Result<i64> {
+        if self.situation.is_free {
+            return Ok(0);
+        }
+        self.step.spent(budget.into(), &self.owner(per), since)
+    }
+
+    fn owns(&mut self, handle: &str, _values: &[String], per: Per) -> Result<bool> {
+        let owner = self.owner(per);
+        let presented = self.evaluated.handles.iter().filter(|(name, _)| **name == *handle);
+        // Each is asked for before any is needed, so that one statement loads them all.
+        let mut issuers = Vec::new();
+        for value in presented.flat_map(|(_, values)| values) {
+            let key = (owner.clone(), *value);
+            issuers.push(self.step.read_of(owner.run(), &self.step.state.handles, &key));
+        }
+        issuers.into_iter().try_fold(true, |owns, issuer| Ok(issuer?.is_some() && owns))
+    }
+}

@@ -1,0 +1,178 @@
+//! The part of the store that steps have needed so far.
+
+mod table;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use lockgate_audit::Digest;
+use lockgate_policy::{Tallies, Tally};
+pub use table::Table;
+
+use crate::{
+    Binding, Call, CallId, CallState, Effects, Entry, ErasedRepeats, Hold, Label, Owner, Repeat,
+    Run, RunUse, StandingGrant, Stops,
+};
+
+/// The most rows that are kept from one batch to the next.
+const CAPACITY: usize = 1 << 14;
+
+/// What steps read. It is true for as long as nobody else writes to the store.
+#[derive(Debug, Clone, Default)]
+pub struct State {
+    /// Names this process in the calls that it drives.
+    pub replica: Arc<str>,
+    /// Those of the rules in force.
+    pub settings: Settings,
+    /// The index that the next record will have.
+    pub log_size: u64,
+    /// The stops in force.
+    pub stops: Stops,
+    /// Whether those have changed since they were saved.
+    pub stops_changed: bool,
+    /// By principal: whether it is a stored key that has been revoked.
+    pub revoked: Table<Arc<str>, bool>,
+    /// By id.
+    pub calls: Table<CallId, Option<Call>>,
+    /// By call.
+    pub holds: Table<CallId, Option<Hold>>,
+    /// By principal: how many of its calls wait.
+    pub waiting: Table<Arc<str>, u64>,
+    /// By principal.
+    pub grants: Table<Arc<str>, Vec<StandingGrant>>,
+    /// By id.
+    pub runs: Table<i64, Option<Run>>,
+    /// By principal and name: the run that has not ended.
+    pub live_runs: Table<(Arc<str>, Arc<str>), Option<i64>>,
+    /// By run.
+    pub run_uses: Table<i64, RunUse>,
+    /// By owner, expired ones too.
+    pub labels: Table<Owner, Vec<Label>>,
+    /// By run and `SERVER/TOOL`.
+    pub tallies: Table<(i64, String), Tally>,
+    /// By run: all of its tallies.
+    pub histories: Table<i64, Tallies>,
+    /// By budget, owner and time: the latest charge until then, as its time and the total so far.
+    pub charges: Table<(Arc<str>, Owner, Timestamp), (Timestamp, i64)>,
+    /// By owner and value: the call that issued it.
+    pub handles: Table<(Owner, Digest), Option<CallId>>,
+    /// By run and fingerprint.
+    pub repeats: Table<(i64, Digest), Option<Repeat>>,
+    /// By run, server and tool.
+    pub erased_repeats: Table<(i64, Arc<str>, Arc<str>), ErasedRepeats>,
+    /// By the digest of an idempotency key.
+    pub bindings: Table<Digest, Option<Binding>>,
+    /// A run from this id on has begun in this batch, so the store has nothing of it to load.
+    first_new_run: u64,
+}
+
+/// What every step must know of the rules in force.
+#[derive(Debug, Clone, Copy)]
+pub struct Settings {
+    /// Whatever was decided under an earlier one goes back.
+    pub generation: u64,
+    /// How long the default run may be idle.
+    pub default_idle: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { generation: 0, default_idle: Duration::MAX }
+    }
+}
+
+/// One changed row.
+#[derive(Debug, Clone)]
+pub(crate) enum Change {
+    Call(Box<Call>),
+    Hold(CallId, Hold),
+    Grants(Arc<str>, Vec<StandingGrant>),
+    Run(Run),
+    Labels(Owner, Vec<Label>),
+    Tally(i64, String, Tally),
+    Charge(Arc<str>, Owner, Timestamp, i64),
+    Handle(Owner, Digest, CallId),
+    Repeat(i64, Digest, Repeat),
+    Binding(Digest, Binding),
+    Stops(Stops),
+}
+
+impl State {
+    /// The state of a store of which only the stops have been read.
+    pub fn new(replica: Arc<str>, log_size: u64, stops: Stops) -> Self {
+        Self { replica, log_size, first_new_run: log_size, stops, ..Self::default() }
+    }
+
+    /// What is worth keeping once the changes have been saved: with it, an ordinary call reads
+    /// nothing from the database.
+    pub fn into_next_batch(mut self) -> Self {
+        let fresh = Self::new(self.replica, self.log_size, self.stops);
+        let size = self.revoked.len() + self.live_runs.len() + self.runs.len() + self.tallies.len();
+        if size > CAPACITY {
+            return fresh;
+        }
+        self.calls.retain(|call| call.as_ref().is_some_and(|it| it.state == CallState::Started));
+        let Self { revoked, calls, runs, live_runs, labels, tallies, histories, .. } = self;
+        Self { revoked, calls, runs, live_runs, labels, tallies, histories, ..fresh }
+    }
+
+    /// Makes a step's changes, and returns the records that are to be appended to the log.
+    pub fn apply(&mut self, effects: Effects) -> Vec<Entry> {
+        effects.changes.into_iter().for_each(|change| self.change(change));
+        self.log_size += effects.entries.len() as u64;
+        effects.entries
+    }
+
+    pub(crate) fn is_new(&self, run: i64) -> bool {
+        run.cast_unsigned() >= self.first_new_run
+    }
+
+    fn change(&mut self, change: Change) {
+        match change {
+            Change::Call(call) => self.change_call(*call),
+            Change::Hold(call, hold) => self.holds.set(call, Some(hold)),
+            Change::Grants(principal, grants) => self.grants.set(principal, grants),
+            Change::Run(run) => {
+                let live = run.ended.is_none().then_some(run.id);
+                self.live_runs.derive((run.principal.clone(), run.name.clone()), live);
+                if self.is_new(run.id) && self.histories.peek(&run.id).is_none() {
+                    self.histories.derive(run.id, Tallies::new());
+                }
+                self.runs.set(run.id, Some(run));
+            }
+            Change::Labels(owner, labels) => self.labels.set(owner, labels),
+            Change::Tally(run, tool, tally) => {
+                if let Some(history) = self.histories.get_mut(&run) {
+                    history.insert(tool.clone(), tally);
+                }
+                self.tallies.set((run, tool), tally);
+            }
+            Change::Charge(budget, owner, time, total) => {
+                self.charges.set((budget, owner, Timestamp::MAX), (time, total));
+            }
+            Change::Handle(owner, value, call) => self.handles.set((owner, value), Some(call)),
+            Change::Repeat(run, fingerprint, repeat) => {
+                if let Some(Some(run)) = self.runs.get_mut(&run) {
+                    run.has_repeats = true;
+                }
+                self.repeats.set((run, fingerprint), Some(repeat));
+            }
+            Change::Binding(key, binding) => self.bindings.set(key, Some(binding)),
+            Change::Stops(stops) => {
+                self.stops = stops;
+                self.stops_changed = true;
+            }
+        }
+    }
+
+    fn change_call(&mut self, call: Call) {
+        let before = self.calls.peek(&call.id).and_then(Option::as_ref);
+        let was_waiting = before.is_some_and(|before| before.state.is_waiting());
+        if let Some(waiting) = self.waiting.get_mut(&call.principal) {
+            *waiting += u64::from(call.state.is_waiting());
+            *waiting = waiting.saturating_sub(u64::from(was_waiting));
+        }
+        self.calls.set(call.id.clone(), Some(call));
+    }
+}

@@ -1,0 +1,279 @@
+//! One step: a command, applied to the state at one moment.
+
+use std::hash::Hash;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use lockgate_audit::{self as audit, Event, Record};
+use lockgate_config::PayloadMode;
+use lockgate_policy::{Decision, Effect, Kind, Memory};
+use lockgate_wire::Json;
+
+use crate::state::Change;
+use crate::{Call, CallId, CallState, Case, Hold, Result, Rules, Sealed, State, Table};
+
+/// One thing that can happen to a call, a run or a stop.
+pub trait Command: Send + Sync + 'static {
+    /// What its sender learns, once its effects are on disk.
+    type Output: Send + 'static;
+
+    /// Its rule. It may be tried any number of times, since it changes nothing itself.
+    fn step(&self, step: &mut Step<'_>) -> Result<Self::Output>;
+}
+
+/// What `command` comes to. The effects are all made, or none.
+pub fn step<C: Command>(
+    state: &State,
+    command: &C,
+    now: Timestamp,
+) -> Result<(C::Output, Effects)> {
+    // The store keeps milliseconds, and what is in memory must agree with it.
+    let now = Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now);
+    let mut step = Step { state, now, effects: Effects::default() };
+    let output = command.step(&mut step)?;
+    Ok((output, step.effects))
+}
+
+/// Why a step was not taken.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Halt {
+    /// It reads rows that the state lacks. Their tables have noted which.
+    #[error("a row was not loaded")]
+    NotLoaded,
+    /// The command was made on other facts, and must be made again.
+    #[error("the call was decided on facts that have changed")]
+    Stale(Stale),
+    /// A bug asked for a step that the state machine does not have.
+    #[error("a call cannot go from {0} to {1}")]
+    Transition(CallState, CallState),
+}
+
+/// What a command lacks.
+#[derive(Debug, Clone)]
+pub enum Stale {
+    /// The rules that are now in force.
+    Rules,
+    /// Conditions that were evaluated on this memory.
+    Memory(Memory),
+    /// Who these principals are today.
+    People(Vec<String>),
+}
+
+/// What a step does.
+#[derive(Debug, Default)]
+pub struct Effects {
+    pub(crate) changes: Vec<Change>,
+    pub(crate) entries: Vec<Entry>,
+}
+
+impl Effects {
+    /// Whether the step has only read.
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.entries.is_empty()
+    }
+}
+
+/// A record, with the payloads that it brings.
+#[derive(Debug, Clone)]
+pub struct Entry {
+    /// The record.
+    pub record: Record,
+    /// Those that came with the command.
+    pub sealed: Vec<Sealed>,
+    /// Those that the step has worded, each with its name and how much of it the log keeps.
+    pub unsealed: Vec<(&'static str, Json, PayloadMode)>,
+}
+
+/// A step that is being taken. It sees the state as it was before, and not its own changes.
+#[derive(Debug)]
+pub struct Step<'a> {
+    pub(crate) state: &'a State,
+    pub(crate) now: Timestamp,
+    effects: Effects,
+}
+
+impl Step<'_> {
+    pub(crate) fn change(&mut self, change: Change) {
+        self.effects.changes.push(change);
+    }
+
+    /// The index that the next record will have.
+    pub(crate) fn next_index(&self) -> u64 {
+        self.state.log_size + self.effects.entries.len() as u64
+    }
+
+    /// Appends a record, and lends it to be filled in.
+    pub(crate) fn log(&mut self, event: Event) -> &mut Entry {
+        let record = Record::new(self.now, event);
+        self.effects.entries.push_mut(Entry { record, sealed: Vec::new(), unsealed: Vec::new() })
+    }
+
+    /// Appends a record about a call.
+    pub(crate) fn log_call(&mut self, call: &Call, event: Event) -> &mut Entry {
+        let entry = self.log(event);
+        entry.about(&call.principal, &call.run.name).target(call.kind, &call.server, &call.tool);
+        entry.record.call = Some(call.id.to_string());
+        entry.record.policy = Some(call.policy.to_string());
+        entry.record.definition = call.definition;
+        entry
+    }
+
+    /// Moves a call to its next state. This is the only way to, so the change always has its record.
+    pub(crate) fn advance(&mut self, call: &mut Call, next: CallState) -> Result<&mut Entry> {
+        let from = call.state;
+        if !from.may_become(next) {
+            return Err(Halt::Transition(from, next));
+        }
+        call.state = next;
+        call.updated = self.now;
+        call.last_record = self.next_index();
+        if from == CallState::Received {
+            call.first_record = call.last_record;
+            call.arguments_record = call.last_record;
+        }
+        if next == CallState::Started {
+            call.lease = Some(self.state.replica.clone());
+        }
+        if from.is_waiting()
+            && !next.is_waiting()
+            && let Some(hold) = self.state.holds.get(&call.id)?
+        {
+            self.change(Change::Hold(call.id.clone(), Hold { expires: None, ..hold.clone() }));
+        }
+        self.tally(call)?;
+        self.change(Change::Call(call.clone().into()));
+
+        let (event, outcome) = next.event();
+        let entry = self.log_call(call, event);
+        entry.record.outcome = outcome;
+        if from.is_waiting() {
+            entry.record.rules.clone_from(&call.rules);
+            entry.record.arguments = Some(call.arguments_digest);
+        }
+        Ok(entry)
+    }
+
+    pub(crate) fn call(&self, id: &CallId) -> Result<Option<Call>> {
+        self.state.calls.get(id).cloned()
+    }
+
+    /// A call that is or was held. Expiry comes first, so nothing can be done to a call whose time
+    /// is up, however late the sweep is.
+    pub(crate) fn held_call(&mut self, id: &CallId) -> Result<Option<(Call, Hold)>> {
+        let hold = self.state.holds.get(id);
+        let (Some(mut call), Some(hold)) = (self.call(id)?, hold?) else { return Ok(None) };
+        if call.state.is_waiting() && hold.expires.is_none_or(|expires| expires <= self.now) {
+            self.advance(&mut call, CallState::Expired)?;
+        }
+        Ok(Some((call, hold.clone())))
+    }
+
+    /// A row that belongs to `run`, if to any. A run that has just begun has no rows to load.
+    pub(crate) fn read_of<K: Clone + Hash + Ord, V: Clone + Default>(
+        &self,
+        run: Option<i64>,
+        table: &Table<K, V>,
+        key: &K,
+    ) -> Result<V> {
+        if run.is_some_and(|run| self.state.is_new(run)) {
+            return Ok(table.peek(key).cloned().unwrap_or_default());
+        }
+        table.get(key).cloned()
+    }
+
+    /// Nothing is decided under rules that a reload has replaced.
+    pub(crate) fn check_generation(&self, rules: &Rules) -> Result<()> {
+        if rules.generation < self.state.settings.generation {
+            return Err(Stale::Rules.into());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn after(&self, duration: Duration) -> Timestamp {
+        self.now.checked_add(duration).unwrap_or(Timestamp::MAX)
+    }
+
+    pub(crate) fn before(&self, duration: Duration) -> Timestamp {
+        self.now.checked_sub(duration).unwrap_or(Timestamp::MIN)
+    }
+}
+
+impl Call {
+    /// Notes whose decision the call now stands on.
+    pub(crate) fn decided(&mut self, case: &Case, decision: &Decision) {
+        self.rules = names(&decision.rules);
+        self.policy = case.rules.policy.version().into();
+    }
+}
+
+impl Entry {
+    pub(crate) fn about(&mut self, principal: &str, run: &str) -> &mut Self {
+        self.record.principal = Some(principal.to_owned());
+        self.record.run = Some(run.to_owned());
+        self
+    }
+
+    pub(crate) fn target(&mut self, kind: Kind, server: &str, tool: &str) -> &mut Self {
+        self.record.kind = audit::Kind::named(kind.as_str());
+        self.record.server = Some(server.to_owned());
+        self.record.tool = (kind != Kind::Resource).then(|| tool.to_owned());
+        self
+    }
+
+    pub(crate) fn by(&mut self, actor: Option<&str>) -> &mut Self {
+        self.record.actor = actor.map(str::to_owned);
+        self
+    }
+
+    pub(crate) fn detail(&mut self, name: &str, value: impl Into<serde_json::Value>) -> &mut Self {
+        self.record.detail.insert(name.to_owned(), value.into());
+        self
+    }
+
+    pub(crate) fn with(&mut self, payload: &Sealed) -> &mut Self {
+        self.sealed.push(payload.clone());
+        self
+    }
+
+    /// Adds free text that explains the record.
+    pub(crate) fn note(&mut self, text: Option<&str>) -> &mut Self {
+        self.unsealed.extend(text.map(|text| ("note", text.into(), PayloadMode::Kept)));
+        self
+    }
+
+    /// Adds what policy said.
+    pub(crate) fn decided(&mut self, case: &Case, decision: &Decision) -> &mut Self {
+        self.record.rules = names(&decision.rules);
+        self.record.observed = decision.observed.is_some();
+        self.record.decision = Some(match decision.verdict() {
+            Effect::Allow => audit::Decision::Allow,
+            Effect::Ask => audit::Decision::Ask,
+            Effect::Deny => audit::Decision::Deny,
+        });
+        if !case.masked_by.is_empty() {
+            self.detail("masked_by", names(&case.masked_by));
+        }
+        if !decision.also_matched.is_empty() {
+            self.detail("also_matched", names(&decision.also_matched));
+        }
+        self
+    }
+
+    /// Says that a denial comes from this, such as a stop, and not from the rules that it names.
+    pub(crate) fn overruled_by(&mut self, cause: &str) -> &mut Self {
+        self.record.decision = None;
+        self.record.observed = false;
+        self.detail("denied_by", cause)
+    }
+}
+
+impl From<Stale> for Halt {
+    fn from(stale: Stale) -> Self {
+        Self::Stale(stale)
+    }
+}
+
+pub(crate) fn names(rules: &[Arc<str>]) -> Vec<String> {
+    rules.iter().map(ToString::to_string).collect()
+}

@@ -1,0 +1,117 @@
+//! The stop switch.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Call, Clearance};
+
+/// Whose traffic is refused. Written `all`, `principal:ID`, `server:NAME` or `run:ID`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum StopTarget {
+    /// Everybody's.
+    All,
+    /// One principal's.
+    Principal(String),
+    /// That of one server.
+    Server(String),
+    /// That of one run.
+    Run(i64),
+}
+
+/// A stop in force.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Stop {
+    /// What is stopped.
+    pub target: StopTarget,
+    /// Who stopped it.
+    pub actor: String,
+    /// When.
+    pub time: Timestamp,
+}
+
+/// The stops in force.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Stops(pub Arc<[Stop]>);
+
+/// A stop stands in the way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("An operator has stopped {0}.")]
+pub struct Stopped(&'static str);
+
+impl Stops {
+    /// Whether this very stop is in force.
+    pub fn has(&self, target: &StopTarget) -> bool {
+        self.0.iter().any(|stop| stop.target == *target)
+    }
+
+    /// Leave to hand a call's output to the request that made it, whose run has its labels.
+    pub fn clear(&self, call: &Call) -> Result<Clearance, Stopped> {
+        self.check(&call.principal, Some(&call.server), |run| run == call.run.id)?;
+        Ok(Clearance(()))
+    }
+
+    /// Fails if traffic between `principal` and `server` is stopped, in a run that `is_theirs`.
+    pub(crate) fn check(
+        &self,
+        principal: &str,
+        server: Option<&str>,
+        is_theirs: impl Fn(i64) -> bool,
+    ) -> Result<(), Stopped> {
+        for stop in &*self.0 {
+            let what = match &stop.target {
+                StopTarget::All => "all calls",
+                StopTarget::Principal(stopped) if stopped == principal => "this agent",
+                StopTarget::Server(stopped) if Some(&**stopped) == server => "calls to this server",
+                StopTarget::Run(stopped) if is_theirs(*stopped) => "this run",
+                _ => continue,
+            };
+            return Err(Stopped(what));
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for StopTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::All => f.write_str("all"),
+            Self::Principal(principal) => write!(f, "principal:{principal}"),
+            Self::Server(server) => write!(f, "server:{server}"),
+            Self::Run(id) => write!(f, "run:{id}"),
+        }
+    }
+}
+
+impl FromStr for StopTarget {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const FORMS: &str = "a target is all, principal:ID, server:NAME or run:ID";
+        match text.split_once(':') {
+            None if text == "all" => Ok(Self::All),
+            Some(("principal", principal)) => Ok(Self::Principal(principal.to_owned())),
+            Some(("server", server)) => Ok(Self::Server(server.to_owned())),
+            Some(("run", id)) => id.parse().map(Self::Run).map_err(|_| FORMS),
+            _ => Err(FORMS),
+        }
+    }
+}
+
+impl From<StopTarget> for String {
+    fn from(target: StopTarget) -> Self {
+        target.to_string()
+    }
+}
+
+impl TryFrom<String> for StopTarget {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}

@@ -1,0 +1,81 @@
+//! A model check of the core: any order of commands, crashes and two racing replicas, held against
+//! the invariants of `docs/architecture.md`.
+//!
+//! `LOCKGATE_TEST_SEEDS` sets how many orders are tried. `tests/mutant/core` plants faults in the
+//! core's own source, to show that each is found.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "it fails the test")]
+
+mod disk;
+mod oracle;
+mod replica;
+mod world;
+
+use std::collections::BTreeSet;
+
+use oracle::Breach;
+use replica::Fault;
+use world::{Setup, World};
+
+const MOVES: usize = 250;
+
+fn seeds() -> u64 {
+    std::env::var("LOCKGATE_TEST_SEEDS").map_or(400, |seeds| seeds.parse().unwrap())
+}
+
+/// What was seen to happen in all orders, or the first breach with its seed.
+fn explore(fault: Option<Fault>) -> Result<BTreeSet<String>, (u64, Breach)> {
+    let setup = Setup::new();
+    let mut seen = BTreeSet::new();
+    for seed in 0..seeds() {
+        let mut world = World::new(&setup, seed, fault);
+        for _ in 0..MOVES {
+            world.make_a_move().map_err(|breach| (seed, breach))?;
+        }
+        seen.extend(world.oracle.seen);
+    }
+    Ok(seen)
+}
+
+#[test]
+fn no_order_of_commands_and_crashes_at_two_replicas_breaks_an_invariant() {
+    let seen = explore(None).unwrap_or_else(|(seed, breach)| panic!("seed {seed}: {breach:?}"));
+    // A check that never gets anywhere finds nothing.
+    let expected = [
+        "call.approved",
+        "call.edited",
+        "call.expired",
+        "call.rejected",
+        "call.settled",
+        "call.withdrawn",
+        "grant.revoked",
+        "run.labelled",
+        "task.created",
+        "held again",
+        "joined",
+        "sent back",
+        "started by a grant",
+        "started by votes",
+        "unknown",
+        "withheld",
+    ];
+    let missed: Vec<_> = expected.into_iter().filter(|it| !seen.contains(*it)).collect();
+    assert!(missed.is_empty(), "no order led to {missed:?}");
+}
+
+#[test]
+fn each_fault_that_is_planted_in_the_store_is_found() {
+    for (fault, invariants) in [
+        (Fault::AnswersBeforeTheFlush, &[1][..]),
+        (Fault::TrustsItsCache, &[2, 4, 8]),
+        (Fault::LosesCalls, &[2]),
+        (Fault::LosesKeys, &[4]),
+        (Fault::LosesStops, &[8]),
+        (Fault::LosesLabels, &[8, 9]),
+        (Fault::LosesCharges, &[9]),
+        (Fault::IgnoresRevocations, &[10]),
+    ] {
+        let Err((_, breach)) = explore(Some(fault)) else { panic!("{fault:?} was not found") };
+        assert!(invariants.contains(&breach.invariant), "{fault:?} was taken for {breach:?}");
+    }
+}

@@ -1,0 +1,360 @@
+//! The invariants. It reads the log as an auditor would, and uses none of the core's rules.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use jiff::{SignedDuration, Timestamp};
+use lockgate_audit::{Digest, Event, Record};
+use lockgate_core::{CallId, Entry, Permit};
+
+use crate::disk::Disk;
+use crate::replica::{Output, Pending, Request, Taken};
+
+/// What every server says. It is joined here so that no scanner takes it for a leak.
+pub(crate) const SECRET: &str = concat!("ghp", "_0123456789abcdefghijklmnopqrstuvwxyz");
+const HOUR: SignedDuration = SignedDuration::from_hours(1);
+
+#[derive(Debug)]
+pub(crate) struct Breach {
+    /// Its number in `docs/architecture.md`.
+    pub(crate) invariant: u8,
+    #[expect(dead_code, reason = "it is printed")]
+    what: &'static str,
+}
+
+#[derive(Default)]
+pub(crate) struct Oracle {
+    /// What has happened at least once.
+    pub(crate) seen: BTreeSet<String>,
+    pub(crate) revoked: HashSet<String>,
+    log_size: i64,
+    calls: HashMap<String, CallStory>,
+    /// By principal and name.
+    live_runs: HashMap<(String, String), i64>,
+    /// The runs that have read the web.
+    tainted: HashSet<i64>,
+    stops: HashSet<String>,
+    grants: HashMap<u64, Given>,
+    /// By principal and key: the call, and until when.
+    keys: HashMap<(&'static str, &'static str), (String, Timestamp)>,
+}
+
+struct CallStory {
+    request: Request,
+    run: i64,
+    state: String,
+    version: u64,
+    digest: Digest,
+    voters: Vec<String>,
+    held: Timestamp,
+    started: Option<Timestamp>,
+    ended: Timestamp,
+    is_unsent: bool,
+    was_sent: bool,
+}
+
+struct Given {
+    principal: &'static str,
+    givers: Vec<String>,
+    /// One of these limits it.
+    run: Option<i64>,
+    until: Timestamp,
+}
+
+fn ensure(holds: bool, invariant: u8, what: &'static str) -> Result<(), Breach> {
+    if holds { Ok(()) } else { Err(Breach { invariant, what }) }
+}
+
+impl Oracle {
+    /// The version and the arguments that a call has now.
+    pub(crate) fn arguments(&self, call: &CallId) -> (u64, String) {
+        let call = &self.calls[call.as_str()];
+        (call.version, call.request.arguments.clone())
+    }
+
+    /// A step has been committed, at a replica whose policy asks for `quorum`.
+    pub(crate) fn check_step(
+        &mut self,
+        step: &Taken,
+        quorum: usize,
+        now: Timestamp,
+    ) -> Result<(), Breach> {
+        let Ok((output, entries)) = &step.outcome else {
+            self.seen.insert("sent back".into());
+            return Ok(());
+        };
+        for entry in entries {
+            self.read(entry, &step.command, quorum)?;
+            self.log_size += 1;
+        }
+        match (&step.command, output) {
+            (Pending::Arrive(arrive, request), Output::Stored(id)) if *id != arrive.id => {
+                self.check_joining(request, id.as_str(), now)
+            }
+            (Pending::Arrive(arrive, request), Output::Stored(_) | Output::Permit(_)) => {
+                self.check_key(request, arrive.id.as_str(), now)
+            }
+            (Pending::Collect(collect), Output::Collected(collected)) => {
+                let call = &self.calls[collect.call.as_str()];
+                let key = (call.request.agent.to_owned(), collect.run.to_string());
+                let collector = self.live_runs.get(&key).copied();
+                if collected.is_err() || call.started.is_none() {
+                    self.seen.extend(collected.is_err().then(|| "withheld".into()));
+                    return Ok(());
+                }
+                let is_stopped = self.is_stopped(call)
+                    || collector.is_some_and(|run| self.stops.contains(&format!("run:{run}")));
+                ensure(!is_stopped, 8, "a result was delivered under a stop")?;
+                let has_labels = collector.is_some_and(|run| self.tainted.contains(&run));
+                ensure(
+                    has_labels || !self.tainted.contains(&call.run),
+                    8,
+                    "a result lost its labels",
+                )
+            }
+            (Pending::Cross(call, _), Output::Crossed(Ok(said))) => {
+                ensure(!said.contains(SECRET), 8, "a notification was not masked")?;
+                ensure(!self.is_stopped(&self.calls[call.as_str()]), 8, "it passed a stop")
+            }
+            (Pending::End(end), _) => ensure(
+                !format!("{:?}", end.conclusion).contains(SECRET),
+                8,
+                "a result was not masked",
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    /// A call is about to reach its server.
+    pub(crate) fn check_sending(&mut self, permit: &Permit) -> Result<(), Breach> {
+        let call =
+            self.calls.get_mut(permit.call().id.as_str()).filter(|call| call.started.is_some());
+        let Some(call) = call else { return ensure(false, 1, "a call was sent unrecorded") };
+        ensure(!std::mem::replace(&mut call.was_sent, true), 4, "a call was sent twice")?;
+        ensure(permit.arguments().text() == call.request.arguments, 3, "other arguments were sent")
+    }
+
+    pub(crate) fn check_disk(&self, disk: &Disk) -> Result<(), Breach> {
+        ensure(disk.calls.len() == self.calls.len(), 2, "a call has records, and no state")?;
+        let agrees =
+            |call: &lockgate_core::Call| self.calls[call.id.as_str()].state == call.state.as_str();
+        ensure(disk.calls().all(agrees), 2, "a call's state is not that of its records")
+    }
+
+    fn read(&mut self, entry: &Entry, command: &Pending, quorum: usize) -> Result<(), Breach> {
+        let record = &entry.record;
+        self.seen.insert(record.event.to_string());
+        let run = record.principal.clone().zip(record.run.clone());
+        let target = || record.detail["target"].as_str().unwrap().to_owned();
+        match record.event {
+            Event::StopSet => _ = self.stops.insert(target()),
+            Event::StopLifted => _ = self.stops.remove(&target()),
+            Event::GrantRevoked => {
+                _ = self.grants.remove(&record.detail["grants"][0].as_u64().unwrap())
+            }
+            Event::RunLabelled => {
+                self.tainted.insert(*self.live_runs.entry(run.unwrap()).or_insert(self.log_size));
+            }
+            Event::RunEnded => {
+                let ended = self.live_runs.remove(&run.unwrap());
+                let is_stopped =
+                    ended.is_some_and(|run| self.stops.contains(&format!("run:{run}")));
+                ensure(record.actor.is_some() || !is_stopped, 8, "waiting has lifted a stop")?;
+                self.grants.retain(|_, grant| grant.run != ended);
+            }
+            _ => return self.read_of_call(entry, command, quorum),
+        }
+        Ok(())
+    }
+
+    fn read_of_call(
+        &mut self,
+        entry: &Entry,
+        command: &Pending,
+        quorum: usize,
+    ) -> Result<(), Breach> {
+        let record = &entry.record;
+        let id = record.call.clone().unwrap();
+        let brought = entry.sealed.iter().find(|it| it.name == "arguments").map(|it| it.digest);
+        if let (Pending::Arrive(_, request), Some(digest)) = (command, brought) {
+            let key = (request.agent.to_owned(), request.run.to_owned());
+            let run = *self.live_runs.entry(key).or_insert(self.log_size);
+            self.calls.insert(id.clone(), CallStory::new(request.clone(), run, digest));
+        }
+        if record.event == Event::CallStarted {
+            self.check_start(&id, record, command, quorum)?;
+        }
+        let call = self.calls.get_mut(&id).unwrap();
+        let digest = brought.or(record.arguments).unwrap_or(call.digest);
+        match (&record.event, command) {
+            (Event::CallEdited, Pending::Vote(_, Some(edited))) => {
+                call.request.arguments.clone_from(edited);
+                call.digest = digest;
+                call.version += 1;
+                call.voters.clear();
+            }
+            (Event::CallVoted, Pending::Vote(ballot, edited)) => {
+                let saw = ballot.version.map(|seen| seen + u64::from(edited.is_some()));
+                ensure(saw == Some(call.version), 3, "a vote counts for arguments it did not see")?;
+                ensure(call.state == "held", 10, "a vote was cast on a call that does not wait")?;
+                call.voters.extend(record.actor.clone());
+            }
+            (Event::GrantGiven, _) => {
+                let run = (record.detail["for"] == "run").then_some(call.run);
+                let until = if run.is_some() { Timestamp::MAX } else { record.time + HOUR };
+                let given = Given {
+                    principal: call.request.agent,
+                    givers: call.voters.clone(),
+                    run,
+                    until,
+                };
+                self.grants.insert(self.log_size.cast_unsigned(), given);
+            }
+            (Event::CallSettled | Event::TaskCreated, _) => {}
+            _ => self.seen.extend(call.advance(record)?),
+        }
+        call.is_unsent |= record.detail.contains_key("sent");
+        ensure(digest == call.digest, 3, "a record names other arguments")
+    }
+
+    fn check_start(
+        &mut self,
+        id: &str,
+        record: &Record,
+        command: &Pending,
+        quorum: usize,
+    ) -> Result<(), Breach> {
+        let call = &self.calls[id];
+        let Request { agent, tool, arguments, .. } = &call.request;
+        ensure(
+            matches!(command, Pending::Arrive(..) | Pending::Claim(_)),
+            5,
+            "it started for nobody",
+        )?;
+        ensure(!self.is_stopped(call), 8, "a call started under a stop")?;
+        ensure(!self.revoked.contains(*agent), 10, "a call of a revoked key started")?;
+        let earlier =
+            || self.calls.values().filter(|it| it.request.tool == *tool && it.started.is_some());
+        match *tool {
+            "count" => ensure(arguments == r#"{"n":1}"#, 6, "a condition that failed has allowed"),
+            "mail" => ensure(!self.tainted.contains(&call.run), 9, "it was decided on old labels"),
+            "deploy" => {
+                ensure(earlier().all(|it| it.run != call.run), 9, "it was decided on old history")
+            }
+            "spend" => {
+                let spent = earlier().filter(|it| it.request.agent == *agent).count();
+                ensure(spent < 2, 9, "a budget was overdrawn")
+            }
+            "charge" => {
+                let mut equal =
+                    earlier().filter(|it| it.run == call.run && it.request.arguments == *arguments);
+                let binds = |it: &CallStory| !it.is_unsent && it.started > Some(record.time - HOUR);
+                ensure(!equal.any(binds), 4, "a call ran twice under `once`")
+            }
+            "fetch" => {
+                self.tainted.insert(call.run);
+                Ok(())
+            }
+            _ => {
+                let covers = |grant: &&Given| {
+                    grant.principal == *agent
+                        && record.time < grant.until
+                        && grant.run.is_none_or(|run| run == call.run)
+                };
+                let is_granted = self
+                    .grants
+                    .values()
+                    .filter(covers)
+                    .any(|it| self.persons(&it.givers) >= quorum);
+                let is_approved = call.state == "approved" && self.persons(&call.voters) >= quorum;
+                let is_late = call.state == "approved" && record.time >= call.held + HOUR * 2;
+                self.seen.insert(
+                    if is_approved { "started by votes" } else { "started by a grant" }.into(),
+                );
+                ensure(!is_late, 10, "an approval was spent after it had expired")?;
+                ensure(is_granted || is_approved, 10, "a call started without its quorum")
+            }
+        }
+    }
+
+    fn check_joining(&mut self, request: &Request, id: &str, now: Timestamp) -> Result<(), Breach> {
+        self.seen.insert("joined".into());
+        let call = &self.calls[id];
+        ensure(call.request.agent == request.agent, 7, "a repeat joined another principal's call")?;
+        ensure(call.request.tool == request.tool, 3, "a repeat joined another tool's call")?;
+        let is_abandoned = call.ended <= now - HOUR * 24;
+        ensure(request.key.is_some() || !is_abandoned, 4, "a call stays open for ever")?;
+        if let Some(key) = request.key.filter(|_| self.bound_call(request, now).is_none()) {
+            self.keys.insert((request.agent, key), (id.to_owned(), now + HOUR * 24));
+        }
+        Ok(())
+    }
+
+    /// A new call has been made.
+    fn check_key(&mut self, request: &Request, id: &str, now: Timestamp) -> Result<(), Breach> {
+        let Some(key) = request.key.filter(|_| self.calls[id].state != "denied") else {
+            return Ok(());
+        };
+        ensure(self.bound_call(request, now).is_none(), 4, "one key has bought two calls")?;
+        self.keys.insert((request.agent, key), (id.to_owned(), now + HOUR * 24));
+        Ok(())
+    }
+
+    fn bound_call(&self, request: &Request, now: Timestamp) -> Option<&CallStory> {
+        let (call, until) = self.keys.get(&(request.agent, request.key?))?;
+        Some(&self.calls[call]).filter(|call| now < *until && !call.is_unsent)
+    }
+
+    fn is_stopped(&self, call: &CallStory) -> bool {
+        let principal = format!("principal:{}", call.request.agent);
+        let targets = ["all", "server:s", &principal, &format!("run:{}", call.run)];
+        targets.iter().any(|target| self.stops.contains(*target))
+    }
+
+    /// How many people whose keys are in force are among `actors`.
+    fn persons(&self, actors: &[String]) -> usize {
+        let in_force = actors.iter().filter(|actor| !self.revoked.contains(*actor));
+        in_force.map(|actor| actor.trim_end_matches("-laptop")).collect::<HashSet<_>>().len()
+    }
+}
+
+impl CallStory {
+    fn new(request: Request, run: i64, digest: Digest) -> Self {
+        Self {
+            request,
+            run,
+            state: "received".into(),
+            version: 1,
+            digest,
+            voters: Vec::new(),
+            held: Timestamp::MIN,
+            started: None,
+            ended: Timestamp::MAX,
+            is_unsent: false,
+            was_sent: false,
+        }
+    }
+
+    /// Returns what is worth noting of the step.
+    fn advance(&mut self, record: &Record) -> Result<Option<String>, Breach> {
+        let event = record.event.as_str().trim_start_matches("call.");
+        let next = record.outcome.as_ref().map_or(event, |outcome| outcome.as_str());
+        let is_a_step = match &*self.state {
+            "received" => ["denied", "held", "started"].contains(&next),
+            "held" => ["approved", "rejected", "expired", "withdrawn", "denied"].contains(&next),
+            "approved" => ["started", "expired", "withdrawn", "denied", "held"].contains(&next),
+            "started" => record.outcome.is_some(),
+            "rejected" => return ensure(false, 10, "a rejection was not final").map(|()| None),
+            _ => false,
+        };
+        ensure(is_a_step, 4, "a call took a step that it does not have")?;
+        let noted = if self.state == "approved" && next == "held" { "held again" } else { next };
+        match next {
+            "held" => self.held = record.time,
+            "started" => self.started = Some(record.time),
+            "approved" => {}
+            _ => self.ended = record.time,
+        }
+        self.state = next.to_owned();
+        Ok(Some(noted.to_owned()))
+    }
+}

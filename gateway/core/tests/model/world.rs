@@ -1,0 +1,365 @@
+//! Two agents, three people, two replicas and a clock, moved at random.
+//!
+//! A command is made on what its sender could know, and reaches the writer any time later.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use lockgate_audit::Outcome;
+use lockgate_config::{Config, Source};
+use lockgate_core::command::{
+    Arrive, Ballot, Claim, Collect, End, EndRun, Expire, MakeTask, Resume, RevokeGrant, SetStop,
+    Settle, TakeOver, Verdict, Withdraw,
+};
+use lockgate_core::{
+    Call, CallState, Case, Door, Evaluated, FromServer, Halt, People, Rules, Stale, StopTarget,
+    Vault, Voter,
+};
+use lockgate_policy::{Grant, Kind, Policy, Subject, Target};
+use lockgate_wire::toward_server::gateway_client;
+use lockgate_wire::{Json, Object};
+use rand::rngs::StdRng;
+use rand::seq::IteratorRandom;
+use rand::{RngExt, SeedableRng};
+
+use crate::disk::Disk;
+use crate::oracle::{Breach, Oracle, SECRET};
+use crate::replica::{Fault, Output, Pending, Replica, Request, Taken};
+
+const AGENTS: [&str; 2] = ["key:ci", "key:bot"];
+const RUNS: [&str; 2] = ["default", "job"];
+const PEOPLE: [&str; 3] = ["key:lead", "key:peer", "key:peer-laptop"];
+const TOOLS: [&str; 10] =
+    ["refund", "refund", "refund", "refund", "charge", "fetch", "mail", "deploy", "spend", "count"];
+/// [`Oracle`] knows what it means.
+const POLICY: &str = r#"
+    budget = [{ name = "spending", tools = ["s/spend"], limit = 2 }]
+    [[rule]]
+    name = "work"
+    tools = ["s/charge", "s/fetch", "s/mail", "s/deploy", "s/spend"]
+    effect = "allow"
+    [[rule]]
+    name = "once"
+    tools = ["s/charge"]
+    once = "1h"
+    [[rule]]
+    name = "the web"
+    tools = ["s/fetch"]
+    label = ["web"]
+    [[rule]]
+    name = "no mail after the web"
+    tools = ["s/mail"]
+    when = "'web' in run.labels"
+    effect = "deny"
+    [[rule]]
+    name = "one deployment"
+    tools = ["s/deploy"]
+    when = "run.started('s/deploy') >= 1"
+    effect = "deny"
+    [[rule]]
+    name = "numbers"
+    tools = ["s/count"]
+    when = "args.n > 0"
+    effect = "allow"
+    [[rule]]
+    name = "secrets"
+    find = ["token"]
+    mask = true
+    [[rule]]
+    name = "refunds"
+    tools = ["s/refund"]
+    effect = "ask"
+    editable = true
+    grants = ["run", "1h"]
+    expires = "2h"
+"#;
+
+/// What all orders share.
+pub(crate) struct Setup {
+    config: Arc<Config>,
+    vault: Arc<Vault>,
+    /// With a quorum of one, and of two.
+    policies: [Arc<Policy>; 2],
+}
+
+pub(crate) struct World<'a> {
+    pub(crate) oracle: Oracle,
+    setup: &'a Setup,
+    random: StdRng,
+    fault: Option<Fault>,
+    now: Timestamp,
+    disk: Disk,
+    replicas: [Replica; 2],
+    /// The one that the present move is made at.
+    here: usize,
+    starts: u32,
+}
+
+impl Setup {
+    pub(crate) fn new() -> Self {
+        let source = Source::new("lockgate.toml", "limits.held_calls = 4");
+        let config = Config::parse(&source, Path::new("/none/lockgate.toml"), &|_| None).unwrap();
+        let policies = [1, 2].map(|quorum| {
+            let source = Source::new("policy.toml", format!("{POLICY}quorum = {quorum}"));
+            Arc::new(Policy::compile(&source).unwrap())
+        });
+        Self { config: config.into(), vault: Vault::new(b"key").into(), policies }
+    }
+
+    /// Each reload changes the quorum.
+    fn rules(&self, generation: u64) -> Arc<Rules> {
+        let policy = self.policies[generation as usize % 2].clone();
+        Rules { config: self.config.clone(), policy, vault: self.vault.clone(), generation }.into()
+    }
+}
+
+impl<'a> World<'a> {
+    pub(crate) fn new(setup: &'a Setup, seed: u64, fault: Option<Fault>) -> Self {
+        Self {
+            oracle: Oracle::default(),
+            random: StdRng::seed_from_u64(seed),
+            now: Timestamp::from_second(1_800_000_000).unwrap(),
+            disk: Disk::default(),
+            replicas: ["a", "b"].map(|name| Replica::new(name.into(), setup.rules(0))),
+            here: 0,
+            starts: 0,
+            setup,
+            fault,
+        }
+    }
+
+    pub(crate) fn make_a_move(&mut self) -> Result<(), Breach> {
+        self.here = self.random.random_range(0..2);
+        // Ids sort by time, so the same seed makes the same choices among calls.
+        self.now += SignedDuration::from_millis(1);
+        let command = match self.random.random_range(0..100) {
+            0..35 => return self.write(),
+            35..53 => Some(self.arrive()),
+            53..67 => self.vote(),
+            67..76 => self.claim(),
+            76..82 => self.hear_from_server(),
+            82..88 => self.collect(),
+            88..97 => self.operate(),
+            _ => self.upset(),
+        };
+        self.replicas[self.here].queue.extend(command);
+        Ok(())
+    }
+
+    /// Commits some of the commands that are on their way, in any order. The replica may die just
+    /// before the flush, or just after it.
+    fn write(&mut self) -> Result<(), Breach> {
+        let replica = &mut self.replicas[self.here];
+        let mut batch = Vec::new();
+        while !replica.queue.is_empty() && self.random.random_bool(0.85) {
+            batch.push(replica.queue.remove(self.random.random_range(0..replica.queue.len())));
+        }
+        let (disk, taken) = replica.write(&self.disk, batch, self.now, self.fault);
+        let quorum = 1 + replica.rules.generation as usize % 2;
+        let fate = self.random.random_range(0..50);
+        if fate > 0 {
+            self.disk = disk;
+            for step in &taken {
+                self.oracle.check_step(step, quorum, self.now)?;
+            }
+            self.oracle.check_disk(&self.disk)?;
+        }
+        if fate > 1 || self.fault == Some(Fault::AnswersBeforeTheFlush) {
+            for step in taken {
+                self.answer(step)?;
+            }
+        }
+        if fate <= 1 {
+            self.starts += 1;
+            let rules = self.rules();
+            self.replicas[self.here] = Replica::new(self.starts.to_string(), rules);
+        }
+        Ok(())
+    }
+
+    /// Does as the engine does with a step's outcome.
+    fn answer(&mut self, Taken { mut command, outcome }: Taken) -> Result<(), Breach> {
+        let replica = &mut self.replicas[self.here];
+        match outcome {
+            Ok((Output::Permit(permit), _)) => {
+                self.oracle.check_sending(&permit)?;
+                let case = command.facts().0.unwrap().case().clone();
+                replica.running.push((permit.call().clone(), Door::of_call(case, permit.call())));
+            }
+            Ok(_) | Err(Halt::Stale(Stale::Rules)) => {}
+            Err(Halt::Stale(Stale::Memory(memory))) => {
+                let evaluated = command.facts().0.unwrap();
+                *evaluated = Evaluated::on(evaluated.case().clone(), memory);
+                replica.queue.push(command);
+            }
+            Err(Halt::Stale(Stale::People(ids))) => {
+                for id in ids {
+                    let person = (!self.disk.revoked.contains(&*id)).then(|| subject(&id));
+                    command.facts().1.insert(id, person);
+                }
+                replica.queue.push(command);
+            }
+            Err(halt) => panic!("{halt}"),
+        }
+        Ok(())
+    }
+
+    fn arrive(&mut self) -> Pending {
+        let request = Request {
+            agent: self.pick(AGENTS),
+            run: self.pick(RUNS),
+            tool: self.pick(TOOLS),
+            arguments: self.arguments(),
+            key: self.pick([None, None, None, Some("k1"), Some("k2")]),
+        };
+        let evaluated = self.evaluate(request.agent, request.run, request.tool, &request.arguments);
+        let arrive = Arrive::new(evaluated, gateway_client([]).into(), &Object::new(), request.key);
+        Pending::Arrive(arrive.into(), request)
+    }
+
+    fn vote(&mut self) -> Option<Pending> {
+        let call = self.any_call(|call| call.state == CallState::Held)?;
+        let grant = self.pick([None, None, Some(Grant::Run), "1h".parse().ok()]);
+        let edited = self.random.random_bool(0.1).then(|| self.arguments());
+        let edit = edited.as_ref().map(|arguments| self.evaluate_again(&call, arguments).into());
+        let approves = self.random.random_bool(0.93);
+        let ballot = Ballot {
+            caller: subject(&call.principal),
+            voter: Voter::Person(subject(self.pick(PEOPLE))),
+            verdict: if approves { Verdict::Approve { edit, grant } } else { Verdict::Reject },
+            version: Some(self.oracle.arguments(&call.id).0),
+            reason: None,
+            rules: self.rules(),
+            people: People::new(),
+            call: call.id,
+        };
+        Some(Pending::Vote(ballot.into(), edited))
+    }
+
+    fn claim(&mut self) -> Option<Pending> {
+        let is_early = self.random.random_bool(0.2);
+        let call =
+            self.any_call(|call| call.state == CallState::Approved || (is_early && call.open))?;
+        let (version, arguments) = self.oracle.arguments(&call.id);
+        let evaluated = self.evaluate_again(&call, &arguments);
+        Some(Pending::Claim(Claim { call: call.id, version, evaluated, people: People::new() }))
+    }
+
+    fn hear_from_server(&mut self) -> Option<Pending> {
+        let running = &mut self.replicas[self.here].running;
+        let place = (0..running.len()).choose(&mut self.random)?;
+        if self.random.random_bool(0.3) {
+            let (call, door) = &running[place];
+            let notice = door.notice(FromServer::new(SECRET.to_owned()));
+            return Some(Pending::Cross(call.id.clone(), notice.into()));
+        }
+        let (call, door) = running.remove(place);
+        let end = match self.random.random_range(0..4) {
+            0 => End::new(&call, &self.setup.vault, CallState::Failed, None).unsent(),
+            1 => door.failure(&call, CallState::Unknown, String::new(), None),
+            _ => door.reply(&call, FromServer::new(Ok(Object::new().with("text", SECRET)))),
+        };
+        Some(Pending::End(end.into()))
+    }
+
+    fn collect(&mut self) -> Option<Pending> {
+        let call = self.any_call(|call| call.state.may_have_output() || call.open)?;
+        let delivers = self.random.random_bool(0.8);
+        Some(Pending::Collect(Collect { call: call.id, run: self.pick(RUNS).into(), delivers }))
+    }
+
+    fn operate(&mut self) -> Option<Pending> {
+        let actor = "key:admin".to_owned();
+        let call =
+            self.any_call(|call| !call.state.is_final() || call.state == CallState::Unknown)?;
+        let id = call.id.clone();
+        Some(match self.random.random_range(0..12) {
+            0 => {
+                let principal = StopTarget::Principal(call.principal.to_string());
+                let server = StopTarget::Server("s".into());
+                let target =
+                    self.pick([StopTarget::All, principal, server, StopTarget::Run(call.run.id)]);
+                Pending::other(SetStop { target, actor, reason: None })
+            }
+            1..4 => {
+                Pending::other(Resume { target: self.disk.stops.0.first()?.target.clone(), actor })
+            }
+            4 | 5 => Pending::other(EndRun { run: call.run.id, actor }),
+            6 => Pending::other(Withdraw { call: id, actor: None }),
+            7 => Pending::other(Expire(id)),
+            8 => Pending::other(MakeTask { call: id, life: std::time::Duration::from_hours(1) }),
+            9 => Pending::other(Settle {
+                call: id,
+                outcome: Outcome::Completed,
+                note: String::new(),
+                actor,
+            }),
+            // Its replica may be dead, or only slow.
+            10 => Pending::other(TakeOver(call)),
+            _ => {
+                let grant = self.disk.grants.get(&call.principal)?.first()?.id;
+                Pending::other(RevokeGrant { principal: call.principal, grant, actor })
+            }
+        })
+    }
+
+    /// Time passes, the policy changes at one replica, or a key is revoked.
+    fn upset(&mut self) -> Option<Pending> {
+        match self.random.random_range(0..10) {
+            0..4 => {
+                let minutes = self.pick([5, 45, 130, 1500]);
+                self.now += SignedDuration::from_mins(minutes);
+            }
+            4..8 => self.replicas[self.here].rules = self.setup.rules(self.rules().generation + 1),
+            _ => {
+                let key = self.pick([PEOPLE[0], PEOPLE[1], AGENTS[1]]);
+                self.disk.revoked.insert(key.into());
+                self.disk.version += 1;
+                self.oracle.revoked.insert(key.into());
+            }
+        }
+        None
+    }
+
+    fn evaluate_again(&self, call: &Call, arguments: &str) -> Evaluated {
+        self.evaluate(&call.principal, &call.run.name, &call.tool, arguments)
+    }
+
+    fn evaluate(&self, agent: &str, run: &str, tool: &str, arguments: &str) -> Evaluated {
+        let target = Target { kind: Kind::Tool, server: "s", name: tool };
+        let arguments = Json::parse(arguments.to_owned()).unwrap();
+        let case =
+            Case::new(self.rules(), subject(agent), run.into(), target, None, arguments, self.now);
+        Evaluated::new(case.unwrap().into())
+    }
+
+    /// The text makes a condition on it fail.
+    fn arguments(&mut self) -> String {
+        self.pick([r#"{"n":1}"#, r#"{"n":1}"#, r#"{"n":"one"}"#]).to_owned()
+    }
+
+    fn any_call(&mut self, is_wanted: impl Fn(&Call) -> bool) -> Option<Call> {
+        self.disk.calls().filter(|call| is_wanted(call)).choose(&mut self.random).cloned()
+    }
+
+    fn pick<T, const N: usize>(&mut self, choices: [T; N]) -> T {
+        choices.into_iter().choose(&mut self.random).unwrap()
+    }
+
+    fn rules(&self) -> Arc<Rules> {
+        self.replicas[self.here].rules.clone()
+    }
+}
+
+/// The two keys of `peer` are one person's.
+fn subject(id: &str) -> Arc<Subject> {
+    let key = id.trim_start_matches("key:");
+    let is_person = PEOPLE.contains(&id);
+    Arc::new(Subject {
+        id: id.into(),
+        key: Some(key.into()),
+        user: is_person.then(|| key.trim_end_matches("-laptop").into()),
+        roles: is_person.then(|| "approver".into()).into_iter().collect(),
+    })
+}

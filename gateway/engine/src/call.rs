@@ -1,0 +1,165 @@
+//! Driving the core through the life of a call: deciding, waiting, sending, screening, answering.
+
+mod answer;
+mod claim;
+mod decide;
+mod driver;
+pub(crate) mod messages;
+mod remote;
+mod request;
+mod resolve;
+mod resume;
+mod rounds;
+mod running;
+mod wait;
+
+pub(crate) use answer::Attempt;
+pub(crate) use decide::Turns;
+use lockgate_core::command::{Admission, Arrive, Blocked};
+use lockgate_core::{CallId, Case, Evaluated};
+use lockgate_store::Story;
+use lockgate_wire::{InputRequest, Reply, RpcError, Task};
+pub(crate) use remote::{DriverReport, DriverRequest, RemoteRequests};
+pub use request::CallRequest;
+pub(crate) use request::keep_for_server;
+pub(crate) use resolve::Target;
+pub(crate) use running::RunningCalls;
+use std::sync::Arc;
+use tracing::debug;
+pub(crate) use wait::{Purpose, Waited, Waiter};
+
+use crate::{Caller, Engine, Outlet};
+
+/// How a request for a call is answered.
+#[derive(Debug)]
+pub enum Answer {
+    /// With the call's outcome, or with why there is none yet.
+    Reply(Reply),
+    /// With questions. The same request, with their answers and `state`, carries the call on.
+    Input {
+        /// The questions.
+        requests: Vec<InputRequest>,
+        /// Sealed, and good for one use.
+        state: String,
+    },
+    /// With a task to poll.
+    Task(Task),
+}
+
+/// Why a request ends before its call has an outcome.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    /// The request is wrong.
+    #[error(transparent)]
+    Request(#[from] RpcError),
+    /// The model is to be told.
+    #[error("{0}")]
+    Refused(String),
+    #[error(transparent)]
+    Blocked(#[from] Blocked),
+    #[error(transparent)]
+    Store(#[from] lockgate_store::Error),
+}
+
+impl Fault {
+    /// For a store that fails when the call is already in it, and so may be running.
+    fn about(call: &CallId) -> impl FnOnce(lockgate_store::Error) -> Self {
+        move |error| Self::Refused(messages::untold(call, &error))
+    }
+}
+
+impl From<Fault> for RpcError {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Request(error) => error,
+            other => Self::internal(other),
+        }
+    }
+}
+
+impl Engine {
+    /// Takes a call through its life, for as long as its request lasts. The future must be run to
+    /// its end: `outlet` tells it when the caller has gone.
+    pub async fn call(&self, caller: &Caller, request: &CallRequest, outlet: &Outlet) -> Answer {
+        let attempt = Attempt::new(self, caller, request, outlet);
+        let answer = if let Some(state) = &request.state {
+            Box::pin(attempt.resume(state)).await
+        } else if request.is_for_the_gateway() {
+            Box::pin(attempt.own_tool()).await
+        } else {
+            attempt.new_call().await
+        };
+        answer.unwrap_or_else(|fault| Answer::Reply(messages::fault(request.kind, fault)))
+    }
+
+    /// Validates, decides and records a call that has just been received.
+    pub(crate) async fn admit(
+        &self,
+        caller: &Caller,
+        request: &CallRequest,
+    ) -> Result<(Admission, Target, Arc<Case>), Fault> {
+        loop {
+            // These come first, so that a reload while a server is slow to list sends the call back.
+            let rules = self.rules();
+            let target = self.resolve(caller, request).await?;
+            let inputs = (target.clone(), caller.clone(), request.clone());
+            let prepare = move || {
+                let (target, caller, request) = &inputs;
+                let subject = &caller.principal.subject;
+                let case = target.case(&rules, subject, caller.run_name(), &request.arguments)?;
+                let barred = target.validate(caller, request, &case)?;
+                let key = request.idempotency_key.as_deref();
+                let evaluated = Evaluated::new(case.clone());
+                let mut arrive = Arrive::new(evaluated, caller.client.clone(), &request.meta, key);
+                arrive.barred = barred.or(arrive.barred);
+                Ok::<_, RpcError>((arrive, case))
+            };
+            let principal = caller.principal.id();
+            let (arrive, case) = self.compute(principal, request.size(), prepare).await??;
+            let id = arrive.id.clone();
+            let run = caller.run.as_deref();
+            debug!(call = %id, %principal, run, %target, "call arrived");
+            let Some(admission) = self.decide(arrive).await? else { continue };
+            if let Admission::Stored(stored) = &admission
+                && *stored != id
+            {
+                debug!(call = %stored, repeat = %id, "a repeat joins the call");
+            }
+            return Ok((admission, target, case));
+        }
+    }
+}
+
+impl Attempt<'_> {
+    async fn new_call(self) -> Result<Answer, Fault> {
+        let Self { engine, caller, request, outlet, .. } = self;
+        let (permit, target, case) = match engine.admit(caller, request).await? {
+            (Admission::Started(permit), target, case) => (permit, target, case),
+            (Admission::Stored(id), target, case) => {
+                // A held call must keep neither its arguments nor the servers of an old config.
+                drop((target, case));
+                return self.attend(&id).await;
+            }
+            (Admission::KeyInUse, ..) => return Err(Fault::Refused(messages::KEY_IN_USE.into())),
+        };
+        let id = permit.call().id.clone();
+        let story = Story::of(permit.call().clone());
+        let extras = request.extras(caller.client.clone(), outlet.wants_progress());
+        let (running, mut driver) = engine.drive(permit, story, case, target, extras);
+        running.listen(outlet);
+
+        // This task drives the call for as long as it waits for it, so most calls need no other.
+        let mut answering = std::pin::pin!(Self { is_first: true, ..self }.attend(&id));
+        let answer = tokio::select! {
+            biased;
+            () = &mut driver => return answering.await,
+            answer = &mut answering => answer,
+        };
+        if running.is_over() && matches!(answer, Ok(Answer::Reply(_))) {
+            outlet.defer(driver);
+        } else {
+            tokio::spawn(driver);
+        }
+        answer
+    }
+}

@@ -1,0 +1,62 @@
+//! The audit log: records, their payloads, and the tree over them.
+
+mod archive;
+mod erase;
+mod export;
+mod head;
+mod index;
+mod payload;
+mod period;
+mod postings;
+mod search;
+mod signing;
+mod tail;
+mod terms;
+#[cfg(test)]
+mod tests;
+mod verify;
+
+use std::ops::Range;
+
+pub use archive::{Archivable, ArchiveRefusal};
+pub use erase::Erased;
+pub(crate) use head::{Head, frontier};
+use lockgate_audit::Record;
+use lockgate_wire::Json;
+pub use period::Period;
+pub use search::{Entry, LogFilter};
+pub use verify::Verification;
+
+use crate::sql::Connection;
+use crate::tx::View;
+use crate::{Result, Sealed, Store, Vault};
+
+impl Store {
+    /// Logs something that changes no other state, such as a start. The record gets the time of
+    /// its transaction.
+    pub async fn log(&self, record: Record, payloads: &[(&'static str, &Json)]) -> Result<u64> {
+        let seal = |&(name, value): &(&'static str, &Json)| Sealed::new(&self.vault, name, value);
+        let payloads: Vec<_> = payloads.iter().map(seal).collect();
+        self.write(move |tx| {
+            let record = Record { time: tx.record(record.event.clone()).time, ..record };
+            tx.append(record, &payloads)
+        })
+        .await
+    }
+}
+
+/// Gives a new store its empty tree and its first signing key.
+pub(crate) fn begin(db: &dyn Connection, vault: &Vault) -> Result<()> {
+    if head::plant(db, vault)? {
+        let origin = format!("lockgate/{}", hex::encode(rand::random::<[u8; 8]>()));
+        signing::add_key(db, vault, &origin)?;
+    }
+    Ok(())
+}
+
+/// The indexes of the records that are committed and have not been archived.
+fn stored(view: View<'_>) -> Result<Range<u64>> {
+    let start = view.db.value::<u64>("SELECT coalesce(max(size), 0) FROM archives", &[])?;
+    let end = frontier(view)?.size();
+    Ok(start.unwrap_or_default().min(end)..end)
+}

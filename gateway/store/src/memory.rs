@@ -1,0 +1,117 @@
+//! Reading what policy remembers: runs, budgets and stops.
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+use lockgate_core::{Label, Owner, Run, StopTarget, Stops};
+use lockgate_policy::{BudgetSummary, Per, Tallies};
+
+use crate::state::load::{self, RUN};
+use crate::tx::View;
+use crate::{Page, Paging, Result, Store};
+
+/// A run, with all that policy remembers of it.
+#[derive(Debug, Clone)]
+pub struct RunMemory {
+    /// The run, with the exact time of its latest call.
+    pub run: Run,
+    /// Whether an operator has stopped it.
+    pub stopped: bool,
+    /// Its labels.
+    pub labels: Vec<Label>,
+    /// Its principal's labels.
+    pub principal_labels: Vec<Label>,
+    /// Its calls, by tool.
+    pub tools: Tallies,
+}
+
+impl Store {
+    /// Runs, the newest first: all, or those of a principal or with a name.
+    pub async fn runs(
+        &self,
+        principal: Option<String>,
+        name: Option<String>,
+        paging: Paging,
+    ) -> Result<Page<RunMemory>> {
+        let sql = format!(
+            "SELECT {RUN} FROM runs
+             WHERE id < ?1 AND principal = coalesce(?2, principal) AND name = coalesce(?3, name)
+             ORDER BY id DESC LIMIT ?4"
+        );
+        self.read_latest(move |view| {
+            let limit = paging.size() + 1;
+            let runs =
+                view.db.all(&sql, &[&paging.below(), &principal, &name, &limit], load::run)?;
+            let runs = runs.into_iter().map(|run| recall(view, run)).collect::<Result<_>>()?;
+            Ok(paging.page(runs, |memory| memory.run.id.to_string()))
+        })
+        .await
+    }
+
+    /// One run.
+    pub async fn run_by_id(&self, id: i64) -> Result<Option<RunMemory>> {
+        let sql = format!("SELECT {RUN} FROM runs WHERE id = ?1");
+        self.read_latest(move |view| view.db.one(&sql, &[&id], |row| recall(view, load::run(row)?)))
+            .await
+    }
+
+    /// The id of the principal's run that now has this name.
+    pub async fn run_id(&self, principal: String, name: String) -> Result<Option<i64>> {
+        let sql = "SELECT id FROM runs WHERE principal = ?1 AND name = ?2 AND ended IS NULL";
+        self.read(move |view| view.db.value(sql, &[&principal, &name])).await
+    }
+
+    /// The stops in force.
+    pub async fn stops(&self) -> Result<Stops> {
+        self.read(|view| load::stops(view.db)).await
+    }
+
+    /// Those who have charges within a budget's window, with their millionths, the largest first.
+    pub async fn spenders(&self, budget: BudgetSummary) -> Result<Vec<(String, i64)>> {
+        let since = budget.window.and_then(|window| Timestamp::now().checked_sub(window).ok());
+        let sql = "SELECT owner,
+                (SELECT total FROM charges WHERE budget = ?1 AND owner = spenders.owner
+                 ORDER BY time DESC LIMIT 1),
+                (SELECT total FROM charges WHERE budget = ?1 AND owner = spenders.owner AND time <= ?2
+                 ORDER BY time DESC LIMIT 1)
+            FROM (SELECT DISTINCT owner FROM charges WHERE budget = ?1 AND time > ?2) AS spenders";
+        self.read(move |view| {
+            let mut spenders =
+                view.db.all(sql, &[&budget.name, &since.unwrap_or_default()], |row| {
+                    let owner: String = row.take()?;
+                    let total: i64 = row.take()?;
+                    Ok((owner, total.wrapping_sub(row.take::<Option<i64>>()?.unwrap_or_default())))
+                })?;
+            // An earlier policy may have shared the budget otherwise.
+            spenders.retain(|(owner, _)| sharing(owner) == budget.per);
+            spenders.sort_by_key(|(_, spent)| Reverse(*spent));
+            Ok(spenders)
+        })
+        .await
+    }
+}
+
+fn recall(view: View<'_>, mut run: Run) -> Result<RunMemory> {
+    let labels = |owner| {
+        let labels = load::labels(view.db, &[owner])?.into_iter().flatten();
+        Ok::<_, crate::Error>(labels.filter(|label| label.is_live(Timestamp::now())).collect())
+    };
+    let sql = "SELECT created FROM calls WHERE run = ?1 ORDER BY id DESC LIMIT 1";
+    run.last_call = run.last_call.max(view.db.value(sql, &[&run.id])?.unwrap_or_default());
+    Ok(RunMemory {
+        stopped: load::stops(view.db)?.has(&StopTarget::Run(run.id)),
+        labels: labels(Owner::Run(run.id))?,
+        principal_labels: labels(Owner::Principal(run.principal.clone()))?,
+        tools: load::histories(view.db, &[run.id])?.pop().unwrap_or_default(),
+        run,
+    })
+}
+
+/// The kind of an [`Owner`] that is stored under this name.
+fn sharing(owner: &str) -> Per {
+    match owner {
+        "all" => Per::All,
+        _ if owner.starts_with("run:") => Per::Run,
+        _ => Per::Principal,
+    }
+}
