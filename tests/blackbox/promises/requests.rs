@@ -175,3 +175,17 @@ async fn a_rule_that_denies_refuses_a_completion_or_withholds_its_result() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn the_auditors_report_does_not_take_a_request_for_an_operators_act() {
+    let gate = setup(ALLOW_ALL).start().await;
+    Request::Allowed.answer_with(&gate, "fine");
+    Request::Allowed.send(&gate, WORD).await.result();
+    gate.recorded("request.answered", 1).await;
+    operate(&gate, "stop --all").await;
+
+    operate(&gate, "audit report").await;
+    let report = std::fs::read_to_string(gate.path("audit-report.html")).unwrap();
+    assert_says(&report, "stop.set");
+    assert_omits(&report, "request.");
+}

@@ -98,6 +98,7 @@ impl Tally {
                 self.definitions.push(entry);
             }
             Event::TaskCreated | Event::RunLabelled | Event::SignedOut => {}
+            Event::RequestSent | Event::RequestDenied | Event::RequestAnswered => {}
             Event::RunEnded if record.actor.is_none() => {}
             _ => self.administration.push(entry),
         }
