@@ -16,6 +16,13 @@ pub fn mask_secrets(json: &str) -> Cow<'_, str> {
     Findings::scan(json, BUILT_IN.iter()).mask(|_| true).map_or(Cow::Borrowed(json), Cow::Owned)
 }
 
+/// JSON text with its tokens and private keys replaced, if it has any. This is for text in which a
+/// long number is more likely an id or an example than a card.
+pub fn mask_credentials(json: &str) -> Option<String> {
+    let detectors = BUILT_IN.iter().filter(|detector| detector.name() != "card_number");
+    Findings::scan(json, detectors).mask(|_| true)
+}
+
 /// Where some detectors matched in one JSON text.
 #[derive(Debug)]
 pub(crate) struct Findings<'a> {

@@ -39,7 +39,7 @@ pub use decision::{Charge, Decision, Effect, Mode, PrincipalLabel};
 pub use expression::Memory;
 pub use facts::{Facts, Kind, Target, ToolFacts};
 pub use file::schema;
-pub use guard::mask_secrets;
+pub use guard::{mask_credentials, mask_secrets};
 pub use meter::if_cheap;
 pub use policy::Policy;
 pub use schema::InputSchema;

@@ -5,6 +5,7 @@ mod authority;
 mod debug_log;
 mod error_bodies;
 mod labels;
+mod lists;
 mod neighbours;
 mod open_calls;
 mod requests;

@@ -15,6 +15,7 @@
 //! }
 //! ```
 
+mod catalog;
 mod content;
 
 use std::borrow::Cow;
@@ -35,7 +36,7 @@ const UNMASKABLE: &str = "It could not be masked, so it is withheld.";
 const EXCERPT: usize = 500;
 
 /// Something that a server has said. It can be neither read, printed nor serialized.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct FromServer<T>(T);
 
 /// Something of an agent's that has been screened, and may go to a server.

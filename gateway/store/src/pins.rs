@@ -29,7 +29,7 @@ pub struct Pin {
     pub tool: String,
     /// Identifies the definition.
     pub digest: Digest,
-    /// The definition as the server wrote it.
+    /// The definition, as agents are shown it.
     pub definition: Json,
     /// Whether it may be used.
     pub state: PinState,
@@ -54,7 +54,7 @@ pub enum PinState {
 pub struct Sighting {
     /// The tool's name; empty for the server's instructions.
     pub tool: String,
-    /// The digest of the definition's canonical form.
+    /// The digest of the definition as the server wrote it, in canonical form.
     pub digest: Digest,
     /// The definition.
     pub definition: Json,
@@ -67,17 +67,6 @@ impl PinState {
             Self::Pinned => "pinned",
             Self::Accepted => "accepted",
             Self::Pending => "pending",
-        }
-    }
-}
-
-impl Sighting {
-    /// `definition`, under the name `tool`.
-    pub fn new(tool: &str, definition: Json) -> Self {
-        Self {
-            tool: tool.to_owned(),
-            digest: Digest::of(definition.canonical().as_bytes()),
-            definition,
         }
     }
 }

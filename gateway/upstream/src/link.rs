@@ -28,8 +28,13 @@ pub struct Link {
 
 impl Link {
     /// What the server says of itself.
-    pub fn description(&self) -> Arc<Description> {
-        self.session.description.clone()
+    pub fn description(&self) -> FromServer<Arc<Description>> {
+        FromServer::new(self.session.description.clone())
+    }
+
+    /// Whether the server can make a task of a call.
+    pub fn has_tasks(&self) -> bool {
+        self.session.description.has_tasks
     }
 
     /// Sends a request that is not a call, such as `completion/complete`.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use lockgate_core::FromServer;
 use lockgate_wire::toward_server::{self, Violation};
 use lockgate_wire::{Json, ListKind, Object, Params, code};
 
@@ -19,7 +20,7 @@ const SIZE_IN_MESSAGES: usize = 4;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Listing {
     /// Its items, in the server's order.
-    pub items: Vec<Json>,
+    pub items: Vec<FromServer<Json>>,
     /// How long it may be cached, if the server says: the least of its pages.
     pub ttl: Option<Duration>,
     /// Whether it is the same for every caller, if the server says.
@@ -93,7 +94,8 @@ impl Listing {
         }
         // Go writes an empty list as `null`.
         if !items.is_null() {
-            self.items.extend(items.as_array().ok_or(Violation::Member(kind.member()))?);
+            let items = items.as_array().ok_or(Violation::Member(kind.member()))?;
+            self.items.extend(items.into_iter().map(FromServer::new));
         }
         let ttl = page.read::<f64>("ttlMs").map(|millis| Duration::from_millis(millis as u64));
         self.ttl = self.ttl.into_iter().chain(ttl).min();

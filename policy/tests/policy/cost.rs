@@ -249,3 +249,15 @@ fn a_decision_asks_once_for_what_its_own_rules_read_and_for_nothing_else() {
         assert_eq!(asked.0, [read]);
     }
 }
+
+#[test]
+fn a_call_presents_at_most_a_thousand_values_of_a_handle() {
+    let text = "default = 'allow'
+        handle = [{ name = 'h', from = 'a/new', value = 'result.id', argument = 'id' }]";
+    let is_too_many = |count: u32| {
+        let args = json!({ "id": Vec::from_iter(0..count) }).to_string();
+        decide(&policy(text), "a/use", &args).messages.concat().contains("at most 1000 values")
+    };
+    assert!(!is_too_many(1000));
+    assert!(is_too_many(1001));
+}

@@ -56,7 +56,7 @@ fn every_variable_header_and_metric_in_the_source_is_in_its_reference() {
         ("commands", &["gateway/cli/src"][..], r#""(LOCKGATE_[A-Z_]+)""#),
         ("api", &["gateway/server/src", "admin-ui/src"], r#""(Lockgate-[A-Z]\w+)""#),
         ("api", &["gateway/engine/src"], r#""(lockgate/\w+)""#),
-        ("api", &["gateway/server/src"], r#"\("([a-z]+)", (?:_|None|Some\(".+"\))\) (?:=>|if)"#),
+        ("api", &["gateway/server/src"], r#"\(Some\((?:\w+ @ \()?"([a-z]+)".* =>"#),
         ("operations", &["gateway"], r#"(?:register|flag|gauges|counters)\(\s*"([a-z_]+)""#),
     ] {
         let (page, pattern) = (Page::read(format!("docs/{page}.md")), Regex::new(pattern).unwrap());

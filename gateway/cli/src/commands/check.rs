@@ -87,7 +87,8 @@ async fn survey(config: &Config, server: &Arc<ServerConfig>) -> Result<Offer> {
 async fn offer(server: &ServerConfig, link: &Link) -> Result<Offer, Error> {
     let mut offer = Offer::default();
     for kind in ListKind::ALL {
-        for item in link.list(kind).await?.items.iter().filter_map(|item| item.as_object()) {
+        let list = link.list(kind).await?;
+        for item in list.items.iter().filter_map(|item| item.definition()?.as_object()) {
             let Some(name) = item.read::<String>(kind.key()) else { continue };
             match kind {
                 ListKind::Tools if !server.offers(&name) => {}

@@ -161,7 +161,7 @@ impl Driver {
             client,
         };
         let link = session.link().await.map_err(|cause| self.failed(&cause, false))?;
-        let has_tasks = link.description().has_tasks;
+        let has_tasks = link.has_tasks();
         self.running.progress.change(|it| it.server_has_tasks = Some(has_tasks));
         debug!(call = %self.call().id, "sending the call");
         Ok(link.call(permit, context))

@@ -26,10 +26,10 @@ impl Engine {
         let mut instructions = Vec::new();
         for (server, listing) in listings.iter().flatten() {
             let Some(listing) = listing else { continue };
-            merge(&mut capabilities, &listing.description.capabilities);
+            merge(&mut capabilities, &listing.capabilities);
             if caller.route != Route::All {
                 instructions.extend(listing.instructions.clone());
-                info = listing.description.info.clone().unwrap_or(info);
+                info = listing.info.clone().unwrap_or(info);
             } else if let Some(text) = &listing.instructions {
                 let name = server.name();
                 instructions

@@ -18,7 +18,7 @@ pub(super) struct Item {
     pub(super) name: Arc<str>,
     /// Its name on the route of all servers.
     pub(super) merged_name: Arc<str>,
-    /// As its server wrote it.
+    /// As its server wrote it, but for credentials.
     pub(super) definition: Object,
     pub(super) tool: Option<Arc<Tool>>,
 }

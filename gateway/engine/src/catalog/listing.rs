@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use lockgate_config::Share;
+use lockgate_core::FromServer;
 use lockgate_store::{PinState, Sighting};
-use lockgate_upstream::{Description, Tenant};
-use lockgate_wire::{Json, ListKind};
+use lockgate_upstream::Tenant;
+use lockgate_wire::{Json, ListKind, Object};
 use tokio::time::Instant;
 use tracing::{debug, warn};
 
@@ -26,7 +27,8 @@ pub(super) type Cache = moka::future::Cache<Key, Entry>;
 #[derive(Debug)]
 pub(super) struct Listing {
     pub(super) id: u64,
-    pub(super) description: Arc<Description>,
+    pub(super) info: Option<Json>,
+    pub(super) capabilities: Object,
     /// Only if they are the pinned ones.
     pub(super) instructions: Option<String>,
     pub(super) items: Vec<Item>,
@@ -145,9 +147,14 @@ impl Server {
     async fn fetch(&self, kind: Option<ListKind>, asker: &Tenant) -> Result<Listing, Unavailable> {
         let link = self.link(asker).await?;
         let config = &self.config;
+        let description = link.description();
         let mut listing = Listing {
             id: next_id(),
-            description: link.description(),
+            info: description.info(),
+            capabilities: description
+                .capabilities()
+                .and_then(|it| it.as_object())
+                .unwrap_or_default(),
             instructions: None,
             items: Vec::new(),
             by_name: HashMap::new(),
@@ -157,34 +164,37 @@ impl Server {
             bytes: 0,
         };
         let Some(kind) = kind else {
-            let instructions = &listing.description.instructions;
-            let sighting = instructions.iter().map(|text| Sighting::new("", Json::from(&**text)));
-            if !self.pin("instructions", sighting.collect()).await?.contains(&PinState::Pending) {
-                listing.instructions = instructions.clone();
-            }
+            listing.instructions = self.pinned_instructions(description.instructions()).await?;
             return Ok(listing);
         };
 
         let list = link.list(kind).await?;
         listing.ttl = list.ttl.unwrap_or(listing.ttl);
         listing.public = list.public.unwrap_or(listing.public) && !config.is_personal();
-        listing.bytes = list.items.iter().map(|item| item.text().len()).sum();
-        let mut items: Vec<_> =
-            list.items.iter().filter_map(|it| Item::new(config, kind, it)).collect();
+        let mut items = Vec::new();
+        for entry in &list.items {
+            let Some(definition) = entry.definition() else { continue };
+            listing.bytes += definition.text().len();
+            items.extend(Item::new(config, kind, &definition).map(|item| (item, entry)));
+        }
         if items.len() < list.items.len() {
             warn!(server = %config.name, "left out entries of {} with no usable name", kind.method());
         }
         if kind != ListKind::Tools {
-            items.into_iter().for_each(|item| listing.add(item));
+            items.into_iter().for_each(|(item, _)| listing.add(item));
             return Ok(listing);
         }
 
-        items.retain(|item| config.offers(&item.name));
-        let sightings: Vec<_> =
-            items.iter().map(|it| Sighting::new(&it.name, it.definition.to_json())).collect();
+        items.retain(|(item, _)| config.offers(&item.name));
+        let sighting = |(item, entry): &(Item, &FromServer<Json>)| Sighting {
+            tool: item.name.to_string(),
+            digest: entry.digest(),
+            definition: item.definition.to_json(),
+        };
+        let sightings: Vec<_> = items.iter().map(sighting).collect();
         let digests: Vec<_> = sightings.iter().map(|it| it.digest).collect();
         let states = self.pin("tools", sightings).await?;
-        for ((item, digest), state) in items.into_iter().zip(digests).zip(states) {
+        for (((item, _), digest), state) in items.into_iter().zip(digests).zip(states) {
             match Tool::new(config, &item.definition, digest, state) {
                 Ok(tool) => listing.add(Item { tool: Some(tool.into()), ..item }),
                 Err(error) => {
@@ -193,6 +203,22 @@ impl Server {
             }
         }
         Ok(listing)
+    }
+
+    async fn pinned_instructions(
+        &self,
+        said: Option<FromServer<Json>>,
+    ) -> Result<Option<String>, lockgate_store::Error> {
+        let sighting = said.and_then(|it| {
+            Some(Sighting {
+                tool: String::new(),
+                digest: it.digest(),
+                definition: it.definition()?,
+            })
+        });
+        let text = sighting.as_ref().and_then(|it| it.definition.read());
+        let states = self.pin("instructions", Vec::from_iter(sighting)).await?;
+        Ok(text.filter(|_| !states.contains(&PinState::Pending)))
     }
 
     async fn pin(

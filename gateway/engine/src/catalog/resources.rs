@@ -104,7 +104,7 @@ impl Engine {
         for (server, listing) in self.listings(caller, Some(ListKind::Resources)).await? {
             match listing {
                 Some(listing) if listing.find(uri, None).is_some() => return Ok(server),
-                Some(listing) if listing.description.capabilities.has("resources") => {
+                Some(listing) if listing.capabilities.has("resources") => {
                     with_resources.push(server);
                 }
                 // A server at which the caller has no account offers it nothing.

@@ -10,8 +10,8 @@ async fn a_modern_server_is_probed_once_for_any_number_of_tenants() {
     let mock = Mock::start(Hit::modern).await;
     let rig = Rig::http(&mock.url(), "max_sessions = 1");
     let (a, b) = tokio::join!(rig.connect("a"), rig.connect("b"));
-    let description = a.unwrap().description();
-    assert_eq!(description, b.unwrap().description());
+    let description = a.unwrap().session.description.clone();
+    assert_eq!(description, b.unwrap().session.description);
     assert!(description.has_tasks && !description.capabilities.has("extensions"));
     assert_eq!((mock.count("server/discover"), mock.count("initialize")), (1, 0));
 }
@@ -24,7 +24,10 @@ async fn a_probe_that_is_refused_for_the_revision_it_used_is_sent_again() {
     });
     let mock = mock.await;
     let link = Rig::http(&mock.url(), "").connect("a").await.unwrap();
-    assert_eq!((link.description().revision, mock.count("initialize")), (Revision::MODERN, 0));
+    assert_eq!(
+        (link.session.description.revision, mock.count("initialize")),
+        (Revision::MODERN, 0)
+    );
 }
 
 #[tokio::test]

@@ -85,7 +85,10 @@ async fn all_pages_are_read_until_a_cursor_repeats() {
     let mock = mock.await;
     let link = Rig::http(&mock.url(), "").connect("a").await.unwrap();
     let tools = link.list(ListKind::Tools).await.unwrap();
-    assert_eq!(tools.items, ["x", "y"].map(Json::from));
+    assert_eq!(
+        tools.items,
+        ["x", "y"].map(|name| lockgate_core::FromServer::new(Json::from(name)))
+    );
     assert_eq!((tools.ttl, tools.public), (Some(Duration::from_millis(5)), Some(false)));
     assert!(link.list(ListKind::Prompts).await.unwrap().items.is_empty());
     assert_eq!(mock.count("prompts/list"), 0);

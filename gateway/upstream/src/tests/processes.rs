@@ -15,7 +15,7 @@ async fn a_legacy_server_may_refuse_ignore_or_die_of_the_probe() {
     let preludes = ["echo '> building'; echo", "on_probe() { :; }", "on_probe() { exit 1; }"];
     for prelude in preludes {
         let link = shell(prelude).connect("a").await.unwrap();
-        assert_eq!(link.description().revision, Revision::V2025_06_18, "{prelude}");
+        assert_eq!(link.session.description.revision, Revision::V2025_06_18, "{prelude}");
     }
 }
 
@@ -28,7 +28,7 @@ async fn a_modern_server_that_is_slow_to_start_is_still_modern() {
             say "\"id\":$id,\"error\":{\"code\":-32022,\"message\":\"no\"}"
         }"#,
     );
-    assert_eq!(rig.connect("a").await.unwrap().description().revision, Revision::MODERN);
+    assert_eq!(rig.connect("a").await.unwrap().session.description.revision, Revision::MODERN);
 }
 
 #[tokio::test]

@@ -67,7 +67,10 @@ impl Rig {
         soon(self.upstream.connect(&self.tenant(principal))).await
     }
 
-    pub(super) async fn tools(&self, principal: &str) -> Result<Vec<Json>, Error> {
+    pub(super) async fn tools(
+        &self,
+        principal: &str,
+    ) -> Result<Vec<lockgate_core::FromServer<Json>>, Error> {
         Ok(soon(self.connect(principal).await?.list(ListKind::Tools)).await?.items)
     }
 
