@@ -12,10 +12,8 @@ use crate::response::{self, Rejection, Response, Result};
 /// A harness runs the tool when its hook fails, so every failure is a successful denial.
 pub(crate) async fn answer(engine: &Engine, request: Request) -> Response {
     let verdict = judge(engine, request).await.unwrap_or_else(|rejection| {
-        HookVerdict::Deny(format!(
-            "Lockgate refused the hook's request: {}",
-            rejection.error.message
-        ))
+        let cause = rejection.error.message;
+        HookVerdict::Deny(format!("Lockgate refused the hook's request: {cause}"))
     });
     let decision = |decision| {
         Object::new().with("hookEventName", "PreToolUse").with("permissionDecision", decision)
@@ -59,15 +57,12 @@ fn parse(body: bytes::Bytes) -> Result<HookCall, String> {
         Object::parse(&json)
     };
     let input = read().map_err(|cause| format!("the body is not a hook's input: {cause}"))?;
+    let tool_input = input.get("tool_input").filter(|it| it.is_object());
     Ok(HookCall {
         conversation: input.read("session_id"),
         tool_use: input.read("tool_use_id"),
         tool: input.read("tool_name").ok_or("`tool_name` must be a string")?,
-        input: input
-            .get("tool_input")
-            .filter(|it| it.is_object())
-            .ok_or("`tool_input` must be an object")?
-            .clone(),
+        input: tool_input.ok_or("`tool_input` must be an object")?.clone(),
     })
 }
 

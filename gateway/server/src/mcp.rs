@@ -28,12 +28,9 @@ pub(crate) struct Endpoint {
     stop: CancellationToken,
 }
 
-/// What a route makes of a request.
-pub(crate) enum Served {
-    Now(Response),
-    /// To be waited for once the request is let go, since its head keeps a whole read buffer.
-    Later(BoxFuture<'static, Response>),
-}
+/// What a route makes of a request. It is waited for once the request is let go, since its head
+/// keeps a whole read buffer.
+pub(crate) type Served = BoxFuture<'static, Response>;
 
 /// The forms of answer that a client takes.
 #[derive(Clone, Copy)]
@@ -77,7 +74,7 @@ impl Endpoint {
                 Method::DELETE => Box::pin(self.sessions.end(&sender, session)).await,
                 _ => not_allowed("MCP has POST, GET and DELETE"),
             };
-            return response.map(Served::Now);
+            return response.map(now);
         }
 
         if !headers::has_content_type(headers, "application/json") {
@@ -114,11 +111,14 @@ impl Endpoint {
     }
 }
 
-impl Served {
-    /// The answer to a POST that is owed no response.
-    fn accepted() -> Self {
-        Self::Now(crate::response::empty(StatusCode::ACCEPTED))
-    }
+/// A response that needs no waiting for.
+pub(crate) fn now(response: Response) -> Served {
+    Box::pin(std::future::ready(response))
+}
+
+/// The answer to a POST that is owed no response.
+fn accepted() -> Served {
+    now(crate::response::empty(StatusCode::ACCEPTED))
 }
 
 impl Accept {

@@ -9,7 +9,7 @@ use lockgate_wire::Object;
 use tokio_util::sync::CancellationToken;
 
 use crate::listener::{Listener, Request};
-use crate::mcp::{Endpoint, Served};
+use crate::mcp::{Endpoint, Served, now};
 use crate::request::Sender;
 use crate::response::{self, Rejection, Response, Result};
 use crate::{hook, metadata};
@@ -21,12 +21,8 @@ pub async fn serve_agents(listener: Listener, engine: Engine, stop: Cancellation
         // Boxed apart, so that a call that waits does not keep the room that routing takes.
         let routing = Box::pin(route(endpoint.clone(), request));
         async move {
-            let later = match routing.await {
-                Ok(Served::Later(later)) => later,
-                Ok(Served::Now(response)) => return response,
-                Err(rejection) => return rejection.into_rpc_error(),
-            };
-            later.await
+            let served = routing.await.unwrap_or_else(|rejection| now(rejection.into_rpc_error()));
+            served.await
         }
         .boxed()
     };
@@ -55,7 +51,7 @@ async fn route(endpoint: Arc<Endpoint>, request: Request) -> Result<Served> {
             || Rejection::new(StatusCode::NOT_FOUND, "no such route; MCP is served at /mcp"),
         )?,
     };
-    Ok(Served::Now(response))
+    Ok(now(response))
 }
 
 fn health(is_well: bool) -> Response {

@@ -19,7 +19,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use accounts::{AccountStore, Accounts};
-use challenge::Challenge;
 pub use client::client_metadata;
 pub use error::CredentialError;
 pub use flow::{Callback, Flow};
@@ -36,6 +35,9 @@ use crate::Tenant;
 
 /// How long an unused principal, or its token, stays in memory.
 const REMEMBER: Duration = Duration::from_hours(24);
+const NO_JWT: &str =
+    "it needs a token exchanged for the caller's JWT, and the caller has presented none";
+const NO_USER: &str = "it needs a user's own account, and the caller's key names no `user`";
 
 type Result<T, E = CredentialError> = std::result::Result<T, E>;
 
@@ -69,12 +71,10 @@ impl Credentials {
     pub(crate) fn new(oauth: OAuthClient, store: Option<AccountStore>) -> Self {
         let oauth = Arc::new(oauth);
         let store = store.filter(|_| oauth.config.grant == Grant::User);
+        let accounts =
+            |AccountStore { store, page }| Accounts { oauth: oauth.clone(), store, page };
         Self {
-            accounts: store.map(|AccountStore { store, page }| Accounts {
-                oauth: oauth.clone(),
-                store,
-                page,
-            }),
+            accounts: store.map(accounts),
             oauth,
             users: Cache::builder().time_to_idle(REMEMBER).build(),
             machine_tokens: Cache::builder().time_to_idle(REMEMBER).build(),
@@ -105,21 +105,6 @@ impl Credentials {
     pub(crate) fn bearer(self: &Arc<Self>, tenant: &Tenant) -> Bearer {
         Bearer { credentials: self.clone(), principal: tenant.principal.clone() }
     }
-
-    async fn machine_token(
-        &self,
-        principal: Option<Arc<str>>,
-        jwt: Option<&str>,
-        refused: Option<&str>,
-    ) -> Result<String> {
-        let slot = self.machine_tokens.get_with(principal, Arc::default);
-        let mut slot = slot.lock().await;
-        let token = match slot.take().filter(|token| token.is_good(refused)) {
-            Some(token) => token,
-            None => self.oauth.mint(jwt).await?,
-        };
-        Ok(slot.insert(token).access.clone())
-    }
 }
 
 impl Bearer {
@@ -128,22 +113,28 @@ impl Bearer {
     pub(crate) fn token(&self, refused: Option<String>) -> BoxFuture<'_, Result<String>> {
         Box::pin(async move {
             let refused = refused.as_deref();
-            match self.credentials.oauth.config.grant {
-                Grant::ClientCredentials => {
-                    self.credentials.machine_token(None, None, refused).await
-                }
+            let Credentials { oauth, machine_tokens, .. } = &*self.credentials;
+            let mut jwt = None;
+            match oauth.config.grant {
+                Grant::ClientCredentials => {}
                 Grant::TokenExchange => {
-                    let jwt =
-                        self.user().and_then(|user| user.token).ok_or(CredentialError::NoJwt)?;
-                    self.credentials
-                        .machine_token(self.principal.clone(), Some(jwt.expose_secret()), refused)
-                        .await
+                    let presented = self.user().and_then(|user| user.token);
+                    jwt = Some(presented.ok_or_else(|| CredentialError::unusable(NO_JWT))?);
                 }
                 Grant::User => {
-                    let (accounts, person) = self.account().ok_or(CredentialError::NoUser)?;
-                    accounts.token(&person, refused).await
+                    let (accounts, person) =
+                        self.account().ok_or_else(|| CredentialError::unusable(NO_USER))?;
+                    return accounts.token(&person, refused).await;
                 }
             }
+            let owner = self.principal.clone().filter(|_| jwt.is_some());
+            let slot = machine_tokens.get_with(owner, Arc::default);
+            let mut slot = slot.lock().await;
+            let token = match slot.take().filter(|token| token.is_good(refused)) {
+                Some(token) => token,
+                None => oauth.mint(jwt.as_ref().map(ExposeSecret::expose_secret)).await?,
+            };
+            Ok(slot.insert(token).access.clone())
         })
     }
 
@@ -157,9 +148,10 @@ impl Bearer {
         if status == StatusCode::UNAUTHORIZED {
             return Some(accounts.not_connected(&person));
         }
-        let challenge = Challenge::of(headers);
-        let scopes = challenge.scopes.filter(|_| challenge.wants_scope)?;
-        Some(accounts.step_up(&person, scopes).await)
+        if challenge::parameter(headers, "error")? != "insufficient_scope" {
+            return None;
+        }
+        Some(accounts.step_up(&person, challenge::scopes(headers)?).await)
     }
 
     fn account(&self) -> Option<(&Accounts, String)> {

@@ -123,10 +123,9 @@ impl Error {
     /// This failure as that of a call which may have run, whatever became of its last step.
     pub(crate) fn after_start(self) -> Self {
         if self.may_have_run() {
-            self
-        } else {
-            self.causing(Kind::Broken, "the call was interrupted")
+            return self;
         }
+        self.causing(Kind::Broken, "the call was interrupted")
     }
 
     pub(crate) fn is_about_credentials(&self) -> bool {
@@ -157,10 +156,8 @@ impl Error {
     }
 
     pub(crate) fn too_large(limit: usize, unit: &str) -> Self {
-        Self::new(
-            Kind::TooLarge,
-            format!("the server's answer is over the limit of {limit} {unit}"),
-        )
+        let message = format!("the server's answer is over the limit of {limit} {unit}");
+        Self::new(Kind::TooLarge, message)
     }
 
     pub(crate) fn oversize(limit: usize) -> Self {
@@ -183,13 +180,10 @@ impl Error {
 
 impl From<Violation> for Error {
     fn from(violation: Violation) -> Self {
+        let fault = violation.to_string();
         match violation {
-            Violation::Member(_) | Violation::InputRequests => {
-                Self::protocol(&violation.to_string())
-            }
-            _ => {
-                Self::protocol("its answer cannot be used").saying(excerpt(&violation.to_string()))
-            }
+            Violation::Member(_) | Violation::InputRequests => Self::protocol(&fault),
+            _ => Self::protocol("its answer cannot be used").saying(excerpt(&fault)),
         }
     }
 }

@@ -4,11 +4,9 @@
 //! future and polls it in place, so a call spawns nothing and no poll can be lost.
 
 mod call;
-mod mailbox;
 mod questions;
 mod task;
 
-use std::fmt;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
@@ -17,8 +15,7 @@ use futures_util::future::BoxFuture;
 use lockgate_core::{FromServer, Permit, ToServer};
 use lockgate_wire::headers::MirroredArguments;
 use lockgate_wire::{Client, InputRequest, InputResponse, Notification, Object, Reply};
-
-use mailbox::Mailbox;
+use parking_lot::{Mutex, MutexGuard};
 pub use task::ServerTask;
 
 use crate::{Error, Link, Result, Tenant, Upstream};
@@ -60,10 +57,24 @@ pub enum Event {
 }
 
 /// A call in progress. Dropping it cancels a plain call, and leaves a server's task running.
+#[expect(missing_debug_implementations, reason = "it is a future")]
 pub struct Exchange {
     /// Ends with the last event.
     work: Option<BoxFuture<'static, Result<Event>>>,
     mailbox: Mailbox,
+}
+
+/// Where an exchange and the future that it polls hand things to each other. It needs no waker:
+/// only the exchange's owner fills or empties a slot, and it polls the future afterwards.
+#[derive(Clone, Default)]
+struct Mailbox(Arc<Mutex<Slots>>);
+
+#[derive(Default)]
+struct Slots {
+    event: Option<Event>,
+    answers: Option<Vec<InputResponse>>,
+    /// What it takes to cancel the call's task.
+    task: Option<task::Handle>,
 }
 
 impl Event {
@@ -131,8 +142,20 @@ impl Exchange {
     }
 }
 
-impl fmt::Debug for Exchange {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Exchange").finish_non_exhaustive()
+impl Mailbox {
+    fn lock(&self) -> MutexGuard<'_, Slots> {
+        self.0.lock()
+    }
+
+    /// Returns once the event has been taken.
+    async fn emit(&self, event: Event) {
+        self.lock().event = Some(event);
+        poll_fn(|_| if self.lock().event.is_some() { Poll::Pending } else { Poll::Ready(()) })
+            .await;
+    }
+
+    /// Cancel-safe.
+    async fn answers(&self) -> Vec<InputResponse> {
+        poll_fn(|_| self.lock().answers.take().map_or(Poll::Pending, Poll::Ready)).await
     }
 }

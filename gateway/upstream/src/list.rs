@@ -6,6 +6,7 @@ use std::time::Duration;
 use lockgate_core::FromServer;
 use lockgate_wire::toward_server::{self, Violation};
 use lockgate_wire::{Json, ListKind, Object, Params, code};
+use tracing::warn;
 
 use crate::{Error, Kind, Link, Resend, Result};
 
@@ -72,11 +73,7 @@ async fn read(link: &mut Link, kind: ListKind) -> Result<Listing> {
         let Some(cursor) = page.read("nextCursor").filter(is_cursor) else { return Ok(listing) };
         params.members.set("cursor", cursor.as_str());
         if !cursors.insert(cursor) {
-            tracing::warn!(
-                server = server.name(),
-                list = kind.method(),
-                "stopped at a repeated cursor"
-            );
+            warn!(server = server.name(), list = kind.method(), "stopped at a repeated cursor");
             let mut seen = HashSet::new();
             listing.items.retain(|item| seen.insert(item.clone()));
             return Ok(listing);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lockgate_core::FromServer;
-use lockgate_wire::{ListKind, Notification, method};
+use lockgate_wire::{ListKind, Notification};
 
 /// Whom a session is for. With neither part, it is for everyone.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -58,33 +58,5 @@ impl Tenant {
 
     pub(crate) fn is_everyone(&self) -> bool {
         self.principal.is_none()
-    }
-}
-
-impl Notice {
-    /// What a notification that is tied to no call means for `tenant`.
-    pub(crate) fn all_of(tenant: &Tenant, mut notification: Notification) -> Vec<Self> {
-        notification.params.meta.remove(lockgate_wire::meta::SUBSCRIPTION_ID);
-        let tenant = tenant.clone();
-        let changed =
-            ListKind::ALL.into_iter().filter(|list| notification.method == list.changed());
-        let changes: Vec<_> =
-            changed.map(|list| Self::Changed { tenant: tenant.clone(), list }).collect();
-        match &*notification.method {
-            _ if !changes.is_empty() => changes,
-            method::RESOURCE_UPDATED => match notification.params.members.read("uri") {
-                Some(uri) => vec![Self::ResourceUpdated {
-                    tenant,
-                    uri,
-                    notification: FromServer::new(notification),
-                }],
-                None => Vec::new(),
-            },
-            // These speak of ids that no client knows.
-            method::PROGRESS | method::CANCELLED | method::ACKNOWLEDGED => Vec::new(),
-            other if other.starts_with("notifications/tasks") => Vec::new(),
-            _ if tenant.is_everyone() => Vec::new(),
-            _ => vec![Self::Other { tenant, notification: FromServer::new(notification) }],
-        }
     }
 }

@@ -176,10 +176,8 @@ impl Slots {
         let idle = others.filter_map(|(other, session)| Some((session.idle_since()?, other)));
         let (_, oldest) = idle.min_by_key(|(since, _)| *since).ok_or_else(|| {
             let advice = "raise `max_sessions`, or share them";
-            Error::new(
-                Kind::Full,
-                format!("all {limit} sessions of the server are in use; {advice}"),
-            )
+            let message = format!("all {limit} sessions of the server are in use; {advice}");
+            Error::new(Kind::Full, message)
         })?;
         Ok(self.sessions.remove(&oldest.clone()))
     }
@@ -202,13 +200,10 @@ impl Slots {
 async fn reap(pool: Weak<Pool>) {
     while let Some(pool) = pool.upgrade().filter(|pool| !pool.server.stopped.is_cancelled()) {
         let keep_for = pool.server.config.reap_after;
-        let is_due = |session: &Arc<Session>| {
-            session.idle_since().is_some_and(|since| since.elapsed() >= keep_for)
-        };
-        pool.slots
-            .lock()
-            .sessions
-            .retain(|_, session| session.connection.is_shared() || !is_due(session));
+        pool.slots.lock().sessions.retain(|_, session| {
+            let is_fresh = session.idle_since().is_none_or(|since| since.elapsed() < keep_for);
+            is_fresh || session.connection.is_shared()
+        });
         drop(pool);
         let pause = (keep_for / 4).clamp(Duration::from_millis(25), Duration::from_secs(30));
         tokio::time::sleep(pause).await;

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use lockgate_config::{ExposeSecret, ServerConfig, Transport};
 use lockgate_net::{HttpClient, Proxies, Tls};
 use lockgate_wire::toward_server::gateway_client;
-use lockgate_wire::{Client, Message, Notification, RpcError};
+use lockgate_wire::{Client, RpcError};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -17,9 +18,6 @@ use crate::http::Endpoint;
 use crate::secrets::Secrets;
 use crate::throttle::Window;
 use crate::{Error, Notice, Options, Result, Tenant};
-
-/// The bytes of a notification that is tied to no call. It may be kept until every client has read it.
-const MAX_NOTICE: usize = 64 << 10;
 
 pub(crate) type OnNotice = Arc<dyn Fn(Notice) + Send + Sync>;
 
@@ -109,19 +107,6 @@ impl Server {
         (self.on_notice)(notice);
     }
 
-    /// Passes on a notification that is tied to no call.
-    pub(crate) fn report(self: &Arc<Self>, tenant: &Tenant, notification: Notification) {
-        // A copy does not keep whatever else came in the same frame.
-        let copy = notification.to_json();
-        if copy.text().len() <= MAX_NOTICE
-            && let Ok(Message::Notification(copy)) = Message::parse(&copy)
-        {
-            for notice in Notice::all_of(tenant, copy) {
-                self.announce_throttled(notice);
-            }
-        }
-    }
-
     /// The failure of a request of the gateway's own.
     pub(crate) fn rejected(&self, error: RpcError) -> Error {
         Error::answered(self.secrets.strike_error(error))
@@ -130,9 +115,7 @@ impl Server {
     /// Gives `work` the time that the server has to start.
     pub(crate) async fn promptly<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let limit = self.config.start_timeout;
-        tokio::time::timeout(limit, work)
-            .await
-            .map_err(|_| Error::timeout("start_timeout", limit))?
+        timeout(limit, work).await.map_err(|_| Error::timeout("start_timeout", limit))?
     }
 }
 

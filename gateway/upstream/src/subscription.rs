@@ -77,14 +77,11 @@ impl Link {
             match subscribed {
                 Ok(stream) => {
                     backoff.connected();
-                    match stream {
-                        Some(stream) => {
-                            _ = connection
-                                .lost
-                                .run_until_cancelled(connection.report_all(stream, &self.tenant))
-                                .await
-                        }
-                        None => connection.lost.cancelled().await,
+                    if let Some(stream) = stream {
+                        let reporting = connection.report_all(stream, &self.tenant);
+                        connection.lost.run_until_cancelled(reporting).await;
+                    } else {
+                        connection.lost.cancelled().await;
                     }
                 }
                 Err(error) => _ = self.recover(&error, Resend::Harmless),

@@ -4,12 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lockgate_wire::ListKind;
+use lockgate_core::FromServer;
+use lockgate_wire::{ListKind, Message, Notification, meta, method};
 use tokio::time::{Instant, sleep_until};
 
 use crate::server::Server;
 use crate::{Notice, Tenant};
 
+/// The bytes of one notification. It may be kept until every client has read it.
+const MAX_NOTICE: usize = 64 << 10;
 const WINDOW: Duration = Duration::from_secs(1);
 /// How many notices pass in one window.
 const AT_ONCE: usize = 200;
@@ -30,8 +33,38 @@ enum Topic {
 }
 
 impl Server {
+    /// Passes on what a notification that is tied to no call means for `tenant`.
+    pub(crate) fn report(self: &Arc<Self>, tenant: &Tenant, notification: Notification) {
+        // A copy does not keep whatever else came in the same frame.
+        let copy = notification.to_json();
+        if copy.text().len() > MAX_NOTICE {
+            return;
+        }
+        let Ok(Message::Notification(mut copy)) = Message::parse(&copy) else { return };
+        copy.params.meta.remove(meta::SUBSCRIPTION_ID);
+        let tenant = tenant.clone();
+        let notice = match &*notification.method {
+            name
+            @ (method::TOOLS_CHANGED | method::PROMPTS_CHANGED | method::RESOURCES_CHANGED) => {
+                for list in ListKind::ALL.into_iter().filter(|list| list.changed() == name) {
+                    self.announce_throttled(Notice::Changed { tenant: tenant.clone(), list });
+                }
+                return;
+            }
+            method::RESOURCE_UPDATED => {
+                let Some(uri) = copy.params.members.read("uri") else { return };
+                Notice::ResourceUpdated { tenant, uri, notification: FromServer::new(copy) }
+            }
+            // These speak of ids that no client knows.
+            method::PROGRESS | method::CANCELLED | method::ACKNOWLEDGED => return,
+            name if name.starts_with("notifications/tasks") || tenant.is_everyone() => return,
+            _ => Notice::Other { tenant, notification: FromServer::new(copy) },
+        };
+        self.announce_throttled(notice);
+    }
+
     /// Past the limit, changes are told once each as the window ends, and logs are lost.
-    pub(crate) fn announce_throttled(self: &Arc<Self>, notice: Notice) {
+    fn announce_throttled(self: &Arc<Self>, notice: Notice) {
         let mut window = self.throttle.lock();
         if window.ends.take_if(|ends| *ends <= Instant::now()).is_some() {
             window.passed = 0;

@@ -45,11 +45,8 @@ impl Upstream {
 
     /// The tenant's session, opened if need be. Callers share one handshake, which outlives them.
     pub async fn connect(&self, tenant: &Tenant) -> Result<Link> {
-        Ok(Link {
-            session: self.session(tenant).await?,
-            upstream: self.clone(),
-            tenant: tenant.clone(),
-        })
+        let session = self.session(tenant).await?;
+        Ok(Link { upstream: self.clone(), tenant: tenant.clone(), session })
     }
 
     /// Says who stands behind `principal`, which a server with each caller's own token must know.

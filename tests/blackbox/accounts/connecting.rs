@@ -130,6 +130,17 @@ async fn a_step_up_keeps_the_earlier_scopes_and_a_server_gets_three_in_a_row() {
 }
 
 #[tokio::test]
+async fn a_call_that_meets_a_step_up_may_have_run_and_no_repeat_is_urged() {
+    let (gate, provider) = connected(Mock::modern()).await;
+    provider.state().call_scope = Some("a".into());
+    let told = refusal(&gate, "ann").await;
+    for part in ["is unknown", "needs more access", "/accounts/", "Check before you repeat it"] {
+        assert!(told.contains(part), "{told}");
+    }
+    assert!(!told.contains("Nothing has run") && !told.contains("and try again"), "{told}");
+}
+
+#[tokio::test]
 async fn its_owner_or_an_admin_disconnects_an_account_and_its_token_is_revoked() {
     let (gate, provider) = connected(Mock::legacy()).await;
     connect(&gate, "bob", "finance").await;
@@ -174,7 +185,7 @@ async fn no_token_reaches_an_agent_a_log_an_export_or_the_plain_store() {
         (seen.method == "tools/call").then(|| Raw::new(409, "text/plain", quoted))
     });
     let mut said = refusal(&gate, "ann").await;
-    assert!(said.contains("HTTP 409"), "{said}");
+    assert!(said.contains("no room for Bearer ***"), "{said}");
 
     let finance = gate.person("finance");
     let mut callback = finance.consent(finance.open_link(&refusal(&gate, "bob").await).await).await;

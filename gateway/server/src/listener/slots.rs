@@ -46,7 +46,7 @@ pub(super) struct Slot {
 
 #[derive(Default)]
 pub(super) struct State {
-    pub(super) phase: Phase,
+    phase: Phase,
     /// That of its latest request's principal.
     pub(super) quota: Option<Arc<Quota>>,
     /// Whether there is no room to keep what it is sending.

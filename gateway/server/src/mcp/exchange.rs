@@ -111,9 +111,8 @@ impl Exchange {
         let Self { engine, caller, .. } = self;
         if let Some(kind) = ListKind::of_method(method) {
             if params.members.string("cursor").is_some_and(|cursor| !cursor.is_empty()) {
-                return Err(RpcError::invalid_params(
-                    "Invalid cursor: the gateway gives every list as one page",
-                ));
+                let why = "Invalid cursor: the gateway gives every list as one page";
+                return Err(RpcError::invalid_params(why));
             }
             return engine.list(caller, kind).await;
         }
@@ -124,18 +123,16 @@ impl Exchange {
             }
             (method::GET_TASK | method::UPDATE_TASK | method::CANCEL_TASK, Era::Modern(_)) => {
                 if !caller.client.accepts_tasks() {
-                    return Err(RpcError::missing_capability(
-                        json!({ "extensions": { TASKS_EXTENSION: {} } }),
-                    ));
+                    let missing = json!({ "extensions": { TASKS_EXTENSION: {} } });
+                    return Err(RpcError::missing_capability(missing));
                 }
                 let id = params.required("taskId")?;
                 if method == method::GET_TASK {
                     let task = engine.task(caller, &id).await?;
                     return Ok(toward_client::task(self.revision(), &task));
                 } else if method == method::UPDATE_TASK {
-                    engine
-                        .update_task(caller, &id, InputResponse::take_usable(&mut params))
-                        .await?;
+                    let responses = InputResponse::take_usable(&mut params);
+                    engine.update_task(caller, &id, responses).await?;
                 } else {
                     engine.cancel_task(caller, &id).await?;
                 }

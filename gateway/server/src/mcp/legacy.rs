@@ -19,7 +19,7 @@ pub(super) use sessions::Sessions;
 use self::peers::Input;
 use super::exchange::Era;
 use super::stream::{Stream, Writer};
-use super::{Accept, Endpoint, Served};
+use super::{Accept, Endpoint, Served, accepted, now};
 use crate::request::{Sender, single_header};
 use crate::response::{self, Rejection, Response, Result, rpc_response};
 
@@ -44,9 +44,9 @@ impl Endpoint {
         let name = stream_name(id);
         let (writer, reader) = Stream::open(Some(name.clone()), accept);
         if !self.receive(sender, &session, body, writer).await? {
-            return Ok(Served::accepted());
+            return Ok(accepted());
         }
-        Ok(Served::Later(Box::pin(async move {
+        Ok(Box::pin(async move {
             if let Some(response) = reader.as_json(is_batch).await {
                 return response;
             }
@@ -54,7 +54,7 @@ impl Endpoint {
             let primes = session.client().revision.primes_streams();
             let priming = primes.then(|| format!("id: {name}-0\nretry: 1000\ndata:\n\n").into());
             response::events(stream::iter(priming).chain(reader.into_events()))
-        })))
+        }))
     }
 
     /// The stream of what concerns no request, or the rest of one that broke.
@@ -101,7 +101,7 @@ impl Endpoint {
         if let Ok(id) = session.id.parse() {
             response.headers_mut().insert(headers::SESSION_ID, id);
         }
-        Ok(Served::Now(response))
+        Ok(now(response))
     }
 
     /// Acts on each message by itself, and returns whether any is owed a response.

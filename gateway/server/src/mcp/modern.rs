@@ -6,22 +6,16 @@ use futures_util::{StreamExt, stream};
 use http::HeaderMap;
 use lockgate_engine::{Caller, Interests};
 use lockgate_wire::{
-    Body, Client, Json, Message, Notification, Object, Request, RpcError, headers, meta, method,
-    toward_client,
+    Body, Client, Json, ListKind, Message, Notification, Object, Request, RpcError, headers, meta,
+    method, toward_client,
 };
 
 use super::exchange::Era;
 use super::stream::Stream;
-use super::{Accept, Endpoint, Served};
+use super::{Accept, Endpoint, Served, accepted, now};
 use crate::request::Sender;
 use crate::response::{self, Rejection, Result, rpc_response};
 
-/// What a listener may ask for, and the notification that each brings.
-const LIST_FILTERS: [(&str, &str); 3] = [
-    ("toolsListChanged", method::TOOLS_CHANGED),
-    ("promptsListChanged", method::PROMPTS_CHANGED),
-    ("resourcesListChanged", method::RESOURCES_CHANGED),
-];
 const RESOURCE_FILTER: &str = "resourceSubscriptions";
 
 impl Endpoint {
@@ -34,7 +28,7 @@ impl Endpoint {
     ) -> Result<Served> {
         let mut request = match body {
             Body::Single(Message::Request(request)) => request,
-            Body::Single(Message::Notification(_)) => return Ok(Served::accepted()),
+            Body::Single(Message::Notification(_)) => return Ok(accepted()),
             _ => return Err(Rejection::invalid("in this revision a POST holds one request")),
         };
         headers::check(&request, headers)?;
@@ -45,10 +39,10 @@ impl Endpoint {
         let (writer, reader) = Stream::open(None, accept);
         let era = Era::Modern(headers::params_of(headers));
         self.spawn(sender, client.into(), era, request, writer);
-        Ok(Served::Later(Box::pin(async move {
+        Ok(Box::pin(async move {
             let json = reader.as_json(false).await;
             json.unwrap_or_else(|| response::events(reader.into_events()))
-        })))
+        }))
     }
 
     /// All that is acknowledged is in force by then, so nothing that follows can be missed.
@@ -64,10 +58,11 @@ impl Endpoint {
 
         let mut agreed = Object::new();
         let mut methods = vec![method::RESOURCE_UPDATED];
-        for (filter, method) in LIST_FILTERS {
-            if asked.is_true(filter) {
+        for list in [ListKind::Tools, ListKind::Prompts, ListKind::Resources] {
+            let filter = format!("{}ListChanged", list.capability());
+            if asked.is_true(&filter) {
                 agreed.set(filter, Json::TRUE);
-                methods.push(method);
+                methods.push(list.changed());
             }
         }
         if let Some(uris) = asked.read::<Vec<String>>(RESOURCE_FILTER) {
@@ -95,6 +90,6 @@ impl Endpoint {
             notification.to_json()
         });
         let messages = tagged.chain(stream::iter([closing]));
-        Ok(Served::Now(response::events(messages.map(|message| response::event(None, message)))))
+        Ok(now(response::events(messages.map(|message| response::event(None, message)))))
     }
 }

@@ -48,11 +48,8 @@ pub(crate) fn open(
     };
     // Without a session, tenants differ only if each has its own token.
     let is_shared = era == Era::Modern && !server.config.is_personal();
-    Connection::open(
-        server,
-        if is_shared { &Tenant::EVERYONE } else { tenant },
-        Transport::Http(http),
-    )
+    let owner = if is_shared { &Tenant::EVERYONE } else { tenant };
+    Connection::open(server, owner, Transport::Http(http))
 }
 
 /// Opens the stream of the old transport, whose first event says where to post.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
-use lockgate_wire::{Notification, Reply, Request, method};
+use lockgate_wire::{Json, Notification, Object, Reply, Request, method};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -38,6 +38,8 @@ pub(super) enum Role {
 pub(crate) struct Waiter {
     pub(super) connection: Arc<Connection>,
     pub(super) inbox: Arc<Inbox>,
+    /// Whether the server is then to be told that the request is no longer wanted.
+    pub(super) must_cancel: bool,
 }
 
 pub(super) struct Inbox {
@@ -76,7 +78,7 @@ impl Waiter {
         if !connection.is_stateless() {
             connection.inboxes.lock().insert(inbox.id, inbox.clone());
         }
-        Self { connection: connection.clone(), inbox }
+        Self { connection: connection.clone(), inbox, must_cancel: false }
     }
 
     /// Also hears what belongs to a legacy task.
@@ -99,6 +101,10 @@ impl Waiter {
 impl Drop for Waiter {
     fn drop(&mut self) {
         self.connection.inboxes.lock().remove(&self.inbox.id);
+        if self.must_cancel {
+            let params = Object::new().with("requestId", Json::of(&self.inbox.id));
+            self.connection.tell_soon(Notification::new(method::CANCELLED, params).to_json());
+        }
     }
 }
 

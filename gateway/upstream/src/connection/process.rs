@@ -87,11 +87,8 @@ async fn run(
     let reading = async {
         read_lines(child.stdout.take(), server.options.message_size, |frame| {
             if !connection.receive(frame.clone(), None) && strays.next().is_some() {
-                tracing::info!(
-                    server = server.name(),
-                    line = mask(&shown(&frame)),
-                    "skipped a line of output"
-                );
+                let line = mask(&shown(&frame));
+                tracing::info!(server = server.name(), line, "skipped a line of output");
             }
         })
         .await;

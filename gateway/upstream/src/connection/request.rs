@@ -5,9 +5,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Fuse};
 use http::HeaderMap;
-use lockgate_wire::{
-    Json, Notification, Object, Params, Reply, Request, headers, meta, method, toward_server,
-};
+use lockgate_wire::{Json, Object, Params, Reply, Request, headers, meta, method, toward_server};
 use tracing::debug;
 
 use super::{Connection, Inbound, Waiter};
@@ -19,11 +17,7 @@ pub(crate) struct InFlight {
     pub(crate) waiter: Waiter,
     /// Writes the request, and fills its inbox from its own channel.
     delivery: Fuse<BoxFuture<'static, Result<()>>>,
-    cancellation: Cancellation,
 }
-
-/// Tells the server, when dropped, that the request with this id is no longer wanted.
-struct Cancellation(Option<(Arc<Connection>, u64)>);
 
 impl Connection {
     /// Sends a request of the gateway's own, and returns its result.
@@ -50,7 +44,7 @@ impl Connection {
         mut headers: HeaderMap,
         progress: bool,
     ) -> InFlight {
-        let waiter = Waiter::new(self, method);
+        let mut waiter = Waiter::new(self, method);
         let inbox = waiter.inbox.clone();
         let id = inbox.id;
         debug!(server = self.server.name(), method, id, "sending a request");
@@ -67,16 +61,15 @@ impl Connection {
 
         // Without a session, closing the connection is the cancellation. A task has its own.
         let is_greeting = matches!(method, method::INITIALIZE | method::DISCOVER | method::PING);
-        let can_cancel = !self.is_stateless() && !is_greeting && !method.starts_with("tasks/");
-        let cancellation = Cancellation(can_cancel.then(|| (self.clone(), id)));
-        InFlight { waiter, delivery: delivery.boxed().fuse(), cancellation }
+        waiter.must_cancel = !self.is_stateless() && !is_greeting && !method.starts_with("tasks/");
+        InFlight { waiter, delivery: delivery.boxed().fuse() }
     }
 }
 
 impl InFlight {
     /// The next thing that the request hears. A reply or an error is the last. Cancel-safe.
     pub(crate) async fn next(&mut self) -> Result<Inbound> {
-        let Waiter { connection, inbox } = &self.waiter;
+        let Waiter { connection, inbox, .. } = &self.waiter;
         let next = tokio::select! {
             biased;
             Err(error) = &mut self.delivery, if !inbox.has_messages() => Err(error),
@@ -86,11 +79,11 @@ impl InFlight {
         match &next {
             Ok(Inbound::Reply(reply)) => {
                 debug!(server, id = inbox.id, is_error = reply.is_err(), "the server answered");
-                self.cancellation.0 = None;
+                self.waiter.must_cancel = false;
             }
             Err(error) => {
                 debug!(server, id = inbox.id, %error, may_have_run = error.may_have_run(), "a request failed");
-                self.cancellation.0.take_if(|_| !error.may_have_run());
+                self.waiter.must_cancel &= error.may_have_run();
             }
             Ok(_) => {}
         }
@@ -103,15 +96,6 @@ impl InFlight {
             if let Inbound::Reply(reply) = self.next().await? {
                 return Ok(reply);
             }
-        }
-    }
-}
-
-impl Drop for Cancellation {
-    fn drop(&mut self) {
-        if let Some((connection, id)) = &self.0 {
-            let params = Object::new().with("requestId", Json::of(id));
-            connection.tell_soon(Notification::new(method::CANCELLED, params).to_json());
         }
     }
 }

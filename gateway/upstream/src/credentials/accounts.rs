@@ -1,7 +1,6 @@
 //! Users' own tokens. The store is their only home: it is read for every request, so that what one
 //! replica refreshes or disconnects holds for all at once.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -37,6 +36,7 @@ pub struct AccountStore {
 
 /// The users' accounts at one server.
 #[derive(Clone)]
+#[expect(missing_debug_implementations, reason = "it holds secrets")]
 pub struct Accounts {
     pub(super) oauth: Arc<OAuthClient>,
     pub(super) store: Store,
@@ -56,11 +56,6 @@ impl Accounts {
     pub fn id(&self, person: &str) -> String {
         let url = self.oauth.server_url();
         self.store.account_id(&self.oauth.server, url.as_str(), person)
-    }
-
-    /// Where `person`, and nobody else, can connect their account.
-    pub fn link(&self, person: &str) -> String {
-        format!("{}/{}", self.page, self.id(person))
     }
 
     /// Forgets an account, and asks the authorization server to revoke its token.
@@ -98,7 +93,13 @@ impl Accounts {
     }
 
     pub(super) fn not_connected(&self, person: &str) -> CredentialError {
-        CredentialError::NotConnected { link: self.link(person) }
+        self.ask_user(person, "it needs the user's own account. Ask the user to connect it")
+    }
+
+    /// Only `person` can use the link. This must not urge a repeat, since the call may have run.
+    fn ask_user(&self, person: &str, request: &str) -> CredentialError {
+        let link = format!("{}/{}", self.page, self.id(person));
+        CredentialError::NeedsAccount(format!("{request} at {link} before you try again"))
     }
 
     /// Has the next connection ask for `demanded` too, unless that was tried or is tried too often.
@@ -111,14 +112,15 @@ impl Accounts {
         let wanted = &(&account.wanted | &demanded) - &account.scopes;
         let is_futile = demanded.is_subset(&account.scopes) || wanted.len() > MAX_SCOPES;
         if is_futile || recent_step_ups(&account) >= MAX_STEP_UPS {
-            return CredentialError::Forbidden;
+            let cause = "it still demands more access than the user's account was given";
+            return CredentialError::unusable(cause);
         }
         if wanted != account.wanted
             && let Err(error) = self.store.want_scopes(account.id, wanted).await
         {
             return error.into();
         }
-        CredentialError::StepUp { link: self.link(person) }
+        self.ask_user(person, "it needs more access. Ask the user to grant that")
     }
 
     pub(super) async fn find(&self, person: &str) -> Result<Option<Connected<Tokens>>> {
@@ -168,12 +170,6 @@ impl Accounts {
                 kept => return Ok(kept?),
             }
         }
-    }
-}
-
-impl fmt::Debug for Accounts {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.oauth.server.fmt(f)
     }
 }
 

@@ -9,34 +9,19 @@ use http_auth::ChallengeParser;
 /// A set of scopes.
 pub(super) type Scopes = BTreeSet<String>;
 
-/// A server's `Bearer` challenge.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Challenge {
-    pub(super) resource_metadata: Option<String>,
-    /// Never empty.
-    pub(super) scopes: Option<Scopes>,
-    /// Whether the error is `insufficient_scope`.
-    pub(super) wants_scope: bool,
+/// A parameter of the `Bearer` challenge in a response's headers.
+pub(super) fn parameter(headers: &HeaderMap, name: &str) -> Option<String> {
+    let texts = headers.get_all(WWW_AUTHENTICATE).into_iter().filter_map(|it| it.to_str().ok());
+    let mut challenges = texts.flat_map(|it| ChallengeParser::new(it).map_while(Result::ok));
+    let bearer = challenges.find(|it| it.scheme.eq_ignore_ascii_case("bearer"))?;
+    let (_, value) = bearer.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))?;
+    Some(value.to_unescaped())
 }
 
-impl Challenge {
-    pub(super) fn of(headers: &HeaderMap) -> Self {
-        let texts = headers.get_all(WWW_AUTHENTICATE).into_iter().filter_map(|it| it.to_str().ok());
-        let mut challenges = texts.flat_map(|it| ChallengeParser::new(it).map_while(Result::ok));
-        let Some(bearer) = challenges.find(|it| it.scheme.eq_ignore_ascii_case("bearer")) else {
-            return Self::default();
-        };
-        let parameter = |name: &str| {
-            let found = bearer.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
-            found.map(|(_, value)| value.to_unescaped())
-        };
-        let words = |text: String| text.split_whitespace().map(String::from).collect::<Scopes>();
-        Self {
-            resource_metadata: parameter("resource_metadata"),
-            scopes: parameter("scope").map(words).filter(|scopes| !scopes.is_empty()),
-            wants_scope: parameter("error").is_some_and(|error| error == "insufficient_scope"),
-        }
-    }
+/// The scopes that the challenge names, if it names any.
+pub(super) fn scopes(headers: &HeaderMap) -> Option<Scopes> {
+    let scopes = parameter(headers, "scope")?.split_whitespace().map(String::from).collect();
+    Some(scopes).filter(|scopes: &Scopes| !scopes.is_empty())
 }
 
 /// The value of a `scope` parameter, if there is to be one.

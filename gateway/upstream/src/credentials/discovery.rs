@@ -4,7 +4,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::CredentialError::Mismatch;
-use super::challenge::Scopes;
+use super::challenge::{self, Scopes};
 use super::{OAuthClient, Result};
 use crate::secrets::excerpt;
 
@@ -46,21 +46,24 @@ struct Resource {
 impl OAuthClient {
     /// Nothing is cached: this is rare, and a server may move to another authorization server.
     pub(super) async fn discover(&self) -> Result<Discovered> {
-        let (provider, resource, scopes) = match self.configured() {
-            Some(provider) => (provider, None, None),
+        let mut resource = self.config.resource.clone();
+        let mut scopes = self.config.scopes.clone().map(Scopes::from_iter);
+        let provider = match self.configured() {
+            Some(provider) => provider,
             None => {
-                let challenge = self.challenge().await?;
-                let resource = self.resource(challenge.resource_metadata).await?;
-                let provider = self.provider(&self.issuer(resource.as_ref())?).await?;
-                let (name, supported) =
-                    resource.map(|it| (it.resource, it.scopes_supported)).unzip();
-                (provider, name, challenge.scopes.or(supported.flatten()))
+                let headers = self.challenge().await?;
+                scopes = scopes.or(challenge::scopes(&headers));
+                let mut issuers = Vec::new();
+                if let Some(found) = self.resource(&headers).await? {
+                    resource = resource.or(Some(found.resource));
+                    scopes = scopes.or(found.scopes_supported);
+                    issuers = found.authorization_servers;
+                }
+                self.provider(&self.issuer(&issuers)?).await?
             }
         };
         let own_name = || self.server_url().as_str().trim_end_matches('/').to_owned();
-        let resource = self.config.resource.clone().or(resource).unwrap_or_else(own_name);
-        let scopes = self.config.scopes.clone().map(Scopes::from_iter).or(scopes);
-        let resource = Some(resource).filter(|name| !name.is_empty());
+        let resource = Some(resource.unwrap_or_else(own_name)).filter(|name| !name.is_empty());
         Ok(Discovered { provider, resource, scopes: scopes.unwrap_or_default() })
     }
 
@@ -74,12 +77,14 @@ impl OAuthClient {
         })
     }
 
-    async fn resource(&self, named: Option<String>) -> Result<Option<Resource>> {
+    async fn resource(&self, headers: &http::HeaderMap) -> Result<Option<Resource>> {
         let server = self.server_url();
         let (origin, path) = split(&server);
         let root = format!("{origin}/.well-known/oauth-protected-resource");
-        let mut urls = named.map_or_else(|| vec![format!("{root}{path}"), root], |url| vec![url]);
-        urls.dedup();
+        let urls = match challenge::parameter(headers, "resource_metadata") {
+            Some(named) => vec![named],
+            None => vec![format!("{root}{path}"), root],
+        };
         match self.first_of::<Resource>("the server's metadata", urls).await? {
             Some(found) if !covers(&found.resource, &server) => Err(Mismatch(
                 "the server's metadata is for another resource",
@@ -90,8 +95,7 @@ impl OAuthClient {
     }
 
     /// A server that names none is its own authorization server, as in revision 2025-03-26.
-    fn issuer(&self, resource: Option<&Resource>) -> Result<String> {
-        let named = resource.map(|it| it.authorization_servers.as_slice()).unwrap_or_default();
+    fn issuer(&self, named: &[String]) -> Result<String> {
         let is_named = |own: &str| {
             named.iter().any(|other| other.trim_end_matches('/') == own.trim_end_matches('/'))
         };
@@ -112,12 +116,11 @@ impl OAuthClient {
     async fn provider(&self, issuer: &str) -> Result<Provider> {
         let url = self.allowed(ISSUER, issuer)?;
         let (origin, path) = split(&url);
-        let mut urls = vec![
+        let urls = vec![
             format!("{origin}/.well-known/oauth-authorization-server{path}"),
             format!("{origin}/.well-known/openid-configuration{path}"),
             format!("{origin}{path}/.well-known/openid-configuration"),
         ];
-        urls.dedup();
         let Some(provider) = self.first_of::<Provider>(ISSUER, urls).await? else {
             let fault = "the authorization server publishes no metadata; set `oauth.issuer` or `oauth.token_url`";
             return Err(Mismatch(fault, excerpt(issuer)));

@@ -6,41 +6,10 @@ use crate::{Error, Kind};
 /// the server or its authorization server.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum CredentialError {
-    /// The user has no account there that works.
-    #[error("it needs the user's own account. Ask the user to connect it at {link} and try again")]
-    NotConnected {
-        /// Where they connect it.
-        link: String,
-    },
-    /// The user's account has too few scopes.
-    #[error("it needs more access. Ask the user to grant that at {link} and try again")]
-    StepUp {
-        /// Where they grant it.
-        link: String,
-    },
-    /// Asking the user again would not help.
-    #[error("it still demands more access than the user's account was given")]
-    Forbidden,
-    /// The caller cannot have an account.
-    #[error("it needs a user's own account, and the caller's key names no `user`")]
-    NoUser,
-    /// The caller has nothing to exchange.
-    #[error("it needs a token exchanged for the caller's JWT, and the caller has presented none")]
-    NoJwt,
-    /// Something points where the config allows nothing.
-    #[error(
-        "{what} is at {origin}, which the config does not allow; if you trust it, add it to `oauth.allowed_origins`"
-    )]
-    NotAllowed {
-        /// What was looked for.
-        what: &'static str,
-        /// Where it was said to be.
-        origin: String,
-    },
-    /// Something is named by what is no HTTP URL.
-    #[error("{0} has no valid URL")]
-    NoUrl(&'static str),
-    /// The server or its authorization server says something that cannot be used. It is not quoted.
+    /// The user can mend it in the console, at the link in the text.
+    #[error("{0}")]
+    NeedsAccount(String),
+    /// The caller, the config or an answer cannot be used. The text is the gateway's alone.
     #[error("{0}")]
     Unusable(String),
     /// A document names a resource or an issuer that it must not: the fault, and that name.
@@ -54,14 +23,9 @@ pub enum CredentialError {
         /// Its `error_description`.
         detail: String,
     },
-    /// A request failed on its way.
-    #[error("cannot ask {what}: {cause}")]
-    Network {
-        /// Whom it was for.
-        what: &'static str,
-        /// How it failed.
-        cause: String,
-    },
+    /// A request was not allowed to go, or failed on its way.
+    #[error("{0}")]
+    Unreachable(String),
     /// Tokens could not be read or kept.
     #[error(transparent)]
     Store(#[from] lockgate_store::Error),
@@ -77,10 +41,8 @@ impl From<CredentialError> for Error {
     fn from(error: CredentialError) -> Self {
         use CredentialError::*;
         match error {
-            NotConnected { .. } | StepUp { .. } => Self::new(Kind::NeedsAccount, error),
-            Forbidden | NoUser | NoJwt | NoUrl(_) | Unusable(_) | Store(_) => {
-                Self::new(Kind::Credential, error)
-            }
+            NeedsAccount(_) => Self::new(Kind::NeedsAccount, error),
+            Unusable(_) | Store(_) => Self::new(Kind::Credential, error),
             Mismatch(fault, name) => Self::new(Kind::Credential, fault).saying(name),
             _ => Self::new(Kind::Credential, "there is no token for it").saying(error.to_string()),
         }

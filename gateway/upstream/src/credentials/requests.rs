@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::TryFutureExt;
 use http::header::{ACCEPT, LOCATION};
 use http::{HeaderMap, Request, Response, request};
 use lockgate_config::{OAuth, ServerName};
@@ -10,7 +11,6 @@ use serde::de::DeserializeOwned;
 use tokio_util::task::TaskTracker;
 use url::Url;
 
-use super::challenge::Challenge;
 use super::{CredentialError, Result};
 use crate::http::Endpoint;
 use crate::{Error, Resend};
@@ -39,35 +39,38 @@ impl OAuthClient {
     }
 
     /// `text` as a URL, if the config allows its origin.
-    pub(super) fn allowed(&self, what: &'static str, text: &str) -> Result<Url> {
+    pub(super) fn allowed(&self, what: &str, text: &str) -> Result<Url> {
         let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or(CredentialError::NoUrl(what))?;
+        let url = url.ok_or_else(|| no_url(what))?;
         if self.config.origins.contains(&url.origin()) {
             return Ok(url);
         }
-        Err(CredentialError::NotAllowed { what, origin: url.origin().ascii_serialization() })
+        Err(CredentialError::Unreachable(format!(
+            "{what} is at {}, which the config does not allow; if you trust it, add it to `oauth.allowed_origins`",
+            url.origin().ascii_serialization()
+        )))
     }
 
-    /// What the server says to a harmless request with no token.
-    pub(super) async fn challenge(&self) -> Result<Challenge> {
+    /// The headers of the server's answer to a harmless request with no token.
+    pub(super) async fn challenge(&self) -> Result<HeaderMap> {
         let list = Bytes::from_static(br#"{"jsonrpc":"2.0","id":0,"method":"tools/list"}"#);
-        let response =
-            in_time("the server", self.endpoint.post(HeaderMap::new(), list, Resend::Harmless))
-                .await?;
-        Ok(Challenge::of(response.headers()))
+        let asking = self.endpoint.post(HeaderMap::new(), list, Resend::Harmless);
+        Ok(in_time("the server", asking).await?.headers().clone())
     }
 
     /// The first of these documents that exists.
     pub(super) async fn first_of<T: DeserializeOwned>(
         &self,
-        what: &'static str,
-        urls: impl IntoIterator<Item = String>,
+        what: &str,
+        mut urls: Vec<String>,
     ) -> Result<Option<T>> {
+        urls.dedup();
         for url in urls {
             let response = self.get(what, url).await?;
             if response.status().is_server_error() {
-                let cause = format!("it answered with HTTP {}", response.status());
-                return Err(CredentialError::Network { what, cause });
+                let cause =
+                    format!("cannot ask {what}: it answered with HTTP {}", response.status());
+                return Err(CredentialError::Unreachable(cause));
             }
             // Some sites answer every path with their home page.
             if let Some(document) = parse(&response) {
@@ -77,7 +80,7 @@ impl OAuthClient {
         Ok(None)
     }
 
-    async fn get(&self, what: &'static str, mut url: String) -> Result<Response<Bytes>> {
+    async fn get(&self, what: &str, mut url: String) -> Result<Response<Bytes>> {
         for _ in 0..=MAX_REDIRECTS {
             let response = self.send(what, &url, Request::builder(), String::new()).await?;
             let location = response.headers().get(LOCATION);
@@ -93,16 +96,15 @@ impl OAuthClient {
     /// It follows no redirect, since what it sends may be secret.
     pub(super) async fn send(
         &self,
-        what: &'static str,
+        what: &str,
         url: &str,
         request: request::Builder,
         body: String,
     ) -> Result<Response<Bytes>> {
         let request =
             request.uri(self.allowed(what, url)?.as_str()).header(ACCEPT, "application/json");
-        let request = request.body(body.into()).map_err(|_| CredentialError::NoUrl(what))?;
-        in_time(what, async { Ok(self.endpoint.client.fetch(request, LARGEST_ANSWER).await?) })
-            .await
+        let request = request.body(body.into()).map_err(|_| no_url(what))?;
+        in_time(what, self.endpoint.client.fetch(request, LARGEST_ANSWER).err_into()).await
     }
 }
 
@@ -111,8 +113,14 @@ pub(super) fn parse<T: DeserializeOwned>(response: &Response<Bytes>) -> Option<T
     serde_json::from_slice(response.body()).ok().filter(|_| response.status().is_success())
 }
 
-async fn in_time<T>(what: &'static str, work: impl Future<Output = Result<T, Error>>) -> Result<T> {
+async fn in_time<T>(what: &str, work: impl Future<Output = Result<T, Error>>) -> Result<T> {
     let late = || Error::broken(&format!("no answer within {} seconds", PATIENCE.as_secs()));
     let outcome = tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(|_| Err(late()));
-    outcome.map_err(|cause| CredentialError::Network { what, cause: cause.details() })
+    outcome.map_err(|cause| {
+        CredentialError::Unreachable(format!("cannot ask {what}: {}", cause.details()))
+    })
+}
+
+fn no_url(what: &str) -> CredentialError {
+    CredentialError::Unusable(format!("{what} has no valid URL"))
 }

@@ -2,7 +2,7 @@ use http::HeaderMap;
 use http::header::WWW_AUTHENTICATE;
 use url::Url;
 
-use super::challenge::Challenge;
+use super::challenge;
 use super::discovery::covers;
 
 #[test]
@@ -10,7 +10,9 @@ fn only_the_bearer_challenges_own_parameters_count() {
     let text = r#"Basic scope="no", bearer error_description="scope=\"no\", ", Scope="b a""#;
     let headers = HeaderMap::from_iter([(WWW_AUTHENTICATE, text.parse().unwrap())]);
     let scopes = Some(["a".into(), "b".into()].into());
-    assert_eq!(Challenge::of(&headers), Challenge { scopes, ..Challenge::default() });
+    assert_eq!(challenge::scopes(&headers), scopes);
+    assert_eq!(challenge::parameter(&headers, "error"), None);
+    assert_eq!(challenge::parameter(&headers, "resource_metadata"), None);
 }
 
 #[test]

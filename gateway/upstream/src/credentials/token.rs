@@ -33,7 +33,7 @@ type Parameter<'a> = (&'a str, Option<&'a str>);
 #[derive(Serialize, Deserialize)]
 pub(super) struct TokenSource {
     pub(super) endpoint: String,
-    pub(super) revocation_endpoint: Option<String>,
+    revocation_endpoint: Option<String>,
     pub(super) client: Client,
     pub(super) resource: Option<String>,
 }
@@ -146,7 +146,7 @@ impl OAuthClient {
     /// An answer that `read` makes nothing of is a refusal.
     async fn submit<'a, T>(
         &'a self,
-        what: &'static str,
+        what: &str,
         url: &str,
         client: &'a Client,
         mut form: Vec<Parameter<'a>>,
@@ -186,15 +186,12 @@ pub(crate) fn header(text: &str) -> Result<HeaderValue> {
 
 /// Why `what` gave nothing, without any of the secrets that it was `sent`.
 pub(super) fn refusal(what: &str, response: &Response<Bytes>, sent: &Secrets) -> CredentialError {
-    match serde_json::from_slice::<Refusal>(response.body())
-        .ok()
-        .filter(|_| !response.status().is_server_error())
-    {
-        Some(it) => refused(&it.error, it.error_description.as_deref(), sent),
-        None => CredentialError::unusable(format!(
-            "{what} gave no usable answer (HTTP {})",
-            response.status()
-        )),
+    let status = response.status();
+    match serde_json::from_slice(response.body()) {
+        Ok(Refusal { error, error_description }) if !status.is_server_error() => {
+            refused(&error, error_description.as_deref(), sent)
+        }
+        _ => CredentialError::Unusable(format!("{what} gave no usable answer (HTTP {status})")),
     }
 }
 

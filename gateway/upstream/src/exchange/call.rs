@@ -45,10 +45,8 @@ pub(super) async fn run(
 ) -> Result<Event> {
     let server = link.server().clone();
     if *permit.call().server != *server.name() {
-        return Err(Error::new(
-            Kind::Setup,
-            format!("the permit is for the server `{}`", permit.call().server),
-        ));
+        let message = format!("the permit is for the server `{}`", permit.call().server);
+        return Err(Error::new(Kind::Setup, message));
     }
     let Ok(_place) = server.calls.try_acquire() else {
         let limit = server.config.max_calls;
@@ -59,10 +57,8 @@ pub(super) async fn run(
     let mut call = Call { link, permit, with, mailbox, state: None, is_later_round: false };
     // A task has its TTL in place of this limit.
     let limit = server.config.call_timeout;
-    match timeout(limit, call.run_rounds())
-        .await
-        .map_err(|_| Error::timeout("call_timeout", limit))?
-    {
+    let ended = timeout(limit, call.run_rounds()).await;
+    match ended.map_err(|_| Error::timeout("call_timeout", limit))? {
         Ok(End::Reply(reply)) => Ok(Event::done(reply)),
         Ok(End::Task(report, waiter, requests)) => {
             let task = ServerTask::new(&call.link.session, &report);
@@ -125,8 +121,11 @@ impl Call {
         loop {
             self.link.prepare(Resend::Never).await?;
             let mut request = self.request(&responses)?;
-            let mut requests =
-                ServerRequests::new(&self.link.session.connection, &self.with.client);
+            let mut requests = ServerRequests::new(
+                &self.link.session.connection,
+                &self.with.client,
+                &self.mailbox,
+            );
             match self.await_reply(&mut request, &mut requests).await {
                 Err(error)
                     if self.link.recover(&error, Resend::Never) && mem::take(&mut is_first) => {}
@@ -155,12 +154,9 @@ impl Call {
         if session.connection.is_stateless() {
             self.with.mirrored.write(self.permit.arguments(), &mut headers);
         }
-        Ok(session.connection.send_with(
-            self.permit.call().method(),
-            Params { members, meta },
-            headers,
-            self.with.progress,
-        ))
+        let method = self.permit.call().method();
+        let params = Params { members, meta };
+        Ok(session.connection.send_with(method, params, headers, self.with.progress))
     }
 
     async fn await_reply(
@@ -173,13 +169,11 @@ impl Call {
             tokio::select! {
                 biased;
                 inbound = request.next() => {
-                    if let Some(reply) = requests.hear(inbound?, &self.mailbox).await {
+                    if let Some(reply) = requests.hear(inbound?).await {
                         return Ok(reply);
                     }
                 }
-                turn = requests.rounds.turn(&self.mailbox) => {
-                    Box::pin(requests.take(turn, &self.mailbox)).await?;
-                }
+                turn = requests.rounds.turn() => Box::pin(requests.take(turn)).await?,
                 // A server that waits for the client is not idle.
                 () = sleep(idle), if !requests.rounds.is_waiting() => {
                     return Err(Error::timeout("idle_timeout", idle));

@@ -24,6 +24,7 @@ pub(super) struct Rounds<T> {
     /// When the next round is put to the client; none while one is out, or nothing is open.
     due: Option<Instant>,
     is_out: bool,
+    mailbox: Mailbox,
 }
 
 /// The client's answers, or none if it is time to put the next round to it.
@@ -44,8 +45,8 @@ pub(super) struct Origin {
 }
 
 impl<T> Rounds<T> {
-    pub(super) fn new() -> Self {
-        Self { open: Vec::new(), due: None, is_out: false }
+    pub(super) fn new(mailbox: &Mailbox) -> Self {
+        Self { open: Vec::new(), due: None, is_out: false, mailbox: mailbox.clone() }
     }
 
     pub(super) fn is_waiting(&self) -> bool {
@@ -71,19 +72,19 @@ impl<T> Rounds<T> {
     }
 
     /// Cancel-safe.
-    pub(super) async fn turn(&self, mailbox: &Mailbox) -> Turn {
-        let Some(due) = self.due else { return Some(mailbox.answers().await) };
+    pub(super) async fn turn(&self) -> Turn {
+        let Some(due) = self.due else { return Some(self.mailbox.answers().await) };
         sleep_until(due).await;
         None
     }
 
     /// Puts a round to the client, or returns those of its answers that fit an open request.
-    pub(super) async fn take(&mut self, turn: Turn, mailbox: &Mailbox) -> Vec<(InputResponse, T)> {
+    pub(super) async fn take(&mut self, turn: Turn) -> Vec<(InputResponse, T)> {
         let Some(responses) = turn else {
             self.due = None;
             self.is_out = true;
             let requests = self.open.iter().map(|(request, _)| request.clone()).collect();
-            mailbox.emit(Event::Input(FromServer::new(requests))).await;
+            self.mailbox.emit(Event::Input(FromServer::new(requests))).await;
             return Vec::new();
         };
         let close = |response: InputResponse| {
@@ -98,17 +99,21 @@ impl<T> Rounds<T> {
 }
 
 impl ServerRequests {
-    pub(super) fn new(connection: &Arc<Connection>, client: &Arc<Client>) -> Self {
+    pub(super) fn new(
+        connection: &Arc<Connection>,
+        client: &Arc<Client>,
+        mailbox: &Mailbox,
+    ) -> Self {
         Self {
             connection: connection.clone(),
             client: client.clone(),
-            rounds: Rounds::new(),
+            rounds: Rounds::new(mailbox),
             missing_capability: None,
         }
     }
 
     /// Deals with anything but a reply, which it returns.
-    pub(super) async fn hear(&mut self, inbound: Inbound, mailbox: &Mailbox) -> Option<Reply> {
+    pub(super) async fn hear(&mut self, inbound: Inbound) -> Option<Reply> {
         match inbound {
             Inbound::Reply(reply) => return Some(reply),
             Inbound::Request(request) => self.admit(request),
@@ -118,14 +123,14 @@ impl ServerRequests {
             }
             Inbound::Notification(mut notification) => {
                 notification.params.meta.remove(meta::RELATED_TASK);
-                mailbox.emit(Event::Notification(FromServer::new(notification))).await;
+                self.rounds.mailbox.emit(Event::Notification(FromServer::new(notification))).await;
             }
         }
         None
     }
 
-    pub(super) async fn take(&mut self, turn: Turn, mailbox: &Mailbox) -> Result<()> {
-        for (InputResponse { mut reply, .. }, origin) in self.rounds.take(turn, mailbox).await {
+    pub(super) async fn take(&mut self, turn: Turn) -> Result<()> {
+        for (InputResponse { mut reply, .. }, origin) in self.rounds.take(turn).await {
             if let (Ok(result), Some(task)) = (&mut reply, origin.related_task) {
                 result.edit("_meta", |it| it.set(meta::RELATED_TASK, task));
             }

@@ -179,7 +179,7 @@ impl Follower {
     fn attach(&self) -> (Waiter, ServerRequests) {
         let connection = &self.handle.link.session.connection;
         let waiter = Waiter::new(connection, method::CALL_TOOL).for_task(&self.task.id);
-        (waiter, ServerRequests::new(connection, &self.handle.client))
+        (waiter, ServerRequests::new(connection, &self.handle.client, &self.mailbox))
     }
 
     fn poll_after(&self, pause: Duration) -> Polling {

@@ -113,10 +113,8 @@ impl EventStream {
     pub fn release(self) {
         let mut body = self.reader.body;
         if !matches!(body.frame().now_or_never(), Some(None)) {
-            tokio::spawn(timeout(
-                LINGER,
-                async move { while let Some(Ok(_)) = body.frame().await {} },
-            ));
+            let draining = async move { while let Some(Ok(_)) = body.frame().await {} };
+            tokio::spawn(timeout(LINGER, draining));
         }
     }
 

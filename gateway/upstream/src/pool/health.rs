@@ -104,9 +104,8 @@ impl Upstream {
             tracing::warn!(server = server.name(), error = %error.details(), "the server is down");
         }
         if !std::mem::replace(&mut status.retrying, true) {
-            tokio::spawn(
-                server.stopped.clone().run_until_cancelled_owned(retry(Arc::downgrade(&self.0))),
-            );
+            let retrying = retry(Arc::downgrade(&self.0));
+            tokio::spawn(server.stopped.clone().run_until_cancelled_owned(retrying));
         }
     }
 

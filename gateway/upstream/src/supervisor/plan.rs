@@ -38,15 +38,10 @@ impl Plan {
                 "write" => plan.sandbox.as_mut()?.write.push(args.next()?.into()),
                 "port" => plan.sandbox.as_mut()?.ports.push(args.next()?.to_str()?.parse().ok()?),
                 "private" => plan.private_paths.push(args.next()?.into()),
-                "run" => {
-                    return Some(Self {
-                        program: args.next()?.into(),
-                        args: args.cloned().collect(),
-                        ..plan
-                    });
-                }
+                "run" => break,
                 _ => return None,
             }
         }
+        Some(Self { program: args.next()?.into(), args: args.cloned().collect(), ..plan })
     }
 }

@@ -109,10 +109,8 @@ fn grant(path: &Path, private: &[PathBuf]) -> Result<PathBuf, String> {
         path.canonicalize().map_err(|cause| format!("cannot grant {}: {cause}", path.display()))?;
     let overlaps = |other: &Path| real.starts_with(other) || other.starts_with(&real);
     if overlaps(Path::new("/proc")) || private.iter().any(|private| overlaps(private)) {
-        return Err(format!(
-            "granting {} would expose the gateway's own files or processes",
-            path.display()
-        ));
+        let path = path.display();
+        return Err(format!("granting {path} would expose the gateway's own files or processes"));
     }
     Ok(real)
 }

@@ -86,13 +86,10 @@ impl Exchange {
         let show = |task| toward_client::task(self.revision(), &task);
         match name {
             method::LIST_TASKS => {
-                let page = engine
-                    .tasks(caller, params.members.read("cursor"))
-                    .await?
-                    .map(|task| show(task).to_json());
-                Ok(Object::new()
-                    .with("tasks", Json::array(&page.items))
-                    .with_some("nextCursor", page.next.as_deref()))
+                let page = engine.tasks(caller, params.members.read("cursor")).await?;
+                let page = page.map(|task| show(task).to_json());
+                let result = Object::new().with("tasks", Json::array(&page.items));
+                Ok(result.with_some("nextCursor", page.next.as_deref()))
             }
             method::GET_TASK => engine.task(caller, &params.required("taskId")?).await.map(show),
             method::CANCEL_TASK => {

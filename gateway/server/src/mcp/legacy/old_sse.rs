@@ -7,7 +7,7 @@ use http::StatusCode;
 use lockgate_wire::{Body, Revision};
 
 use super::{Session, Sessions, Stream};
-use crate::mcp::{Accept, Endpoint, OLD_SSE_QUERY, Served};
+use crate::mcp::{Accept, Endpoint, OLD_SSE_QUERY, Served, accepted};
 use crate::request::Sender;
 use crate::response::{self, Rejection, Response, Result};
 
@@ -44,7 +44,7 @@ impl Endpoint {
             return Err(Rejection::new(StatusCode::TOO_MANY_REQUESTS, why));
         }
         self.receive(sender, &session, body, writer).await?;
-        Ok(Served::accepted())
+        Ok(accepted())
     }
 }
 

@@ -54,7 +54,7 @@ struct State {
 pub(super) struct Saved {
     pub(super) server: Option<String>,
     pub(super) client: Arc<Client>,
-    pub(super) subscriptions: Vec<String>,
+    subscriptions: Vec<String>,
 }
 
 /// The server of a route, as it is saved.
@@ -170,12 +170,8 @@ impl Session {
     }
 
     pub(super) fn resume(&self, name: &str, seen: usize) -> Option<Reader> {
-        self.state
-            .lock()
-            .streams
-            .iter()
-            .find(|stream| stream.name.as_deref() == Some(name))?
-            .resume(seen)
+        let streams = &self.state.lock().streams;
+        streams.iter().find(|stream| stream.name.as_deref() == Some(name))?.resume(seen)
     }
 
     /// Lets the client cancel a request by its id, which is used for nothing else.

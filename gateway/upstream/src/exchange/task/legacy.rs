@@ -18,7 +18,6 @@ pub(super) async fn follow(
     mut waiter: Waiter,
     mut requests: ServerRequests,
 ) -> Result<Event> {
-    let mailbox = follower.mailbox.clone();
     let mut polling = follower.poll_after(pause);
     let mut fetching = None;
     let mut has_ended = false;
@@ -27,12 +26,12 @@ pub(super) async fn follow(
             // If the session ends, the next poll finds out what became of the task.
             inbound = waiter.next() => {
                 if let Ok(inbound) = inbound {
-                    requests.hear(inbound, &mailbox).await;
+                    requests.hear(inbound).await;
                 }
             }
-            turn = requests.rounds.turn(&mailbox) => requests.take(turn, &mailbox).await?,
+            turn = requests.rounds.turn() => requests.take(turn).await?,
             Some(inbound) = OptionFuture::from(fetching.as_mut().map(InFlight::next)) => match inbound {
-                Ok(inbound) => match requests.hear(inbound, &mailbox).await {
+                Ok(inbound) => match requests.hear(inbound).await {
                     None => {}
                     // The task may have been cancelled, which only a poll tells.
                     Some(Err(_)) if !has_ended => fetching = None,

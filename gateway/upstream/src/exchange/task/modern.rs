@@ -12,16 +12,15 @@ use crate::exchange::questions::{Rounds, check_deliverable};
 use crate::{Event, Kind, Result};
 
 pub(super) async fn follow(mut follower: Follower, pause: Duration) -> Result<Event> {
-    let mailbox = follower.mailbox.clone();
-    let mut rounds = Rounds::new();
+    let mut rounds = Rounds::new(&follower.mailbox);
     // A server may go on showing a request for a while after it was answered.
     let mut answered = HashSet::new();
     let mut polling = follower.poll_after(pause);
     loop {
         tokio::select! {
             biased;
-            turn = rounds.turn(&mailbox) => {
-                let answers = rounds.take(turn, &mailbox).await.into_iter().map(|(answer, ())| answer);
+            turn = rounds.turn() => {
+                let answers = rounds.take(turn).await.into_iter().map(|(answer, ())| answer);
                 let responses = match toward_server::input_responses(answers.collect()) {
                     Ok(responses) if responses.is_empty() => continue,
                     Ok(responses) => responses,
