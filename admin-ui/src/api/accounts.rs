@@ -69,7 +69,7 @@ async fn list_accounts(
 ) -> Result<Json<Page<Account>>> {
     let sees_all = engine.policy().permits(&person.0.subject, Action::ReadState);
     let only = (!sees_all).then(|| person.0.subject.person());
-    Ok(Json(Page::of(engine.store().accounts(only, paging.by_id()).await?, Account::from)))
+    Ok(Json(Page::of(engine.reader().accounts(only, paging.by_id()).await?, Account::from)))
 }
 
 /// One's own account at each server that takes one, connected or not.
@@ -83,7 +83,7 @@ async fn list_own_accounts(
     for (server, accounts) in engine.account_servers() {
         let (id, server, person) = (accounts.id(&person), server.to_string(), person.clone());
         let (connected, scopes, wanted) = Default::default();
-        let found = engine.store().account_by_id(id.clone()).await?.map(Account::from);
+        let found = engine.reader().account_by_id(id.clone()).await?.map(Account::from);
         items.push(found.unwrap_or(Account { id, server, person, connected, scopes, wanted }));
     }
     Ok(Json(Page { items, next: None }))
@@ -127,7 +127,7 @@ async fn disconnect_account(
     Path(id): Path<String>,
     _: Body<Nothing>,
 ) -> Result<Json<Account>> {
-    let account = engine.store().account_by_id(id.clone()).await?;
+    let account = engine.reader().account_by_id(id.clone()).await?;
     let is_theirs = account.as_ref().is_some_and(|it| it.person == person.0.subject.person());
     if !is_theirs && !engine.policy().permits(&person.0.subject, Action::Manage) {
         return Err(Problem::forbidden("only its owner, or an `admin`, may disconnect an account"));

@@ -153,7 +153,7 @@ async fn list_approvals(
     let filter = CallFilter { state: filter.state, principal, approvals: true, ..<_>::default() };
     let keeper = viewer.clone();
     let keep = move |story: &Story| keeper.may_see(story);
-    let page = engine.store().stories(filter, paging.by_id(), keep).await?;
+    let page = engine.reader().stories(filter, paging.by_id(), keep).await?;
     let items = page.items.into_iter().filter_map(|story| viewer.view(story)).collect();
     Ok(Json(Page { items, next: page.next }))
 }
@@ -200,7 +200,7 @@ async fn reject(
 async fn vote(engine: &Engine, person: Person, id: &str, choice: Choice) -> Result<Json<Approval>> {
     let id = CallId::from(id);
     let state = engine.vote(id.clone(), person.0.subject.clone(), choice).await?;
-    let story = engine.store().story(id).await?;
+    let story = engine.reader().story(id).await?;
     let approval = story.and_then(|story| Viewer::new(engine, person).view(story));
     // The call may have moved on already; the answer is what this vote made of it.
     Ok(Json(Approval { state, ..approval.ok_or(Refusal::NotFound)? }))

@@ -111,7 +111,7 @@ async fn search_log(
     Query(filter): Query<Filter>,
     paging: Paging,
 ) -> Result<Json<Page<Entry>>> {
-    let page = engine.store().search(filter.try_into()?, paging.by_number()?).await?;
+    let page = engine.audit().search(filter.try_into()?, paging.by_number()?).await?;
     Ok(Json(Page::of(page, |entry| Entry { index: entry.index, record: entry.record })))
 }
 
@@ -122,7 +122,7 @@ async fn span_of_period(
     State(engine): State<Engine>,
     Query(times): Query<Times>,
 ) -> Result<Json<Span>> {
-    let span = engine.store().span(times.period()?).await?;
+    let span = engine.audit().span(times.period()?).await?;
     Ok(Json(Span { start: span.start, end: span.end }))
 }
 

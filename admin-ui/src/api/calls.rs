@@ -154,17 +154,17 @@ pub(super) async fn list(
     filter: CallFilter,
     paging: Paging,
 ) -> Result<Page<Call>> {
-    let page = engine.store().stories(filter, paging.by_id(), |_| true).await?;
+    let page = engine.reader().stories(filter, paging.by_id(), |_| true).await?;
     Ok(Page::of(page, |story| Call::of(engine, story)))
 }
 
 pub(super) async fn find(engine: &Engine, id: &str) -> Result<Call> {
-    let story = engine.store().story(id.into()).await?;
+    let story = engine.reader().story(id.into()).await?;
     let story = story.ok_or_else(|| Problem::not_found("there is no call with that id"))?;
     if !story.call.state.is_final() {
         return Ok(Call::of(engine, story));
     }
-    let conclusion = engine.store().conclusion(&story.call).await?;
+    let conclusion = engine.audit().conclusion(&story.call).await?;
     let mut call = Call::of(engine, story);
     match conclusion {
         Conclusion::Reply(Ok(result)) => call.result = Some(result.to_json()),

@@ -32,7 +32,7 @@ pub(super) fn routes() -> Routes {
     responses((status = OK, content_type = "text/event-stream", body = String)))]
 async fn follow_changes(State(engine): State<Engine>, request: Parts) -> impl IntoResponse {
     let follower =
-        Follower { holds: engine.store().hold_changes(), engine: engine.clone(), request };
+        Follower { holds: engine.reader().hold_changes(), engine: engine.clone(), request };
     let events = stream::iter([changed()]).chain(stream::unfold(follower, Follower::next));
     let events = events.take_until(async move { engine.closed().await });
     // nginx would hold the events back.

@@ -51,7 +51,7 @@ pub(super) fn routes() -> Routes {
 #[utoipa::path(get, path = "/grants", tag = "grants", responses((status = OK, body = Page<Grant>)))]
 async fn list_grants(State(engine): State<Engine>, person: Person) -> Result<Json<Page<Grant>>> {
     let sees_all = engine.policy().permits(&person.0.subject, Action::ReadState);
-    let (grants, actor) = (engine.store().grants().await?, person.actor());
+    let (grants, actor) = (engine.reader().grants().await?, person.actor());
     let seen = grants.into_iter().filter(|grant| sees_all || grant.actor == actor);
     Ok(Json(seen.map(Grant::from).collect()))
 }
@@ -65,7 +65,7 @@ async fn revoke_grant(
     Path(id): Path<u64>,
     _: Body<Nothing>,
 ) -> Result<Json<Grant>> {
-    let grant = engine.store().grants().await?.into_iter().find(|grant| grant.id == id);
+    let grant = engine.reader().grants().await?.into_iter().find(|grant| grant.id == id);
     let is_theirs = grant.as_ref().is_some_and(|grant| grant.actor == person.actor());
     if !is_theirs && !engine.policy().permits(&person.0.subject, Action::Manage) {
         return Err(Problem::forbidden("only who gave a grant, or an `admin`, may revoke it"));

@@ -105,7 +105,12 @@ async fn revoke_key(
     _: Body<Nothing>,
 ) -> Result<Json<Key>> {
     engine.identity().revoke_key(&name, &admin.actor()).await?;
-    let key = engine.store().key_by_name(name.clone()).await?;
+    let key = engine
+        .identity()
+        .keys()
+        .await?
+        .into_iter()
+        .find(|key| key.name == name && key.revoked.is_some());
     Ok(Json(key.ok_or(KeyError::NotFound(name))?.into()))
 }
 

@@ -86,7 +86,7 @@ async fn list_runs(
     paging: Paging,
 ) -> Result<Json<Page<Run>>> {
     let principal = principal.as_deref().map(principal_id);
-    let page = engine.store().runs(principal, name, paging.by_number()?).await?;
+    let page = engine.reader().runs(principal, name, paging.by_number()?).await?;
     Ok(Json(Page::of(page, Run::from)))
 }
 
@@ -152,7 +152,7 @@ pub(super) async fn check_live(engine: &Engine, id: i64) -> Result<()> {
 }
 
 async fn find(engine: &Engine, id: i64) -> Result<Run> {
-    let run = engine.store().run_by_id(id).await?;
+    let run = engine.reader().run_by_id(id).await?;
     run.map(Run::from).ok_or_else(|| Problem::not_found(format!("there is no run {id}")))
 }
 

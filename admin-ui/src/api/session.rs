@@ -102,7 +102,7 @@ async fn sign_in(
     let config = engine.config();
     let key = session::configured_secret(&config, person.0.id());
     let (secrets, begun) =
-        engine.store().sign_in(person.actor(), key, method, config.admin_session).await?;
+        engine.sign_ins().sign_in(person.actor(), key, method, config.admin_session).await?;
     let cookie = session::cookie(&config, &headers, Some(&secrets));
     let proof = secrets.proof.expose_secret().to_owned();
     let answer = Json(NewSession { proof, expires: begun.expires });
@@ -117,7 +117,7 @@ async fn sign_out(
     _: Body<Nothing>,
 ) -> Result<impl IntoResponse> {
     if let Some(secrets) = session::secrets(&headers)? {
-        engine.store().sign_out(&secrets).await?;
+        engine.sign_ins().sign_out(&secrets).await?;
     }
     Ok((StatusCode::NO_CONTENT, [(SET_COOKIE, session::cookie(&engine.config(), &headers, None))]))
 }
@@ -127,7 +127,7 @@ async fn spend_link(engine: &Engine, token: &str) -> Result<Person> {
         let detail = "this link has been used or has expired; sign in with your key";
         Problem::new(StatusCode::UNAUTHORIZED, detail)
     };
-    let principal = engine.store().spend_link(token).await?.ok_or_else(useless)?;
+    let principal = engine.sign_ins().spend_link(token).await?.ok_or_else(useless)?;
     // A link is for a stored key, and must not open a key of the config that has taken its name.
     if session::configured_secret(&engine.config(), &principal).is_some() {
         return Err(useless());

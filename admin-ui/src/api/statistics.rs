@@ -90,8 +90,8 @@ async fn show_statistics(
         Period::Month => (12 * 60, 60),
     };
     // A store that cannot be written is just when people look, so the older sums still serve.
-    let behind = engine.store().add_up().await.unwrap_or(true);
-    Ok(Json(Statistics::of(engine.store().statistics(minutes, count).await?, behind)))
+    let behind = engine.add_up().await.unwrap_or(true);
+    Ok(Json(Statistics::of(engine.reader().statistics(minutes, count).await?, behind)))
 }
 
 impl Statistics {

@@ -90,7 +90,7 @@ async fn lift_stop(
 }
 
 async fn in_force(engine: &Engine) -> Result<Json<Page<Stop>>> {
-    let stops = engine.store().stops().await?;
+    let stops = engine.reader().stops().await?;
     Ok(Json(
         stops
             .0

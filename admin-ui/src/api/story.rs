@@ -37,7 +37,7 @@ async fn tell_story(
     State(engine): State<Engine>,
     Path(id): Path<String>,
 ) -> Result<Json<Page<Chapter>>> {
-    let entries = engine.store().records_of(id.as_str().into()).await?;
+    let entries = engine.audit().records_of(id.as_str().into()).await?;
     if entries.is_empty() {
         return Err(Problem::not_found("the store has no record of a call with that id"));
     }

@@ -124,7 +124,7 @@ async fn accept_tool(
     Body(Accept { server, tool, digest }): Body<Accept>,
 ) -> Result<Json<Tool>> {
     engine.accept(&server, &tool, digest, &admin.actor()).await?;
-    let pin = engine.store().pin(server.into(), tool.into(), digest).await?;
+    let pin = engine.reader().pin(&server, &tool, digest).await?;
     let unseen = || Problem::not_found("that tool has no definition with that digest");
     pin.map(|pin| Json(pin.into())).ok_or_else(unseen)
 }
@@ -132,7 +132,7 @@ async fn accept_tool(
 async fn current(engine: &Engine, asker: &Person, filter: Filter) -> Result<Vec<Pin>> {
     filter.server.as_deref().map(|name| servers::check_exists(engine, name)).transpose()?;
     engine.refresh_tools(&asker.0).await;
-    let mut pins = engine.store().pins().await?;
+    let mut pins = engine.reader().pins().await?;
     pins.retain(|pin| {
         engine.config().server(&pin.server).is_some()
             && filter.server.as_ref().is_none_or(|server| *server == pin.server)

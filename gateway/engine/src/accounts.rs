@@ -42,7 +42,8 @@ impl Engine {
         by: &Principal,
         callback: Callback,
     ) -> Result<Account, AccountError> {
-        let flow = self.store().spend_flow::<Flow>(&by.subject.person(), &callback.state).await?;
+        let flow =
+            self.store().accounts.spend_flow::<Flow>(&by.subject.person(), &callback.state).await?;
         let flow = flow.ok_or(AccountError::NoSuchFlow)?;
         let server =
             self.catalog().server(&flow.server).cloned().ok_or(AccountError::NoSuchFlow)?;
@@ -61,7 +62,7 @@ impl Engine {
         let server = self.catalog().server(&account.server).cloned();
         match server.as_ref().and_then(|server| server.upstream.accounts()) {
             Some(accounts) => accounts.disconnect(&account.id, actor).await?,
-            None => self.store().disconnect_account(account.id.clone(), actor).await?,
+            None => self.store().accounts.disconnect_account(account.id.clone(), actor).await?,
         };
         self.announce_account(account).await;
         Ok(())

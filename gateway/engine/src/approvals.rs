@@ -57,7 +57,7 @@ impl Engine {
         voter: Voter,
         choice: Choice,
     ) -> Result<CallState, VoteError> {
-        let story = self.store().story(id).await?;
+        let story = self.reader().story(id).await?;
         let Some(Story { call, arguments, hold: Some(hold), context, .. }) = story else {
             return Err(Refusal::NotFound.into());
         };

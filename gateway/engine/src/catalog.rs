@@ -19,7 +19,7 @@ use lockgate_audit::Digest;
 use lockgate_config::{Changes, Config, ServerConfig, ServerName};
 use lockgate_identity::Principal;
 use lockgate_policy::ToolFacts;
-use lockgate_store::{Pin, Store};
+use lockgate_store::{Pin, Pins, Store};
 use lockgate_upstream::{AccountStore, Health, Notice, Options, Tenant};
 use lockgate_wire::ListKind;
 use tokio::sync::broadcast;
@@ -57,7 +57,7 @@ struct Shared {
     listings: listing::Cache,
     news: broadcast::Sender<News>,
     accounts: AccountStore,
-    store: Store,
+    pins: Pins,
     supervisor: PathBuf,
 }
 
@@ -88,8 +88,8 @@ impl Catalog {
         let shared = Shared {
             listings: listing::cache(),
             news: broadcast::Sender::new(NEWS_BACKLOG),
-            accounts: AccountStore { store: store.clone(), page },
-            store,
+            accounts: AccountStore { store: store.accounts, page },
+            pins: store.pins,
             supervisor: supervisor.into(),
         };
         Self::build(config, shared.into(), |_| None)
@@ -165,7 +165,8 @@ impl Engine {
         digest: Digest,
         actor: &str,
     ) -> Result<bool, lockgate_store::Error> {
-        let found = self.store().accept(server.into(), tool.into(), digest, actor.into()).await?;
+        let found =
+            self.store().pins.accept(server.into(), tool.into(), digest, actor.into()).await?;
         if found {
             self.pins_changed(server);
             self.tell_replicas(&PeerMessage::Accepted { server: server.into() }).await?;

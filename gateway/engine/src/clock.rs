@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use jiff::{SignedDuration, Timestamp};
-use lockgate_store::Store;
+use lockgate_store::Upkeep;
 use parking_lot::Mutex;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,6 +28,6 @@ impl Clocks {
         let passed = SignedDuration::try_from(instant - last_instant).ok()?;
         let by = time.duration_since(last_time).saturating_sub(passed);
         let jump = if by.is_negative() { Jump::Back } else { Jump::Ahead };
-        (by.unsigned_abs() > Store::CLOCK_SLACK).then_some(jump)
+        (by.unsigned_abs() > Upkeep::CLOCK_SLACK).then_some(jump)
     }
 }

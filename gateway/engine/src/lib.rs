@@ -6,6 +6,7 @@
 
 mod accounts;
 mod approvals;
+mod audit;
 mod call;
 mod caller;
 mod catalog;
@@ -44,7 +45,7 @@ use lockgate_identity::Identity;
 use lockgate_outbox::Clicks;
 pub use lockgate_outbox::{Click, ClickError};
 use lockgate_policy::Policy;
-use lockgate_store::Store;
+use lockgate_store::{AuditReader, Reader, Sessions, SignIns, Store};
 use lockgate_telemetry::Telemetry;
 pub use lockgate_telemetry::{CONTENT_TYPE as METRICS_TYPE, TraceHeaders};
 pub use outlet::{Outlet, Presence};
@@ -92,9 +93,24 @@ impl Engine {
         self.0.edition.load().rules.policy.clone()
     }
 
-    /// All that is durable.
-    pub fn store(&self) -> &Store {
-        &self.0.store
+    /// Reads calls, runs, pins, accounts and figures.
+    pub fn reader(&self) -> &Reader {
+        &self.store().reader
+    }
+
+    /// Reads the log and stored results in the clear. It is for people, never for agents.
+    pub fn audit(&self) -> &AuditReader {
+        &self.store().audit
+    }
+
+    /// People's sessions at the console.
+    pub fn sign_ins(&self) -> &SignIns {
+        &self.store().sign_ins
+    }
+
+    /// Legacy clients' sessions.
+    pub fn sessions(&self) -> &Sessions {
+        &self.store().sessions
     }
 
     /// Does an operator's bidding, and returns whether that has changed anything.
@@ -115,6 +131,10 @@ impl Engine {
     /// Metrics and traces.
     pub fn telemetry(&self) -> &Telemetry {
         &self.0.telemetry
+    }
+
+    fn store(&self) -> &Store {
+        &self.0.store
     }
 
     fn rules(&self) -> Arc<Rules> {

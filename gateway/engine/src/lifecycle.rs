@@ -129,7 +129,7 @@ impl Engine {
         timeout(LAST_WORDS, self.drain()).await.ok();
         self.close_log().await;
         let stopped = Record::new(Timestamp::now(), Event::GatewayStopped);
-        if let Err(error) = self.store().log(stopped, &[]).await {
+        if let Err(error) = self.store().recorder.log(stopped, &[]).await {
             tracing::error!(%error, "the stop was not recorded");
         }
         let outbox = self.edition().outbox.clone();
@@ -156,7 +156,7 @@ impl Engine {
     async fn log_start(&self) -> Result<(), lockgate_store::Error> {
         let mut started = Record::new(Timestamp::now(), Event::GatewayStarted);
         started.detail.insert("release".into(), env!("CARGO_PKG_VERSION").into());
-        self.store().log(started, &[]).await?;
+        self.store().recorder.log(started, &[]).await?;
         self.log_policy(&self.policy()).await
     }
 
@@ -164,7 +164,7 @@ impl Engine {
         let adding = async {
             loop {
                 tokio::time::sleep(ADD_UP).await;
-                while self.store().add_up().await.unwrap_or(false) {}
+                while self.add_up().await.unwrap_or(false) {}
             }
         };
         self.0.closing.run_until_cancelled(adding).await;

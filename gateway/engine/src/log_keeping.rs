@@ -28,7 +28,7 @@ impl Engine {
             Ok(if self.identity().log_failures().await? { FAILURES_EVERY } else { BEAT })
         });
         let tidying =
-            self.repeat("tidying the store", || async { store.tidy().await.map(|()| BEAT) });
+            self.repeat("tidying the store", || async { store.upkeep.tidy().await.map(|()| BEAT) });
         tokio::join!(failures, tidying, self.erase_by_age(), self.follow_clock());
     }
 
@@ -41,7 +41,7 @@ impl Engine {
                 tracing::warn!("retention waits for an hour, in case the clock is wrong");
                 return Ok(DOUBT);
             }
-            self.store().erase_aged(retention).await?;
+            self.store().upkeep.erase_aged(retention).await?;
             Ok((retention / 10).clamp(BEAT, RETENTION_LAG))
         };
         self.repeat("erasing old payloads", chore).await;
@@ -56,10 +56,10 @@ impl Engine {
                 must_redate.fetch_or(jump == Jump::Back, Relaxed);
             }
             if must_redate.load(Relaxed) {
-                self.store().redate().await?;
+                self.store().upkeep.redate().await?;
                 must_redate.store(false, Relaxed);
             }
-            self.store().drop_lapsed().await.map(|()| BEAT)
+            self.store().upkeep.drop_lapsed().await.map(|()| BEAT)
         };
         self.repeat("following the clock", chore).await;
     }

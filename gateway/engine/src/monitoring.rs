@@ -15,7 +15,7 @@ impl Engine {
         let (help, in_force) = ("Whether the last reload took", self.refusal().is_none());
         scrape.flag("lockgate_reload_ok", help, in_force);
         let help = "Records that this process has added to the audit log";
-        scrape.counters("lockgate_records", help, "event", self.store().appended());
+        scrape.counters("lockgate_records", help, "event", self.reader().appended());
 
         let servers = self.servers();
         let down = servers.iter().map(|(name, it)| (name, (it.state == State::Down).into()));
@@ -23,7 +23,7 @@ impl Engine {
         let sessions = servers.iter().map(|(name, it)| (name, it.sessions as u64));
         scrape.gauges("lockgate_server_sessions", "Sessions or processes", "server", sessions);
 
-        if let Ok(Ok(backlog)) = self.probe(self.store().backlog()).await {
+        if let Ok(Ok(backlog)) = self.probe(self.reader().backlog()).await {
             let help = "Unfinished calls, on all replicas";
             scrape.gauges("lockgate_open_calls", help, "state", backlog.calls);
             let help = "Records that a webhook, Slack or a sink has yet to deal with";

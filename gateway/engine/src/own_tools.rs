@@ -49,7 +49,7 @@ impl Attempt<'_> {
         let id = self.request.arguments.as_object().and_then(|arguments| arguments.string("id"));
         let id = id.ok_or_else(|| Fault::Refused("Give the call's `id`, as a string.".into()))?;
         let id = CallId::from(&*id);
-        let story = self.engine.store().story(id.clone()).await?;
+        let story = self.engine.reader().story(id.clone()).await?;
         if story.is_some_and(|it| self.caller.owns(&it.call) && *it.call.server == *hooks::BUILTIN)
         {
             return Err(Fault::Refused(messages::BUILT_IN.into()));
@@ -75,7 +75,7 @@ impl Attempt<'_> {
             for state in [None, Some(Held), Some(Approved), Some(Started), Some(Unknown)] {
                 let filter = CallFilter { run: Some(run), state, ..CallFilter::default() };
                 let paging = Paging { cursor: None, limit: Some(SHOWN) };
-                stories.extend(engine.store().stories(filter, paging, |_| true).await?.items);
+                stories.extend(engine.reader().stories(filter, paging, |_| true).await?.items);
             }
         }
         stories.retain(|story| caller.owns(&story.call));

@@ -72,7 +72,7 @@ impl Engine {
         let mut reloaded = record(Event::ConfigReloaded, trigger);
         reloaded.policy = Some(new.rules.policy.version().to_owned());
         reloaded.detail.insert("changed".into(), changes.sections().into_iter().collect());
-        self.store().log(reloaded, &[]).await.map_err(StartError::from)?;
+        self.store().recorder.log(reloaded, &[]).await.map_err(StartError::from)?;
         if is_new_policy {
             self.log_policy(&new.rules.policy).await.map_err(StartError::from)?;
         }
@@ -101,7 +101,7 @@ impl Engine {
         tracing::error!(%fault, "not reloaded; the old config and policy stay in force");
         let (refused, note) = (record(Event::ConfigRefused, trigger), Json::from(fault.as_str()));
         // The writer has logged any fault of its own.
-        self.store().log(refused, &[("note", &note)]).await.ok();
+        self.store().recorder.log(refused, &[("note", &note)]).await.ok();
     }
 
     /// Why the last reload was refused, if it was.
@@ -122,7 +122,7 @@ impl Engine {
     pub(crate) async fn log_policy(&self, policy: &Policy) -> Result<(), lockgate_store::Error> {
         let mut loaded = Record::new(Timestamp::now(), Event::PolicyLoaded);
         loaded.policy = Some(policy.version().to_owned());
-        self.store().log(loaded, &[("policy", &Json::from(policy.text()))]).await.map(drop)
+        self.store().recorder.log(loaded, &[("policy", &Json::from(policy.text()))]).await.map(drop)
     }
 
     /// Starts no process and delivers nothing, so it can be dropped without a trace.

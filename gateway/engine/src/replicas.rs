@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use lockgate_config::ServerName;
 use lockgate_core::command::TakeOver;
 use lockgate_core::{CallId, CallState};
-use lockgate_store::{Error, Signal, Store};
+use lockgate_store::{Error, Replicas, Signal};
 use lockgate_wire::Json;
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast::{self, error::RecvError};
@@ -66,19 +66,24 @@ impl Engine {
         self.tell_replicas(&PeerMessage::Listener(message)).await.ok();
     }
 
+    /// Whether other replicas may be serving from the same store.
+    pub fn has_replicas(&self) -> bool {
+        self.store().replicas.is_shared()
+    }
+
     /// What the listeners of the other replicas say from now on.
     pub fn peers(&self) -> Peers {
-        Peers(self.store().signals())
+        Peers(self.store().replicas.signals())
     }
 
     pub(crate) async fn tell_replicas(&self, word: &PeerMessage) -> Result<(), Error> {
-        if self.store().is_shared() { self.store().signal(Json::of(word)).await } else { Ok(()) }
+        self.store().replicas.signal(Json::of(word)).await
     }
 
     /// Takes up the calls that gateways before this one have left, and keeps doing so among replicas.
     pub(crate) async fn join_replicas(&self) -> Result<(), Error> {
-        if self.store().is_shared() {
-            self.store().renew_lease(false).await?;
+        if self.has_replicas() {
+            self.store().replicas.renew_lease(false).await?;
             tokio::spawn(self.clone().hear(self.peers()));
             tokio::spawn(self.clone().stay_alive());
         }
@@ -86,7 +91,7 @@ impl Engine {
     }
 
     async fn take_over(&self) -> Result<(), Error> {
-        let mut calls = self.store().unattended().await?;
+        let mut calls = self.store().replicas.unattended().await?;
         calls.retain(|call| self.0.running.get(&call.id).is_none());
         let taken = calls.into_iter().map(|call| self.store().run(TakeOver(call)));
         for call in join_all(taken).await {
@@ -103,12 +108,12 @@ impl Engine {
 
     /// The lease is kept while calls drain, so that nobody takes those for lost.
     async fn stay_alive(self) {
-        let (left, pause) = (&self.0.left, Store::RENEW_EVERY);
+        let (left, pause) = (&self.0.left, Replicas::RENEW_EVERY);
         let (mut last, mut in_a_row) = (Instant::now(), 0);
         while left.run_until_cancelled(tokio::time::sleep(pause)).await.is_some() {
             // After an outage every lease has lapsed, and the living need time to show themselves.
             let is_steady = in_a_row >= STEADY && last.elapsed() < pause * 2;
-            let renewed = self.store().renew_lease(is_steady).await.is_ok();
+            let renewed = self.store().replicas.renew_lease(is_steady).await.is_ok();
             let on_time = std::mem::replace(&mut last, Instant::now()).elapsed() < pause * 2;
             in_a_row = if renewed && on_time { STEADY.min(in_a_row + 1) } else { 0 };
             if renewed && !self.0.closing.is_cancelled() {
@@ -120,8 +125,8 @@ impl Engine {
     /// Lets the other replicas take over at once.
     pub(crate) async fn leave_replicas(&self) {
         self.0.left.cancel();
-        if self.store().is_shared() {
-            self.store().release_lease().await.ok();
+        if self.has_replicas() {
+            self.store().replicas.release_lease().await.ok();
         }
     }
 

@@ -49,7 +49,8 @@ impl Engine {
         let principal = Some(caller.principal.id().clone());
         let filter = CallFilter { principal, tasks: true, ..CallFilter::default() };
         let is_polled = |story: &Story| story.call.is_polled(Timestamp::now());
-        let stories = self.store().stories(filter, Paging { cursor, limit: None }, is_polled).await;
+        let stories =
+            self.reader().stories(filter, Paging { cursor, limit: None }, is_polled).await;
         let Page { mut items, next } = stories.map_err(RpcError::internal)?;
         items.retain(|story| caller.owns(&story.call));
         let tasks = items.iter().map(|story| self.look_at_task(caller, story));
@@ -113,7 +114,7 @@ impl Engine {
         if self.store().run(Withdraw { call: id.clone(), actor: Some(actor.clone()) }).await? {
             return Ok(true);
         }
-        let story = self.store().story(id.clone()).await?;
+        let story = self.reader().story(id.clone()).await?;
         if story.is_none_or(|story| story.call.state != CallState::Started) {
             return Ok(false);
         }
@@ -127,7 +128,7 @@ impl Engine {
     }
 
     pub(crate) async fn task_story(&self, caller: &Caller, id: &str) -> Result<Story, RpcError> {
-        let story = self.store().story(id.into()).await.map_err(RpcError::internal)?;
+        let story = self.reader().story(id.into()).await.map_err(RpcError::internal)?;
         let is_theirs = |it: &Story| caller.owns(&it.call) && it.call.is_polled(Timestamp::now());
         story.filter(is_theirs).ok_or_else(|| {
             RpcError::invalid_params("You have no task with that id, or it has expired")

@@ -32,7 +32,7 @@ impl Identity {
             return Ok(false);
         }
         record.detail.insert("count".into(), taken.iter().map(|it| it.1).sum::<u64>().into());
-        let logged = self.store.log(record, &[]).await;
+        let logged = self.recorder.log(record, &[]).await;
         if logged.is_err() {
             taken.into_iter().for_each(|(counter, count)| _ = counter.fetch_add(count, Relaxed));
         }

@@ -3,7 +3,7 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use lockgate_config::SecretString;
-use lockgate_store::{Key, KeyHash};
+use lockgate_store::{Key, KeyFilter, KeyHash};
 
 use crate::Identity;
 
@@ -84,7 +84,7 @@ impl Identity {
 
     /// The keys of the config and the store, revoked ones too, by name.
     pub async fn keys(&self) -> Result<Vec<Key>, lockgate_store::Error> {
-        let mut keys = self.store.keys().await?;
+        let mut keys = self.store.keys(KeyFilter::All).await?;
         keys.retain(|key| self.configured_key(&key.name).is_none());
         keys.extend(self.configured.values().map(|(key, _)| key.clone()));
         keys.sort_by(|a, b| a.name.cmp(&b.name));

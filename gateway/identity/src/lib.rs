@@ -18,7 +18,7 @@ use http::{Extensions, HeaderMap};
 pub use keys::{KeyError, NewKey};
 use lockgate_config::{Config, ExposeSecret, KeyKind};
 use lockgate_policy::Subject;
-use lockgate_store::{Key, KeyHash, Store};
+use lockgate_store::{Key, KeyFilter, KeyHash, Principals, Recorder, Store};
 use moka::sync::Cache;
 pub use oidc::{Callback, Departure, ProviderError, SignInError, Sso, TokenError};
 pub use principal::{Entrance, Principal};
@@ -58,7 +58,10 @@ pub enum AuthError {
 /// Knows the principals of the config, the store and the identity provider.
 #[derive(Debug)]
 pub struct Identity {
-    store: Store,
+    store: Principals,
+    recorder: Recorder,
+    /// Whether other replicas may change the keys.
+    has_replicas: bool,
     configured: HashMap<KeyHash, (Key, Arc<Principal>)>,
     certificates: certificates::Certificates,
     anonymous: Option<Arc<Principal>>,
@@ -100,7 +103,9 @@ impl Identity {
         let (seen, revoking) = (Cache::new(100_000), Arc::default());
         let (configured, certificates, anonymous, sso, failures, generation) = Default::default();
         Self {
-            store,
+            has_replicas: store.replicas.is_shared(),
+            store: store.principals,
+            recorder: store.recorder,
             configured,
             certificates,
             anonymous,
@@ -224,12 +229,12 @@ impl Identity {
 
     async fn stored_holder(&self, hash: KeyHash) -> Result<Arc<Principal>, AuthError> {
         let _not_revoking = self.revoking.read().await;
-        let key = self.store.key_by_hash(hash).await?;
+        let key = self.store.keys(KeyFilter::InForce(hash)).await?.pop();
         // A key of the config takes over its name, so two keys are never one principal.
         let key = key.filter(|key| self.configured_key(&key.name).is_none());
         let principal = Principal::of(key.ok_or(AuthError::Unknown)?);
         // Another replica's revocation is in force here from the very next request.
-        if !self.store.is_shared() {
+        if !self.has_replicas {
             self.seen.insert((self.generation, hash), principal.clone());
         }
         Ok(principal)
@@ -244,7 +249,7 @@ impl Identity {
         if let Some(name) = id.strip_prefix("key:") {
             let key = match self.configured_key(name) {
                 Some(key) => Some(key.clone()),
-                None => self.store.key_by_name(name.to_owned()).await?,
+                None => self.store.keys(KeyFilter::Named(name)).await?.pop(),
             };
             return Ok(key.filter(|key| key.revoked.is_none()).map(Principal::of));
         }

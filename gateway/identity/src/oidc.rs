@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use lockgate_config::{Config, KeyKind, Oidc, Reach};
 use lockgate_net::HttpClient;
 use lockgate_policy::Subject;
-use lockgate_store::{KeyHash, SeenPrincipal, Store};
+use lockgate_store::{KeyHash, Principals, SeenPrincipal, Store, Vault};
 use moka::sync::Cache;
 pub use provider::ProviderError;
 pub use sign_in::{Callback, Departure, SignInError};
@@ -36,7 +36,8 @@ pub struct Sso {
     /// Stands for the settings that turn claims into roles.
     mapping: String,
     provider: Arc<Provider>,
-    store: Store,
+    store: Principals,
+    vault: Arc<Vault>,
     verified: Cache<KeyHash, Arc<Verified>>,
 }
 
@@ -61,9 +62,11 @@ impl Sso {
             config: oidc.clone(),
             grace: config.waiting.task_ttl,
             mapping: store
+                .principals
                 .pseudonym(&oidc.issuer, &format!("{:?}", (&oidc.default_roles, &oidc.roles))),
             provider: Provider::new(oidc, http, previous.map(|it| &*it.provider)),
-            store,
+            vault: store.vault().clone(),
+            store: store.principals,
             verified: verified.time_to_live(TRUSTED_FOR.min(oidc.keys_refresh)).build(),
         }
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use lockgate_store::Store;
+use lockgate_store::LogFeed;
 use tokio::sync::watch;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -16,7 +16,7 @@ use crate::retry::{Failure, Retries};
 /// Signs the log, and knows its latest checkpoint.
 #[derive(Debug, Clone)]
 pub(crate) struct Checkpoints {
-    store: Store,
+    feed: LogFeed,
     latest: watch::Sender<Option<Signed>>,
 }
 
@@ -40,13 +40,13 @@ pub(crate) struct Folder {
 }
 
 impl Checkpoints {
-    pub(crate) fn new(store: Store) -> Self {
-        Self { store, latest: watch::Sender::new(None) }
+    pub(crate) fn new(feed: LogFeed) -> Self {
+        Self { feed, latest: watch::Sender::new(None) }
     }
 
     /// Signs the log at most once a `period`, and only when it has grown.
     pub(crate) async fn sign_every(self, period: Duration, draining: CancellationToken) {
-        let mut growth = self.store.growth();
+        let mut growth = self.feed.growth();
         let signing = async {
             loop {
                 sleep(period).await;
@@ -61,7 +61,7 @@ impl Checkpoints {
 
     /// Signs the log now, and returns whether that worked.
     pub(crate) async fn sign(&self) -> bool {
-        let signed = self.store.checkpoint().await;
+        let signed = self.feed.checkpoint().await;
         let signed = signed.inspect_err(|error| tracing::error!(%error, "the log was not signed"));
         let Ok((size, note)) = signed else { return false };
         self.latest.send_if_modified(|latest| {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lockgate_store::Store;
+use lockgate_store::LogFeed;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
@@ -26,7 +26,7 @@ pub(crate) trait Destination: Send + 'static {
 
 /// One destination's place in the log.
 pub(crate) struct Follower {
-    store: Store,
+    feed: LogFeed,
     reader: String,
     next: u64,
     /// Records from `next` on that have been read.
@@ -35,12 +35,12 @@ pub(crate) struct Follower {
 
 impl Follower {
     pub(crate) async fn resume(
-        store: Store,
+        feed: LogFeed,
         reader: String,
         past: bool,
     ) -> Result<Self, lockgate_store::Error> {
-        let next = store.cursor(reader.clone(), past).await?;
-        Ok(Self { store, reader, next, pending: Vec::new() })
+        let next = feed.cursor(reader.clone(), past).await?;
+        Ok(Self { feed, reader, next, pending: Vec::new() })
     }
 
     pub(crate) async fn run(
@@ -50,7 +50,7 @@ impl Follower {
     ) {
         // Until now, the follower of an earlier config may have moved the cursor.
         self.reread_cursor().await;
-        let (mut growth, mut retries) = (self.store.growth(), Retries::default());
+        let (mut growth, mut retries) = (self.feed.growth(), Retries::default());
         loop {
             if draining.run_until_cancelled(self.await_turn()).await.is_none() && !self.leads() {
                 return;
@@ -74,13 +74,13 @@ impl Follower {
     }
 
     fn leads(&self) -> bool {
-        *self.store.leading().borrow()
+        *self.feed.leading().borrow()
     }
 
     /// Of several replicas, one delivers.
     async fn await_turn(&mut self) {
         while !self.leads() {
-            self.store.leading().wait_for(|leads| *leads).await.ok();
+            self.feed.leading().wait_for(|leads| *leads).await.ok();
             self.reread_cursor().await;
         }
     }
@@ -88,7 +88,7 @@ impl Follower {
     /// At worst, what another follower has delivered is delivered again.
     async fn reread_cursor(&mut self) {
         self.pending.clear();
-        self.next = self.store.cursor(self.reader.clone(), false).await.unwrap_or(self.next);
+        self.next = self.feed.cursor(self.reader.clone(), false).await.unwrap_or(self.next);
     }
 
     /// Delivers until a reading has reached the log's end.
@@ -99,7 +99,7 @@ impl Follower {
     ) -> Result<(), Failure> {
         loop {
             self.deliver_pending(destination, retries).await?;
-            self.pending = self.store.lines_from(self.next, STRIDE).await?;
+            self.pending = self.feed.lines_from(self.next, STRIDE).await?;
             if (self.pending.len() as u64) < STRIDE {
                 return self.deliver_pending(destination, retries).await;
             }
@@ -117,7 +117,7 @@ impl Follower {
             if let Some((last, _)) = self.pending.drain(..count).next_back() {
                 self.next = last + 1;
             }
-            self.store.advance(self.reader.clone(), self.next).await?;
+            self.feed.advance(self.reader.clone(), self.next).await?;
         }
         Ok(())
     }

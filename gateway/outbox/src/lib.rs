@@ -19,7 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lockgate_config::Config;
-use lockgate_store::Store;
+use lockgate_store::{LogFeed, Reader, Store};
 pub use slack::{Click, ClickError, Clicks};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -38,7 +38,7 @@ const DRAIN: Duration = Duration::from_secs(5);
 /// The deliveries of a running gateway. Dropping it ends them.
 #[derive(Debug)]
 pub struct Outbox {
-    store: Store,
+    feed: LogFeed,
     checkpoints: Checkpoints,
     clicks: Option<Arc<Clicks>>,
     readers: Vec<String>,
@@ -66,8 +66,8 @@ impl Outbox {
     pub async fn prepare(config: &Arc<Config>, store: &Store) -> Result<Self, StartError> {
         let clicks = config.slack.as_ref().and_then(Clicks::new).transpose();
         let mut outbox = Self {
-            store: store.clone(),
-            checkpoints: Checkpoints::new(store.clone()),
+            feed: store.feed.clone(),
+            checkpoints: Checkpoints::new(store.feed.clone()),
             clicks: usable("slack", clicks)?.map(Arc::new),
             readers: Vec::new(),
             begun: CancellationToken::new(),
@@ -75,7 +75,7 @@ impl Outbox {
             draining: CancellationToken::new(),
             ended: CancellationToken::new(),
         };
-        outbox.readers = outbox.start_followers(config).await?;
+        outbox.readers = outbox.start_followers(config, &store.reader).await?;
         outbox.start_checkpoints(&config.audit)?;
         Ok(outbox)
     }
@@ -83,7 +83,7 @@ impl Outbox {
     /// Delivers from where each destination left off, and forgets the places of all others.
     pub async fn begin(&self) {
         // The writer has logged any fault. A place that is left only holds up archiving.
-        self.store.keep_cursors(self.readers.clone()).await.ok();
+        self.feed.keep_cursors(self.readers.clone()).await.ok();
         self.begun.cancel();
     }
 
@@ -105,16 +105,20 @@ impl Outbox {
     }
 
     /// Returns the readers' names.
-    async fn start_followers(&self, config: &Arc<Config>) -> Result<Vec<String>, StartError> {
+    async fn start_followers(
+        &self,
+        config: &Arc<Config>,
+        reader: &Reader,
+    ) -> Result<Vec<String>, StartError> {
         let mut readers = Vec::new();
         for (name, settings) in &config.webhooks {
             let name = format!("webhooks.{name}");
             let webhook = usable(&name, Webhook::new(settings))?;
-            let notices = Notices::new(config, &self.store, webhook);
+            let notices = Notices::new(config, reader, webhook);
             readers.push(self.follow(name, false, notices).await?);
         }
         if let Some(settings) = &config.slack {
-            let notices = Notices::new(config, &self.store, usable("slack", Slack::new(settings))?);
+            let notices = Notices::new(config, reader, usable("slack", Slack::new(settings))?);
             readers.push(self.follow("slack".into(), false, notices).await?);
         }
         for (name, settings) in &config.sinks {
@@ -147,7 +151,7 @@ impl Outbox {
         past: bool,
         destination: impl Destination,
     ) -> Result<String, StartError> {
-        let follower = Follower::resume(self.store.clone(), reader.clone(), past).await?;
+        let follower = Follower::resume(self.feed.clone(), reader.clone(), past).await?;
         self.spawn(&reader, follower.run(destination, self.draining.clone()));
         Ok(reader)
     }

@@ -7,7 +7,7 @@ use lockgate_audit::{Event, Record};
 use lockgate_config::{Config, PayloadMode};
 use lockgate_core::{CallState, Hold};
 use lockgate_policy::mask_secrets;
-use lockgate_store::{Store, Story};
+use lockgate_store::{Reader, Story};
 use lockgate_wire::Json;
 use lockgate_wire::text::{outline, visible};
 use serde::Serialize;
@@ -27,7 +27,7 @@ pub(crate) trait Channel: Send + Sync + 'static {
 /// Turns the records about held calls into notices on one channel.
 pub(crate) struct Notices<C> {
     config: Arc<Config>,
-    store: Store,
+    reader: Reader,
     channel: C,
 }
 
@@ -87,8 +87,8 @@ pub(crate) struct Arguments {
 }
 
 impl<C: Channel> Notices<C> {
-    pub(crate) fn new(config: &Arc<Config>, store: &Store, channel: C) -> Self {
-        Self { config: config.clone(), store: store.clone(), channel }
+    pub(crate) fn new(config: &Arc<Config>, reader: &Reader, channel: C) -> Self {
+        Self { config: config.clone(), reader: reader.clone(), channel }
     }
 
     /// The notice that a record calls for now. It is made anew for each attempt, so nobody is
@@ -101,7 +101,7 @@ impl<C: Channel> Notices<C> {
         let question = match record.event {
             Event::CallHeld | Event::CallEdited => {
                 let version = record.version.or((!was_waiting).then_some(1));
-                let story = self.store.story(call.as_str().into()).await?;
+                let story = self.reader.story(call.as_str().into()).await?;
                 match story.and_then(|story| Question::of(story, &self.config)) {
                     Some(asked) if version.is_none_or(|it| it == asked.version) => Some(asked),
                     _ => return Ok(None),

@@ -10,10 +10,9 @@ use lockgate_audit::{Event, Record};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Sealed;
-use crate::sql::{AsJson, Row};
+use crate::sql::{AsJson, from_row};
 use crate::tx::Tx;
-use crate::{Error, Page, Paging, Result, Store};
+use crate::{ConnectedAccounts, Page, Paging, Reader, Result, Sealed};
 
 const SELECT: &str = "SELECT id, server, person, scopes, wanted, step_ups, connected, version,
     leased_until, tokens FROM accounts";
@@ -21,7 +20,7 @@ const SELECT: &str = "SELECT id, server, person, scopes, wanted, step_ups, conne
 /// One user's account at one server, without its tokens.
 #[derive(Debug, Clone)]
 pub struct Account {
-    /// As [`Store::account_id`] gives it.
+    /// As [`ConnectedAccounts::account_id`] gives it.
     pub id: String,
     /// The server's name.
     pub server: String,
@@ -58,12 +57,11 @@ pub struct RefreshLease {
     until: Timestamp,
 }
 
-impl Store {
+impl ConnectedAccounts {
     /// The id that the account of `person` has, or would have. It depends on the server's `url`, so
     /// that a server which is pointed elsewhere takes no token along.
     pub fn account_id(&self, server: &str, url: &str, person: &str) -> String {
-        let digest = self.vault.fingerprint("account", &[server, url, person].map(str::as_bytes));
-        digest.0.iter().take(12).map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(&self.fingerprint("account", &[server, url, person]).0[..12])
     }
 
     /// Keeps an account in place of any with its id, and records that `actor` connected it.
@@ -73,10 +71,12 @@ impl Store {
         tokens: &impl Serialize,
         actor: String,
     ) -> Result<()> {
-        let tokens = self.seal_as(&purpose(&account.id), tokens)?;
+        let tokens = self.seal(WHAT, &purpose(&account.id), tokens)?;
         self.write(move |tx| {
             let Account { id, server, person, scopes, wanted, step_ups, connected } = &account;
-            let (scopes, wanted, version) = (AsJson(scopes), AsJson(wanted), rand::random::<i64>());
+            let scopes = AsJson(scopes);
+            let wanted = AsJson(wanted);
+            let version = rand::random::<i64>();
             tx.execute("DELETE FROM accounts WHERE id = ?1", &[id])?;
             tx.execute(
                 "INSERT INTO accounts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0, ?9)",
@@ -87,40 +87,19 @@ impl Store {
         .await
     }
 
-    /// An account, if it is connected.
-    pub async fn account_by_id(&self, id: String) -> Result<Option<Account>> {
-        self.read(move |view| view.db.one(&format!("{SELECT} WHERE id = ?1"), &[&id], account))
-            .await
-    }
-
-    /// The same, with its tokens.
+    /// An account with its tokens, if it is connected.
     pub async fn account<T: DeserializeOwned>(&self, id: &str) -> Result<Option<Connected<T>>> {
-        let (key, sql) = (id.to_owned(), format!("{SELECT} WHERE id = ?1"));
-        let found = self.read(move |view| view.db.one(&sql, &[&key], sealed)).await?;
-        let open = |Connected { account, version, is_leased, tokens }| {
-            let tokens = self.open_as(&purpose(id), tokens)?;
-            Ok(Connected { account, version, is_leased, tokens })
-        };
-        found.map(open).transpose()
-    }
-
-    /// The accounts of `person`, or of everyone, in the order of their ids.
-    pub async fn accounts(&self, person: Option<String>, paging: Paging) -> Result<Page<Account>> {
-        let sql = format!(
-            "{SELECT} WHERE id > ?1 AND person = COALESCE(?2, person) ORDER BY id LIMIT ?3"
-        );
-        self.read(move |view| {
-            let (after, limit) = (paging.cursor.clone().unwrap_or_default(), paging.size() + 1);
-            let accounts = view.db.all(&sql, &[&after, &person, &limit], account)?;
-            Ok(paging.page(accounts, |account| account.id.clone()))
-        })
-        .await
+        let found = self.one(&format!("{SELECT} WHERE id = ?1"), &[&id]).await?;
+        let Some(((account, version), (leased_until, sealed))) = found else { return Ok(None) };
+        let is_leased = Timestamp::now().lt(&leased_until);
+        let tokens = self.unseal(WHAT, &purpose(id), sealed)?;
+        Ok(Some(Connected { account, version, is_leased, tokens }))
     }
 
     /// Forgets an account, and records that `actor` disconnected it.
     pub async fn disconnect_account(&self, id: String, actor: String) -> Result<Option<Account>> {
         self.write(move |tx| {
-            let found = tx.db.one(&format!("{SELECT} WHERE id = ?1"), &[&id], account)?;
+            let found = tx.db.one(&format!("{SELECT} WHERE id = ?1"), &[&id])?;
             found.map(|account| remove(tx, account, Some(actor))).transpose()
         })
         .await
@@ -129,7 +108,7 @@ impl Store {
     /// Notes scopes that the server demands, for the next time that the account is connected.
     pub async fn want_scopes(&self, id: String, scopes: BTreeSet<String>) -> Result<()> {
         let sql = "UPDATE accounts SET wanted = ?2 WHERE id = ?1";
-        self.write(move |tx| tx.execute(sql, &[&id, &AsJson(scopes)]).map(drop)).await
+        self.execute(sql, &[&id, &AsJson(scopes)]).await
     }
 
     /// Takes the right to refresh, unless another holds it or the tokens are past `version`.
@@ -140,11 +119,11 @@ impl Store {
         life: Duration,
     ) -> Result<Option<RefreshLease>> {
         self.write(move |tx| {
-            let (now, until) = (tx.now, tx.after(life));
+            let until = tx.after(life);
             let taken = tx.execute(
                 "UPDATE accounts SET leased_until = ?4
                  WHERE id = ?1 AND version = ?2 AND leased_until <= ?3",
-                &[&account, &version, &now, &until],
+                &[&account, &version, &tx.now, &until],
             )?;
             Ok((taken > 0).then_some(RefreshLease { account, version, until }))
         })
@@ -153,42 +132,52 @@ impl Store {
 
     /// Ends a lease with new tokens. They are kept even if it has run out, as the old are spent.
     pub async fn finish_refresh(&self, lease: RefreshLease, tokens: &impl Serialize) -> Result<()> {
-        let tokens = self.seal_as(&purpose(&lease.account), tokens)?;
+        let tokens = self.seal(WHAT, &purpose(&lease.account), tokens)?;
         let sql = "UPDATE accounts SET tokens = ?3, version = ?4, leased_until = 0
             WHERE id = ?1 AND version = ?2";
         let RefreshLease { account, version, .. } = lease;
         let next = version.wrapping_add(1);
-        self.write(move |tx| tx.execute(sql, &[&account, &version, &tokens, &next]).map(drop)).await
+        self.execute(sql, &[&account, &version, &tokens, &next]).await
     }
 
     /// Ends a lease with nothing changed.
     pub async fn abandon_refresh(&self, lease: RefreshLease) -> Result<()> {
         let sql = "UPDATE accounts SET leased_until = 0 WHERE id = ?1 AND leased_until = ?2";
-        self.write(move |tx| tx.execute(sql, &[&lease.account, &lease.until]).map(drop)).await
+        self.execute(sql, &[&lease.account, &lease.until]).await
     }
 
     /// Ends a lease and its account, whose refresh token is no longer honoured, and records that.
     pub async fn lapse_account(&self, lease: RefreshLease) -> Result<()> {
         let sql = format!("{SELECT} WHERE id = ?1 AND version = ?2");
         self.write(move |tx| {
-            let found = tx.db.one(&sql, &[&lease.account, &lease.version], account)?;
+            let found = tx.db.one(&sql, &[&lease.account, &lease.version])?;
             found.map(|account| remove(tx, account, None)).transpose().map(drop)
         })
         .await
     }
+}
 
-    fn seal_as(&self, purpose: &str, value: &impl Serialize) -> Result<Vec<u8>> {
-        let plain = serde_json::to_vec(value).map_err(|_| DAMAGED)?;
-        Ok(self.vault.seal(purpose, &[&plain]))
+impl Reader {
+    /// An account, if it is connected.
+    pub async fn account_by_id(&self, id: String) -> Result<Option<Account>> {
+        self.one(&format!("{SELECT} WHERE id = ?1"), &[&id]).await
     }
 
-    fn open_as<T: DeserializeOwned>(&self, purpose: &str, sealed: Vec<u8>) -> Result<T> {
-        let plain = self.vault.open(purpose, sealed).ok_or(DAMAGED)?;
-        serde_json::from_slice(&plain).map_err(|_| DAMAGED)
+    /// The accounts of `person`, or of everyone, in the order of their ids.
+    pub async fn accounts(&self, person: Option<String>, paging: Paging) -> Result<Page<Account>> {
+        let sql = format!(
+            "{SELECT} WHERE id > ?1 AND person = COALESCE(?2, person) ORDER BY id LIMIT ?3"
+        );
+        self.read(move |view| {
+            let after = paging.cursor.clone().unwrap_or_default();
+            let accounts = view.db.all(&sql, &[&after, &person, &(paging.size() + 1)])?;
+            Ok(paging.page(accounts, |account: &Account| account.id.clone()))
+        })
+        .await
     }
 }
 
-const DAMAGED: Error = Error::Damaged("an account");
+const WHAT: &str = "an account";
 
 /// Tokens that are moved to another row do not open.
 fn purpose(id: &str) -> String {
@@ -208,23 +197,6 @@ fn log(tx: &mut Tx<'_>, event: Event, account: &Account, actor: Option<String>) 
     tx.append(record, &[about]).map(drop)
 }
 
-fn account(row: &mut Row<'_>) -> Result<Account> {
-    Ok(Account {
-        id: row.take()?,
-        server: row.take()?,
-        person: row.take()?,
-        scopes: row.take::<AsJson<_>>()?.0,
-        wanted: row.take::<AsJson<_>>()?.0,
-        step_ups: row.take()?,
-        connected: row.take()?,
-    })
-}
-
-fn sealed(row: &mut Row<'_>) -> Result<Connected<Vec<u8>>> {
-    Ok(Connected {
-        account: account(row)?,
-        version: row.take()?,
-        is_leased: row.take::<Timestamp>()? > Timestamp::now(),
-        tokens: row.take()?,
-    })
+from_row! {
+    Account { id, server, person, scopes as AsJson, wanted as AsJson, step_ups, connected }
 }

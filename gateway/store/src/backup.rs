@@ -66,8 +66,8 @@ pub async fn back_up(
     // The record comes first, so that no copy is unrecorded, and the copy's log tells of itself.
     let mut record = record(Event::StoreBackedUp);
     record.detail.insert("with_secret".into(), with_secret.into());
-    store.log(record, &[]).await?;
-    store.checkpoint().await?;
+    store.recorder.log(record, &[]).await?;
+    store.feed.checkpoint().await?;
 
     if with_secret {
         copy(&folder.join(SECRET), &to.join(SECRET))?;
@@ -88,8 +88,7 @@ pub async fn restore(
     if !from.join(COPY).is_file() {
         return Err(BackupError::NoBackup(from.to_owned()));
     }
-    let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
-    made.map_err(Error::file(folder))?;
+    open::make_data_dir(folder)?;
     let _lock = open::lock(folder)?;
     if !replace && folder.join(DATABASE).exists() {
         return Err(BackupError::Occupied(folder.clone()));
@@ -117,25 +116,26 @@ pub async fn restore(
 /// Verifies a copy, and ends all in it that may have been spent since it was made.
 async fn revive(config: &StoreConfig) -> Result<(u64, u64), BackupError> {
     let store = Store::open(config, Access::Offline)?;
-    let verification = store.verify(OFFLINE_ACTOR.into(), |_, _| {}).await?;
+    let verification = store.upkeep.verify(OFFLINE_ACTOR.into(), |_, _| {}).await?;
     if let Some(fault) = verification.fault {
         return Err(BackupError::Unverified(fault));
     }
-    let (records, mut record) = (verification.size, record(Event::StoreRestored));
+    let records = verification.size;
+    let mut record = record(Event::StoreRestored);
     record.detail.insert("size".into(), records.into());
-    store.log(record, &[]).await?;
+    store.recorder.log(record, &[]).await?;
     let denied = store.write(|tx| {
         tx.execute("DELETE FROM sign_ins", &[])?;
         tx.execute("DELETE FROM sign_in_links", &[])?;
         let sql = "SELECT call FROM holds WHERE expires IS NOT NULL";
         let mut denied = 0;
-        for call in tx.db.all(sql, &[], |row| row.take())? {
+        for call in tx.db.all(sql, &[])? {
             denied += u64::from(tx.run(&Deny { call, reason: MAY_HAVE_RUN })?);
         }
         Ok(denied)
     });
     let denied = denied.await?;
-    store.checkpoint().await?;
+    store.feed.checkpoint().await?;
     Ok((records, denied))
 }
 
@@ -182,7 +182,7 @@ fn snapshot(database: &Path, to: &Path) -> Result<(), Error> {
     let file = open::private_file(to)?;
     // SQLite would take a relative name that begins with `file:` for a URI.
     let name = std::path::absolute(to).map_err(Error::file(to))?.to_string_lossy().into_owned();
-    Sqlite(database.to_owned()).connect()?.execute("VACUUM INTO ?1", &[&name])?;
+    Sqlite::new(database.to_owned()).connect()?.execute("VACUUM INTO ?1", &[&name])?;
     file.sync_all().map_err(Error::file(to))
 }
 

@@ -14,7 +14,7 @@ use lockgate_wire::Json;
 use crate::sql::ToValue;
 use crate::state::load::{self, CALL, GRANT};
 use crate::tx::View;
-use crate::{Page, Paging, Result, Store};
+use crate::{AuditReader, Page, Paging, Reader, Replicas, Result, Store};
 
 /// A call gets its driver far sooner after its start than this.
 const UNDRIVEN: Duration = Duration::from_mins(1);
@@ -64,33 +64,12 @@ impl Story {
     }
 }
 
-impl Store {
+impl Reader {
     /// One call.
     pub async fn story(&self, id: CallId) -> Result<Option<Story>> {
         self.read(move |view| {
             let sql = format!("SELECT {CALL} FROM calls WHERE id = ?1");
-            Ok(stories(view, view.db.all(&sql, &[&id], load::call)?)?.pop())
-        })
-        .await
-    }
-
-    /// What came of a call that is over, for its agent.
-    pub async fn output(&self, call: &Call) -> Result<Screened<Conclusion>> {
-        self.conclusion(call).await.map(Screened::stored)
-    }
-
-    /// What came of a call that is over.
-    pub async fn conclusion(&self, call: &Call) -> Result<Conclusion> {
-        let record = call.last_record;
-        self.read(move |view| {
-            if let Some(note) = view.payload(record, "note")? {
-                return Ok(Conclusion::Note(note.read()));
-            }
-            if let Some(result) = view.payload(record, "result")?.and_then(|it| it.as_object()) {
-                return Ok(Conclusion::Reply(Ok(result)));
-            }
-            let error = view.payload(record, "error")?.and_then(|it| it.read());
-            Ok(error.map_or(Conclusion::Note(None), |error| Conclusion::Reply(Err(error))))
+            Ok(stories(view, view.db.all(&sql, &[&id])?)?.pop())
         })
         .await
     }
@@ -117,12 +96,38 @@ impl Store {
         .await
     }
 
+    /// The grants whose time is not up, the newest first.
+    pub async fn grants(&self) -> Result<Vec<StandingGrant>> {
+        let sql = format!("SELECT {GRANT} FROM grants ORDER BY id DESC");
+        let mut grants: Vec<StandingGrant> = self.all(&sql, &[]).await?;
+        grants.retain(|grant| grant.is_live(Timestamp::now()));
+        Ok(grants)
+    }
+}
+
+impl Store {
+    /// What came of a call that is over, for its agent.
+    pub async fn output(&self, call: &Call) -> Result<Screened<Conclusion>> {
+        let record = call.last_record;
+        self.read(move |view| conclusion(view, record)).await.map(Screened::stored)
+    }
+
     /// Some of the calls that wait although their time is up.
     pub async fn overdue(&self) -> Result<Vec<CallId>> {
         let sql = "SELECT call FROM holds WHERE expires <= ?1 LIMIT 1000";
-        self.read(move |view| view.db.all(sql, &[&Timestamp::now()], |row| row.take())).await
+        self.all(sql, &[&Timestamp::now()]).await
     }
+}
 
+impl AuditReader {
+    /// What came of a call that is over.
+    pub async fn conclusion(&self, call: &Call) -> Result<Conclusion> {
+        let record = call.last_record;
+        self.read(move |view| conclusion(view, record)).await
+    }
+}
+
+impl Replicas {
     /// The unfinished calls whose replica is gone. With them come those that this replica started
     /// long ago, since a commit whose answer was lost has started a call that nobody drives.
     pub async fn unattended(&self) -> Result<Vec<Call>> {
@@ -131,18 +136,21 @@ impl Store {
                  (lease <> ?1 AND lease NOT IN (SELECT id FROM leases))
                  OR (lease = ?1 AND state = 'started' AND updated < ?2))"
         );
-        let replica = self.writer.shared.replica.clone();
+        let replica = &self.writer.shared.replica;
         let long_ago = Timestamp::now().checked_sub(UNDRIVEN).unwrap_or(Timestamp::MIN);
-        self.read(move |view| view.db.all(&sql, &[&replica, &long_ago], load::call)).await
+        self.all(&sql, &[replica, &long_ago]).await
     }
+}
 
-    /// The grants whose time is not up, the newest first.
-    pub async fn grants(&self) -> Result<Vec<StandingGrant>> {
-        let sql = format!("SELECT {GRANT} FROM grants ORDER BY id DESC");
-        let mut grants = self.read(move |view| view.db.all(&sql, &[], load::grant)).await?;
-        grants.retain(|grant| grant.is_live(Timestamp::now()));
-        Ok(grants)
+fn conclusion(view: View<'_>, record: u64) -> Result<Conclusion> {
+    if let Some(note) = view.payload(record, "note")? {
+        return Ok(Conclusion::Note(note.read()));
     }
+    if let Some(result) = view.payload(record, "result")?.and_then(|it| it.as_object()) {
+        return Ok(Conclusion::Reply(Ok(result)));
+    }
+    let error = view.payload(record, "error")?.and_then(|it| it.read());
+    Ok(error.map_or(Conclusion::Note(None), |error| Conclusion::Reply(Err(error))))
 }
 
 impl CallFilter {
@@ -168,7 +176,7 @@ impl CallFilter {
         if self.tasks {
             sql += " AND (task_until IS NOT NULL OR server_task IS NOT NULL)";
         }
-        view.db.all(&(sql + " ORDER BY id DESC LIMIT ?2"), &params, load::call)
+        view.db.all(&(sql + " ORDER BY id DESC LIMIT ?2"), &params)
     }
 }
 

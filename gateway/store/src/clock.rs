@@ -9,22 +9,15 @@ use lockgate_policy::Ask;
 
 use crate::sql::AsJson;
 use crate::tx::Tx;
-use crate::{Result, Store};
+use crate::{Result, Upkeep};
 
-impl Store {
+impl Upkeep {
     /// A clock that moves by less is only being adjusted, or is another replica's.
     pub const CLOCK_SLACK: Duration = Duration::from_mins(1);
 
     /// Removes the grants, console sessions and sign-in links whose time is up.
     pub async fn drop_lapsed(&self) -> Result<()> {
-        self.write(|tx| {
-            let now = tx.now;
-            for table in ["grants", "sign_ins", "sign_in_links"] {
-                tx.execute(&format!("DELETE FROM {table} WHERE expires <= ?1"), &[&now])?;
-            }
-            Ok(())
-        })
-        .await
+        self.write(|tx| tx.drop_expired(&["grants", "sign_ins", "sign_in_links"])).await
     }
 
     /// Has the holds, grants and charges that date from the future count from now. Doing so again,
@@ -33,9 +26,7 @@ impl Store {
         // This reads every charge, which must keep no call waiting.
         let sql = "SELECT DISTINCT budget, owner FROM charges WHERE time > ?1";
         let future = Timestamp::now().checked_add(Self::CLOCK_SLACK).unwrap_or(Timestamp::MAX);
-        let spenders =
-            self.read(move |view| view.db.all(sql, &[&future], |it| Ok((it.take()?, it.take()?))));
-        let spenders: Vec<(String, String)> = spenders.await?;
+        let spenders: Vec<(String, String)> = self.all(sql, &[&future]).await?;
         self.write(move |tx| {
             spenders.iter().try_for_each(|(budget, owner)| redate_charges(tx, budget, owner))?;
             redate_grants(tx)?;
@@ -48,26 +39,23 @@ impl Store {
 /// A charge holds the total so far, so the latest stands for all.
 fn redate_charges(tx: &mut Tx<'_>, budget: &str, owner: &str) -> Result<()> {
     const AHEAD: &str = "FROM charges WHERE budget = ?1 AND owner = ?2 AND time >= ?3";
-    let now = tx.now;
     let sql = format!("SELECT total {AHEAD} ORDER BY time DESC LIMIT 1");
-    let Some(total) = tx.db.value::<i64>(&sql, &[&budget, &owner, &now])? else { return Ok(()) };
-    tx.execute(&format!("DELETE {AHEAD}"), &[&budget, &owner, &now])?;
+    let Some(total) = tx.db.one::<i64>(&sql, &[&budget, &owner, &tx.now])? else { return Ok(()) };
+    tx.execute(&format!("DELETE {AHEAD}"), &[&budget, &owner, &tx.now])?;
     let sql = "INSERT INTO charges VALUES (?1, ?2, ?3, ?4)";
-    tx.execute(sql, &[&budget, &owner, &now, &total]).map(drop)
+    tx.execute(sql, &[&budget, &owner, &tx.now, &total]).map(drop)
 }
 
 fn redate_grants(tx: &mut Tx<'_>) -> Result<()> {
-    let (now, future) = (tx.now, tx.after(Store::CLOCK_SLACK));
     let sql = "UPDATE grants SET expires = expires - created + ?1, created = ?1 WHERE created > ?2";
-    tx.execute(sql, &[&now, &future]).map(drop)
+    tx.execute(sql, &[&tx.now, &tx.after(Upkeep::CLOCK_SLACK)]).map(drop)
 }
 
 fn redate_holds(tx: &mut Tx<'_>) -> Result<()> {
     let sql = "SELECT call, asks FROM holds JOIN calls ON calls.id = holds.call
                WHERE expires IS NOT NULL AND updated > ?1";
-    let future = tx.after(Store::CLOCK_SLACK);
-    let holds: Vec<(String, AsJson<Vec<Ask>>)> =
-        tx.db.all(sql, &[&future], |row| Ok((row.take()?, row.take()?)))?;
+    let future = tx.after(Upkeep::CLOCK_SLACK);
+    let holds: Vec<(String, AsJson<Vec<Ask>>)> = tx.db.all(sql, &[&future])?;
     for (call, AsJson(asks)) in holds {
         let latest = tx.after(Hold::patience(&asks));
         let sql = "UPDATE holds SET expires = ?2 WHERE call = ?1 AND expires > ?2";

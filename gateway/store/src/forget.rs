@@ -9,7 +9,7 @@ use lockgate_core::{Call, CallId};
 
 use crate::Result;
 use crate::sql::ToValue;
-use crate::state::load::{self, CALL};
+use crate::state::load::CALL;
 use crate::tx::{Tx, View};
 
 /// How long after its end a call's working copies stay, for a request that is about to read them.
@@ -26,7 +26,7 @@ pub(crate) fn unfinished(
 ) -> Result<(u64, u64)> {
     let (mut withdrawn, mut running) = (0, 0);
     let sql = format!("SELECT {CALL} FROM calls WHERE unfinished = 1");
-    for call in tx.db.all(&sql, &[], load::call)? {
+    for call in tx.db.all::<Call>(&sql, &[])? {
         let view = **tx;
         let covers = |index| view.entry(index).map(|entry| scope.covers(&entry.record));
         let whole = covers(call.first_record)?;
@@ -47,7 +47,7 @@ pub(crate) fn ended_since_erasure(tx: &mut Tx<'_>) -> Result<Vec<(String, Option
     let sql = "DELETE FROM erase_at_end WHERE NOT EXISTS (
                    SELECT 1 FROM calls WHERE id = erase_at_end.call AND unfinished = 1)
                RETURNING call, actor";
-    tx.db.all(sql, &[], |row| Ok((row.take()?, row.take()?)))
+    tx.db.all(sql, &[])
 }
 
 /// Removes all but the log's payloads that could confirm a guess at what is in `scope`.
@@ -95,8 +95,7 @@ pub(crate) fn traces(tx: &mut Tx<'_>, scope: &Erasure) -> Result<()> {
 
 /// Notes what is about to be lost with the fingerprints of the finished calls that meet `condition`.
 fn note_repeats(tx: &mut Tx<'_>, condition: &str, value: &dyn ToValue) -> Result<()> {
-    let now = tx.now;
-    tx.execute("DELETE FROM erased_repeats WHERE expires <= ?1", &[&now])?;
+    tx.drop_expired(&["erased_repeats"])?;
     let greater = |column| {
         format!(
             "{column} = CASE WHEN excluded.{column} > erased_repeats.{column}
@@ -122,8 +121,7 @@ fn note_repeats(tx: &mut Tx<'_>, condition: &str, value: &dyn ToValue) -> Result
 
 /// Drops what is kept for calls that nobody can still ask about.
 pub(crate) fn uncollected(tx: &mut Tx<'_>) -> Result<()> {
-    let now = tx.now;
-    tx.execute("DELETE FROM idempotency WHERE expires <= ?1", &[&now])?;
+    tx.drop_expired(&["idempotency"])?;
     let sql = "UPDATE calls SET open = 0 WHERE open = 1 AND unfinished = 0 AND updated <= ?1";
     tx.execute(sql, &[&tx.before(Call::COLLECT_WITHIN)])?;
     let sql = "DELETE FROM working_copies WHERE NOT EXISTS (
@@ -131,7 +129,7 @@ pub(crate) fn uncollected(tx: &mut Tx<'_>) -> Result<()> {
             unfinished = 1 OR updated > ?2 OR open = 1 OR task_until > ?1
             OR EXISTS (SELECT 1 FROM idempotency WHERE call = calls.id AND expires > ?1)
             OR EXISTS (SELECT 1 FROM repeats WHERE call = calls.id AND once_until > ?1)))";
-    tx.execute(sql, &[&now, &tx.before(GRACE)]).map(drop)
+    tx.execute(sql, &[&tx.now, &tx.before(GRACE)]).map(drop)
 }
 
 /// The first record of the oldest call whose payloads may still be asked for, and that call.
@@ -144,7 +142,7 @@ pub(crate) fn oldest_needed(view: View<'_>) -> Result<Option<(u64, CallId)>> {
                    UNION ALL SELECT call FROM idempotency WHERE expires > ?1
                    UNION ALL SELECT call FROM repeats WHERE once_until > ?1)
                ORDER BY first_record LIMIT 1";
-    view.db.one(sql, &[&Timestamp::now()], |row| Ok((row.take()?, row.take()?)))
+    view.db.one(sql, &[&Timestamp::now()])
 }
 
 /// Drops what policy remembers of ended runs that began before record `size`, and what has expired.
@@ -158,10 +156,7 @@ pub(crate) fn spent_memory(tx: &mut Tx<'_>, size: u64) -> Result<()> {
         let sql = format!("DELETE FROM {table} WHERE owner IN (SELECT 'run:' || id {ended})");
         tx.execute(&sql, &[&size])?;
     }
-    let now = tx.now;
-    for table in ["idempotency", "labels", "grants", "erased_repeats"] {
-        tx.execute(&format!("DELETE FROM {table} WHERE expires <= ?1"), &[&now])?;
-    }
+    tx.drop_expired(&["idempotency", "labels", "grants", "erased_repeats"])?;
     let sql = "DELETE FROM repeats WHERE started = 0
                AND EXISTS (SELECT 1 FROM calls WHERE id = repeats.call AND last_record < ?1)";
     tx.execute(sql, &[&size]).map(drop)
@@ -177,7 +172,7 @@ pub(crate) fn archived_calls(
 ) -> Result<Option<String>> {
     let sql =
         "SELECT max(id) FROM (SELECT id FROM calls WHERE id > ?1 ORDER BY id LIMIT ?2) AS next";
-    let Some(last) = tx.db.value::<Option<String>>(sql, &[&after, &limit])?.flatten() else {
+    let Some(last) = tx.db.one::<Option<String>>(sql, &[&after, &limit])?.flatten() else {
         return Ok(None);
     };
     let spent = "FROM calls WHERE id > ?1 AND id <= ?2 AND last_record < ?3 AND unfinished = 0

@@ -2,7 +2,7 @@
 
 use lockgate_audit::Event;
 
-use crate::{CallState, Result, Store, log};
+use crate::{CallState, Reader, Result, log};
 
 /// The work that is outstanding, on all replicas.
 #[derive(Debug)]
@@ -13,19 +13,18 @@ pub struct Backlog {
     pub deliveries: Vec<(String, u64)>,
 }
 
-impl Store {
+impl Reader {
     /// The work that is outstanding now.
     pub async fn backlog(&self) -> Result<Backlog> {
         self.read(|view| {
             let count = |state: CallState| {
                 let sql = "SELECT count(*) FROM calls WHERE unfinished = 1 AND state = ?1";
-                Ok((state, view.db.value(sql, &[&state])?.unwrap_or_default()))
+                Ok((state, view.db.one(sql, &[&state])?.unwrap_or_default()))
             };
             let states = [CallState::Held, CallState::Approved, CallState::Started];
             let size = log::frontier(view)?.size();
-            let deliveries = view.db.all("SELECT reader, next FROM cursors", &[], |row| {
-                Ok((row.take()?, size.saturating_sub(row.take()?)))
-            })?;
+            let sql = "SELECT reader, CASE WHEN next < ?1 THEN ?1 - next ELSE 0 END FROM cursors";
+            let deliveries = view.db.all(sql, &[&size])?;
             Ok(Backlog { calls: states.into_iter().map(count).collect::<Result<_>>()?, deliveries })
         })
         .await

@@ -6,11 +6,8 @@ use lockgate_config::KeyKind;
 use lockgate_wire::Json;
 use serde::{Deserialize, Serialize};
 
-use crate::Sealed;
-use crate::sql::{AsJson, Row};
-use crate::{Result, Store};
-
-const SELECT: &str = "SELECT name, kind, roles, person, require_run, created, revoked FROM keys";
+use crate::sql::{AsJson, Params, from_row};
+use crate::{Principals, Result, Sealed};
 
 /// What is known of a key, its secret aside.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,6 +35,17 @@ pub struct Key {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct KeyHash(Digest);
 
+/// Which keys are wanted.
+#[derive(Debug, Clone, Copy)]
+pub enum KeyFilter<'a> {
+    /// Every key, revoked ones too.
+    All,
+    /// The key with this name, revoked or not.
+    Named(&'a str),
+    /// The key in force that has this hash.
+    InForce(KeyHash),
+}
+
 impl KeyHash {
     /// The hash of `secret`.
     pub fn of(secret: &str) -> Self {
@@ -52,7 +60,7 @@ impl Key {
     }
 }
 
-impl Store {
+impl Principals {
     /// Adds a key, and returns it as stored; none if its name is taken.
     pub async fn create_key(&self, key: Key, hash: KeyHash, actor: String) -> Result<Option<Key>> {
         self.write(move |tx| {
@@ -60,8 +68,8 @@ impl Store {
             let Key { name, kind, roles, user, require_run, created, .. } = &key;
             let sql =
                 "INSERT INTO keys VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL) ON CONFLICT DO NOTHING";
-            if tx
-                .execute(sql, &[name, &hash.0, kind, &AsJson(roles), user, require_run, created])?
+            let roles_json = AsJson(roles);
+            if tx.execute(sql, &[name, &hash.0, kind, &roles_json, user, require_run, created])?
                 == 0
             {
                 return Ok(None);
@@ -80,9 +88,8 @@ impl Store {
     /// Revokes a key, and returns whether there was one in force with that name.
     pub async fn revoke_key(&self, name: String, actor: String) -> Result<bool> {
         self.write(move |tx| {
-            let (sql, now) =
-                ("UPDATE keys SET revoked = ?2 WHERE name = ?1 AND revoked IS NULL", tx.now);
-            let revoked = tx.execute(sql, &[&name, &now])? > 0;
+            let sql = "UPDATE keys SET revoked = ?2 WHERE name = ?1 AND revoked IS NULL";
+            let revoked = tx.execute(sql, &[&name, &tx.now])? > 0;
             if revoked {
                 let principal = Some(format!("key:{name}"));
                 tx.append(Record { principal, ..tx.record_by(&actor, Event::KeyRevoked) }, &[])?;
@@ -92,32 +99,16 @@ impl Store {
         .await
     }
 
-    /// The key in force that has this hash.
-    pub async fn key_by_hash(&self, hash: KeyHash) -> Result<Option<Key>> {
-        let sql = format!("{SELECT} WHERE hash = ?1 AND revoked IS NULL");
-        self.read(move |view| view.db.one(&sql, &[&hash.0], key)).await
-    }
-
-    /// The key with this name, revoked or not.
-    pub async fn key_by_name(&self, name: String) -> Result<Option<Key>> {
-        self.read(move |view| view.db.one(&format!("{SELECT} WHERE name = ?1"), &[&name], key))
-            .await
-    }
-
-    /// Every key, revoked ones too.
-    pub async fn keys(&self) -> Result<Vec<Key>> {
-        self.read(|view| view.db.all(&format!("{SELECT} ORDER BY name"), &[], key)).await
+    /// The keys that match, by name.
+    pub async fn keys(&self, filter: KeyFilter<'_>) -> Result<Vec<Key>> {
+        let (clause, params): (_, Params<'_>) = match &filter {
+            KeyFilter::All => ("ORDER BY name", &[]),
+            KeyFilter::Named(name) => ("WHERE name = ?1", &[name]),
+            KeyFilter::InForce(hash) => ("WHERE hash = ?1 AND revoked IS NULL", &[&hash.0]),
+        };
+        let columns = "name, kind, roles, person, require_run, created, revoked";
+        self.all(&format!("SELECT {columns} FROM keys {clause}"), params).await
     }
 }
 
-fn key(row: &mut Row<'_>) -> Result<Key> {
-    Ok(Key {
-        name: row.take()?,
-        kind: row.take()?,
-        roles: row.take::<AsJson<_>>()?.0,
-        user: row.take()?,
-        require_run: row.take()?,
-        created: row.take()?,
-        revoked: row.take()?,
-    })
-}
+from_row! { Key { name, kind, roles as AsJson, user, require_run, created, revoked } }

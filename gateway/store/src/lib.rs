@@ -6,6 +6,7 @@
 //! knows a transport or an MCP revision.
 
 mod accounts;
+mod backend;
 mod backup;
 mod calls;
 mod clock;
@@ -40,18 +41,23 @@ pub use backup::{BackupError, Restored, back_up, restore};
 pub use calls::{CallFilter, Story};
 pub use error::Error;
 pub use gauges::Backlog;
-pub use keys::{Key, KeyHash};
-use lockgate_core::{CallId, CallState, Sealed, Vault};
+pub use keys::{Key, KeyFilter, KeyHash};
+pub use lockgate_core::Vault;
+use lockgate_core::{CallId, CallState, Sealed};
 pub use log::{Archivable, ArchiveRefusal, Entry, Erased, LogFilter, Period, Verification};
 pub use memory::RunMemory;
 pub use open::{Access, OFFLINE_ACTOR};
 pub use page::{Page, Paging};
 pub use pins::{Pin, PinState, Sighting};
 pub use principals::SeenPrincipal;
+pub use relocate::relocate;
 pub use replicas::Signal;
 pub use sign_ins::{SessionSecrets, SignIn, SignInMethod};
 pub use statistics::{Measure, Statistics};
-pub use store::Store;
+pub use store::{
+    AuditReader, ConnectedAccounts, LogFeed, Pins, Principals, Reader, Recorder, Replicas,
+    Sessions, SignIns, Store, Upkeep,
+};
 pub use watch::Watch;
 pub use writer::{Submitted, Urgency};
 

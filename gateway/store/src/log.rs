@@ -29,9 +29,9 @@ pub use verify::Verification;
 
 use crate::sql::Connection;
 use crate::tx::View;
-use crate::{Result, Sealed, Store, Vault};
+use crate::{Recorder, Result, Sealed, Vault};
 
-impl Store {
+impl Recorder {
     /// Logs something that changes no other state, such as a start. The record gets the time of
     /// its transaction.
     pub async fn log(&self, record: Record, payloads: &[(&'static str, &Json)]) -> Result<u64> {
@@ -56,7 +56,7 @@ pub(crate) fn begin(db: &dyn Connection, vault: &Vault) -> Result<()> {
 
 /// The indexes of the records that are committed and have not been archived.
 fn stored(view: View<'_>) -> Result<Range<u64>> {
-    let start = view.db.value::<u64>("SELECT coalesce(max(size), 0) FROM archives", &[])?;
+    let start = view.db.one::<u64>("SELECT coalesce(max(size), 0) FROM archives", &[])?;
     let end = frontier(view)?.size();
     Ok(start.unwrap_or_default().min(end)..end)
 }

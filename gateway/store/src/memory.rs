@@ -8,7 +8,7 @@ use lockgate_policy::{BudgetSummary, Per, Tallies};
 
 use crate::state::load::{self, RUN};
 use crate::tx::View;
-use crate::{Page, Paging, Result, Store};
+use crate::{Page, Paging, Reader, Result, Store};
 
 /// A run, with all that policy remembers of it.
 #[derive(Debug, Clone)]
@@ -26,6 +26,14 @@ pub struct RunMemory {
 }
 
 impl Store {
+    /// The id of the principal's run that now has this name.
+    pub async fn run_id(&self, principal: String, name: String) -> Result<Option<i64>> {
+        let sql = "SELECT id FROM runs WHERE principal = ?1 AND name = ?2 AND ended IS NULL";
+        self.one(sql, &[&principal, &name]).await
+    }
+}
+
+impl Reader {
     /// Runs, the newest first: all, or those of a principal or with a name.
     pub async fn runs(
         &self,
@@ -40,8 +48,7 @@ impl Store {
         );
         self.read_latest(move |view| {
             let limit = paging.size() + 1;
-            let runs =
-                view.db.all(&sql, &[&paging.below(), &principal, &name, &limit], load::run)?;
+            let runs = view.db.all(&sql, &[&paging.below(), &principal, &name, &limit])?;
             let runs = runs.into_iter().map(|run| recall(view, run)).collect::<Result<_>>()?;
             Ok(paging.page(runs, |memory| memory.run.id.to_string()))
         })
@@ -51,14 +58,10 @@ impl Store {
     /// One run.
     pub async fn run_by_id(&self, id: i64) -> Result<Option<RunMemory>> {
         let sql = format!("SELECT {RUN} FROM runs WHERE id = ?1");
-        self.read_latest(move |view| view.db.one(&sql, &[&id], |row| recall(view, load::run(row)?)))
-            .await
-    }
-
-    /// The id of the principal's run that now has this name.
-    pub async fn run_id(&self, principal: String, name: String) -> Result<Option<i64>> {
-        let sql = "SELECT id FROM runs WHERE principal = ?1 AND name = ?2 AND ended IS NULL";
-        self.read(move |view| view.db.value(sql, &[&principal, &name])).await
+        self.read_latest(move |view| {
+            view.db.one(&sql, &[&id])?.map(|run| recall(view, run)).transpose()
+        })
+        .await
     }
 
     /// The stops in force.
@@ -75,19 +78,17 @@ impl Store {
                 (SELECT total FROM charges WHERE budget = ?1 AND owner = spenders.owner AND time <= ?2
                  ORDER BY time DESC LIMIT 1)
             FROM (SELECT DISTINCT owner FROM charges WHERE budget = ?1 AND time > ?2) AS spenders";
-        self.read(move |view| {
-            let mut spenders =
-                view.db.all(sql, &[&budget.name, &since.unwrap_or_default()], |row| {
-                    let owner: String = row.take()?;
-                    let total: i64 = row.take()?;
-                    Ok((owner, total.wrapping_sub(row.take::<Option<i64>>()?.unwrap_or_default())))
-                })?;
+        let totals: Vec<(String, (i64, Option<i64>))> =
+            self.all(sql, &[&budget.name, &since.unwrap_or_default()]).await?;
+        let mut spenders = Vec::new();
+        for (owner, (total, before)) in totals {
             // An earlier policy may have shared the budget otherwise.
-            spenders.retain(|(owner, _)| sharing(owner) == budget.per);
-            spenders.sort_by_key(|(_, spent)| Reverse(*spent));
-            Ok(spenders)
-        })
-        .await
+            if sharing(&owner) == budget.per {
+                spenders.push((owner, total.wrapping_sub(before.unwrap_or_default())));
+            }
+        }
+        spenders.sort_by_key(|(_, spent)| Reverse(*spent));
+        Ok(spenders)
     }
 }
 
@@ -97,7 +98,7 @@ fn recall(view: View<'_>, mut run: Run) -> Result<RunMemory> {
         Ok::<_, crate::Error>(labels.filter(|label| label.is_live(Timestamp::now())).collect())
     };
     let sql = "SELECT created FROM calls WHERE run = ?1 ORDER BY id DESC LIMIT 1";
-    run.last_call = run.last_call.max(view.db.value(sql, &[&run.id])?.unwrap_or_default());
+    run.last_call = run.last_call.max(view.db.one(sql, &[&run.id])?.unwrap_or_default());
     Ok(RunMemory {
         stopped: load::stops(view.db)?.has(&StopTarget::Run(run.id)),
         labels: labels(Owner::Run(run.id))?,

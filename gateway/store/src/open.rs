@@ -9,8 +9,9 @@ use std::thread;
 
 use lockgate_config::{ExposeSecret, StoreConfig};
 
+use crate::backend::Backend;
 use crate::relocate::MOVED;
-use crate::sql::{Address, Connection, Database, InPlace, Postgres, Readers, Sqlite};
+use crate::sql::{Address, Connection, Database, Sqlite};
 use crate::watch::Watchers;
 use crate::writer::Writer;
 use crate::{Error, Result, Store, Vault, log, replicas, rotation};
@@ -51,28 +52,27 @@ impl Store {
         let vault = opened.vault.clone();
 
         let replica: Arc<str> = hex::encode(rand::random::<[u8; 8]>()).into();
-        let watchers = Watchers::new(database.is_shared());
+        let watchers = Arc::new(Watchers::new(database.is_shared()));
         if database.is_shared() && access == Access::Serve {
             replicas::listen(database.clone(), replica.clone(), &vault, watchers.clone())
                 .map_err(Error::file(&config.data_dir))?;
         }
         let writer = Writer::start(opened, replica, watchers.clone());
-        let writer = Arc::new(writer.map_err(Error::file(&config.data_dir))?);
-        let readers = Arc::new(Readers::new(database));
-        Ok(Self { writer, readers, vault, watchers, housework: Arc::default() })
+        let writer = writer.map_err(Error::file(&config.data_dir))?;
+        Ok(Self::new(Backend::new(database, writer, vault, watchers).into()))
     }
 }
 
 impl Opened {
     pub(crate) fn new(config: &StoreConfig, access: Access) -> Result<Self> {
-        let (database, lock) = match postgres(config)? {
-            Some(postgres) => (postgres, None),
+        let (database, lock): (Arc<dyn Database>, _) = match &config.url {
+            Some(url) => (Arc::new(Address::parse(url, config.ca_file.as_deref())?), None),
             None => sqlite(config, access)?,
         };
         let connection = database.connect()?;
         connection.migrate()?;
         connection.begin_write()?;
-        if connection.value::<i64>("SELECT 1 FROM settings WHERE name = ?1", &[&MOVED])?.is_some() {
+        if connection.setting(MOVED)?.is_some() {
             return Err(Error::Moved(config.data_dir.clone()));
         }
         let vault = Arc::new(unlock(&*connection, config, access)?);
@@ -82,16 +82,10 @@ impl Opened {
     }
 }
 
-pub(crate) fn postgres(config: &StoreConfig) -> Result<Option<Arc<dyn Database>>> {
-    let Some(url) = &config.url else { return Ok(None) };
-    let address = Address::parse(url, config.ca_file.as_deref())?;
-    Ok(Some(Arc::new(Postgres(Arc::new(address)))))
-}
-
 fn sqlite(config: &StoreConfig, access: Access) -> Result<(Arc<dyn Database>, Option<File>)> {
-    let (folder, path) = (&config.data_dir, config.data_dir.join(DATABASE));
-    let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
-    made.map_err(Error::file(folder))?;
+    let folder = &config.data_dir;
+    let path = folder.join(DATABASE);
+    make_data_dir(folder)?;
     let lock = (access == Access::Serve).then(|| lock(folder)).transpose()?;
     // A secret and a journal are only ever made after the database's first page.
     let has_content = |path: &Path| fs::metadata(path).is_ok_and(|file| file.len() > 0);
@@ -103,7 +97,11 @@ fn sqlite(config: &StoreConfig, access: Access) -> Result<(Arc<dyn Database>, Op
     if !path.exists() {
         private_file(&path)?;
     }
-    Ok((Arc::new(InPlace::new(Sqlite(path))), lock))
+    Ok((Arc::new(Sqlite::new(path)), lock))
+}
+
+pub(crate) fn make_data_dir(folder: &Path) -> Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(Error::file(folder))
 }
 
 pub(crate) fn private_file(path: &Path) -> Result<File> {
@@ -124,29 +122,24 @@ pub(crate) fn lock(folder: &Path) -> Result<File> {
 fn unlock(db: &dyn Connection, config: &StoreConfig, access: Access) -> Result<Vault> {
     let path = config.data_dir.join(SECRET);
     let configured = config.secret.as_ref().map(|it| Vault::new(it.expose_secret().as_bytes()));
-    let on_disk = || match fs::read_to_string(&path) {
-        Ok(secret) => Ok(Some(Vault::new(secret.trim().as_bytes()))),
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
-        Err(cause) => Err(Error::file(&path)(cause)),
-    };
-    let wrap = |secret: &Vault, root: &[u8]| {
-        let sql =
-            "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2";
-        db.execute(sql, &[&ROOT_KEY, &secret.seal(ROOT_KEY, &[root])]).map(|_| Vault::new(root))
+    let wrap = |secret: Vault, root: &[u8]| {
+        db.set(ROOT_KEY, secret.seal(ROOT_KEY, &[root])).map(|()| Vault::new(root))
     };
 
-    let wrapped =
-        db.value::<Vec<u8>>("SELECT value FROM settings WHERE name = ?1", &[&ROOT_KEY])?;
-    let Some(wrapped) = wrapped else {
+    let Some(wrapped) = db.setting(ROOT_KEY)? else {
         let secret = configured.map_or_else(|| make_secret(&path), Ok)?;
-        return wrap(&secret, &rand::random::<[u8; 32]>());
+        return wrap(secret, &rand::random::<[u8; 32]>());
     };
     if let Some(vault) = rotation::unlock(db, config, access, &wrapped)? {
         return Ok(vault);
     }
-    let root = on_disk()?.and_then(|it| it.open(ROOT_KEY, wrapped)).ok_or(Error::WrongSecret)?;
+    let on_disk = match fs::read_to_string(&path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Err(Error::WrongSecret),
+        read => Vault::new(read.map_err(Error::file(&path))?.trim().as_bytes()),
+    };
+    let root = on_disk.open(ROOT_KEY, wrapped).ok_or(Error::WrongSecret)?;
     // A secret that was configured after the store was made takes over from the file.
-    configured.map_or_else(|| Ok(Vault::new(&root)), |secret| wrap(&secret, &root))
+    configured.map_or_else(|| Ok(Vault::new(&root)), |secret| wrap(secret, &root))
 }
 
 fn make_secret(path: &Path) -> Result<Vault> {

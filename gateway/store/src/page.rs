@@ -1,9 +1,7 @@
 //! Lists, a page at a time.
 
-use serde::{Deserialize, Serialize};
-
 /// Which page is wanted.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub struct Paging {
     /// The `next` of the page before.
     pub cursor: Option<String>,
@@ -12,7 +10,7 @@ pub struct Paging {
 }
 
 /// Some items of a list.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Page<T> {
     /// The items.
     pub items: Vec<T>,
@@ -43,12 +41,5 @@ impl<T> Page<T> {
     /// The same page of other items.
     pub fn map<U>(self, map: impl FnMut(T) -> U) -> Page<U> {
         Page { items: self.items.into_iter().map(map).collect(), next: self.next }
-    }
-}
-
-/// A whole list as its only page.
-impl<T> From<Vec<T>> for Page<T> {
-    fn from(items: Vec<T>) -> Self {
-        Self { items, next: None }
     }
 }

@@ -7,12 +7,13 @@ use lockgate_audit::{Digest, Event, Record};
 use lockgate_wire::Json;
 use serde::{Deserialize, Serialize};
 
-use crate::Sealed;
-use crate::sql::Row;
+use crate::sql::from_row;
 use crate::tx::Tx;
-use crate::{Result, Store};
+use crate::{Pins, Reader, Result, Sealed};
 
 const SELECT: &str = "SELECT server, tool, digest, definition, state, seen FROM pins";
+const SET_STATE: &str =
+    "UPDATE pins SET state = ?4 WHERE server = ?1 AND tool = ?2 AND digest = ?3";
 const ONE: &str = "WHERE server = ?1 AND tool = ?2 AND digest = ?3";
 /// A server that rewrites a tool at every request must not fill the disk. Beyond this many, a new
 /// definition takes the place of the oldest that waits, and leaves no record unless it is accepted.
@@ -71,7 +72,7 @@ impl PinState {
     }
 }
 
-impl Store {
+impl Pins {
     /// Notes what a server shows as its `part` (its tools, or its instructions), and returns the
     /// state of each definition. All is pinned the first time, or if changes are followed.
     pub async fn sight(
@@ -101,32 +102,29 @@ impl Store {
     ) -> Result<bool> {
         self.write(move |tx| {
             let sql = format!("{SELECT} {ONE}");
-            let Some(pin) = tx.db.one(&sql, &[&server, &tool, &digest], pin)? else {
+            let Some(pin) = tx.db.one::<Pin>(&sql, &[&server, &tool, &digest])? else {
                 return Ok(false);
             };
-            set_state(tx, &server, &tool, digest, PinState::Accepted)?;
+            tx.execute(SET_STATE, &[&server, &tool, &digest, &PinState::Accepted])?;
             let record = about(tx.record_by(&actor, Event::ToolAccepted), &server, &tool, digest);
             let definition = Sealed::new(tx.vault, "definition", &pin.definition);
             tx.append(record, &[definition]).map(|_| true)
         })
         .await
     }
+}
 
+impl Reader {
     /// Every definition, by server and tool, the oldest first.
     pub async fn pins(&self) -> Result<Vec<Pin>> {
         let sql = format!("{SELECT} ORDER BY server, tool, seen");
-        self.read_latest(move |view| view.db.all(&sql, &[], pin)).await
+        self.read_latest(move |view| view.db.all(&sql, &[])).await
     }
 
     /// One definition.
-    pub async fn pin(
-        &self,
-        server: Arc<str>,
-        tool: Arc<str>,
-        digest: Digest,
-    ) -> Result<Option<Pin>> {
+    pub async fn pin(&self, server: &str, tool: &str, digest: Digest) -> Result<Option<Pin>> {
         let sql = format!("{SELECT} {ONE}");
-        self.read(move |view| view.db.one(&sql, &[&server, &tool, &digest], pin)).await
+        self.one(&sql, &[&server, &tool, &digest]).await
     }
 }
 
@@ -139,15 +137,15 @@ fn sight(
     crowded: bool,
 ) -> Result<PinState> {
     let Sighting { tool, digest, definition } = sighting;
-    match tx.db.value(&format!("SELECT state FROM pins {ONE}"), &[&server, tool, digest])? {
+    match tx.db.one(&format!("SELECT state FROM pins {ONE}"), &[&server, tool, digest])? {
         Some(PinState::Pending) if if_new == PinState::Pinned => {
-            set_state(tx, server, tool, *digest, if_new)?;
+            tx.execute(SET_STATE, &[&server, tool, digest, &if_new])?;
         }
         Some(state) => return Ok(state),
         None => {
             let displaces = if_new == PinState::Pending && make_room(tx, server, tool)?;
-            let (sql, now) = ("INSERT INTO pins VALUES (?1, ?2, ?3, ?4, ?5, ?6)", tx.now);
-            tx.execute(sql, &[&server, tool, digest, definition, &if_new, &now])?;
+            let sql = "INSERT INTO pins VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+            tx.execute(sql, &[&server, tool, digest, definition, &if_new, &tx.now])?;
             if displaces || crowded {
                 return Ok(if_new);
             }
@@ -169,24 +167,14 @@ fn make_room(tx: &mut Tx<'_>, server: &str, tool: &str) -> Result<bool> {
 
 /// Returns whether as many of the server's definitions wait as may, and drops any older ones.
 fn thin_out(tx: &mut Tx<'_>, server: &str) -> Result<bool> {
-    let (pending, kept) = (PinState::Pending, MAX_PENDING_OF_SERVER - 1);
+    let pending = PinState::Pending;
     let sql = "SELECT seen FROM pins WHERE server = ?1 AND state = ?2
                ORDER BY seen DESC LIMIT 1 OFFSET ?3";
-    let oldest: Option<Timestamp> = tx.db.value(sql, &[&server, &pending, &kept])?;
+    let oldest: Option<Timestamp> =
+        tx.db.one(sql, &[&server, &pending, &(MAX_PENDING_OF_SERVER - 1)])?;
     let Some(oldest) = oldest else { return Ok(false) };
     let sql = "DELETE FROM pins WHERE server = ?1 AND state = ?2 AND seen < ?3";
     tx.execute(sql, &[&server, &pending, &oldest]).map(|_| true)
-}
-
-fn set_state(
-    tx: &mut Tx<'_>,
-    server: &str,
-    tool: &str,
-    digest: Digest,
-    state: PinState,
-) -> Result<()> {
-    let sql = format!("UPDATE pins SET state = ?4 {ONE}");
-    tx.execute(&sql, &[&server, &tool, &digest, &state]).map(drop)
 }
 
 fn about(record: Record, server: &str, tool: &str, digest: Digest) -> Record {
@@ -194,13 +182,4 @@ fn about(record: Record, server: &str, tool: &str, digest: Digest) -> Record {
     Record { server: Some(server.to_owned()), tool, definition: Some(digest), ..record }
 }
 
-fn pin(row: &mut Row<'_>) -> Result<Pin> {
-    Ok(Pin {
-        server: row.take()?,
-        tool: row.take()?,
-        digest: row.take()?,
-        definition: row.take()?,
-        state: row.take()?,
-        seen: row.take()?,
-    })
-}
+from_row! { Pin { server, tool, digest, definition, state, seen } }

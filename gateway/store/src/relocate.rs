@@ -2,54 +2,49 @@
 
 use lockgate_config::StoreConfig;
 
-use crate::open::{self, DATABASE, Opened};
-use crate::sql::{self, Connection, ToValue};
-use crate::{Access, Error, Result, Store};
+use crate::open::{DATABASE, Opened};
+use crate::sql::{self, Address, Connection, Database, Rows, borrowed};
+use crate::{Access, Error, Result};
 
 /// The setting that keeps a store from being served in two places, which would fork its log.
 pub(crate) const MOVED: &str = "moved";
 
-impl Store {
-    /// Copies the SQLite store in `data_dir` into the PostgreSQL database, which must be new, and
-    /// retires it. Returns the number of rows. It blocks, and must not be called on a runtime.
-    pub fn relocate(config: &StoreConfig) -> Result<u64> {
-        if !config.data_dir.join(DATABASE).exists() {
-            return Err(Error::Relocation("there is no SQLite store in data_dir"));
-        }
-        let postgres = open::postgres(config)?
-            .ok_or(Error::Relocation("set `store` to the PostgreSQL URL first"))?;
-        let to = postgres.connect()?;
-        to.migrate()?;
-        // Opening it wraps its root key in the configured secret, which the replicas will have.
-        let embedded = StoreConfig { url: None, ..config.clone() };
-        let Opened { connection: from, _lock, .. } = Opened::new(&embedded, Access::Serve)?;
-
-        from.begin_write()?;
-        to.begin_write()?;
-        if to.value::<i64>("SELECT 1 FROM settings LIMIT 1", &[])?.is_some() {
-            return Err(Error::Relocation(
-                "the PostgreSQL database holds a store already; use an empty one",
-            ));
-        }
-        let rows = sql::tables().map(|table| copy(table, &*from, &*to)).sum::<Result<u64>>()?;
-        to.execute("DELETE FROM payloads WHERE live = 0", &[])?;
-        from.execute("INSERT INTO settings VALUES (?1, ?2)", &[&MOVED, &Vec::new()])?;
-        to.commit()?;
-        from.commit().map(|()| rows)
+/// Copies the SQLite store in `data_dir` into the PostgreSQL database, which must be new, and
+/// retires it. Returns the number of rows. It blocks, and must not be called on a runtime.
+pub fn relocate(config: &StoreConfig) -> Result<u64> {
+    if !config.data_dir.join(DATABASE).exists() {
+        return Err(Error::Relocation("there is no SQLite store in data_dir"));
     }
+    let url =
+        config.url.as_ref().ok_or(Error::Relocation("set `store` to the PostgreSQL URL first"))?;
+    let to = Address::parse(url, config.ca_file.as_deref())?.connect()?;
+    to.migrate()?;
+    // Opening it wraps its root key in the configured secret, which the replicas will have.
+    let embedded = StoreConfig { url: None, ..config.clone() };
+    let Opened { connection: from, _lock, .. } = Opened::new(&embedded, Access::Serve)?;
+
+    from.begin_write()?;
+    to.begin_write()?;
+    if to.one::<i64>("SELECT 1 FROM settings LIMIT 1", &[])?.is_some() {
+        return Err(Error::Relocation(
+            "the PostgreSQL database holds a store already; use an empty one",
+        ));
+    }
+    let rows = sql::tables().map(|table| copy(table, &*from, &*to)).sum::<Result<u64>>()?;
+    to.execute("DELETE FROM payloads WHERE live = 0", &[])?;
+    from.set(MOVED, Vec::new())?;
+    to.commit()?;
+    from.commit().map(|()| rows)
 }
 
 fn copy(table: &str, from: &dyn Connection, to: &dyn Connection) -> Result<u64> {
     to.execute(&format!("DELETE FROM {table}"), &[])?;
     let mut rows = 0;
     from.scan(&format!("SELECT * FROM {table}"), &[], &mut |row| {
-        let values = row.values()?;
-        let places: Vec<_> = (1..=values.len()).map(|place| format!("?{place}")).collect();
-        let params: Vec<_> = values.iter().map(|value| value as &dyn ToValue).collect();
-        rows += to
-            .execute(&format!("INSERT INTO {table} VALUES ({})", places.join(", ")), &params)?
-            as u64;
-        Ok(())
+        let mut copy = Rows::default();
+        copy.push(&borrowed(&row.values()?));
+        rows += 1;
+        copy.execute(to, &format!("INSERT INTO {table} ?ROWS"))
     })?;
     Ok(rows)
 }

@@ -26,7 +26,8 @@ pub(crate) fn unlock(
     let previous = config.previous_secret.as_ref().map(key);
 
     if let Some(root) = secret.open(ROOT_KEY, wrapped.to_vec()) {
-        let (vault, sql) = (Vault::new(&root), "DELETE FROM settings WHERE name = ?1");
+        let vault = Vault::new(&root);
+        let sql = "DELETE FROM settings WHERE name = ?1";
         // A command's shell may merely lack the variable of the previous secret.
         let is_over = access == Access::Serve && previous.is_none();
         if is_over && db.execute(sql, &[&UNDER_PREVIOUS])? > 0 {
@@ -35,15 +36,13 @@ pub(crate) fn unlock(
         return Ok(Some(vault));
     }
     if let Some(root) = previous.and_then(|it| it.open(ROOT_KEY, wrapped.to_vec())) {
-        let sql =
-            "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2";
-        db.execute(sql, &[&UNDER_PREVIOUS, &wrapped.to_vec()])?;
-        db.execute(sql, &[&ROOT_KEY, &secret.seal(ROOT_KEY, &[&root])])?;
+        db.set(UNDER_PREVIOUS, wrapped.to_vec())?;
+        db.set(ROOT_KEY, secret.seal(ROOT_KEY, &[&root]))?;
         let vault = Vault::new(&root);
         record(View { db, vault: &vault }, Event::SecretRotated)?;
         return Ok(Some(vault));
     }
-    let older = db.value("SELECT value FROM settings WHERE name = ?1", &[&UNDER_PREVIOUS])?;
+    let older = db.setting(UNDER_PREVIOUS)?;
     Ok(older.and_then(|older| secret.open(ROOT_KEY, older)).map(|root| Vault::new(&root)))
 }
 

@@ -9,7 +9,10 @@ use jiff::Timestamp;
 use lockgate_audit::{Digest, Event};
 use lockgate_config::{ExposeSecret, SecretString};
 
-use crate::{Result, Store};
+use crate::sql::from_row;
+use crate::{Result, SignIns};
+
+const LINK: &str = "sign-in link";
 
 /// What a browser shows to use its session. Neither half is worth anything alone.
 #[derive(Debug, Clone)]
@@ -29,6 +32,8 @@ pub struct SignIn {
     pub expires: Timestamp,
 }
 
+from_row! { SignIn { principal, expires } }
+
 /// What a person signed in with.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SignInMethod {
@@ -40,7 +45,7 @@ pub enum SignInMethod {
     Sso,
 }
 
-impl Store {
+impl SignIns {
     /// Begins a session and records it. `key` is the principal's secret, if the config sets it.
     pub async fn sign_in(
         &self,
@@ -50,10 +55,11 @@ impl Store {
         life: Duration,
     ) -> Result<(SessionSecrets, SignIn)> {
         let secrets = SessionSecrets { cookie: fresh_secret(), proof: fresh_secret() };
-        let (id, key) = (self.session_id(&secrets), self.key_mark(key));
+        let id = self.session_id(&secrets);
+        let key = self.key_mark(key);
         self.write(move |tx| {
-            let (now, expires) = (tx.now, tx.after(life));
-            tx.execute("DELETE FROM sign_ins WHERE expires <= ?1", &[&now])?;
+            let expires = tx.after(life);
+            tx.drop_expired(&["sign_ins"])?;
             let sql = "INSERT INTO sign_ins VALUES (?1, ?2, ?3, ?4)";
             tx.execute(sql, &[&id, &principal, &key, &expires])?;
             let mut record = tx.record_by(&principal, Event::SignedIn);
@@ -71,16 +77,10 @@ impl Store {
         key_of: impl FnOnce(&str) -> Option<&'a SecretString>,
     ) -> Result<Option<SignIn>> {
         let id = self.session_id(secrets);
-        let found = self.read(move |view| {
-            let sql = "SELECT principal, expires, key FROM sign_ins WHERE id = ?1 AND expires > ?2";
-            view.db.one(sql, &[&id, &Timestamp::now()], |row| {
-                let session = SignIn { principal: row.take()?, expires: row.take()? };
-                Ok((session, row.take::<Option<Digest>>()?))
-            })
-        });
-        Ok(found.await?.and_then(|(session, key)| {
-            (key == self.key_mark(key_of(&session.principal))).then_some(session)
-        }))
+        let sql = "SELECT principal, expires, key FROM sign_ins WHERE id = ?1 AND expires > ?2";
+        let found: Option<(SignIn, _)> = self.one(sql, &[&id, &Timestamp::now()]).await?;
+        let Some((session, key)) = found else { return Ok(None) };
+        Ok((self.key_mark(key_of(&session.principal)) == key).then_some(session))
     }
 
     /// Ends a session, and records it if there was one.
@@ -88,7 +88,7 @@ impl Store {
         let id = self.session_id(secrets);
         self.write(move |tx| {
             let sql = "SELECT principal FROM sign_ins WHERE id = ?1";
-            let Some(principal) = tx.db.value::<String>(sql, &[&id])? else { return Ok(()) };
+            let Some(principal) = tx.db.one::<String>(sql, &[&id])? else { return Ok(()) };
             tx.execute("DELETE FROM sign_ins WHERE id = ?1", &[&id])?;
             let record = tx.record_by(&principal, Event::SignedOut);
             tx.append(record, &[]).map(drop)
@@ -99,10 +99,10 @@ impl Store {
     /// Makes the token of a link that signs `principal` in once, within `life`.
     pub async fn issue_link(&self, principal: String, life: Duration) -> Result<SecretString> {
         let token = fresh_secret();
-        let id = self.link_id(token.expose_secret());
+        let id = self.fingerprint(LINK, &[token.expose_secret()]);
         self.write(move |tx| {
-            let (now, expires) = (tx.now, tx.after(life));
-            tx.execute("DELETE FROM sign_in_links WHERE expires <= ?1", &[&now])?;
+            let expires = tx.after(life);
+            tx.drop_expired(&["sign_in_links"])?;
             let sql = "INSERT INTO sign_in_links VALUES (?1, ?2, ?3)";
             tx.execute(sql, &[&id, &principal, &expires]).map(|_| token)
         })
@@ -111,26 +111,22 @@ impl Store {
 
     /// Spends a link, and returns whose it was. Of any number of attempts, one at most succeeds.
     pub async fn spend_link(&self, token: &str) -> Result<Option<String>> {
-        let id = self.link_id(token);
+        let id = self.fingerprint(LINK, &[token]);
         let sql = "SELECT principal FROM sign_in_links WHERE id = ?1 AND expires > ?2";
         // A stranger's guess must not cost a turn of the writer.
-        let known = self.read(move |view| view.db.value::<String>(sql, &[&id, &Timestamp::now()]));
-        let Some(principal) = known.await? else { return Ok(None) };
+        let Some(principal) = self.one(sql, &[&id, &Timestamp::now()]).await? else {
+            return Ok(None);
+        };
         let sql = "DELETE FROM sign_in_links WHERE id = ?1";
         self.write(move |tx| Ok((tx.execute(sql, &[&id])? > 0).then_some(principal))).await
     }
 
     fn session_id(&self, SessionSecrets { cookie, proof }: &SessionSecrets) -> Digest {
-        let parts = [cookie, proof].map(|half| half.expose_secret().as_bytes());
-        self.vault.fingerprint("console session", &parts)
+        self.fingerprint("console session", &[cookie.expose_secret(), proof.expose_secret()])
     }
 
     fn key_mark(&self, key: Option<&SecretString>) -> Option<Digest> {
-        key.map(|key| self.vault.fingerprint("session's key", &[key.expose_secret().as_bytes()]))
-    }
-
-    fn link_id(&self, token: &str) -> Digest {
-        self.vault.fingerprint("sign-in link", &[token.as_bytes()])
+        key.map(|key| self.fingerprint("session's key", &[key.expose_secret()]))
     }
 }
 

@@ -1,7 +1,6 @@
 //! The little of a database that operations use. Their SQL is common to SQLite and PostgreSQL.
 
 mod erasing;
-mod in_place;
 mod postgres;
 mod rows;
 mod sqlite;
@@ -9,15 +8,11 @@ mod value;
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
 
-pub(crate) use in_place::InPlace;
-use parking_lot::Mutex;
-pub(crate) use postgres::{Address, Postgres};
+pub(crate) use postgres::Address;
 pub(crate) use rows::Rows;
 pub(crate) use sqlite::Sqlite;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-pub(crate) use value::{AsJson, FromValue, ToValue, Value};
+pub(crate) use value::{AsJson, FromValue, Spaced, ToValue, Value};
 
 use crate::{Error, Result};
 
@@ -129,93 +124,79 @@ impl<'a> Row<'a> {
 
     /// [`Self::take`] for a text, without a copy.
     pub(crate) fn text(&mut self) -> Result<Cow<'a, str>> {
-        let value = self.columns.column(self.read)?;
-        self.read += 1;
-        if let Value::Text(text) = value { Ok(text) } else { Err(Error::Damaged("a text")) }
+        let Value::Text(text) = self.next_value()? else { return Err(Error::Damaged("a text")) };
+        Ok(text)
     }
 
-    pub(crate) fn take<T: FromValue>(&mut self) -> Result<T> {
-        let value = self.columns.column(self.read)?;
+    pub(crate) fn take<T: FromRow>(&mut self) -> Result<T> {
+        T::from_row(self)
+    }
+
+    fn next_value(&mut self) -> Result<Value<'a>> {
         self.read += 1;
-        T::from_value(value).ok_or(Error::Damaged(std::any::type_name::<T>()))
+        self.columns.column(self.read - 1)
     }
 }
 
+/// What is read from one column, or from several in a row.
+pub(crate) trait FromRow: Sized {
+    fn from_row(row: &mut Row<'_>) -> Result<Self>;
+}
+
+impl<T: FromValue> FromRow for T {
+    fn from_row(row: &mut Row<'_>) -> Result<Self> {
+        T::from_value(row.next_value()?).ok_or(Error::Damaged(std::any::type_name::<T>()))
+    }
+}
+
+impl<A: FromRow, B: FromRow> FromRow for (A, B) {
+    fn from_row(row: &mut Row<'_>) -> Result<Self> {
+        Ok((row.take()?, row.take()?))
+    }
+}
+
+/// Reads a struct's fields in the order given. `field as Wrapper` reads one through that wrapper.
+macro_rules! from_row {
+    ($type:ty { $($field:ident $(as $wrapper:ident)?),* }) => {
+        impl $crate::sql::FromRow for $type {
+            fn from_row(row: &mut $crate::sql::Row<'_>) -> $crate::Result<Self> {
+                $(let $field = row.take()?; $(let $wrapper($field) = $field;)?)*
+                Ok(Self { $($field),* })
+            }
+        }
+    };
+}
+pub(crate) use from_row;
+
 impl dyn Connection + '_ {
-    pub(crate) fn all<T>(
-        &self,
-        sql: &str,
-        params: Params<'_>,
-        mut read: impl FnMut(&mut Row<'_>) -> Result<T>,
-    ) -> Result<Vec<T>> {
+    pub(crate) fn all<T: FromRow>(&self, sql: &str, params: Params<'_>) -> Result<Vec<T>> {
         let mut rows = Vec::new();
-        self.each(sql, params, &mut |mut row| read(&mut row).map(|row| rows.push(row)))?;
+        self.each(sql, params, &mut |mut row| row.take().map(|row| rows.push(row)))?;
         Ok(rows)
     }
 
     /// For a query that gives at most one row.
-    pub(crate) fn one<T>(
-        &self,
-        sql: &str,
-        params: Params<'_>,
-        read: impl FnMut(&mut Row<'_>) -> Result<T>,
-    ) -> Result<Option<T>> {
-        Ok(self.all(sql, params, read)?.pop())
+    pub(crate) fn one<T: FromRow>(&self, sql: &str, params: Params<'_>) -> Result<Option<T>> {
+        Ok(self.all(sql, params)?.pop())
     }
 
-    /// For a query that gives at most one value.
-    pub(crate) fn value<T: FromValue>(&self, sql: &str, params: Params<'_>) -> Result<Option<T>> {
-        self.one(sql, params, |row| row.take())
-    }
-}
-
-/// A bounded pool of connections for reading, so that no read waits for a flush.
-pub(crate) struct Readers {
-    database: Arc<dyn Database>,
-    idle: Mutex<Vec<Box<dyn Connection>>>,
-    turns: Arc<Semaphore>,
-    long_turns: Arc<Semaphore>,
-}
-
-impl Readers {
-    const SIZE: usize = 8;
-
-    pub(crate) fn new(database: Arc<dyn Database>) -> Self {
-        let [turns, long_turns] = [Self::SIZE, Self::SIZE / 2].map(Semaphore::new).map(Arc::new);
-        Self { database, idle: Mutex::default(), turns, long_turns }
+    pub(crate) fn setting(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        self.one("SELECT value FROM settings WHERE name = ?1", &[&name])
     }
 
-    pub(crate) fn is_shared(&self) -> bool {
-        self.database.is_shared()
-    }
-
-    pub(crate) async fn long_turn(&self) -> Result<OwnedSemaphorePermit> {
-        self.long_turns.clone().acquire_owned().await.map_err(|_| Error::Closed)
-    }
-
-    pub(crate) async fn read<T: Send + 'static>(
-        self: Arc<Self>,
-        read: impl FnOnce(&dyn Connection) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let turn = self.turns.clone().acquire_owned().await.map_err(|_| Error::Closed)?;
-        let work = move || {
-            let _turn = turn;
-            let idle = self.idle.lock().pop();
-            let connection = idle.map_or_else(|| self.database.connect(), Ok)?;
-            connection.begin_read()?;
-            let value = read(&*connection)?;
-            connection.roll_back();
-            self.idle.lock().push(connection);
-            Ok(value)
-        };
-        tokio::task::spawn_blocking(work).await.map_err(|_| Error::Closed)?
+    pub(crate) fn set(&self, name: &str, value: Vec<u8>) -> Result<()> {
+        let sql =
+            "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2";
+        self.execute(sql, &[&name, &value]).map(drop)
     }
 }
 
-impl std::fmt::Debug for Readers {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.database.fmt(f)
-    }
+pub(crate) fn owned(params: Params<'_>) -> Vec<Value<'static>> {
+    params.iter().map(|param| param.to_value().into_owned()).collect()
+}
+
+pub(crate) fn borrowed<'a>(values: &'a [Value<'_>]) -> Vec<&'a dyn ToValue> {
+    values.iter().map(|value| value as _).collect()
 }
 
 /// The name of every table.

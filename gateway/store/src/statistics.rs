@@ -10,9 +10,9 @@ use lockgate_audit::{Event, Outcome};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::sql::AsJson;
+use crate::sql::{AsJson, from_row};
 use crate::tx::{Tx, View};
-use crate::{Result, Store};
+use crate::{Reader, Result, Upkeep};
 
 const MINUTE: i64 = 60_000;
 const HOUR: i64 = 60 * MINUTE;
@@ -51,7 +51,7 @@ pub struct Statistics {
     pub waiting: i64,
 }
 
-impl Store {
+impl Upkeep {
     /// Adds up the next batch of records, and returns whether more may be left. Of several
     /// processes that add up the same batch, only the first is heard.
     pub async fn add_up(&self) -> Result<bool> {
@@ -62,7 +62,9 @@ impl Store {
         }
         Ok(is_full)
     }
+}
 
+impl Reader {
     /// The latest `count` steps of `minutes` each, as far as the log has been added up.
     pub async fn statistics(&self, minutes: u16, count: u16) -> Result<Statistics> {
         let step = i64::from(minutes.max(1)) * MINUTE;
@@ -82,7 +84,7 @@ impl Store {
             })?;
             let dated = |(start, sums)| Some((Timestamp::from_millisecond(start).ok()?, sums));
             let sql = "SELECT count(*) FROM statistics_calls WHERE held = 1";
-            let waiting = view.db.value(sql, &[])?.unwrap_or_default();
+            let waiting = view.db.one(sql, &[])?.unwrap_or_default();
             Ok(Statistics { steps: steps.into_iter().filter_map(dated).collect(), waiting })
         })
         .await
@@ -108,6 +110,8 @@ struct Unfinished {
     since: Timestamp,
 }
 
+from_row! { Unfinished { held, since } }
+
 /// The few members of a record that are counted.
 #[derive(Deserialize)]
 struct Counted<'a> {
@@ -132,11 +136,12 @@ struct Detail {
 
 impl Batch {
     fn read(view: View<'_>) -> Result<Self> {
-        let from = view.db.value("SELECT next FROM statistics_cursor", &[])?.unwrap_or_default();
+        let from = view.db.one("SELECT next FROM statistics_cursor", &[])?.unwrap_or_default();
         let sql = "SELECT seq, line FROM records WHERE seq >= ?1 ORDER BY seq LIMIT ?2";
         let mut batch = Self { from, next: from, ..Self::default() };
         view.db.each(sql, &[&from, &BATCH], &mut |mut row| {
-            (batch.next, batch.records) = (row.take::<u64>()? + 1, batch.records + 1);
+            batch.next = row.take::<u64>()? + 1;
+            batch.records += 1;
             // Reporting a damaged record is for verification; the charts go on without it.
             serde_json::from_str(&row.text()?).map_or(Ok(()), |record| batch.add(view, record))
         })?;
@@ -193,9 +198,7 @@ impl Batch {
             return Ok(Some(met));
         }
         let sql = "SELECT held, since FROM statistics_calls WHERE call = ?1";
-        let left = view
-            .db
-            .one(sql, &[&call], |row| Ok(Unfinished { held: row.take()?, since: row.take()? }))?;
+        let left = view.db.one(sql, &[&call])?;
         self.resumed.extend(left.map(|_| call.to_owned()));
         Ok(left)
     }

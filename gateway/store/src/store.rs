@@ -1,25 +1,77 @@
-//! The store's two ways in: through its writer, and through its readers.
+//! The store, and the parts of it that its users hold. Each part can do only its own job.
 
+use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use lockgate_core::{Command, Rules, Stops, Vault};
 
-use crate::sql::Readers;
-use crate::tx::{Tx, View};
-use crate::watch::Watchers;
-use crate::writer::Writer;
+use crate::backend::Backend;
+use crate::tx::Tx;
 use crate::{Result, Submitted, Urgency};
 
-/// The store. Clones share one writer.
-#[derive(Debug, Clone)]
-pub struct Store {
-    pub(crate) writer: Arc<Writer>,
-    pub(crate) readers: Arc<Readers>,
-    pub(crate) vault: Arc<Vault>,
-    pub(crate) watchers: Watchers,
-    /// Held by the one erasure or archiving that is under way.
-    pub(crate) housework: Arc<tokio::sync::Mutex<()>>,
+macro_rules! parts {
+    ($($(#[$doc:meta])* $field:ident: $part:ident,)*) => {
+        /// Takes the steps of calls, and hands out the parts. Clones share one writer.
+        #[derive(Debug, Clone)]
+        pub struct Store {
+            backend: Arc<Backend>,
+            $($(#[$doc])* pub $field: $part,)*
+        }
+
+        $(
+            $(#[$doc])*
+            #[derive(Debug, Clone)]
+            pub struct $part(Arc<Backend>);
+
+            impl Deref for $part {
+                type Target = Backend;
+
+                fn deref(&self) -> &Backend {
+                    &self.0
+                }
+            }
+        )*
+
+        impl Store {
+            pub(crate) fn new(backend: Arc<Backend>) -> Self {
+                Self { $($field: $part(backend.clone()),)* backend }
+            }
+        }
+    };
+}
+
+parts! {
+    /// Reads calls, runs, pins, accounts and figures. It cannot write, and gives no stored result.
+    reader: Reader,
+    /// Reads the log, with its payloads in the clear. It is for people, never for agents, and cannot write.
+    audit: AuditReader,
+    /// Adds records to the log that change no other state.
+    recorder: Recorder,
+    /// Erases, archives and verifies the log, and does what else the passing of time calls for.
+    upkeep: Upkeep,
+    /// Follows the log from durable cursors, and signs its checkpoints.
+    feed: LogFeed,
+    /// Leases and messages among the gateways that share the store.
+    replicas: Replicas,
+    /// Notes and accepts the definitions of tools.
+    pins: Pins,
+    /// Keys, and the principals of the identity provider.
+    principals: Principals,
+    /// People's sessions at the console.
+    sign_ins: SignIns,
+    /// Users' accounts at servers, with their tokens.
+    accounts: ConnectedAccounts,
+    /// Legacy clients' sessions.
+    sessions: Sessions,
+}
+
+impl Deref for Store {
+    type Target = Backend;
+
+    fn deref(&self) -> &Backend {
+        &self.backend
+    }
 }
 
 impl Store {
@@ -64,46 +116,5 @@ impl Store {
             false => Ok(0),
         };
         self.writer.submit(Urgency::Soon, probe).await.flushed().await.is_ok()
-    }
-
-    /// Runs `work` in a transaction, and returns once that is flushed.
-    pub(crate) async fn write<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Clone + Send + 'static,
-    ) -> Result<T> {
-        self.writer.submit(Urgency::Now, work).await.flushed().await
-    }
-
-    /// Runs `read` on what has been flushed.
-    pub(crate) async fn read<T: Send + 'static>(
-        &self,
-        read: impl FnOnce(View<'_>) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let vault = self.vault.clone();
-        self.readers.clone().read(move |db| read(View { db, vault: &vault })).await
-    }
-
-    /// [`Self::read`], after the writes that were submitted before. A store that cannot write can
-    /// still be read.
-    pub(crate) async fn read_latest<T: Send + 'static>(
-        &self,
-        read: impl FnOnce(View<'_>) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.write(|_| Ok(())).await.ok();
-        self.read(read).await
-    }
-
-    /// [`Self::read_latest`] for a read that may take minutes. Few run at once, so that calls always
-    /// find a reader.
-    pub(crate) async fn read_long<T: Send + 'static>(
-        &self,
-        read: impl FnOnce(View<'_>) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let turn = self.readers.long_turn().await?;
-        self.read_latest(move |view| {
-            let _turn = turn;
-            read(view)
-        })
-        .await
     }
 }

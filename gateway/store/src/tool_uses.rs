@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use lockgate_audit::Digest;
 
 use crate::{Result, Store};
 
+const PURPOSE: &str = "tool use";
 /// Between the hook and the call, a person may be looking at the harness's own prompt.
 const LIFE: Duration = Duration::from_hours(24);
 
@@ -19,10 +19,10 @@ impl Store {
         tool_use: &str,
         run: Arc<str>,
     ) -> Result<()> {
-        let id = self.tool_use(principal, tool_use);
+        let id = self.fingerprint(PURPOSE, &[principal, tool_use]);
         self.write(move |tx| {
-            let (now, expires) = (tx.now, tx.after(LIFE));
-            tx.execute("DELETE FROM tool_uses WHERE expires <= ?1", &[&now])?;
+            let expires = tx.after(LIFE);
+            tx.drop_expired(&["tool_uses"])?;
             let sql = "INSERT INTO tool_uses VALUES (?1, ?2, ?3)
                        ON CONFLICT (id) DO UPDATE SET run = ?2, expires = ?3";
             tx.execute(sql, &[&id, &run, &expires]).map(drop)
@@ -36,12 +36,8 @@ impl Store {
         principal: &str,
         tool_use: &str,
     ) -> Result<Option<Arc<str>>> {
-        let id = self.tool_use(principal, tool_use);
+        let id = self.fingerprint(PURPOSE, &[principal, tool_use]);
         let sql = "SELECT run FROM tool_uses WHERE id = ?1 AND expires > ?2";
-        self.read(move |view| view.db.value(sql, &[&id, &Timestamp::now()])).await
-    }
-
-    fn tool_use(&self, principal: &str, tool_use: &str) -> Digest {
-        self.vault.fingerprint("tool use", &[principal.as_bytes(), tool_use.as_bytes()])
+        self.one(sql, &[&id, &Timestamp::now()]).await
     }
 }

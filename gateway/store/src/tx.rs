@@ -1,5 +1,6 @@
 //! What an operation works with.
 
+use std::cell::Cell;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
@@ -40,7 +41,7 @@ pub(crate) struct Tx<'a> {
     cache: &'a mut Cache,
     pub(crate) changes: Changes,
     /// How many rows plain statements have changed.
-    pub(crate) changed_rows: usize,
+    pub(crate) changed_rows: Cell<usize>,
     moves_head: bool,
 }
 
@@ -55,16 +56,14 @@ impl<'a> Tx<'a> {
         if cache.head.catch_up(view)? {
             cache.state = None;
         }
-        let changes = Changes::default();
-        let now = Timestamp::now();
         Ok(Self {
             view,
-            now,
+            now: Timestamp::now(),
             replica,
             settings,
             cache,
-            changes,
-            changed_rows: 0,
+            changes: Changes::default(),
+            changed_rows: 0.into(),
             moves_head: false,
         })
     }
@@ -83,7 +82,7 @@ impl<'a> Tx<'a> {
         self.changes.stops = Some((state.log_size, state.stops.clone()));
         self.db.commit()?;
         self.cache.state = self.cache.state.take().map(State::into_next_batch);
-        Ok((self.changes, self.moves_head || self.changed_rows > 0))
+        Ok((self.changes, self.moves_head || self.changed_rows.get() > 0))
     }
 
     /// Takes a command's step. None if that needs rows which [`Self::load`] has yet to bring.
@@ -148,10 +147,18 @@ impl<'a> Tx<'a> {
         Ok(())
     }
 
-    pub(crate) fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<usize> {
+    pub(crate) fn execute(&self, sql: &str, params: Params<'_>) -> Result<usize> {
         let changed = self.db.execute(sql, params)?;
-        self.changed_rows += changed;
+        self.changed_rows.update(|rows| rows + changed);
         Ok(changed)
+    }
+
+    /// Drops the rows of these tables whose time is up.
+    pub(crate) fn drop_expired(&self, tables: &[&str]) -> Result<()> {
+        for table in tables {
+            self.execute(&format!("DELETE FROM {table} WHERE expires <= ?1"), &[&self.now])?;
+        }
+        Ok(())
     }
 
     /// A record of something that happens now.

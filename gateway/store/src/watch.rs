@@ -20,7 +20,7 @@ const BACKLOG: usize = 1024;
 pub struct Watch {
     call: CallId,
     changes: watch::Receiver<()>,
-    watchers: Watchers,
+    watchers: Arc<Watchers>,
 }
 
 impl Store {
@@ -71,27 +71,27 @@ impl Changes {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(crate) struct Watchers {
-    calls: Arc<Mutex<HashMap<CallId, watch::Sender<()>>>>,
+    calls: Mutex<HashMap<CallId, watch::Sender<()>>>,
     pub(crate) holds: watch::Sender<()>,
     pub(crate) log: watch::Sender<()>,
-    pub(crate) appended: Arc<Mutex<HashMap<Event, u64>>>,
+    pub(crate) appended: Mutex<HashMap<Event, u64>>,
     pub(crate) signals: broadcast::Sender<Signal>,
     pub(crate) leading: watch::Sender<bool>,
-    pub(crate) stops: Arc<Mutex<(u64, Stops)>>,
+    pub(crate) stops: Mutex<(u64, Stops)>,
 }
 
 impl Watchers {
     pub(crate) fn new(is_shared: bool) -> Self {
         Self {
-            calls: Arc::default(),
+            calls: Mutex::default(),
             holds: watch::Sender::default(),
             log: watch::Sender::default(),
-            appended: Arc::default(),
+            appended: Mutex::default(),
             signals: broadcast::Sender::new(BACKLOG),
             leading: watch::Sender::new(!is_shared),
-            stops: Arc::default(),
+            stops: Mutex::default(),
         }
     }
 

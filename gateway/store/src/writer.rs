@@ -65,7 +65,7 @@ struct Queued {
 
 struct WriterThread {
     opened: Opened,
-    watchers: Watchers,
+    watchers: Arc<Watchers>,
     shared: Arc<Shared>,
     cache: Cache,
 }
@@ -78,7 +78,11 @@ impl<T> Submitted<T> {
 }
 
 impl Writer {
-    pub(crate) fn start(opened: Opened, replica: Arc<str>, watchers: Watchers) -> io::Result<Self> {
+    pub(crate) fn start(
+        opened: Opened,
+        replica: Arc<str>,
+        watchers: Arc<Watchers>,
+    ) -> io::Result<Self> {
         let shared =
             Arc::new(Shared { replica, settings: Mutex::default(), is_failing: false.into() });
         let (queue, operations) = mpsc::channel();

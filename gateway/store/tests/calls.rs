@@ -162,7 +162,7 @@ async fn an_edit_below_the_threshold_buys_one_approver_no_grant() {
     let verdict = Verdict::Approve { edit, grant: Some(Grant::Run) };
     let state = world.decide(world.ballot(0, verdict, None)).await;
     assert_eq!(state, Ok(CallState::Approved));
-    assert!(world.store.grants().await.unwrap().is_empty());
+    assert!(world.store.reader.grants().await.unwrap().is_empty());
 }
 
 #[tokio::test]
@@ -192,7 +192,7 @@ async fn a_call_that_another_process_started_becomes_unknown() {
     // The process that was taken for dead still gets its answer into the log.
     world.send(permit).await;
     let id = world.latest.lock().clone();
-    let call = world.store.story(id).await.unwrap().unwrap().call;
+    let call = world.store.reader.story(id).await.unwrap().unwrap().call;
     assert_eq!((call.state, call.settled), (CallState::Unknown, Some(Outcome::Completed)));
 }
 
@@ -234,7 +234,7 @@ async fn calls_that_share_a_transaction_are_counted_for_each_other() {
     });
     racing.collect::<JoinSet<_>>().join_all().await;
     assert_eq!(world.sent.lock().len(), 7);
-    let runs = world.store.runs(None, None, Default::default()).await.unwrap();
+    let runs = world.store.reader.runs(None, None, Default::default()).await.unwrap();
     let tally = runs.items[0].tools["pay/refund"];
     assert_eq!((tally.started, tally.completed, tally.failed), (7, 7, 0));
     assert!(tally.last_completed > tally.last_started && tally.last_failed == 0, "{tally:?}");
@@ -277,7 +277,7 @@ impl World {
 
     async fn act(&self, act: Act) {
         let (store, id) = (&self.store, self.latest.lock().clone());
-        let story = store.story(id.clone()).await.unwrap();
+        let story = store.reader.story(id.clone()).await.unwrap();
         let version = story.as_ref().and_then(|it| it.hold.as_ref()).map(|hold| hold.version);
         let vote = async |by, verdict| self.decide(self.ballot(by, verdict, version)).await.ok();
         match act {
@@ -346,7 +346,7 @@ impl World {
     }
 
     async fn recover(&self) {
-        for call in self.store.unattended().await.unwrap() {
+        for call in self.store.replicas.unattended().await.unwrap() {
             self.store.run(TakeOver(call)).await.unwrap();
         }
     }
@@ -390,18 +390,23 @@ impl World {
 
     async fn state(&self) -> CallState {
         let id = self.latest.lock().clone();
-        self.store.story(id).await.unwrap().unwrap().call.state
+        self.store.reader.story(id).await.unwrap().unwrap().call.state
     }
 
     /// Each call's records, with the arguments that each brings.
     async fn records_by_call(&self) -> HashMap<String, Vec<(Record, Option<String>)>> {
-        let gathered = self.store.fold_log(HashMap::<_, Vec<_>>::new(), |calls, entry| {
-            let arguments = entry.payloads.iter().find(|payload| payload.name == "arguments");
-            let arguments = arguments.map(|payload| payload.value.get().to_owned());
-            if let Some(call) = entry.record.call.clone() {
-                calls.entry(call).or_default().push((entry.record, arguments));
-            }
-        });
+        let gathered = self.store.audit.fold(
+            Default::default(),
+            true,
+            HashMap::<_, Vec<_>>::new(),
+            |calls, entry| {
+                let arguments = entry.payloads.iter().find(|payload| payload.name == "arguments");
+                let arguments = arguments.map(|payload| payload.value.get().to_owned());
+                if let Some(call) = entry.record.call.clone() {
+                    calls.entry(call).or_default().push((entry.record, arguments));
+                }
+            },
+        );
         gathered.await.unwrap()
     }
 }

@@ -66,15 +66,15 @@ pub(super) async fn show_background(
     person: Person,
     Path(id): Path<String>,
 ) -> Result<Json<Background>> {
-    let (viewer, store) = (Viewer::new(&engine, person), engine.store());
+    let viewer = Viewer::new(&engine, person);
     let Story { call, hold, context, .. } = viewer.find(&engine, &id).await?;
     let filter = CallFilter { run: Some(call.run.id), ..CallFilter::default() };
     let before = Paging { cursor: Some(id), limit: Some(EARLIER) };
-    let earlier = store.stories(filter, before, |_| true).await?;
-    let run = store.run_by_id(call.run.id).await?;
+    let earlier = engine.reader().stories(filter, before, |_| true).await?;
+    let run = engine.reader().run_by_id(call.run.id).await?;
     let labels = run.into_iter().flat_map(|run| run.labels.into_iter().chain(run.principal_labels));
     let pin = match call.definition {
-        Some(digest) => store.pin(call.server, call.tool, digest).await?,
+        Some(digest) => engine.reader().pin(&call.server, &call.tool, digest).await?,
         None => None,
     };
     Ok(Json(Background {

@@ -26,7 +26,7 @@ impl Viewer {
 
     /// The call with this id, if it is or was held and is theirs to see.
     pub(super) async fn find(&self, engine: &Engine, id: &str) -> Result<Story> {
-        let story = engine.store().story(id.into()).await?.ok_or(Refusal::NotFound)?;
+        let story = engine.reader().story(id.into()).await?.ok_or(Refusal::NotFound)?;
         story.hold.as_ref().ok_or(Refusal::NotFound)?;
         if self.may_see(&story) { Ok(story) } else { Err(Refusal::NotTheirs.into()) }
     }

@@ -5,11 +5,10 @@ use std::{fmt, io};
 
 use axum::extract::State;
 use axum::response::Response;
-use jiff::Timestamp;
+use lockgate_audit as audit;
 use lockgate_audit::bundle::File;
-use lockgate_audit::{self as audit, Event, Record};
 use lockgate_engine::Engine;
-use lockgate_store::Store;
+use lockgate_store::AuditReader;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -81,7 +80,8 @@ pub(super) async fn export_log(
 }
 
 pub(crate) async fn download(engine: &Engine, actor: String, export: Export) -> Result<Response> {
-    let (store, times) = (engine.store().clone(), Times { from: export.from, to: export.to });
+    let log = engine.audit().clone();
+    let times = Times { from: export.from, to: export.to };
     let period = times.period()?;
     let (flat, media_type) = match export.format {
         Format::Bundle => (None, BUNDLE),
@@ -90,35 +90,25 @@ pub(crate) async fn download(engine: &Engine, actor: String, export: Export) -> 
         Format::Csv => (Some(audit::Format::Csv), "text/csv; charset=utf-8"),
         Format::Ocsf => (Some(audit::Format::Ocsf), "application/jsonl"),
     };
-    record(&store, actor, &export).await?;
+    engine.record_export(actor, serde_json::json!(export)).await?;
 
     let (stream, response) = Stream::open(media_type);
     if let Some(format) = flat {
         tokio::spawn(async move {
-            let exported = store.export_as(format, period, stream.writer(<[u8]>::to_vec)).await;
+            let exported = log.export_as(format, period, stream.writer(<[u8]>::to_vec)).await;
             let exported = exported.inspect_err(|error| tracing::warn!(%error, "an export failed"));
             stream.finish(exported.map(|()| Vec::new()).map_err(io::Error::other)).await;
         });
     } else {
-        let Range { start, end } = store.span(period).await?;
-        tokio::spawn(send_bundle(store, start..end.min(export.end.unwrap_or(end)), stream));
+        let Range { start, end } = log.span(period).await?;
+        tokio::spawn(send_bundle(log, start..end.min(export.end.unwrap_or(end)), stream));
     }
     Ok(response)
 }
 
-/// Records that `actor` is given something, as the members of `what` describe it.
-pub(super) async fn record(store: &Store, actor: String, what: &impl Serialize) -> Result<()> {
-    let mut record = Record::new(Timestamp::now(), Event::AuditExported);
-    record.actor = Some(actor);
-    if let Ok(serde_json::Value::Object(members)) = serde_json::to_value(what) {
-        record.detail.extend(members.into_iter().filter(|(_, value)| !value.is_null()));
-    }
-    Ok(store.log(record, &[]).await.map(drop)?)
-}
-
-async fn send_bundle(store: Store, span: Range<u64>, stream: Stream) {
+async fn send_bundle(log: AuditReader, span: Range<u64>, stream: Stream) {
     let writer = |file| stream.writer(move |bytes| piece(file, bytes));
-    let rest = match store.export_span(span, writer(File::Records), writer(File::Payloads)).await {
+    let rest = match log.export(span, writer(File::Records), writer(File::Payloads)).await {
         Ok(files) => {
             let files = files.into_iter().flat_map(|(file, bytes)| piece(file, &bytes));
             files.chain(Frame::End.to_string().into_bytes()).collect()

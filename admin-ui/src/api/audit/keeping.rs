@@ -79,7 +79,7 @@ async fn erase_payloads(
     if before.is_none() && !is_known(&engine, call, principal).await? {
         return Err(Problem::not_found("the store knows no such call or principal"));
     }
-    Ok(Json(engine.store().erase(scope, Some(admin.actor()), reason).await?))
+    Ok(Json(engine.erase(scope, admin.actor(), reason).await?))
 }
 
 /// The records that may be archived now, and what keeps back others that are old enough.
@@ -89,7 +89,7 @@ async fn archivable(
     State(engine): State<Engine>,
     Query(Age { before }): Query<Age>,
 ) -> Result<Json<Archivable>> {
-    Ok(Json(engine.store().archivable(before.0).await?))
+    Ok(Json(engine.audit().archivable(before.0).await?))
 }
 
 /// Removes from the store the records of a bundle that you have exported, verified and kept.
@@ -100,19 +100,24 @@ async fn archive_records(
     admin: Person,
     Body(Archive { start, checkpoint }): Body<Archive>,
 ) -> Result<Json<Span>> {
-    let archived = engine.store().archive(start, checkpoint, admin.actor()).await?;
+    let archived = engine.archive(start, checkpoint, admin.actor()).await?;
     archived.map(|it| Json(Span { start: it.start, end: it.end })).map_err(Problem::conflict)
 }
 
 /// A name may be known from the log, or, once its records are archived, from what else is left.
 async fn is_known(engine: &Engine, call: Option<String>, who: Option<String>) -> Result<bool> {
-    let store = engine.store();
     let filter = LogFilter { call: call.clone(), principal: who.clone(), ..LogFilter::default() };
-    if !store.search(filter, Paging { cursor: None, limit: Some(1) }).await?.items.is_empty() {
+    if !engine
+        .audit()
+        .search(filter, Paging { cursor: None, limit: Some(1) })
+        .await?
+        .items
+        .is_empty()
+    {
         return Ok(true);
     }
     Ok(match call {
-        Some(call) => store.story(call.as_str().into()).await?.is_some(),
+        Some(call) => engine.reader().story(call.as_str().into()).await?.is_some(),
         None => engine.identity().keys().await?.iter().any(|key| Some(key.principal()) == who),
     })
 }

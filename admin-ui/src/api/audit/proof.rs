@@ -89,7 +89,7 @@ pub(super) fn routes() -> Routes {
 #[utoipa::path(get, path = "/audit/key", tag = "audit",
     responses((status = OK, body = VerifierKeys)))]
 async fn verifier_keys(State(engine): State<Engine>) -> Result<Json<VerifierKeys>> {
-    Ok(Json(VerifierKeys { keys: spelled(&engine.store().verifier_keys().await?) }))
+    Ok(Json(VerifierKeys { keys: spelled(&engine.audit().verifier_keys().await?) }))
 }
 
 /// Has a new key sign from now on. Old checkpoints still verify.
@@ -100,7 +100,7 @@ async fn rotate_signing_key(
     admin: Person,
     _: Body<Nothing>,
 ) -> Result<Json<Rotation>> {
-    let (keys, checkpoint) = engine.store().rotate_signing_key(admin.actor()).await?;
+    let (keys, checkpoint) = engine.rotate_signing_key(admin.actor()).await?;
     Ok(Json(Rotation { keys: spelled(&keys), checkpoint }))
 }
 
@@ -111,7 +111,7 @@ async fn sign_checkpoint(
     State(engine): State<Engine>,
     _: Body<Nothing>,
 ) -> Result<Json<SignedCheckpoint>> {
-    let (size, checkpoint) = engine.store().checkpoint().await?;
+    let (size, checkpoint) = engine.checkpoint().await?;
     Ok(Json(SignedCheckpoint { size, checkpoint }))
 }
 
@@ -122,7 +122,7 @@ async fn prove_consistency(
     State(engine): State<Engine>,
     Query(Sizes { old, size }): Query<Sizes>,
 ) -> Result<Json<Consistency>> {
-    let proof = engine.store().consistency(old, size).await?;
+    let proof = engine.audit().consistency(old, size).await?;
     proof.map(|proof| Json(Consistency { proof })).ok_or_else(|| {
         Problem::not_found(format!("the store does not hold the records from {old} to {size}"))
     })
@@ -138,10 +138,13 @@ async fn prove_call(
     Path(id): Path<String>,
     _: Body<Nothing>,
 ) -> Result<Json<Receipt>> {
-    let receipt = engine.store().receipt(id.as_str().into(), auditor.actor()).await?;
-    receipt.map(Json).ok_or_else(|| {
-        Problem::not_found("the store has no record of a call with that id; it may be archived")
-    })
+    let Some(receipt) = engine.audit().receipt(id.as_str().into()).await? else {
+        let unknown = "the store has no record of a call with that id; it may be archived";
+        return Err(Problem::not_found(unknown));
+    };
+    let what = serde_json::json!({ "format": "receipt", "call": id });
+    engine.record_export(auditor.actor(), what).await?;
+    Ok(Json(receipt))
 }
 
 /// Checks the store's records against its tree, its checkpoints, its payloads and its index.
@@ -155,7 +158,7 @@ async fn verify_store(State(engine): State<Engine>, auditor: Person, _: Body<Not
     let watcher = stream.clone();
     let progress = move |done, total| watcher.offer(Verifying::Progress(done, total).line());
     tokio::spawn(async move {
-        let found = engine.store().verify(actor, progress).await;
+        let found = engine.verify(actor, progress).await;
         let last = found.map_or_else(|it| Verifying::Error(it.to_string()), Verifying::Result);
         stream.finish(Ok(last.line())).await;
     });
@@ -166,7 +169,7 @@ async fn verify_store(State(engine): State<Engine>, auditor: Person, _: Body<Not
 #[utoipa::path(get, path = "/audit/verification", tag = "audit",
     responses((status = OK, body = Object)))]
 async fn latest_verification(State(engine): State<Engine>) -> Result<Json<Option<Verification>>> {
-    Ok(Json(engine.store().verification().await?))
+    Ok(Json(engine.audit().verification().await?))
 }
 
 impl Verifying {

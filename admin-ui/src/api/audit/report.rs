@@ -16,7 +16,7 @@ use serde_json::json;
 
 use self::figure::{Figure, Section, minute, number};
 use self::tally::Tally;
-use super::{Times, export};
+use super::Times;
 use crate::auth::Person;
 use crate::extract::Body;
 use crate::problem::{Problem, Result};
@@ -48,20 +48,20 @@ pub(super) async fn write_report(
 pub(crate) async fn render(engine: &Engine, actor: String, period: Period) -> Result<String> {
     // A store that cannot write fails the report further down.
     engine.identity().log_failures().await.ok();
-    let (store, now) = (engine.store(), Timestamp::now());
-    let tally = store.fold_period(period, Tally::default(), Tally::add).await?;
-    let span = store.span(period).await?;
-    let verification = store.verify(actor.clone(), |_, _| {}).await?;
+    let now = Timestamp::now();
+    let tally = engine.audit().fold(period, false, Tally::default(), Tally::add).await?;
+    let span = engine.audit().span(period).await?;
+    let verification = engine.verify(actor.clone(), |_, _| {}).await?;
     let sections = vec![
         activity::usage(&tally),
         activity::denials(&tally),
         activity::approvals(&tally),
-        activity::unknown_fates(store, &tally).await?,
+        activity::unknown_fates(engine.reader(), &tally).await?,
         activity::changes(&tally),
         access::section(engine, period, span.start, &tally).await?,
     ];
     let from = period.from.or(tally.earliest).map_or("The log's start".into(), minute);
-    let keys = store.verifier_keys().await?;
+    let keys = engine.audit().verifier_keys().await?;
     let report = Report {
         period: format!("{from} to {} UTC", minute(period.to.map_or(now, |to| to.min(now)))),
         written: format!("{} UTC for {actor}", minute(now)),
@@ -72,7 +72,7 @@ pub(crate) async fn render(engine: &Engine, actor: String, period: Period) -> Re
         sections,
     };
     let what = json!({ "format": "report", "from": period.from, "to": period.to });
-    export::record(store, actor, &what).await?;
+    engine.record_export(actor, what).await?;
     report.render().map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))
 }
 

@@ -49,7 +49,7 @@ pub struct Spender {
 pub(super) async fn list_budgets(State(engine): State<Engine>) -> Result<Json<Page<Budget>>> {
     let mut budgets = Vec::new();
     for budget in engine.policy().budgets() {
-        let spenders = engine.store().spenders(budget.clone()).await?.into_iter();
+        let spenders = engine.reader().spenders(budget.clone()).await?.into_iter();
         let spenders = spenders.map(|(owner, spent)| Spender { owner, spent: units(spent) });
         budgets.push(Budget {
             name: budget.name,

@@ -81,7 +81,7 @@ pub(super) async fn explain_call(
         None => engine.policy(),
     };
     let principal = keys::principal(&engine, &principal_id(&call.principal)).await?;
-    let pin = engine.store().pins().await?.into_iter().rfind(|pin| {
+    let pin = engine.reader().pins().await?.into_iter().rfind(|pin| {
         (&pin.server, &pin.tool) == (&call.server, &call.tool) && pin.state != PinState::Pending
     });
     let pin = pin.filter(|_| call.kind.is_none_or(|kind| kind == Kind::Tool));

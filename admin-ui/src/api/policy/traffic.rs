@@ -8,7 +8,7 @@ use lockgate_config::KeyKind;
 use lockgate_engine::Engine;
 use lockgate_policy::author::{Decided, Event, Outcome};
 use lockgate_policy::{Effect, Kind, Subject, ToolFacts};
-use lockgate_store::Entry;
+use lockgate_store::{Entry, Period};
 use serde_json::Value;
 
 use super::aside;
@@ -24,7 +24,7 @@ pub(super) async fn study<T: Send + 'static>(
     let (events, received) = mpsc::sync_channel(EVENTS_IN_FLIGHT);
     let narrator = Narrator::new(engine, events).await?;
     let findings = aside(|| student(received.into_iter()));
-    drop(engine.store().fold_log(narrator, Narrator::tell).await?);
+    drop(engine.audit().fold(Period::default(), true, narrator, Narrator::tell).await?);
     findings.await
 }
 
@@ -41,7 +41,7 @@ impl Narrator {
         let principals = engine.identity().principals().await?.into_iter();
         let principals = principals.filter(|it| it.kind == KeyKind::Agent);
         let subjects = principals.map(|it| (it.id().to_string(), Subject::clone(&it.subject)));
-        let pins = engine.store().pins().await?;
+        let pins = engine.reader().pins().await?;
         let tools =
             pins.iter().map(|pin| ((pin.server.clone(), pin.digest), engine.tool_facts(pin)));
         Ok(Self {

@@ -71,7 +71,7 @@ impl FirstKeys {
     /// Makes the store. A new config may need variables that are not set yet, so none is loaded.
     pub(super) async fn issue(data_dir: &Path) -> Result<Self> {
         let store = Store::open(&StoreConfig::embedded(data_dir.to_owned()), Access::Offline)?;
-        store.log(Record::new(Timestamp::now(), Event::GatewayInitialized), &[]).await?;
+        store.recorder.log(Record::new(Timestamp::now(), Event::GatewayInitialized), &[]).await?;
         let identity = Identity::of_store(store.clone());
         let issue = async |name: &str, kind, roles: &[&str]| {
             let roles = roles.iter().map(ToString::to_string).collect();
@@ -81,7 +81,7 @@ impl FirstKeys {
         Ok(Self {
             agent: issue("agent", KeyKind::Agent, &["agent"]).await?,
             person: issue("admin", KeyKind::Person, &["admin", "approver"]).await?,
-            link: store.issue_link(principal_id("admin"), LINK_LIFE).await?,
+            link: store.sign_ins.issue_link(principal_id("admin"), LINK_LIFE).await?,
         })
     }
 }

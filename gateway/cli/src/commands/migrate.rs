@@ -6,17 +6,17 @@ use anyhow::Result;
 use jiff::Timestamp;
 use lockgate_audit::{Event, Record};
 use lockgate_config::StoreConfig;
-use lockgate_store::{Access, Store};
+use lockgate_store::{Access, Store, relocate};
 
 use crate::block_on;
 use crate::terminal::say;
 
 pub(crate) fn run(config: &Path) -> Result<()> {
     let config = StoreConfig::load(config)?;
-    let rows = Store::relocate(&config)?;
+    let rows = relocate(&config)?;
     block_on(async {
         let store = Store::open(&config, Access::Offline)?;
-        store.log(Record::new(Timestamp::now(), Event::StoreMoved), &[]).await?;
+        store.recorder.log(Record::new(Timestamp::now(), Event::StoreMoved), &[]).await?;
         Ok(())
     })?;
     say(format!(

@@ -273,7 +273,7 @@ impl Driver {
 
     /// Has those who wait at other replicas look again. If that fails, so has their store.
     async fn wake_replicas(&self) {
-        self.engine.store().nudge(&self.call().id).await.ok();
+        self.engine.store().replicas.nudge(&self.call().id).await.ok();
     }
 
     pub(super) fn failed(&self, cause: &Error, may_have_run: bool) -> Box<End> {

@@ -54,7 +54,7 @@ impl Engine {
         call: &Call,
         request: DriverRequest,
     ) -> Option<DriverReport> {
-        if !self.store().is_shared() || self.0.running.get(&call.id).is_some() {
+        if !self.has_replicas() || self.0.running.get(&call.id).is_some() {
             return self.ask_own_driver(&call.id, request);
         }
         // A call that is over still has its driver while a round is open.

@@ -76,8 +76,7 @@ impl Engine {
         let Some(server) = self.catalog().server(&call.server).cloned() else { return Ok(None) };
         let mut tool = None;
         if let Some(digest) = call.definition
-            && let Some(pin) =
-                self.store().pin(call.server.clone(), call.tool.clone(), digest).await?
+            && let Some(pin) = self.reader().pin(&call.server, &call.tool, digest).await?
         {
             let definition = pin.definition.as_object().unwrap_or_default();
             tool = Tool::new(&server.config, &definition, digest, pin.state).ok().map(Arc::new);

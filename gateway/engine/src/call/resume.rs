@@ -17,7 +17,7 @@ use crate::Engine;
 impl Engine {
     /// Takes up a server's task that the last gateway was following. Nothing is sent again.
     pub(crate) async fn resume_server_task(&self, call: Call) {
-        let stored = self.store().story(call.id.clone()).await.ok().flatten();
+        let stored = self.reader().story(call.id.clone()).await.ok().flatten();
         let running = self.0.running.insert(stored.unwrap_or_else(|| Story::of(call)), true);
         let engine = self.clone();
         self.0.drivers.spawn(async move {

@@ -77,7 +77,7 @@ impl Attempt<'_> {
     /// Carries a call on with the answers to a round.
     pub(super) async fn resume(mut self, state: &str) -> Result<Answer, Fault> {
         let State { call, question, expires, .. } = self.open(state)?;
-        let story = self.engine.store().story(call.clone()).await.map_err(Fault::about(&call))?;
+        let story = self.engine.reader().story(call.clone()).await.map_err(Fault::about(&call))?;
         let story = story.filter(|story| self.caller.owns(&story.call)).ok_or_else(spent)?;
         let is_in_time = Timestamp::now() < expires;
         match question {

@@ -132,7 +132,7 @@ impl<'a> Waiter<'a> {
         // It is watched before it is read, so no change can fall between the two.
         let watch = self.watch.get_or_insert_with(|| store.watch(id));
         loop {
-            let story = store.story(id.clone()).await.map_err(Fault::about(id))?;
+            let story = store.reader.story(id.clone()).await.map_err(Fault::about(id))?;
             let story = story.ok_or_else(|| Fault::Refused(messages::NO_SUCH_CALL.into()))?;
             let report = tokio::select! {
                 biased;

@@ -227,6 +227,6 @@ impl Server {
         sightings: Vec<Sighting>,
     ) -> Result<Vec<PinState>, lockgate_store::Error> {
         let server = self.name().as_str().into();
-        self.shared.store.sight(server, part, sightings, self.config.follow_changes).await
+        self.shared.pins.sight(server, part, sightings, self.config.follow_changes).await
     }
 }

@@ -112,7 +112,7 @@ impl Sso {
         ]);
         url.query_pairs_mut().extend_pairs(pkce_challenge(&verifier));
         let ticket = serde_json::json!(Ticket { state, nonce, verifier, issued: Timestamp::now() });
-        let ticket = self.store.vault().seal_token(PURPOSE, ticket.to_string().as_bytes());
+        let ticket = self.vault.seal_token(PURPOSE, ticket.to_string().as_bytes());
         Ok(Departure { url: url.into(), ticket })
     }
 
@@ -152,7 +152,7 @@ impl Sso {
     }
 
     fn open(&self, ticket: &str) -> Option<Ticket> {
-        let plain = self.store.vault().open_token(PURPOSE, ticket)?;
+        let plain = self.vault.open_token(PURPOSE, ticket)?;
         let ticket: Ticket = serde_json::from_slice(&plain).ok()?;
         let age = Timestamp::now().duration_since(ticket.issued);
         (age.unsigned_abs() < Departure::LIFE).then_some(ticket)

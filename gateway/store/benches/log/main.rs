@@ -54,19 +54,19 @@ async fn main() -> Outcome {
     for (name, filter) in traffic::FILTERS {
         let page = async |log: &Log| {
             let filter: LogFilter = filter(log);
-            Ok(log.store.search(filter, Paging::default()).await?.items.len())
+            Ok(log.store.audit.search(filter, Paging::default()).await?.items.len())
         };
         let found = [page(&small).await?, page(&large).await?];
         compare(&format!("page: {name} {found:?}"), logs, page).await?;
     }
     compare("proof of an early call", logs, async |log| {
-        Ok(log.store.receipt(log.early_call.clone(), "key:auditor".into()).await?.ok_or("none")?)
+        Ok(log.store.audit.receipt(log.early_call.clone()).await?.ok_or("none")?)
     })
     .await?;
     compare("start-up", logs, async |log| {
         let store = open(log.folder.path())?;
-        store.unattended().await?;
-        Ok(store.tidy().await?)
+        store.replicas.unattended().await?;
+        Ok(store.upkeep.tidy().await?)
     })
     .await
 }

@@ -16,7 +16,8 @@ const BUFFER: usize = 256 << 10;
 
 pub(crate) async fn run(job: &str, folder: &Path) -> Outcome {
     let store = open(folder)?;
-    let (records, keys) = (store.span(Period::default()).await?.end, store.verifier_keys().await?);
+    let (records, keys) =
+        (store.audit.span(Period::default()).await?.end, store.audit.verifier_keys().await?);
     let path = |file: File| folder.join(file.name());
     let create = |file| fs::File::create(path(file)).map(|it| BufWriter::with_capacity(BUFFER, it));
     let read = |file| fs::File::open(path(file)).map(|it| BufReader::with_capacity(BUFFER, it));
@@ -24,16 +25,24 @@ pub(crate) async fn run(job: &str, folder: &Path) -> Outcome {
     let (began, before) = (Instant::now(), cpu_time()?);
     match job {
         "export" => {
-            let small = store.export(create(File::Records)?, create(File::Payloads)?).await?;
+            let small = store
+                .audit
+                .export(0..u64::MAX, create(File::Records)?, create(File::Payloads)?)
+                .await?;
             small.into_iter().try_for_each(|(file, bytes)| fs::write(path(file), bytes))?;
         }
         "verify" => drop(bundle::verify(read, &keys, None, drop)?),
         "verify live" => {
-            store.verify("key:auditor".into(), |_, _| {}).await?.fault.map_or(Ok(()), Err)?;
+            store
+                .upkeep
+                .verify("key:auditor".into(), |_, _| {})
+                .await?
+                .fault
+                .map_or(Ok(()), Err)?;
         }
         format => {
             let out = BufWriter::with_capacity(BUFFER, io::sink());
-            store.export_as(format.parse()?, Period::default(), out).await?;
+            store.audit.export_as(format.parse()?, Period::default(), out).await?;
         }
     }
     let [wall, cpu] =

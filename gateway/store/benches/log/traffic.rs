@@ -81,7 +81,10 @@ impl Log {
             }
         }
         if log.size().await? < size {
-            log.store.log(Record::new(Timestamp::now(), Event::GatewayStopped), &[]).await?;
+            log.store
+                .recorder
+                .log(Record::new(Timestamp::now(), Event::GatewayStopped), &[])
+                .await?;
         }
         let cpu = (cpu_time()? - before).as_secs_f64() * 1e6 / calls as f64;
         let megabytes = log.folder.path().join("data/lockgate.db").metadata()?.len() / 1_000_000;
@@ -91,7 +94,7 @@ impl Log {
     }
 
     async fn size(&self) -> Outcome<u64> {
-        Ok(self.store.span(Period::default()).await?.end)
+        Ok(self.store.audit.span(Period::default()).await?.end)
     }
 }
 

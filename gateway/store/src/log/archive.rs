@@ -14,7 +14,7 @@ use super::signing::Signers;
 use super::{Period, Sealed, period, search, stored};
 use crate::forget;
 use crate::tx::{Tx, View};
-use crate::{Error, Result, Store};
+use crate::{AuditReader, Error, Result, Upkeep};
 
 /// Records or calls that are removed in one transaction.
 const BATCH: u64 = 4 * BLOCK;
@@ -39,7 +39,7 @@ pub enum ArchiveRefusal {
     Span(Range<u64>),
 }
 
-impl Store {
+impl AuditReader {
     /// Which of the records before this time may be archived now.
     pub async fn archivable(&self, before: Timestamp) -> Result<Archivable> {
         self.read_latest(move |view| {
@@ -48,7 +48,9 @@ impl Store {
         })
         .await
     }
+}
 
+impl Upkeep {
     /// Removes the records of a bundle that starts at record `start` and has this checkpoint, with
     /// all that only they needed. Returns their indexes.
     pub async fn archive(
@@ -57,7 +59,7 @@ impl Store {
         checkpoint: String,
         actor: String,
     ) -> Result<Result<Range<u64>, ArchiveRefusal>> {
-        let _alone = self.housework.lock().await;
+        let _alone = self.erasing.lock().await;
         let cut = self.write(move |tx| cut(tx, start, &checkpoint, &actor)).await?;
         self.clear_archived().await.map(|()| cut)
     }
@@ -65,7 +67,7 @@ impl Store {
     /// Removes the rows of what has been archived, which nothing reads any more.
     pub(super) async fn clear_archived(&self) -> Result<()> {
         let sql = "SELECT max(size) FROM archives WHERE cleared = 0";
-        let size = self.read(move |view| view.db.value::<Option<u64>>(sql, &[])).await?;
+        let size = self.one::<Option<u64>>(sql, &[]).await?;
         let Some(size) = size.flatten() else { return Ok(()) };
         while self.write(move |tx| remove_records(tx, size)).await? {}
         self.write(move |tx| forget::spent_memory(tx, size)).await?;
@@ -85,9 +87,8 @@ impl Store {
 
 fn archivable(view: View<'_>, wanted: u64) -> Result<Archivable> {
     let sql = "SELECT next, reader FROM cursors ORDER BY next LIMIT 1";
-    let reader = view.db.one(sql, &[], |row| {
-        Ok((row.take()?, format!("`{}` has not been sent them yet", row.take::<String>()?)))
-    })?;
+    let reader = view.db.one::<(u64, String)>(sql, &[])?;
+    let reader = reader.map(|(next, name)| (next, format!("`{name}` has not been sent them yet")));
     let call = forget::oldest_needed(view)?.map(|(index, call)| {
         (index, format!("call {call} is unfinished, or must still answer a poll or a repeat"))
     });
@@ -131,7 +132,7 @@ fn cut(
 
 /// Removes the first batch of records below `size`, and returns whether there were any.
 fn remove_records(tx: &mut Tx<'_>, size: u64) -> Result<bool> {
-    let first = tx.db.value::<Option<u64>>("SELECT min(seq) FROM records", &[])?.flatten();
+    let first = tx.db.one::<Option<u64>>("SELECT min(seq) FROM records", &[])?.flatten();
     let Some(first) = first.filter(|first| *first < size) else { return Ok(false) };
     let end = size.min(first + BATCH);
     tx.execute("DELETE FROM records WHERE seq < ?1", &[&end])?;

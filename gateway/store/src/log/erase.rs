@@ -15,7 +15,7 @@ use super::{LogFilter, search};
 use crate::forget;
 use crate::sql::AsJson;
 use crate::tx::{Tx, View};
-use crate::{Result, Sealed, Store};
+use crate::{Result, Sealed, Upkeep};
 
 /// Records whose payloads are erased in one transaction.
 const BATCH: usize = 512;
@@ -50,7 +50,7 @@ pub struct Erased {
     pub complete: bool,
 }
 
-impl Store {
+impl Upkeep {
     /// Erases the payloads in `scope`, and all else that could confirm a guess at them.
     pub async fn erase(
         &self,
@@ -58,7 +58,7 @@ impl Store {
         actor: Option<String>,
         reason: Option<String>,
     ) -> Result<Erased> {
-        let _alone = self.housework.lock().await;
+        let _alone = self.erasing.lock().await;
         let begun = self.write(move |tx| begin(tx, scope, actor, reason)).await?;
         let payloads = self.shred_pending().await?;
         let give_up = Instant::now() + PATIENCE;
@@ -83,7 +83,7 @@ impl Store {
     /// Drops the working copies that no call needs, erases the calls that were running at an
     /// erasure and have ended, and finishes an erasure or an archiving that was cut short.
     pub async fn tidy(&self) -> Result<()> {
-        let _alone = self.housework.lock().await;
+        let _alone = self.erasing.lock().await;
         self.write(|tx| {
             forget::uncollected(tx)?;
             forget::ended_since_erasure(tx)?
@@ -99,8 +99,7 @@ impl Store {
     /// Returns how many payloads it has erased.
     async fn shred_pending(&self) -> Result<u64> {
         let sql = "SELECT record, scope FROM erasures WHERE scope IS NOT NULL ORDER BY record";
-        let pending = self.read(move |it| it.db.all(sql, &[], |it| Ok((it.take()?, it.take()?))));
-        let pending: Vec<(u64, AsJson<Erasure>)> = pending.await?;
+        let pending: Vec<(u64, AsJson<Erasure>)> = self.all(sql, &[]).await?;
         let Some(&(last, _)) = pending.last() else { return Ok(0) };
         let mut count = 0;
         for (index, AsJson(scope)) in pending {
@@ -111,7 +110,7 @@ impl Store {
             self.write(move |tx| tx.db.rewrite(table)).await?;
         }
         let sql = "UPDATE erasures SET scope = NULL WHERE record <= ?1";
-        self.write(move |tx| tx.execute(sql, &[&last])).await.map(|_| count)
+        self.execute(sql, &[&last]).await.map(|()| count)
     }
 
     async fn shred_scope(&self, scope: Erasure, mut below: u64) -> Result<u64> {
@@ -140,13 +139,13 @@ impl Store {
     /// Returns whether every erasure is now complete.
     async fn purge_journal(&self) -> Result<bool> {
         let sql = "SELECT max(record) FROM erasures WHERE scope IS NULL";
-        let last = self.read(move |view| view.db.value::<Option<u64>>(sql, &[])).await?;
+        let last = self.one::<Option<u64>>(sql, &[]).await?;
         let Some(last) = last.flatten() else { return Ok(true) };
         if !self.read(|view| view.db.purge_journal()).await? {
             return Ok(false);
         }
         let sql = "DELETE FROM erasures WHERE record <= ?1";
-        self.write(move |tx| tx.execute(sql, &[&last])).await.map(|_| true)
+        self.execute(sql, &[&last]).await.map(|()| true)
     }
 }
 
@@ -179,7 +178,7 @@ fn shred(tx: &mut Tx<'_>, entry: &search::Entry) -> Result<u64> {
 fn oldest_erasable(view: View<'_>) -> Result<Option<u64>> {
     let sql = "SELECT id FROM payloads WHERE live = 1 AND name NOT IN (?1, ?2) ORDER BY id LIMIT 1";
     let [policy, definition] = Record::LASTING;
-    Ok(view.db.value::<u64>(sql, &[&policy, &definition])?.map(|id| id / SLOTS))
+    Ok(view.db.one::<u64>(sql, &[&policy, &definition])?.map(|id| id / SLOTS))
 }
 
 /// Whether a payload, or a call that has none in the log, has come of age since the last erasure.

@@ -11,21 +11,12 @@ use lockgate_audit::{
 use super::signing::Signers;
 use super::{LogFilter, Period, period, search, stored};
 use crate::tx::View;
-use crate::{CallId, Error, Result, Store};
+use crate::{AuditReader, CallId, Error, Result};
 
-impl Store {
-    /// [`Self::export_span`] for all the records in store.
-    pub async fn export<W: Write + Send + 'static>(
-        &self,
-        records: W,
-        payloads: W,
-    ) -> Result<Vec<(File, Vec<u8>)>> {
-        self.export_span(0..u64::MAX, records, payloads).await
-    }
-
+impl AuditReader {
     /// Streams the stored records of `span`, as they are at one moment, into the two large files of
     /// a bundle, and returns the small ones.
-    pub async fn export_span<W: Write + Send + 'static>(
+    pub async fn export<W: Write + Send + 'static>(
         &self,
         span: Range<u64>,
         records: W,
@@ -73,18 +64,6 @@ impl Store {
         .await
     }
 
-    /// The proof of one call, if the store has records of it. Giving it out is recorded.
-    pub async fn receipt(&self, call: CallId, actor: String) -> Result<Option<Receipt>> {
-        let Some(receipt) = self.prove(call.clone()).await? else { return Ok(None) };
-        self.write(move |tx| {
-            let mut record = tx.record_by(&actor, Event::AuditExported);
-            record.detail.insert("format".into(), "receipt".into());
-            record.detail.insert("call".into(), call.as_str().into());
-            tx.append(record, &[]).map(|_| Some(receipt))
-        })
-        .await
-    }
-
     /// The proof that the log's first `size` records begin with its first `old_size`. There is none
     /// for sizes out of order or beyond the end, nor once the records at either have been archived.
     pub async fn consistency(&self, old_size: u64, size: u64) -> Result<Option<Vec<Digest>>> {
@@ -98,7 +77,8 @@ impl Store {
         .await
     }
 
-    async fn prove(&self, call: CallId) -> Result<Option<Receipt>> {
+    /// The proof of one call, if the store has records of it.
+    pub async fn receipt(&self, call: CallId) -> Result<Option<Receipt>> {
         self.read_latest(move |view| {
             let entries = search::of_call(view, &call)?.into_iter();
             let records = entries.map(|it| Ok((it.index, view.line(it.index)?, it.payloads)));
@@ -129,7 +109,7 @@ impl TreeSource for View<'_> {
 
     fn node(&self, level: u8, index: u64) -> Result<Digest> {
         let sql = "SELECT hash FROM tree_nodes WHERE level = ?1 AND position = ?2";
-        self.db.value(sql, &[&i64::from(level), &index])?.ok_or(Error::Damaged("the log's tree"))
+        self.db.one(sql, &[&i64::from(level), &index])?.ok_or(Error::Damaged("the log's tree"))
     }
 
     fn leaves(&self, range: Range<u64>) -> Result<Vec<Digest>> {

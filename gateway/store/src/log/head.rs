@@ -42,8 +42,7 @@ impl Head {
     /// Reads the stored end of the log, and returns whether somebody else has moved it.
     pub(crate) fn catch_up(&mut self, View { db, vault }: View<'_>) -> Result<bool> {
         const DAMAGED: Error = Error::Damaged("the log's tree");
-        let sealed = db.value("SELECT value FROM settings WHERE name = ?1", &[&NAME])?;
-        let sealed: Vec<u8> = sealed.filter(|it: &Vec<u8>| !it.is_empty()).ok_or(DAMAGED)?;
+        let sealed = db.setting(NAME)?.filter(|it| !it.is_empty()).ok_or(DAMAGED)?;
         if sealed == self.sealed {
             return Ok(false);
         }
@@ -91,8 +90,7 @@ impl Head {
     pub(crate) fn save(&mut self, View { db, vault }: View<'_>) -> Result<()> {
         self.write_rows(db)?;
         self.sealed = seal(vault, &self.frontier);
-        let sql = "UPDATE settings SET value = ?2 WHERE name = ?1";
-        db.execute(sql, &[&NAME, &self.sealed]).map(drop)
+        db.set(NAME, self.sealed.clone())
     }
 
     fn index(&mut self, db: &dyn Connection, index: u64, record: &Record) -> Result<()> {

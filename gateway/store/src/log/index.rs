@@ -51,10 +51,10 @@ pub(super) fn blocks_of(db: &dyn Connection, period: Period) -> Result<Range<u64
     let (from, to) = period.bounds();
     let sql = "SELECT block FROM blocks WHERE latest_so_far >= ?1
                ORDER BY latest_so_far, block LIMIT 1";
-    let first = db.value(sql, &[&from])?;
+    let first = db.one(sql, &[&from])?;
     let sql = "SELECT block + 1 FROM blocks WHERE earliest_since < ?1
                ORDER BY earliest_since DESC, block DESC LIMIT 1";
-    Ok(first.zip(db.value(sql, &[&to])?).map_or(0..0, |(first, end)| first..end))
+    Ok(first.zip(db.one(sql, &[&to])?).map_or(0..0, |(first, end)| first..end))
 }
 
 impl Default for Block {
@@ -68,19 +68,17 @@ impl Block {
     pub(super) fn read(db: &dyn Connection, number: u64) -> Result<Self> {
         let mut block = Self::default();
         let sql = "SELECT seq, line FROM records WHERE seq >= ?1";
-        db.each(sql, &[&(number * BLOCK)], &mut |mut row| {
-            let (index, line): (u64, String) = (row.take()?, row.take()?);
+        for (index, line) in db.all::<(u64, String)>(sql, &[&(number * BLOCK)])? {
             // A damaged record is for verification to report, and must not stop the log.
             Record::parse(line.as_bytes()).iter().for_each(|record| block.add(index, record));
-            Ok(())
-        })?;
+        }
         Ok(block)
     }
 
     /// Adds a block that has just been filled to the index.
     pub(super) fn store(self, db: &dyn Connection, number: u64) -> Result<()> {
         let Self { earliest, latest, postings } = self;
-        let so_far = db.value("SELECT max(latest_so_far) FROM blocks", &[])?.flatten();
+        let so_far = db.one("SELECT max(latest_so_far) FROM blocks", &[])?.flatten();
         let so_far = so_far.map_or(latest, |so_far: Timestamp| so_far.max(latest));
         let sql = "UPDATE blocks SET earliest_since = ?1 WHERE earliest_since > ?1";
         db.execute(sql, &[&earliest])?;
@@ -100,7 +98,7 @@ impl Block {
     pub(super) fn matches_stored(self, db: &dyn Connection, number: u64) -> Result<bool> {
         let sql = "SELECT 1 FROM blocks WHERE block = ?1 AND earliest = ?2 AND latest = ?3
                    AND earliest_since <= ?2 AND latest_so_far >= ?3";
-        Ok(db.value::<i64>(sql, &[&number, &self.earliest, &self.latest])?.is_some()
+        Ok(db.one::<i64>(sql, &[&number, &self.earliest, &self.latest])?.is_some()
             && self.postings.are_stored(db, Unit::Block(number))?
             && segment_ending(db, number)?
                 .map_or(Ok(true), |(unit, it)| it.are_stored(db, unit))?)
@@ -125,7 +123,7 @@ impl<'a> Candidates<'a> {
     ) -> Result<Self> {
         let Range { start, end } = blocks_of(db, period)?;
         let blocks = start.max(among.start / BLOCK)..end.min(among.end.div_ceil(BLOCK));
-        let full: Option<u64> = db.value("SELECT max(block) + 1 FROM blocks", &[])?.flatten();
+        let full: Option<u64> = db.one("SELECT max(block) + 1 FROM blocks", &[])?.flatten();
         let full_segments = full.unwrap_or_default() / SEGMENT;
         Ok(Self { db, terms, times: period.bounds(), blocks, full_segments, segment: None })
     }
@@ -173,6 +171,6 @@ impl<'a> Candidates<'a> {
     fn next_in_period(&self) -> Result<Option<u64>> {
         let sql = "SELECT block FROM blocks WHERE block >= ?1 AND block < ?2
                    AND latest >= ?3 AND earliest < ?4 ORDER BY block DESC LIMIT 1";
-        self.db.value(sql, &[&self.blocks.start, &self.blocks.end, &self.times.0, &self.times.1])
+        self.db.one(sql, &[&self.blocks.start, &self.blocks.end, &self.times.0, &self.times.1])
     }
 }

@@ -67,12 +67,12 @@ impl View<'_> {
     /// the log keeps it, if it does.
     pub(crate) fn payload(self, record: u64, name: &str) -> Result<Option<Json>> {
         let sql = "SELECT sealed FROM working_copies WHERE record = ?1 AND name = ?2";
-        let plain = if let Some(copy) = self.db.value(sql, &[&record, &name])? {
+        let plain = if let Some(copy) = self.db.one(sql, &[&record, &name])? {
             self.vault.open(Sealed::WORKING_COPY, copy).ok_or(DAMAGED)?
         } else {
             let sql = "SELECT sealed FROM payloads
                        WHERE id >= ?1 AND id < ?2 AND live = 1 AND name = ?3";
-            let sealed = self.db.value(sql, &[&(record * SLOTS), &((record + 1) * SLOTS), &name]);
+            let sealed = self.db.one(sql, &[&(record * SLOTS), &((record + 1) * SLOTS), &name]);
             let Some(sealed) = sealed? else { return Ok(None) };
             self.unseal(sealed)?.0
         };
@@ -82,12 +82,13 @@ impl View<'_> {
     /// The payloads of a record that the log keeps, with their salts.
     pub(crate) fn payloads(self, record: u64) -> Result<Vec<Payload>> {
         let sql = "SELECT name, sealed FROM payloads WHERE id >= ?1 AND id < ?2 AND live = 1";
-        self.db.all(sql, &[&(record * SLOTS), &((record + 1) * SLOTS)], |row| {
-            let name = row.take()?;
-            let (value, salt) = self.unseal(row.take()?)?;
+        let mut payloads = Vec::new();
+        for (name, sealed) in self.db.all(sql, &[&(record * SLOTS), &((record + 1) * SLOTS)])? {
+            let (value, salt) = self.unseal(sealed)?;
             let value = String::from_utf8(value).ok().and_then(|it| RawValue::from_string(it).ok());
-            Ok(Payload { name, salt, value: value.ok_or(DAMAGED)? })
-        })
+            payloads.push(Payload { name, salt, value: value.ok_or(DAMAGED)? });
+        }
+        Ok(payloads)
     }
 
     fn unseal(self, sealed: Vec<u8>) -> Result<(Vec<u8>, Salt)> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::index::{self, BLOCK};
 use crate::tx::View;
-use crate::{Result, Store};
+use crate::{AuditReader, Result};
 
 /// A stretch of time, either end of which may be open.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ impl Period {
     }
 }
 
-impl Store {
+impl AuditReader {
     /// The indexes from the first record of `period` to its last. If the clock went back, records
     /// of other times may lie between. Without a `from`, it begins with the first record in store.
     pub async fn span(&self, period: Period) -> Result<Range<u64>> {
@@ -50,7 +50,7 @@ pub(super) fn span(view: View<'_>, period: Period) -> Result<Range<u64>> {
             "SELECT seq FROM records WHERE seq >= ?1 AND seq < ?2 AND time >= ?3 AND time < ?4
              ORDER BY seq {order} LIMIT 1"
         );
-        let look = |it: &Range<u64>| view.db.value::<u64>(&sql, &[&it.start, &it.end, &from, &to]);
+        let look = |it: &Range<u64>| view.db.one::<u64>(&sql, &[&it.start, &it.end, &from, &to]);
         among.into_iter().find_map(|range| look(range).transpose()).transpose()
     };
     let (first, last) = (edge("ASC", [&indexed, &recent])?, edge("DESC", [&recent, &indexed])?);

@@ -58,7 +58,7 @@ impl Postings {
         let (level, unit) = unit.key();
         let sql = "SELECT first_term, packed FROM postings WHERE level = ?1 AND unit = ?2
                    ORDER BY first_term";
-        Ok(db.all(sql, &[&level, &unit], |row| Ok((row.take()?, row.take()?)))? == self.pack())
+        Ok(db.all::<(Term, Vec<u8>)>(sql, &[&level, &unit])? == self.pack())
     }
 
     /// Each row with its first term. A posting is its term in eight big-endian bytes, the number of
@@ -85,7 +85,7 @@ impl Unit {
         let (level, unit) = self.key();
         let sql = "SELECT packed FROM postings WHERE level = ?1 AND unit = ?2 AND first_term <= ?3
                    ORDER BY first_term DESC LIMIT 1";
-        let row: Vec<u8> = db.value(sql, &[&level, &unit, &term])?.unwrap_or_default();
+        let row: Vec<u8> = db.one(sql, &[&level, &unit, &term])?.unwrap_or_default();
         let mut places = [false; _];
         find(&row, term).iter().for_each(|place| places[usize::from(*place)] = true);
         Ok(places)
@@ -106,11 +106,9 @@ pub(super) fn blocks_having(db: &dyn Connection, first: u64, term: Term) -> Resu
                    ORDER BY first_term DESC LIMIT 1)
                FROM blocks WHERE block >= ?1 AND block < ?1 + 256";
     let mut places = [false; _];
-    db.each(sql, &[&first, &term], &mut |mut row| {
-        let (block, packed): (u64, Option<Vec<u8>>) = (row.take()?, row.take()?);
+    for (block, packed) in db.all::<(u64, Option<Vec<u8>>)>(sql, &[&first, &term])? {
         places[(block - first) as usize] = packed.is_some_and(|it| !find(&it, term).is_empty());
-        Ok(())
-    })?;
+    }
     Ok(places)
 }
 

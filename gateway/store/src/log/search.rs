@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::index::{BLOCK, Candidates};
 use super::{Period, terms};
 use crate::tx::View;
-use crate::{CallId, Error, Page, Paging, Result, Store};
+use crate::{AuditReader, CallId, Error, Page, Paging, Result};
 
 /// A record at its place in the log.
 #[derive(Debug, Clone)]
@@ -40,7 +40,7 @@ pub struct LogFilter {
     pub after: Option<u64>,
 }
 
-impl Store {
+impl AuditReader {
     /// The records that match, the latest first.
     pub async fn search(&self, filter: LogFilter, paging: Paging) -> Result<Page<Entry>> {
         self.read_latest(move |view| {
@@ -60,32 +60,20 @@ impl Store {
         self.read(move |view| policy_at(view, index)).await
     }
 
-    /// Hands `visit` every record in order, with its payloads, and returns what it has gathered.
-    pub async fn fold_log<T: Send + 'static>(
-        &self,
-        mut gathered: T,
-        visit: fn(&mut T, Entry),
-    ) -> Result<T> {
-        self.read_long(move |view| {
-            view.lines(super::stored(view)?, |index, line| {
-                let payloads = view.payloads(index)?;
-                entry(index, line).map(|entry| visit(&mut gathered, Entry { payloads, ..entry }))
-            })?;
-            Ok(gathered)
-        })
-        .await
-    }
-
-    /// The same for the records of a period, without their payloads.
-    pub async fn fold_period<T: Send + 'static>(
+    /// Hands `visit` the records of a period in order, and returns what it has gathered.
+    pub async fn fold<T: Send + 'static>(
         &self,
         period: Period,
+        with_payloads: bool,
         mut gathered: T,
         visit: fn(&mut T, Entry),
     ) -> Result<T> {
         self.read_long(move |view| {
             view.lines(super::period::span(view, period)?, |index, line| {
-                let entry = entry(index, line)?;
+                let mut entry = entry(index, line)?;
+                if with_payloads {
+                    entry.payloads = view.payloads(index)?;
+                }
                 if period.contains(entry.record.time) {
                     visit(&mut gathered, entry);
                 }
@@ -127,7 +115,7 @@ pub(super) fn find(
     }
     if let Some(call) = &filter.call {
         let sql = "SELECT first_record, last_record FROM calls WHERE id = ?1";
-        let ends = view.db.one(sql, &[call], |row| Ok([row.take()?, row.take()?]))?;
+        let ends = view.db.one::<(u64, u64)>(sql, &[call])?.map(<[u64; 2]>::from);
         consider(&mut ends.into_iter().flatten(), usize::MAX)?;
         found.sort_by_key(|entry| std::cmp::Reverse(entry.index));
         found.dedup_by_key(|entry| entry.index);
@@ -163,7 +151,7 @@ impl View<'_> {
     }
 
     pub(super) fn line(self, index: u64) -> Result<String> {
-        let line = self.db.value("SELECT line FROM records WHERE seq = ?1", &[&index])?;
+        let line = self.db.one("SELECT line FROM records WHERE seq = ?1", &[&index])?;
         line.ok_or(Error::Damaged("a record"))
     }
 
@@ -195,18 +183,7 @@ impl LogFilter {
     }
 
     pub(super) fn matches(&self, record: &Record) -> bool {
-        let is = |wanted: &Option<String>, value: Option<&str>| {
-            wanted.as_deref().is_none_or(|wanted| value == Some(wanted))
-        };
-        self.period().contains(record.time)
-            && is(&self.call, record.call.as_deref())
-            && (is(&self.principal, record.principal.as_deref())
-                || is(&self.principal, record.actor.as_deref()))
-            && is(&self.run, record.run.as_deref())
-            && is(&self.server, record.server.as_deref())
-            && is(&self.tool, record.tool.as_deref())
-            && is(&self.event, Some(record.event.as_str()))
-            && is(&self.outcome, record.outcome.as_ref().map(|outcome| outcome.as_str()))
-            && self.rule.as_ref().is_none_or(|rule| record.rules.contains(rule))
+        let is_met = |wanted| terms::facts(record).any(|fact| fact == wanted);
+        self.period().contains(record.time) && terms::wanted(self).all(is_met)
     }
 }

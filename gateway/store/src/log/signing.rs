@@ -4,7 +4,7 @@ use lockgate_audit::{Event, Keyring, Signer, VerifierKey};
 
 use crate::sql::Connection;
 use crate::tx::{Tx, View};
-use crate::{Error, Result, Store, Vault};
+use crate::{AuditReader, Error, LogFeed, Result, Upkeep, Vault};
 
 const PURPOSE: &str = "signing key";
 const DAMAGED: Error = Error::Damaged("a signing key");
@@ -15,7 +15,7 @@ pub(super) struct Signers {
     pub(super) retired: Vec<VerifierKey>,
 }
 
-impl Store {
+impl LogFeed {
     /// Signs the log as it stands, keeps the checkpoint, and returns its size and its text.
     pub async fn checkpoint(&self) -> Result<(u64, String)> {
         self.write(|tx| {
@@ -24,12 +24,16 @@ impl Store {
         })
         .await
     }
+}
 
+impl AuditReader {
     /// The keys that verify this log's checkpoints.
     pub async fn verifier_keys(&self) -> Result<Keyring> {
         self.read(|view| Signers::load(view).map(|signers| signers.keyring())).await
     }
+}
 
+impl Upkeep {
     /// Has a new key sign from now on, and returns the keys. The old key's last act is to sign the
     /// record that names the new one; that checkpoint is returned too.
     pub async fn rotate_signing_key(&self, actor: String) -> Result<(Keyring, String)> {
@@ -49,12 +53,12 @@ impl Store {
 impl Signers {
     pub(super) fn load(view: View<'_>) -> Result<Self> {
         let sql = "SELECT origin, seed FROM signing_keys ORDER BY generation DESC";
-        let signers = view.db.all(sql, &[], |row| {
-            let (origin, seed): (String, Vec<u8>) = (row.take()?, row.take()?);
+        let mut signers = Vec::new();
+        for (origin, seed) in view.db.all::<(String, _)>(sql, &[])? {
             let seed = view.vault.open(PURPOSE, seed).and_then(|seed| seed.try_into().ok());
-            seed.and_then(|seed| Signer::from_seed(&origin, seed).ok()).ok_or(DAMAGED)
-        });
-        let mut signers = signers?.into_iter();
+            signers.push(Signer::from_seed(&origin, seed.ok_or(DAMAGED)?).map_err(|_| DAMAGED)?);
+        }
+        let mut signers = signers.into_iter();
         let current = signers.next().ok_or(DAMAGED)?;
         Ok(Self { current, retired: signers.map(|it| it.verifier_key().clone()).collect() })
     }
@@ -71,8 +75,8 @@ pub(super) fn add_key(db: &dyn Connection, vault: &Vault, origin: &str) -> Resul
 }
 
 fn keep_checkpoint(tx: &mut Tx<'_>, signer: &Signer) -> Result<(u64, String)> {
-    let (checkpoint, now) = (tx.checkpoint(), tx.now);
+    let checkpoint = tx.checkpoint();
     let note = signer.sign(&checkpoint);
     let sql = "INSERT INTO checkpoints VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
-    tx.execute(sql, &[&checkpoint.size, &now, &note]).map(|_| (checkpoint.size, note))
+    tx.execute(sql, &[&checkpoint.size, &tx.now, &note]).map(|_| (checkpoint.size, note))
 }

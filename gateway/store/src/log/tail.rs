@@ -4,22 +4,18 @@
 use tokio::sync::watch;
 
 use crate::writer::Urgency;
-use crate::{Result, Store};
+use crate::{LogFeed, Reader, Result};
 
-impl Store {
+impl LogFeed {
     /// The index of the first record that `reader` has not dealt with. A new reader begins at the
     /// log's end, or at its start if it wants the `past`.
     pub async fn cursor(&self, reader: String, past: bool) -> Result<u64> {
         self.write(move |tx| {
             let start = if past { super::stored(**tx)?.start } else { tx.next_index() };
-            tx.execute(
-                "INSERT INTO cursors VALUES (?1, ?2) ON CONFLICT DO NOTHING",
-                &[&reader, &start],
-            )?;
-            Ok(tx
-                .db
-                .value("SELECT next FROM cursors WHERE reader = ?1", &[&reader])?
-                .unwrap_or(start))
+            let sql = "INSERT INTO cursors VALUES (?1, ?2) ON CONFLICT DO NOTHING";
+            tx.execute(sql, &[&reader, &start])?;
+            let sql = "SELECT next FROM cursors WHERE reader = ?1";
+            Ok(tx.db.one(sql, &[&reader])?.unwrap_or(start))
         })
         .await
     }
@@ -35,12 +31,12 @@ impl Store {
     /// Forgets the cursors of all readers but these.
     pub async fn keep_cursors(&self, readers: Vec<String>) -> Result<()> {
         self.write(move |tx| {
-            let known: Vec<String> =
-                tx.db.all("SELECT reader FROM cursors", &[], |row| row.take())?;
-            let mut gone = known.iter().filter(|reader| !readers.contains(reader));
-            gone.try_for_each(|it| {
-                tx.execute("DELETE FROM cursors WHERE reader = ?1", &[it]).map(drop)
-            })
+            for known in tx.db.all("SELECT reader FROM cursors", &[])? {
+                if !readers.contains(&known) {
+                    tx.execute("DELETE FROM cursors WHERE reader = ?1", &[&known])?;
+                }
+            }
+            Ok(())
         })
         .await
     }
@@ -48,10 +44,7 @@ impl Store {
     /// Up to `limit` records from `index` on, each with its index, as the lines that were hashed.
     pub async fn lines_from(&self, index: u64, limit: u64) -> Result<Vec<(u64, String)>> {
         let sql = "SELECT seq, line FROM records WHERE seq >= ?1 ORDER BY seq LIMIT ?2";
-        self.read(move |view| {
-            view.db.all(sql, &[&index, &limit], |row| Ok((row.take()?, row.take()?)))
-        })
-        .await
+        self.all(sql, &[&index, &limit]).await
     }
 
     /// Changes whenever records have been flushed.
@@ -59,6 +52,13 @@ impl Store {
         self.watchers.log.subscribe()
     }
 
+    /// Whether this is the replica that does what only one should: the eldest that is alive.
+    pub fn leading(&self) -> watch::Receiver<bool> {
+        self.watchers.leading.subscribe()
+    }
+}
+
+impl Reader {
     /// Changes whenever a call has been held, or one that was has changed.
     pub fn hold_changes(&self) -> watch::Receiver<()> {
         self.watchers.holds.subscribe()

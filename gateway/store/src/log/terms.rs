@@ -9,8 +9,8 @@ use super::LogFilter;
 
 pub(super) type Term = i64;
 
-#[derive(Clone, Copy)]
-enum Member {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Member {
     Event,
     Outcome,
     Principal,
@@ -25,7 +25,19 @@ type Fact<'a> = (Member, &'a str);
 
 /// Every term of a record.
 pub(super) fn of_record(record: &Record, visit: impl FnMut(Term)) {
-    let call = record.call.as_deref().filter(|_| !is_named_by_its_call(record));
+    let is_indexed = |fact: &Fact<'_>| fact.0 != Member::Call || !is_named_by_its_call(record);
+    of_facts(facts(record).filter(is_indexed).collect(), visit);
+}
+
+/// The terms that a record must have to match, unless it [`is_named_by_its_call`].
+pub(super) fn of_filter(filter: &LogFilter) -> Vec<Term> {
+    let mut terms = Vec::new();
+    of_facts(wanted(filter).collect(), |term| terms.push(term));
+    terms
+}
+
+/// All that a filter can ask of a record, its time aside.
+pub(super) fn facts(record: &Record) -> impl Iterator<Item = Fact<'_>> {
     let facts = [
         (Member::Event, Some(record.event.as_str())),
         (Member::Outcome, record.outcome.as_ref().map(Outcome::as_str)),
@@ -34,14 +46,14 @@ pub(super) fn of_record(record: &Record, visit: impl FnMut(Term)) {
         (Member::Tool, record.tool.as_deref()),
         (Member::Server, record.server.as_deref()),
         (Member::Run, record.run.as_deref()),
-        (Member::Call, call),
+        (Member::Call, record.call.as_deref()),
     ];
-    let rules = record.rules.iter().map(|rule| (Member::Rule, Some(rule.as_str())));
-    of_facts(facts.into_iter().chain(rules), visit);
+    let rules = record.rules.iter().map(|rule| (Member::Rule, rule.as_str()));
+    facts.into_iter().filter_map(|(member, value)| Some((member, value?))).chain(rules)
 }
 
-/// The terms that a record must have to match, unless it [`is_named_by_its_call`].
-pub(super) fn of_filter(filter: &LogFilter) -> Vec<Term> {
+/// The facts that a filter asks for.
+pub(super) fn wanted(filter: &LogFilter) -> impl Iterator<Item = Fact<'_>> {
     let facts = [
         (Member::Event, &filter.event),
         (Member::Outcome, &filter.outcome),
@@ -52,9 +64,7 @@ pub(super) fn of_filter(filter: &LogFilter) -> Vec<Term> {
         (Member::Call, &filter.call),
         (Member::Rule, &filter.rule),
     ];
-    let mut terms = Vec::new();
-    of_facts(facts.map(|(member, value)| (member, value.as_deref())), |term| terms.push(term));
-    terms
+    facts.into_iter().filter_map(|(member, value)| Some((member, value.as_deref()?)))
 }
 
 /// Whether the call's own row says where this record is, as its first or its last for good. That
@@ -67,12 +77,8 @@ fn is_named_by_its_call(record: &Record) -> bool {
     }
 }
 
-fn of_facts<'a>(
-    facts: impl IntoIterator<Item = (Member, Option<&'a str>)>,
-    mut visit: impl FnMut(Term),
-) {
+fn of_facts(facts: Vec<Fact<'_>>, mut visit: impl FnMut(Term)) {
     const SEED: u64 = 0xcbf2_9ce4_8422_2325;
-    let facts: Vec<_> = facts.into_iter().filter_map(|(it, value)| Some((it, value?))).collect();
     let mut rest = facts.as_slice();
     while let [first, others @ ..] = rest {
         let alone = hash(SEED, *first);

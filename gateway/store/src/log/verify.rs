@@ -16,7 +16,7 @@ use super::{LogFilter, search};
 use crate::Error::Altered;
 use crate::sql::AsJson;
 use crate::tx::View;
-use crate::{Error, Result, Store};
+use crate::{AuditReader, Error, Result, Upkeep};
 
 const RECORDS_PER_NOTICE: u64 = 4096;
 
@@ -43,7 +43,7 @@ pub struct Verification {
     pub checkpoint: Option<String>,
 }
 
-impl Store {
+impl Upkeep {
     /// Checks every record, payload, stored checkpoint and block of the index, and records the
     /// result. `progress` is told how many records are done, of how many.
     pub async fn verify(
@@ -74,11 +74,13 @@ impl Store {
         recording.await.ok();
         Ok(found)
     }
+}
 
+impl AuditReader {
     /// What the latest check found.
     pub async fn verification(&self) -> Result<Option<Verification>> {
         let sql = "SELECT result FROM latest_verification";
-        self.read(move |view| Ok(view.db.value(sql, &[])?.map(|AsJson(found)| found))).await
+        Ok(self.one(sql, &[]).await?.map(|AsJson(found)| found))
     }
 }
 
@@ -237,12 +239,13 @@ impl<'a> Walk<'a> {
 
     fn next_checkpoint(&self, from: u64) -> Result<Option<Checkpoint>> {
         let sql = "SELECT size, note FROM checkpoints WHERE size >= ?1 ORDER BY size LIMIT 1";
-        self.view.db.one(sql, &[&from], |row| {
-            let (size, note): (u64, String) = (row.take()?, row.take()?);
-            let opened = Checkpoint::open(note.as_bytes(), &self.keys).ok().map(|(it, _)| it);
-            let forged = || Altered(format!("the checkpoint of {size} records is not genuine"));
-            opened.filter(|checkpoint| checkpoint.size == size).ok_or_else(forged)
-        })
+        let Some((size, note)) = self.view.db.one::<(u64, String)>(sql, &[&from])? else {
+            return Ok(None);
+        };
+        match Checkpoint::open(note.as_bytes(), &self.keys) {
+            Ok((checkpoint, _)) if checkpoint.size == size => Ok(Some(checkpoint)),
+            _ => Err(Altered(format!("the checkpoint of {size} records is not genuine"))),
+        }
     }
 }
 

@@ -30,7 +30,7 @@ pub(crate) fn listen(
     database: Arc<dyn Database>,
     lease: Arc<str>,
     vault: &Arc<Vault>,
-    watchers: Watchers,
+    watchers: Arc<Watchers>,
 ) -> io::Result<()> {
     let vault = Arc::downgrade(vault);
     let mut listener = Listener { lease, vault, watchers, sealed: String::new() };
@@ -49,7 +49,7 @@ pub(crate) fn listen(
 struct Listener {
     lease: Arc<str>,
     vault: Weak<Vault>,
-    watchers: Watchers,
+    watchers: Arc<Watchers>,
     sealed: String,
 }
 

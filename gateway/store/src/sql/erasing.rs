@@ -37,8 +37,7 @@ impl Erasing for rusqlite::Connection {
         let sql = "SELECT id, live FROM payloads WHERE live = 0 OR name NOT IN (?1, ?2)
                    ORDER BY id LIMIT ?3";
         let ([policy, definition], limit) = (Record::LASTING, (BATCH + MARGIN) as u64);
-        let rows: Vec<(u64, bool)> =
-            db.all(sql, &[&policy, &definition, &limit], |row| Ok((row.take()?, row.take()?)))?;
+        let rows: Vec<(u64, bool)> = db.all(sql, &[&policy, &definition, &limit])?;
         let dead = rows.iter().take_while(|(_, live)| !live).count();
         let Some((last, _)) = dead.checked_sub(MARGIN + 1).and_then(|last| rows.get(last)) else {
             return Ok(false);

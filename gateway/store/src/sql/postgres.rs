@@ -7,7 +7,6 @@ mod session;
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
-use std::sync::Arc;
 
 pub(crate) use address::Address;
 use session::Session;
@@ -25,24 +24,17 @@ const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 /// Rows that a scan fetches at a time.
 const STRIDE: usize = 1000;
 
-#[derive(Debug)]
-pub(crate) struct Postgres(pub(crate) Arc<Address>);
-
 /// Connects again by itself, but only between transactions.
 struct Link {
-    address: Arc<Address>,
+    address: Address,
     session: RefCell<Option<Session>>,
     /// The scans that are open.
     scans: Cell<u32>,
 }
 
-impl Database for Postgres {
+impl Database for Address {
     fn connect(&self) -> Result<Box<dyn Connection>> {
-        Ok(Box::new(Link {
-            address: self.0.clone(),
-            session: RefCell::default(),
-            scans: Cell::new(0),
-        }))
+        Ok(Box::new(Link { address: self.clone(), session: RefCell::default(), scans: 0.into() }))
     }
 
     fn is_shared(&self) -> bool {
@@ -50,7 +42,7 @@ impl Database for Postgres {
     }
 
     fn listen(&self, hear: &mut dyn FnMut(Option<&str>) -> bool) -> Result<()> {
-        let mut session = Session::open(&self.0)?;
+        let mut session = Session::open(self)?;
         session.run(&format!("LISTEN {CHANNEL}"))?;
         let mut wanted = hear(None);
         while wanted {
@@ -82,7 +74,7 @@ impl Connection for Link {
             session.run("CREATE TABLE IF NOT EXISTS formats (format BIGINT PRIMARY KEY)")
         })?;
         let db: &dyn Connection = self;
-        let found = db.value("SELECT count(*) FROM formats", &[])?.unwrap_or_default();
+        let found = db.one("SELECT count(*) FROM formats", &[])?.unwrap_or_default();
         for (migration, format) in pending(found)? {
             self.with(|session| session.run(&dialect::tables(migration)))?;
             self.execute("INSERT INTO formats VALUES (?1)", &[&format])?;

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::mem;
 
-use super::{Connection, Params, Row, ToValue, Value};
+use super::{Connection, FromRow, Params, ToValue, Value, borrowed, owned};
 use crate::Result;
 
 /// What both databases take in one statement. No batch of ordinary commands comes near it.
@@ -19,7 +19,7 @@ pub(crate) struct Rows {
 impl Rows {
     pub(crate) fn push(&mut self, row: Params<'_>) {
         self.width = row.len();
-        self.values.extend(row.iter().map(|value| value.to_value().into_owned()));
+        self.values.extend(owned(row));
     }
 
     /// Runs `sql` with the rows, in their order, in the place of its `?ROWS`. Leaves none.
@@ -59,7 +59,7 @@ impl Rows {
                 write!(sql, "{divider}?{}", index + 1).ok();
             }
             sql.extend([")", after]);
-            run(&sql, &values.iter().map(|value| value as &dyn ToValue).collect::<Vec<_>>())?;
+            run(&sql, &borrowed(values))?;
         }
         Ok(())
     }
@@ -68,12 +68,11 @@ impl Rows {
 impl dyn Connection + '_ {
     /// The rows that `sql` selects for each of `keys`. It finds them in the table `wanted`, as
     /// `column2` and on, and gives each row's `column1` first.
-    pub(crate) fn for_each<K, T>(
+    pub(crate) fn for_each<K, T: FromRow>(
         &self,
         keys: &[K],
         columns: impl Fn(&K) -> Vec<&dyn ToValue>,
         sql: &str,
-        mut read: impl FnMut(&mut Row<'_>) -> Result<T>,
     ) -> Result<Vec<Vec<T>>> {
         let mut wanted = Rows::default();
         for (place, key) in (0_u64..).zip(keys) {
@@ -83,7 +82,7 @@ impl dyn Connection + '_ {
         wanted.run(&format!("WITH wanted AS (?ROWS) {sql}"), |sql, params| {
             self.each(sql, params, &mut |mut row| {
                 let place = row.take::<u64>()? as usize;
-                found[place].push(read(&mut row)?);
+                found[place].push(row.take()?);
                 Ok(())
             })
         })?;

@@ -1,7 +1,12 @@
 //! The embedded database.
+//!
+//! SQLite goes on writing to a file that has been removed, and what it flushes there is lost when
+//! it closes. So a gateway makes sure that its store's names still lead to the files that it opened.
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rusqlite::types::{Assign, ValueRef};
@@ -12,13 +17,28 @@ use crate::{Error, Result};
 /// How long to wait for another process that is writing.
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A database file.
+/// A device and an inode.
+type Inode = (u64, u64);
+
+/// A database file that must stay where it is, with its journal.
 #[derive(Debug)]
-pub(crate) struct Sqlite(pub(crate) PathBuf);
+pub(crate) struct Sqlite {
+    path: PathBuf,
+    /// As the first connection found them. That is the writer's, which keeps both open.
+    files: OnceLock<[(PathBuf, Option<Inode>); 2]>,
+}
+
+impl Sqlite {
+    pub(crate) fn new(path: PathBuf) -> Self {
+        Self { path, files: OnceLock::new() }
+    }
+}
 
 impl Database for Sqlite {
     fn connect(&self) -> Result<Box<dyn Connection>> {
-        let connection = rusqlite::Connection::open(&self.0)?;
+        // A connection to another file of that name would take this one's journal for its own.
+        self.check_in_place()?;
+        let connection = rusqlite::Connection::open(&self.path)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(256);
         // FULL flushes the log at every commit; `fullfsync` makes that true on macOS too. A cache
@@ -27,8 +47,29 @@ impl Database for Sqlite {
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
              PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -1024;",
         )?;
+        if self.files.get().is_none() {
+            // The first read makes the journal, which lies beside the target of any link.
+            connection.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
+            let database = fs::canonicalize(&self.path).map_err(Error::file(&self.path))?;
+            let mut journal = database.clone().into_os_string();
+            journal.push("-wal");
+            let found = |path: PathBuf| (path.clone(), inode(&path));
+            self.files.get_or_init(|| [database, journal.into()].map(found));
+        }
         Ok(Box::new(connection))
     }
+
+    fn check_in_place(&self) -> Result<()> {
+        let mut files = self.files.get().into_iter().flatten();
+        if files.any(|(path, opened)| inode(path) != *opened) {
+            return Err(Error::Taken);
+        }
+        Ok(())
+    }
+}
+
+fn inode(path: &Path) -> Option<Inode> {
+    fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
 }
 
 impl Connection for rusqlite::Connection {

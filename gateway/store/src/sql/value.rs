@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use jiff::Timestamp;
-use lockgate_audit::Digest;
+use lockgate_audit::{Digest, Outcome};
 use lockgate_config::{KeyKind, PayloadMode};
-use lockgate_core::Owner;
+use lockgate_core::{Owner, StopTarget};
 use lockgate_policy::Kind;
 use lockgate_wire::Json;
 use serde::Serialize;
@@ -34,7 +34,7 @@ impl Value<'_> {
     }
 }
 
-pub(crate) trait ToValue {
+pub(crate) trait ToValue: Sync {
     fn to_value(&self) -> Value<'_>;
 }
 
@@ -44,6 +44,9 @@ pub(crate) trait FromValue: Sized {
 
 /// A value that is kept as JSON text.
 pub(crate) struct AsJson<T>(pub(crate) T);
+
+/// Words that are kept with spaces between them.
+pub(crate) struct Spaced(pub(crate) Vec<String>);
 
 /// For each type: the kind of column, how to write `it`, and how to read `it` back.
 macro_rules! columns {
@@ -77,6 +80,9 @@ columns! {
     PinState: Text, |it| it.as_str().into(), |it| word(&it);
     Kind: Text, |it| it.as_str().into(), |it| word(&it);
     KeyKind: Text, |it| it.as_str().into(), |it| word(&it);
+    Outcome: Text, |it| it.as_str().into(), |it| Outcome::named(&it);
+    StopTarget: Text, |it| it.to_string().into(), |it| it.parse().ok();
+    Spaced: Text, |it| it.0.join(" ").into(), |it| Some(Spaced(it.split(' ').map(Into::into).collect()));
     PayloadMode: Integer, |it| *it as i64, |it| MODES.into_iter().find(|mode| *mode as i64 == it);
     Vec<u8>: Blob, |it| it.into(), |it| Some(it.into_owned());
     Bytes: Blob, |it| Cow::Borrowed(it), |it| Some(it.into_owned().into());
@@ -132,7 +138,7 @@ impl<T: FromValue> FromValue for Option<T> {
     }
 }
 
-impl<T: Serialize> ToValue for AsJson<T> {
+impl<T: Serialize + Sync> ToValue for AsJson<T> {
     fn to_value(&self) -> Value<'_> {
         serde_json::to_string(&self.0).map_or(Value::Null, |text| Value::Text(text.into()))
     }

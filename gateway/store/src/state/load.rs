@@ -2,9 +2,6 @@
 //!
 //! `CROSS JOIN` has SQLite go from the few keys to the table, and never the other way.
 
-use std::sync::Arc;
-
-use lockgate_audit::Outcome;
 use lockgate_core::{
     Binding, Call, CallId, ErasedRepeats, Hold, Label, Owner, Repeat, Run, RunRef, RunUse,
     StandingGrant, State, Stop, Stops, Vote,
@@ -12,19 +9,19 @@ use lockgate_core::{
 use lockgate_policy::{Tallies, Tally};
 
 use super::NEVER;
-use crate::sql::{AsJson, Connection, Row, ToValue};
-use crate::{Error, Result};
+use crate::Result;
+use crate::sql::{AsJson, Connection, FromRow, Row, Spaced, ToValue, from_row};
 
-/// The columns that [`call`] reads.
+/// The columns of a call.
 pub(crate) const CALL: &str = "id, state, principal, run, run_name, kind, server, tool, definition,
     rules, policy, created, updated, open, unsent, task_until, server_task, lease, settled,
     principal_labels, (SELECT fingerprint FROM repeats WHERE call = calls.id), payload_mode,
     first_record, arguments_record, arguments_digest, last_record";
-/// The columns that [`run`] reads.
+/// The columns of a run.
 pub(crate) const RUN: &str = "id, principal, name, created, last_call, ended,
     EXISTS (SELECT 1 FROM repeats WHERE run = runs.id)
         OR EXISTS (SELECT 1 FROM erased_repeats WHERE run = runs.id)";
-/// The columns that [`grant`] reads.
+/// The columns of a grant.
 pub(crate) const GRANT: &str =
     "id, principal, server, tool, definition, rules, run, expires, actor, givers, created";
 pub(super) const TALLY: &str =
@@ -40,24 +37,24 @@ pub(crate) fn load(db: &dyn Connection, state: &mut State) -> Result<()> {
 fn load_calls(db: &dyn Connection, state: &mut State) -> Result<()> {
     state.calls.load(|ids| {
         let sql = format!("SELECT column1, {CALL} FROM wanted CROSS JOIN calls WHERE id = column2");
-        db.for_each(ids, one, &sql, call).map(optional)
+        db.for_each(ids, one, &sql).map(optional)
     })?;
     state.holds.load(|calls| holds(db, calls))?;
     state.waiting.load(|principals| {
         let sql = "SELECT column1, (SELECT count(*) FROM holds
                    WHERE principal = column2 AND expires IS NOT NULL) FROM wanted";
-        db.for_each(principals, one, sql, |row| row.take()).map(or_default)
+        db.for_each(principals, one, sql).map(or_default)
     })?;
     state.grants.load(|principals| {
         let sql = format!(
             "SELECT column1, {GRANT} FROM wanted CROSS JOIN grants WHERE principal = column2"
         );
-        db.for_each(principals, one, &sql, grant)
+        db.for_each(principals, one, &sql)
     })?;
     state.revoked.load(|principals| {
         let sql = "SELECT column1, revoked IS NOT NULL FROM wanted CROSS JOIN keys
                    WHERE name = substr(column2, length('key:') + 1)";
-        db.for_each(principals, one, sql, |row| row.take()).map(or_default)
+        db.for_each(principals, one, sql).map(or_default)
     })
 }
 
@@ -65,11 +62,11 @@ fn load_runs(db: &dyn Connection, state: &mut State) -> Result<()> {
     state.live_runs.load(|names| {
         let sql = "SELECT column1, id FROM wanted CROSS JOIN runs
                    WHERE principal = column2 AND name = column3 AND ended IS NULL";
-        db.for_each(names, two, sql, |row| row.take()).map(optional)
+        db.for_each(names, two, sql).map(optional)
     })?;
     state.runs.load(|ids| {
         let sql = format!("SELECT column1, {RUN} FROM wanted CROSS JOIN runs WHERE id = column2");
-        db.for_each(ids, one, &sql, run).map(optional)
+        db.for_each(ids, one, &sql).map(optional)
     })?;
     state.run_uses.load(|runs| run_uses(db, runs))
 }
@@ -82,19 +79,19 @@ fn load_memory(db: &dyn Connection, state: &mut State) -> Result<()> {
             "SELECT column1, {TALLY} FROM wanted CROSS JOIN tallies
              WHERE run = column2 AND tool = column3"
         );
-        db.for_each(keys, two, &sql, tally).map(or_default)
+        db.for_each(keys, two, &sql).map(or_default)
     })?;
     state.charges.load(|keys| {
         let sql = "SELECT column1, time, total FROM wanted CROSS JOIN charges
                    WHERE budget = column2 AND owner = column3 AND time = (
                        SELECT max(time) FROM charges
                        WHERE budget = column2 AND owner = column3 AND time <= column4)";
-        db.for_each(keys, three, sql, |row| Ok((row.take()?, row.take()?))).map(or_default)
+        db.for_each(keys, three, sql).map(or_default)
     })?;
     state.handles.load(|keys| {
         let sql = "SELECT column1, call FROM wanted CROSS JOIN handles
                    WHERE owner = column2 AND value = column3";
-        db.for_each(keys, two, sql, |row| row.take()).map(optional)
+        db.for_each(keys, two, sql).map(optional)
     })
 }
 
@@ -102,65 +99,32 @@ fn load_repeats(db: &dyn Connection, state: &mut State) -> Result<()> {
     state.repeats.load(|keys| {
         let sql = "SELECT column1, call, started, once_until FROM wanted CROSS JOIN repeats
                    WHERE run = column2 AND fingerprint = column3";
-        let repeats = db.for_each(keys, two, sql, |row| {
-            Ok(Repeat { call: row.take()?, started: row.take()?, once_until: row.take()? })
-        });
-        repeats.map(optional)
+        db.for_each(keys, two, sql).map(optional)
     })?;
     state.erased_repeats.load(|keys| {
         let sql =
             "SELECT column1, started, bars_until, expires FROM wanted CROSS JOIN erased_repeats
                    WHERE run = column2 AND server = column3 AND tool = column4";
-        let erased = db.for_each(keys, three, sql, |row| {
-            Ok(ErasedRepeats {
-                started: row.take()?,
-                bars_until: row.take()?,
-                expires: row.take()?,
-            })
-        });
-        erased.map(or_default)
+        db.for_each(keys, three, sql).map(or_default)
     })?;
     state.bindings.load(|keys| {
         let sql = "SELECT column1, call, fingerprint, expires FROM wanted CROSS JOIN idempotency
                    WHERE name = column2";
-        let bindings = db.for_each(keys, one, sql, |row| {
-            Ok(Binding { call: row.take()?, fingerprint: row.take()?, expires: row.take()? })
-        });
-        bindings.map(optional)
+        db.for_each(keys, one, sql).map(optional)
     })
 }
 
 pub(crate) fn stops(db: &dyn Connection) -> Result<Stops> {
-    let stops = db.all("SELECT target, actor, time FROM stops", &[], |row| {
-        let target = row.text()?.parse().map_err(|_| Error::Damaged("a stop"))?;
-        Ok(Stop { target, actor: row.take()?, time: row.take()? })
-    });
-    Ok(Stops(stops?.into()))
+    Ok(Stops(db.all::<Stop>("SELECT target, actor, time FROM stops", &[])?.into()))
 }
 
 pub(crate) fn holds(db: &dyn Connection, calls: &[CallId]) -> Result<Vec<Option<Hold>>> {
     let sql = "SELECT column1, principal, asks, version, expires FROM wanted CROSS JOIN holds
                WHERE call = column2";
-    let mut holds = optional(db.for_each(calls, one, sql, |row| {
-        Ok(Hold {
-            principal: row.take()?,
-            asks: row.take::<AsJson<_>>()?.0,
-            version: row.take()?,
-            expires: row.take()?,
-            votes: Vec::new(),
-        })
-    })?);
+    let mut holds: Vec<Option<Hold>> = optional(db.for_each(calls, one, sql)?);
     let sql = "SELECT column1, actor, person, rules, granted, time FROM wanted CROSS JOIN votes
                WHERE call = column2 ORDER BY time";
-    let votes = db.for_each(calls, one, sql, |row| {
-        Ok(Vote {
-            actor: row.take()?,
-            person: row.take()?,
-            rules: row.take::<AsJson<_>>()?.0,
-            grant: row.take::<AsJson<_>>()?.0,
-            time: row.take()?,
-        })
-    })?;
+    let votes = db.for_each(calls, one, sql)?;
     for (hold, votes) in holds.iter_mut().zip(votes) {
         if let Some(hold) = hold {
             hold.votes = votes;
@@ -174,15 +138,13 @@ pub(crate) fn labels(db: &dyn Connection, owners: &[Owner]) -> Result<Vec<Vec<La
         "SELECT column1, label, call, nullif(expires, {NEVER}) FROM wanted CROSS JOIN labels
          WHERE owner = column2"
     );
-    db.for_each(owners, one, &sql, |row| {
-        Ok(Label { name: row.take()?, call: row.take()?, expires: row.take()? })
-    })
+    db.for_each(owners, one, &sql)
 }
 
 pub(crate) fn histories(db: &dyn Connection, runs: &[i64]) -> Result<Vec<Tallies>> {
     let sql =
         format!("SELECT column1, tool, {TALLY} FROM wanted CROSS JOIN tallies WHERE run = column2");
-    let tallies = db.for_each(runs, one, &sql, |row| Ok((row.take()?, tally(row)?)))?;
+    let tallies: Vec<Vec<(_, Tally)>> = db.for_each(runs, one, &sql)?;
     Ok(tallies.into_iter().map(Tallies::from_iter).collect())
 }
 
@@ -194,84 +156,38 @@ pub(crate) fn run_uses(db: &dyn Connection, runs: &[i64]) -> Result<Vec<RunUse>>
         (SELECT max(updated) FROM calls WHERE run = column2 AND open = 1
             AND state NOT IN ('denied', 'expired', 'rejected', 'withdrawn'))
         FROM wanted";
-    let uses = db.for_each(runs, one, sql, |row| {
-        Ok(RunUse {
-            latest_call: row.take()?,
-            has_unfinished: row.take()?,
-            latest_uncollected: row.take()?,
-        })
-    });
-    uses.map(or_default)
+    db.for_each(runs, one, sql).map(or_default)
 }
 
-pub(crate) fn call(row: &mut Row<'_>) -> Result<Call> {
-    Ok(Call {
-        id: row.take()?,
-        state: row.take()?,
-        principal: row.take()?,
-        run: RunRef { id: row.take()?, name: row.take()? },
-        kind: row.take()?,
-        server: row.take()?,
-        tool: row.take()?,
-        definition: row.take()?,
-        rules: row.take::<AsJson<_>>()?.0,
-        policy: row.take()?,
-        created: row.take()?,
-        updated: row.take()?,
-        open: row.take()?,
-        unsent: row.take()?,
-        task_until: row.take()?,
-        server_task: row.take()?,
-        lease: row.take()?,
-        settled: row.take::<Option<Arc<str>>>()?.as_deref().and_then(Outcome::named),
-        principal_labels: row.take::<AsJson<_>>()?.0,
-        fingerprint: row.take()?,
-        payload_mode: row.take()?,
-        first_record: row.take()?,
-        arguments_record: row.take()?,
-        arguments_digest: row.take()?,
-        last_record: row.take()?,
-    })
+from_row! {
+    Call {
+        id, state, principal, run, kind, server, tool, definition, rules as AsJson, policy, created,
+        updated, open, unsent, task_until, server_task, lease, settled, principal_labels as AsJson,
+        fingerprint, payload_mode, first_record, arguments_record, arguments_digest, last_record
+    }
 }
-
-pub(crate) fn run(row: &mut Row<'_>) -> Result<Run> {
-    Ok(Run {
-        id: row.take()?,
-        principal: row.take()?,
-        name: row.take()?,
-        created: row.take()?,
-        last_call: row.take()?,
-        ended: row.take()?,
-        has_repeats: row.take()?,
-    })
+from_row! {
+    StandingGrant {
+        id, principal, server, tool, definition, rules as AsJson, run, expires, actor,
+        givers as Spaced, created
+    }
 }
+from_row! { Run { id, principal, name, created, last_call, ended, has_repeats } }
+from_row! { RunRef { id, name } }
+from_row! { RunUse { latest_call, has_unfinished, latest_uncollected } }
+from_row! { Tally { started, completed, failed, running, last_started, last_completed, last_failed } }
+from_row! { Vote { actor, person, rules as AsJson, grant as AsJson, time } }
+from_row! { Label { name, call, expires } }
+from_row! { Stop { target, actor, time } }
+from_row! { Repeat { call, started, once_until } }
+from_row! { ErasedRepeats { started, bars_until, expires } }
+from_row! { Binding { call, fingerprint, expires } }
 
-pub(crate) fn grant(row: &mut Row<'_>) -> Result<StandingGrant> {
-    Ok(StandingGrant {
-        id: row.take()?,
-        principal: row.take()?,
-        server: row.take()?,
-        tool: row.take()?,
-        definition: row.take()?,
-        rules: row.take::<AsJson<_>>()?.0,
-        run: row.take()?,
-        expires: row.take()?,
-        actor: row.take()?,
-        givers: row.text()?.split(' ').map(str::to_owned).collect(),
-        created: row.take()?,
-    })
-}
-
-fn tally(row: &mut Row<'_>) -> Result<Tally> {
-    Ok(Tally {
-        started: row.take()?,
-        completed: row.take()?,
-        failed: row.take()?,
-        running: row.take()?,
-        last_started: row.take()?,
-        last_completed: row.take()?,
-        last_failed: row.take()?,
-    })
+impl FromRow for Hold {
+    fn from_row(row: &mut Row<'_>) -> Result<Self> {
+        let (principal, AsJson(asks)) = row.take()?;
+        Ok(Self { principal, asks, version: row.take()?, expires: row.take()?, votes: Vec::new() })
+    }
 }
 
 fn one<A: ToValue>(key: &A) -> Vec<&dyn ToValue> {

@@ -23,7 +23,7 @@ pub(crate) fn save(db: &dyn Connection, state: &mut State, changes: &mut Changes
     changes.stops = Some((state.log_size, state.stops.clone()));
     let mut rows = Rows::default();
     for stop in &*state.stops.0 {
-        rows.push(&[&stop.target.to_string(), &stop.actor, &stop.time]);
+        rows.push(&[&stop.target, &stop.actor, &stop.time]);
     }
     db.execute("DELETE FROM stops", &[])?;
     rows.execute(db, "INSERT INTO stops (target, actor, time) ?ROWS")
@@ -56,7 +56,7 @@ fn save_calls(db: &dyn Connection, state: &mut State, changes: &mut Changes) -> 
             &call.task_until,
             &call.server_task,
             &call.lease,
-            &call.settled.as_ref().map(|outcome| outcome.as_str()),
+            &call.settled,
             &AsJson(&call.principal_labels),
             &call.arguments_record,
             &call.arguments_digest,

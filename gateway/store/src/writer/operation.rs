@@ -70,9 +70,9 @@ impl<F: FnOnce(&mut Tx<'_>) -> Result<T> + Clone + Send, T: Send> Operation for 
         if !self.keeps_state {
             tx.save()?;
         }
-        let before = tx.changed_rows;
+        let before = tx.changed_rows.get();
         self.answer.outcome = Ok(self.work.clone()(tx)?);
-        if !self.keeps_state && tx.changed_rows > before {
+        if !self.keeps_state && tx.changed_rows.get() > before {
             tx.forget_state()?;
         }
         Ok(true)

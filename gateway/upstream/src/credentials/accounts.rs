@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use lockgate_store::{Account, Connected, RefreshLease, Store};
+use lockgate_store::{Account, Connected, ConnectedAccounts, RefreshLease};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
@@ -29,7 +29,7 @@ const MAX_SCOPES: usize = 100;
 #[derive(Debug, Clone)]
 pub struct AccountStore {
     /// The store.
-    pub store: Store,
+    pub store: ConnectedAccounts,
     /// The URL of the console's page of accounts.
     pub page: String,
 }
@@ -39,7 +39,7 @@ pub struct AccountStore {
 #[expect(missing_debug_implementations, reason = "it holds secrets")]
 pub struct Accounts {
     pub(super) oauth: Arc<OAuthClient>,
-    pub(super) store: Store,
+    pub(super) store: ConnectedAccounts,
     pub(super) page: String,
 }
 

@@ -7,7 +7,7 @@ use http::Request;
 use http::header::CONTENT_TYPE;
 use jiff::Timestamp;
 use lockgate_config::{ClientAuth, ExposeSecret};
-use lockgate_store::Store;
+use lockgate_store::ConnectedAccounts;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -67,7 +67,7 @@ impl OAuthClient {
     pub(super) async fn client(
         &self,
         provider: &Provider,
-        store: &Store,
+        store: &ConnectedAccounts,
         redirect_uri: &str,
     ) -> Result<Client> {
         if let Some(client) = self.known_client(provider) {

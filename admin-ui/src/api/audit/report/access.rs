@@ -34,7 +34,7 @@ pub(super) async fn section(
     loaded.sort_unstable();
     let mut versions = Vec::new();
     for index in loaded {
-        let policy = engine.store().policy_at(index).await?;
+        let policy = engine.audit().policy_at(index).await?;
         if let Some((version, text)) = policy.filter(|(it, _)| !versions.contains(it)) {
             figures.push(rules(&version, &text));
             versions.push(version);
@@ -58,7 +58,7 @@ fn key(key: &Key) -> [String; 5] {
 
 /// Agents that can reach the same tools share a row.
 async fn reach(engine: &Engine) -> Result<Option<Figure>> {
-    let pins = engine.store().pins().await?;
+    let pins = engine.reader().pins().await?;
     let usable = pins.iter().filter(|pin| pin.state != PinState::Pending && !pin.tool.is_empty());
     let tools: BTreeMap<_, _> =
         usable.map(|pin| ((&pin.server, &pin.tool), engine.tool_facts(pin))).collect();

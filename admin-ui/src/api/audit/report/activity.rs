@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use lockgate_audit::{Erasure, Record};
-use lockgate_store::{Entry, Store};
+use lockgate_store::{Entry, Reader};
 
 use super::figure::{Figure, Section, count, duration, number, second};
 use super::tally::{Decided, Latest, Tally, Use, cause_of_denial, target};
@@ -103,11 +103,11 @@ pub(super) fn approvals(tally: &Tally) -> Section {
     Section::new("Approvals", summary, figures)
 }
 
-pub(super) async fn unknown_fates(store: &Store, tally: &Tally) -> Result<Section> {
+pub(super) async fn unknown_fates(reader: &Reader, tally: &Tally) -> Result<Section> {
     let mut rows = Vec::new();
     for Entry { record, .. } in tally.unknown.items.iter().rev() {
         let [time, principal, tool, call] = about(record);
-        let settled = store.story(call.as_str().into()).await?.and_then(|it| it.call.settled);
+        let settled = reader.story(call.as_str().into()).await?.and_then(|it| it.call.settled);
         let word = settled.map_or("Not settled".into(), |outcome| format!("Settled as {outcome}"));
         rows.push([time, principal, tool, word, call]);
     }

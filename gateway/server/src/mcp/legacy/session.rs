@@ -115,7 +115,7 @@ impl Session {
         });
         let limit = self.engine.config().limits.sessions as u64;
         self.engine
-            .store()
+            .sessions()
             .save_session(self.id.clone(), self.principal().to_string(), saved, limit)
             .await
             .ok();

@@ -27,7 +27,7 @@ impl Sessions {
     pub(crate) fn new(engine: Engine) -> Arc<Self> {
         let sessions = Arc::new(Self { engine, table: Mutex::default() });
         tokio::spawn(sweep(Arc::downgrade(&sessions)));
-        if sessions.engine.store().is_shared() {
+        if sessions.engine.has_replicas() {
             tokio::spawn(sessions.clone().follow_peers(sessions.engine.peers()));
         }
         sessions
@@ -42,7 +42,7 @@ impl Sessions {
         let id = id.ok_or_else(super::no_session)?;
         let session = match self.get(sender.principal.id(), id) {
             // Another replica may have changed or ended it.
-            Some(session) if self.engine.store().is_shared() => self.refresh(session).await?,
+            Some(session) if self.engine.has_replicas() => self.refresh(session).await?,
             None => self.restore(sender, id).await?,
             known => known,
         };
@@ -63,7 +63,7 @@ impl Sessions {
         let session = self.find(sender, id).await?;
         session.ended.cancel();
         // The store goes first, or a request in between could restore the session from it.
-        self.engine.store().end_session(session.id.clone()).await.ok();
+        self.engine.sessions().end_session(session.id.clone()).await.ok();
         self.forget(&session);
         session.tell_peers(Input::Changed).await;
         Ok(response::empty(StatusCode::OK))
@@ -123,7 +123,7 @@ impl Sessions {
     }
 
     async fn saved(&self, principal: &str, id: &str) -> Result<Option<Saved>> {
-        match self.engine.store().resume_session(id.into(), principal.into()).await {
+        match self.engine.sessions().resume_session(id.into(), principal.into()).await {
             Ok(saved) => Ok(saved.and_then(|saved| saved.read())),
             Err(cause) => Err(Rejection::new(StatusCode::SERVICE_UNAVAILABLE, cause)),
         }

@@ -50,7 +50,7 @@ async fn call(store: Store, rules: Arc<Rules>, n: usize) {
 
 /// The secrets in pieces, so that one is found even where a page's end cuts it.
 async fn secrets(store: &Store) -> HashSet<Piece> {
-    let values = store.read(|view| view.db.all(SECRETS, &[], |row| row.take::<Vec<u8>>()));
+    let values = store.read(|view| view.db.all::<Vec<u8>>(SECRETS, &[]));
     let values = values.await.unwrap();
     let pieces = values.iter().flat_map(|value| value.as_chunks().0).copied();
     pieces.filter(|piece| *piece != [0; 16]).collect()
@@ -76,7 +76,7 @@ async fn no_file_holds_a_piece_of_what_was_erased_while_others_read_and_write() 
     let (reader, stop) = (store.clone(), done.clone());
     let reading = tokio::spawn(async move {
         while !stop.load(Relaxed) {
-            reader.lines_from(0, 200).await.unwrap();
+            reader.feed.lines_from(0, 200).await.unwrap();
             tokio::time::sleep(std::time::Duration::from_millis(1)).await;
         }
     });
@@ -88,10 +88,10 @@ async fn no_file_holds_a_piece_of_what_was_erased_while_others_read_and_write() 
     for (round, scope) in [agent(1), Erasure::Before(midway), agent(2)].into_iter().enumerate() {
         let before = secrets(&store).await;
         let more = 2000 + round * 50..2050 + round * 50;
-        let erasing = store.erase(scope, None, None);
+        let erasing = store.upkeep.erase(scope, None, None);
         let (erased, ()) = tokio::join!(erasing, work(&store, &config, more));
         if !erased.unwrap().complete {
-            store.tidy().await.unwrap();
+            store.upkeep.tidy().await.unwrap();
         }
         let after = secrets(&store).await;
         let gone = &before - &after;
@@ -101,8 +101,8 @@ async fn no_file_holds_a_piece_of_what_was_erased_while_others_read_and_write() 
     }
     done.store(true, Relaxed);
     reading.await.unwrap();
-    assert_eq!(store.verify("key:auditor".into(), |_, _| {}).await.unwrap().fault, None);
-    let first = store.read(|view| view.db.value::<u64>("SELECT min(id) FROM payloads", &[]));
+    assert_eq!(store.upkeep.verify("key:auditor".into(), |_, _| {}).await.unwrap().fault, None);
+    let first = store.read(|view| view.db.one::<u64>("SELECT min(id) FROM payloads", &[]));
     assert!(first.await.unwrap() > Some(0), "no room was freed");
 }
 
@@ -116,18 +116,19 @@ async fn an_erasure_is_complete_only_once_an_older_reader_has_gone() {
     reader.query_row("SELECT count(*) FROM payloads", [], |_| Ok(())).unwrap();
 
     // Dropping the erasure halfway leaves it as a crash would.
-    let mut erasing = Box::pin(store.erase(Erasure::Principal("key:agent1".into()), None, None));
-    let pending = || store.read(|view| view.db.value::<u64>("SELECT record FROM erasures", &[]));
+    let mut erasing =
+        Box::pin(store.upkeep.erase(Erasure::Principal("key:agent1".into()), None, None));
+    let pending = || store.read(|view| view.db.one::<u64>("SELECT record FROM erasures", &[]));
     tokio::select! {
         _ = &mut erasing => panic!("it did not wait for the reader"),
         () = async { while pending().await.unwrap().is_none() {} } => drop(erasing),
     }
-    store.tidy().await.unwrap();
+    store.upkeep.tidy().await.unwrap();
     work(&store, &config, 20..21).await;
     let gone = &before - &secrets(&store).await;
     assert!(pending().await.unwrap().is_some() && count_in_files(&config, &gone) > 0);
 
     drop(reader);
-    store.tidy().await.unwrap();
+    store.upkeep.tidy().await.unwrap();
     assert_eq!((pending().await.unwrap(), count_in_files(&config, &gone)), (None, 0));
 }

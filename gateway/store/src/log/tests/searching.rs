@@ -76,7 +76,7 @@ async fn the_pages_of_any_filter_hold_exactly_the_records_that_match() {
         });
         let (mut found, mut paging) = (Vec::new(), Paging { cursor: None, limit: Some(97) });
         loop {
-            let page = store.search(filter.clone(), paging.clone()).await.unwrap();
+            let page = store.audit.search(filter.clone(), paging.clone()).await.unwrap();
             found.extend(page.items.iter().map(|entry| entry.index));
             paging.cursor = page.next;
             if paging.cursor.is_none() {
@@ -96,7 +96,7 @@ async fn a_span_reaches_from_the_first_record_of_its_period_to_the_last() {
     for _ in 0..200 {
         let period = period(random);
         let inside = |record: &Record| period.contains(record.time);
-        let span = store.span(period).await.unwrap();
+        let span = store.audit.span(period).await.unwrap();
         match records.iter().position(inside).zip(records.iter().rposition(inside)) {
             Some((first, last)) => {
                 let first = period.from.map_or(0, |_| first as u64);
@@ -125,9 +125,9 @@ async fn verification_says_how_the_store_was_altered() {
     ] {
         let (store, _, _folder) = super::open("");
         fill(&store, &mut StdRng::seed_from_u64(8)).await;
-        store.checkpoint().await.unwrap();
+        store.feed.checkpoint().await.unwrap();
         store.write(|tx| tx.execute(change, &[])).await.unwrap();
-        let found = store.verify("key:auditor".into(), |_, _| {}).await.unwrap();
+        let found = store.upkeep.verify("key:auditor".into(), |_, _| {}).await.unwrap();
         assert!(found.fault.as_ref().is_some_and(|it| it.contains(fault)), "{change}: {found:?}");
         assert_eq!(found.checkpoint, None);
     }
@@ -140,5 +140,5 @@ async fn a_tree_that_was_put_in_without_the_secret_is_never_signed() {
     forged.push(lockgate_audit::leaf_hash(b"{}"), drop);
     let sql = "UPDATE settings SET value = ?1 WHERE name = 'frontier'";
     store.write(move |tx| tx.execute(sql, &[&forged.to_bytes()])).await.unwrap();
-    assert!(matches!(store.checkpoint().await, Err(crate::Error::Damaged(_))));
+    assert!(matches!(store.feed.checkpoint().await, Err(crate::Error::Damaged(_))));
 }

@@ -1,0 +1,68 @@
+//! What people may have done to the log. The admin API has no other way to write to it.
+
+use std::ops::Range;
+
+use jiff::Timestamp;
+use lockgate_audit::{Erasure, Event, Keyring, Record};
+use lockgate_store::{ArchiveRefusal, Erased, Error, Verification};
+use serde_json::Value;
+
+use crate::Engine;
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Engine {
+    /// Erases the payloads in `scope`.
+    pub async fn erase(
+        &self,
+        scope: Erasure,
+        actor: String,
+        reason: Option<String>,
+    ) -> Result<Erased> {
+        self.store().upkeep.erase(scope, Some(actor), reason).await
+    }
+
+    /// Removes the records of a bundle that starts at record `start` and has this checkpoint.
+    pub async fn archive(
+        &self,
+        start: u64,
+        checkpoint: String,
+        actor: String,
+    ) -> Result<Result<Range<u64>, ArchiveRefusal>> {
+        self.store().upkeep.archive(start, checkpoint, actor).await
+    }
+
+    /// Checks the log, and records the result. `progress` is told how many records are done, of how many.
+    pub async fn verify(
+        &self,
+        actor: String,
+        progress: impl FnMut(u64, u64) + Send + 'static,
+    ) -> Result<Verification> {
+        self.store().upkeep.verify(actor, progress).await
+    }
+
+    /// Has a new key sign the log. Returns the keys, and the old one's last checkpoint.
+    pub async fn rotate_signing_key(&self, actor: String) -> Result<(Keyring, String)> {
+        self.store().upkeep.rotate_signing_key(actor).await
+    }
+
+    /// Signs the log as it stands, and returns the checkpoint's size and text.
+    pub async fn checkpoint(&self) -> Result<(u64, String)> {
+        self.store().feed.checkpoint().await
+    }
+
+    /// Adds the latest records to the statistics, and returns whether more may be left.
+    pub async fn add_up(&self) -> Result<bool> {
+        self.store().upkeep.add_up().await
+    }
+
+    /// Records that `actor` is given a part of the log, as the members of `what` describe it.
+    pub async fn record_export(&self, actor: String, what: Value) -> Result<()> {
+        let mut record = Record::new(Timestamp::now(), Event::AuditExported);
+        record.actor = Some(actor);
+        if let Value::Object(members) = what {
+            record.detail.extend(members.into_iter().filter(|(_, value)| !value.is_null()));
+        }
+        self.store().recorder.log(record, &[]).await.map(drop)
+    }
+}

@@ -1,0 +1,163 @@
+//! What every part of the store shares: the writer, a pool of readers, and the keys.
+
+use std::sync::Arc;
+
+use lockgate_audit::Digest;
+use lockgate_core::Vault;
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::Semaphore;
+
+use crate::sql::{Connection, Database, FromRow, Params, borrowed, owned};
+use crate::tx::{Tx, View};
+use crate::watch::Watchers;
+use crate::writer::Writer;
+use crate::{Error, Result, Urgency};
+
+/// Connections for reading. They are apart from the writer's, so that no read waits for a flush.
+const READERS: usize = 8;
+
+/// Nothing of it can be used outside this crate.
+pub struct Backend {
+    pub(crate) database: Arc<dyn Database>,
+    pub(crate) writer: Writer,
+    pub(crate) vault: Arc<Vault>,
+    pub(crate) watchers: Arc<Watchers>,
+    /// Held by the one erasure or archiving that is under way.
+    pub(crate) erasing: tokio::sync::Mutex<()>,
+    idle: Arc<Mutex<Vec<Box<dyn Connection>>>>,
+    turns: Arc<Semaphore>,
+    long_turns: Arc<Semaphore>,
+}
+
+impl Backend {
+    pub(crate) fn new(
+        database: Arc<dyn Database>,
+        writer: Writer,
+        vault: Arc<Vault>,
+        watchers: Arc<Watchers>,
+    ) -> Self {
+        Self {
+            database,
+            writer,
+            vault,
+            watchers,
+            erasing: Default::default(),
+            idle: Arc::default(),
+            turns: Semaphore::new(READERS).into(),
+            long_turns: Semaphore::new(READERS / 2).into(),
+        }
+    }
+
+    /// Runs `work` in a transaction, and returns once that is flushed.
+    pub(crate) async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        self.writer.submit(Urgency::Now, work).await.flushed().await
+    }
+
+    /// Runs `read` on what has been flushed.
+    pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(View<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = self.turns.clone().acquire_owned().await.map_err(|_| Error::Closed)?;
+        let database = self.database.clone();
+        let vault = self.vault.clone();
+        let idle = self.idle.clone();
+        let work = move || {
+            let _turn = turn;
+            let connection = idle.lock().pop();
+            let connection = connection.map_or_else(|| database.connect(), Ok)?;
+            connection.begin_read()?;
+            let value = read(View { db: &*connection, vault: &vault })?;
+            connection.roll_back();
+            idle.lock().push(connection);
+            Ok(value)
+        };
+        tokio::task::spawn_blocking(work).await.map_err(|_| Error::Closed)?
+    }
+
+    /// [`Self::read`], after the writes that were submitted before. A store that cannot write can
+    /// still be read.
+    pub(crate) async fn read_latest<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(View<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.write(|_| Ok(())).await.ok();
+        self.read(read).await
+    }
+
+    /// [`Self::read_latest`] for a read that may take minutes. Few run at once, so that calls always
+    /// find a reader.
+    pub(crate) async fn read_long<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(View<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = self.long_turns.clone().acquire_owned().await.map_err(|_| Error::Closed)?;
+        self.read_latest(move |view| {
+            let _turn = turn;
+            read(view)
+        })
+        .await
+    }
+
+    /// [`Self::write`] for one statement.
+    pub(crate) async fn execute(&self, sql: &'static str, params: Params<'_>) -> Result<()> {
+        let values = owned(params);
+        self.write(move |tx| tx.execute(sql, &borrowed(&values)).map(drop)).await
+    }
+
+    /// [`Self::read`] for one query.
+    pub(crate) async fn all<T: FromRow + Send + 'static>(
+        &self,
+        sql: &str,
+        params: Params<'_>,
+    ) -> Result<Vec<T>> {
+        let sql = sql.to_owned();
+        let values = owned(params);
+        self.read(move |view| view.db.all(&sql, &borrowed(&values))).await
+    }
+
+    pub(crate) async fn one<T: FromRow + Send + 'static>(
+        &self,
+        sql: &str,
+        params: Params<'_>,
+    ) -> Result<Option<T>> {
+        Ok(self.all(sql, params).await?.pop())
+    }
+
+    pub(crate) fn fingerprint(&self, purpose: &str, parts: &[&str]) -> Digest {
+        let parts: Vec<_> = parts.iter().map(|part| part.as_bytes()).collect();
+        self.vault.fingerprint(purpose, &parts)
+    }
+
+    /// `what` names the value in an error.
+    pub(crate) fn seal(
+        &self,
+        what: &'static str,
+        purpose: &str,
+        value: &impl Serialize,
+    ) -> Result<Vec<u8>> {
+        let plain = serde_json::to_vec(value).map_err(|_| Error::Damaged(what))?;
+        Ok(self.vault.seal(purpose, &[&plain]))
+    }
+
+    pub(crate) fn unseal<T: DeserializeOwned>(
+        &self,
+        what: &'static str,
+        purpose: &str,
+        sealed: Vec<u8>,
+    ) -> Result<T> {
+        let plain = self.vault.open(purpose, sealed).ok_or(Error::Damaged(what))?;
+        serde_json::from_slice(&plain).map_err(|_| Error::Damaged(what))
+    }
+}
+
+impl std::fmt::Debug for Backend {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.database.fmt(f)
+    }
+}
