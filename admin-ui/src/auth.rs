@@ -11,6 +11,7 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use axum::middleware::Next;
 use axum::response::Response;
+use lockgate_core::command::{Act, Operate};
 use lockgate_engine::Engine;
 use lockgate_identity::{AuthError, Entrance, Principal};
 use lockgate_policy::Action;
@@ -48,6 +49,11 @@ impl Person {
     /// How records name them.
     pub(crate) fn actor(&self) -> String {
         self.0.id().to_string()
+    }
+
+    /// The command by which they do `act`.
+    pub(crate) fn does(&self, act: Act, note: Option<String>) -> Operate {
+        Operate { actor: self.actor(), act, note }
     }
 }
 

@@ -106,7 +106,7 @@ impl Record {
     /// A record with no other members. `time` is cut to the millisecond, as its line will be.
     pub fn new(time: Timestamp, event: Event) -> Self {
         Self {
-            time: Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(time),
+            time: to_the_millisecond(time),
             event,
             call: None,
             principal: None,
@@ -128,6 +128,30 @@ impl Record {
             arguments: None,
             erasure: None,
         }
+    }
+
+    /// A record with no other members, which whoever appends it has yet to date with [`Self::at`].
+    pub fn of(event: Event) -> Self {
+        Self::new(Timestamp::UNIX_EPOCH, event)
+    }
+
+    /// The same record at `time`, cut to the millisecond.
+    #[must_use]
+    pub fn at(self, time: Timestamp) -> Self {
+        Self { time: to_the_millisecond(time), ..self }
+    }
+
+    /// The same record, of something that `actor` does.
+    #[must_use]
+    pub fn by(self, actor: impl Into<String>) -> Self {
+        Self { actor: Some(actor.into()), ..self }
+    }
+
+    /// The same record with one more fact in its `detail`.
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.detail.insert(name.to_owned(), value.into());
+        self
     }
 
     /// Commits the record to a payload that is stored beside it, and returns the digest.
@@ -175,6 +199,10 @@ impl Erasure {
             Self::Other(_) => false,
         }
     }
+}
+
+fn to_the_millisecond(time: Timestamp) -> Timestamp {
+    Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(time)
 }
 
 /// Always three digits, so that times sort as text.

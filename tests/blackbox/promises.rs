@@ -87,6 +87,17 @@ async fn ended(gate: &Gate, tool: &str) -> String {
     string(&lockgate_tests::eventually("the call's end", find).await["call"])
 }
 
+/// Makes all calls and runs that much older, while the gateway is down.
+async fn pass_hours(gate: &mut Gate, hours: u64) {
+    let millis = hours * 3_600_000;
+    gate.stop().await;
+    gate.sql(&format!(
+        "UPDATE calls SET created = created - {millis}, updated = updated - {millis};
+         UPDATE runs SET created = created - {millis}, last_call = last_call - {millis}"
+    ));
+    gate.restart().await;
+}
+
 /// The log as an auditor exports it.
 struct Export {
     records: String,

@@ -133,7 +133,7 @@ async fn disconnect_account(
         return Err(Problem::forbidden("only its owner, or an `admin`, may disconnect an account"));
     }
     let account = account.ok_or_else(|| Problem::not_found(format!("{id} is not connected")))?;
-    engine.disconnect_account(&account, person.actor()).await?;
+    engine.disconnect_account(&account, person.actor()).await.map_err(AccountError::from)?;
     Ok(Json(Account { connected: None, ..account.into() }))
 }
 
@@ -148,9 +148,7 @@ impl From<AccountError> for Problem {
     fn from(error: AccountError) -> Self {
         match error {
             AccountError::NoSuchFlow => Self::forbidden(error),
-            AccountError::Store(it) | AccountError::Credential(CredentialError::Store(it)) => {
-                it.into()
-            }
+            AccountError::Credential(CredentialError::Store(it)) => it.into(),
             AccountError::Credential(_) => Self::new(StatusCode::BAD_GATEWAY, error),
         }
     }

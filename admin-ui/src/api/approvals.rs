@@ -9,7 +9,7 @@ use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_core::command::Refusal;
-use lockgate_core::{CallId, CallState};
+use lockgate_core::{CallId, CallState, Voter};
 use lockgate_engine::{Choice, Engine, VoteError};
 use lockgate_policy::{Action, Grant};
 use lockgate_store::{CallFilter, Story};
@@ -199,7 +199,7 @@ async fn reject(
 
 async fn vote(engine: &Engine, person: Person, id: &str, choice: Choice) -> Result<Json<Approval>> {
     let id = CallId::from(id);
-    let state = engine.vote(id.clone(), person.0.subject.clone(), choice).await?;
+    let state = engine.vote(id.clone(), Voter::Person(person.0.subject.clone()), choice).await?;
     let story = engine.reader().story(id).await?;
     let approval = story.and_then(|story| Viewer::new(engine, person).view(story));
     // The call may have moved on already; the answer is what this vote made of it.

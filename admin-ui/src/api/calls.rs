@@ -136,7 +136,7 @@ async fn settle_call(
         return Err(Problem::bad_request("`note` must say how the outcome is known"));
     }
     let settled = engine
-        .operate(command::Settle { call: id.as_str().into(), outcome, note, actor: admin.actor() })
+        .operate(admin.does(command::Act::Settle(id.as_str().into(), outcome), Some(note)))
         .await?;
     let call = find(&engine, &id).await?;
     match (settled, call.settled) {

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_core::StandingGrant;
-use lockgate_core::command::RevokeGrant;
+use lockgate_core::command::Act;
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
 use serde::{Deserialize, Serialize};
@@ -72,7 +72,7 @@ async fn revoke_grant(
     }
     if let Some(grant) = grant {
         let principal = grant.principal.clone();
-        if engine.operate(RevokeGrant { principal, grant: id, actor: person.actor() }).await? {
+        if engine.operate(person.does(Act::RevokeGrant(principal, id), None)).await? {
             return Ok(Json(grant.into()));
         }
     }

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_core::StopTarget;
-use lockgate_core::command::{EndRun, Resume, SetStop};
+use lockgate_core::command::Act;
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
 use lockgate_store::{CallFilter, RunMemory};
@@ -113,7 +113,7 @@ async fn stop_run(
     Body(Reason { reason }): Body<Reason>,
 ) -> Result<Json<Run>> {
     check_live(&engine, id).await?;
-    engine.operate(SetStop { target: StopTarget::Run(id), actor: admin.actor(), reason }).await?;
+    engine.operate(admin.does(Act::Stop(StopTarget::Run(id)), reason)).await?;
     find(&engine, id).await.map(Json)
 }
 
@@ -125,8 +125,7 @@ async fn resume_run(
     Path(id): Path<i64>,
     _: Body<Nothing>,
 ) -> Result<Json<Run>> {
-    let lifted =
-        engine.operate(Resume { target: StopTarget::Run(id), actor: admin.actor() }).await?;
+    let lifted = engine.operate(admin.does(Act::Resume(StopTarget::Run(id)), None)).await?;
     let run = find(&engine, id).await?;
     if lifted { Ok(Json(run)) } else { Err(Problem::conflict(format!("run {id} is not stopped"))) }
 }
@@ -140,7 +139,7 @@ async fn end_run(
     _: Body<Nothing>,
 ) -> Result<Json<Run>> {
     check_live(&engine, id).await?;
-    engine.operate(EndRun { run: id, actor: admin.actor() }).await?;
+    engine.operate(admin.does(Act::EndRun(id), None)).await?;
     find(&engine, id).await.map(Json)
 }
 

@@ -7,8 +7,8 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
 use lockgate_config::KeyKind;
-use lockgate_core::CallState;
 use lockgate_core::command::Refusal;
+use lockgate_core::{CallState, Voter};
 use lockgate_engine::{Choice, Click, ClickError, Engine, VoteError};
 
 use super::PREFIX;
@@ -73,7 +73,7 @@ async fn vote(engine: &Engine, click: &Click) -> Result<Option<CallState>, VoteE
         reason: Some("Decided in Slack.".into()),
         ..Choice::default()
     };
-    engine.vote(click.call.clone(), person.subject.clone(), choice).await.map(Some)
+    engine.vote(click.call.clone(), Voter::Person(person.subject.clone()), choice).await.map(Some)
 }
 
 impl From<ClickError> for Problem {

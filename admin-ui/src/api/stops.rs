@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_core::StopTarget;
-use lockgate_core::command::{Resume, SetStop};
+use lockgate_core::command::Act;
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
 use serde::{Deserialize, Serialize};
@@ -69,7 +69,7 @@ async fn set_stop(
         StopTarget::Server(name) => servers::check_exists(&engine, name)?,
         StopTarget::Run(id) => runs::check_live(&engine, *id).await?,
     }
-    engine.operate(SetStop { target, actor: admin.actor(), reason }).await?;
+    engine.operate(admin.does(Act::Stop(target), reason)).await?;
     in_force(&engine).await
 }
 
@@ -83,7 +83,7 @@ async fn lift_stop(
     _: Body<Nothing>,
 ) -> Result<Json<Page<Stop>>> {
     let target = in_full(target.parse().map_err(Problem::bad_request)?);
-    if !engine.operate(Resume { target: target.clone(), actor: admin.actor() }).await? {
+    if !engine.operate(admin.does(Act::Resume(target.clone()), None)).await? {
         return Err(Problem::not_found(format!("there is no stop on {target}")));
     }
     in_force(&engine).await

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use lockgate_policy::{Approver, Ask, Grant, Kind, Subject};
 
-use crate::{Call, Hold, Result, Rules, Stale, StandingGrant, Step};
+use crate::{Call, Halt, Hold, Result, Rules, Stale, StandingGrant, Step};
 
 /// Who some principals are today, as persons. None for one whose credential is gone.
 pub type People = HashMap<String, Option<Arc<Subject>>>;
@@ -75,7 +75,7 @@ impl Step<'_> {
     /// Those of `actors` who could approve `ask` today, one for each person.
     fn entitled(&self, ask: &Ask, actors: Vec<String>, by: &Authority<'_>) -> Result<Vec<String>> {
         if actors.iter().any(|actor| !by.people.contains_key(actor)) {
-            return Err(Stale::People(actors).into());
+            return Err(Halt::Stale(Stale::People(actors)));
         }
         let mut persons = HashSet::new();
         let mut entitled = Vec::new();

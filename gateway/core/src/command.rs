@@ -14,24 +14,15 @@ mod withdraw;
 pub use arrive::{Admission, Arrive};
 pub use claim::Claim;
 pub use collect::Collect;
-pub use crossing::{Blocked, CheckStops, Crossing};
+pub use crossing::{Blocked, Crossing};
 pub(crate) use crossing::{Finds, Origin};
-pub use end::{End, Settle, TakeOver};
-pub use operate::{EndRun, Resume, RevokeGrant, SetStop};
+pub use end::{End, TakeOver};
+pub use operate::{Act, Operate};
 pub use task::{FollowTask, MakeTask};
 pub use vote::{Ballot, Edit, Refusal, Verdict};
 pub use withdraw::{Deny, Expire, Withdraw};
 
 use crate::{Command, Evaluated, People};
-
-/// A command that an operator may give.
-pub trait Operates: Command<Output = bool> {}
-
-impl Operates for SetStop {}
-impl Operates for Resume {}
-impl Operates for EndRun {}
-impl Operates for RevokeGrant {}
-impl Operates for Settle {}
 
 /// A command that decides a call, and so may come back as [`crate::Stale`].
 pub trait Decides: Command + Clone {

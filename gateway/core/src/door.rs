@@ -19,9 +19,9 @@ mod catalog;
 mod content;
 
 use std::borrow::Cow;
-use std::fmt;
 use std::sync::Arc;
 
+pub use content::Measured;
 use content::{Content, name_of};
 use lockgate_audit::Event;
 use lockgate_policy::{Blank, Inspection, Kind, mask_secrets};
@@ -36,7 +36,8 @@ const UNMASKABLE: &str = "It could not be masked, so it is withheld.";
 const EXCERPT: usize = 500;
 
 /// Something that a server has said. It can be neither read, printed nor serialized.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, derive_more::Debug)]
+#[debug("FromServer(..)")]
 pub struct FromServer<T>(T);
 
 /// Something of an agent's that has been screened, and may go to a server.
@@ -85,12 +86,6 @@ impl<T: Content> FromServer<T> {
     /// to that, so the built-in detectors do.
     pub fn without_secrets(self) -> Option<T> {
         without_secrets(self.0)
-    }
-}
-
-impl<T> fmt::Debug for FromServer<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("FromServer(..)")
     }
 }
 

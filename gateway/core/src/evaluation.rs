@@ -67,7 +67,7 @@ impl Step<'_> {
         let mut state = PolicyState { step: self, evaluated, situation };
         let memory = case.scope.recall(&mut state)?;
         if memory != *evaluation.memory() {
-            return Err(Stale::Memory(memory).into());
+            return Err(Halt::Stale(Stale::Memory(memory)));
         }
         case.scope.conclude(evaluation, self.now, &mut state)
     }

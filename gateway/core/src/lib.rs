@@ -26,7 +26,7 @@ pub use approval::{Context, Hold, StandingGrant, Vote, Voter};
 pub use authority::People;
 pub use call::{Call, CallId, CallState, Conclusion, Permit, RunRef};
 pub use case::{Case, Rules};
-pub use door::{Clearance, Door, FromServer, Screened, ToServer};
+pub use door::{Clearance, Door, FromServer, Measured, Screened, ToServer};
 pub use evaluation::Evaluated;
 pub use memory::{Binding, DEFAULT_RUN, ErasedRepeats, Label, Owner, Repeat, Run, RunUse};
 pub use payload::{Logged, Sealed};

@@ -1,6 +1,5 @@
 //! What policy remembers between calls: runs, labels, tallies, budgets and repeats.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +8,7 @@ use lockgate_audit::{Digest, Event};
 use lockgate_policy::{Charge, Kind, Per, PrincipalLabel};
 
 use crate::state::Change;
-use crate::{Call, CallId, CallState, Result, RunRef, Step, StopTarget};
+use crate::{Call, CallId, CallState, Result, Step, StopTarget};
 
 /// The name of the run that a principal's unnamed calls share.
 pub const DEFAULT_RUN: &str = "default";
@@ -49,13 +48,15 @@ pub struct RunUse {
 }
 
 /// Who has a label, a share of a budget or a handle. Displayed as the store names it.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, derive_more::Display)]
 pub enum Owner {
     /// One run.
+    #[display("run:{_0}")]
     Run(i64),
     /// All runs of one principal.
     Principal(Arc<str>),
     /// Everybody together.
+    #[display("all")]
     All,
 }
 
@@ -118,26 +119,10 @@ impl Owner {
     }
 }
 
-impl fmt::Display for Owner {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Run(run) => write!(f, "run:{run}"),
-            Self::Principal(principal) => f.write_str(principal),
-            Self::All => f.write_str("all"),
-        }
-    }
-}
-
 impl Label {
     /// Whether it has not expired.
     pub fn is_live(&self, now: Timestamp) -> bool {
         self.expires.is_none_or(|expires| now < expires)
-    }
-}
-
-impl Run {
-    pub(crate) fn to_ref(&self) -> RunRef {
-        RunRef { id: self.id, name: self.name.clone() }
     }
 }
 

@@ -48,11 +48,6 @@ impl Sealed {
         Self::logging(vault, name, value.text(), Logged::Whole)
     }
 
-    /// Free text that explains a record.
-    pub fn note(vault: &Vault, text: &str) -> Self {
-        Self::new(vault, "note", &text.into())
-    }
-
     /// A value of a call's, of which the log keeps as much as `mode` says.
     pub fn under(vault: &Vault, mode: PayloadMode, name: &'static str, value: &Json) -> Self {
         let masked = match mode {

@@ -108,11 +108,13 @@ impl State {
     /// nothing from the database.
     pub fn into_next_batch(mut self) -> Self {
         let fresh = Self::new(self.replica, self.log_size, self.stops);
-        let size = self.revoked.len() + self.live_runs.len() + self.runs.len() + self.tallies.len();
-        if size > CAPACITY {
+        let runs = self.live_runs.rows.len() + self.runs.rows.len();
+        if runs + self.revoked.rows.len() + self.tallies.rows.len() > CAPACITY {
             return fresh;
         }
-        self.calls.retain(|call| call.as_ref().is_some_and(|it| it.state == CallState::Started));
+        self.calls
+            .rows
+            .retain(|_, it| it.as_ref().is_some_and(|it| it.state == CallState::Started));
         let Self { revoked, calls, runs, live_runs, labels, tallies, histories, .. } = self;
         Self { revoked, calls, runs, live_runs, labels, tallies, histories, ..fresh }
     }
@@ -135,15 +137,15 @@ impl State {
             Change::Grants(principal, grants) => self.grants.set(principal, grants),
             Change::Run(run) => {
                 let live = run.ended.is_none().then_some(run.id);
-                self.live_runs.derive((run.principal.clone(), run.name.clone()), live);
-                if self.is_new(run.id) && self.histories.peek(&run.id).is_none() {
-                    self.histories.derive(run.id, Tallies::new());
+                self.live_runs.rows.insert((run.principal.clone(), run.name.clone()), live);
+                if self.is_new(run.id) {
+                    self.histories.rows.entry(run.id).or_default();
                 }
                 self.runs.set(run.id, Some(run));
             }
             Change::Labels(owner, labels) => self.labels.set(owner, labels),
             Change::Tally(run, tool, tally) => {
-                if let Some(history) = self.histories.get_mut(&run) {
+                if let Some(history) = self.histories.rows.get_mut(&run) {
                     history.insert(tool.clone(), tally);
                 }
                 self.tallies.set((run, tool), tally);
@@ -153,7 +155,7 @@ impl State {
             }
             Change::Handle(owner, value, call) => self.handles.set((owner, value), Some(call)),
             Change::Repeat(run, fingerprint, repeat) => {
-                if let Some(Some(run)) = self.runs.get_mut(&run) {
+                if let Some(Some(run)) = self.runs.rows.get_mut(&run) {
                     run.has_repeats = true;
                 }
                 self.repeats.set((run, fingerprint), Some(repeat));
@@ -167,9 +169,9 @@ impl State {
     }
 
     fn change_call(&mut self, call: Call) {
-        let before = self.calls.peek(&call.id).and_then(Option::as_ref);
+        let before = self.calls.rows.get(&call.id).and_then(Option::as_ref);
         let was_waiting = before.is_some_and(|before| before.state.is_waiting());
-        if let Some(waiting) = self.waiting.get_mut(&call.principal) {
+        if let Some(waiting) = self.waiting.rows.get_mut(&call.principal) {
             *waiting += u64::from(call.state.is_waiting());
             *waiting = waiting.saturating_sub(u64::from(was_waiting));
         }

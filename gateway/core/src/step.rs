@@ -98,6 +98,10 @@ impl Step<'_> {
         self.effects.changes.push(change);
     }
 
+    pub(crate) fn save(&mut self, call: &Call) {
+        self.change(Change::Call(call.clone().into()));
+    }
+
     /// The index that the next record will have.
     pub(crate) fn next_index(&self) -> u64 {
         self.state.log_size + self.effects.entries.len() as u64
@@ -142,7 +146,7 @@ impl Step<'_> {
             self.change(Change::Hold(call.id.clone(), Hold { expires: None, ..hold.clone() }));
         }
         self.tally(call)?;
-        self.change(Change::Call(call.clone().into()));
+        self.save(call);
 
         let (event, outcome) = next.event();
         let entry = self.log_call(call, event);
@@ -177,7 +181,7 @@ impl Step<'_> {
         key: &K,
     ) -> Result<V> {
         if run.is_some_and(|run| self.state.is_new(run)) {
-            return Ok(table.peek(key).cloned().unwrap_or_default());
+            return Ok(table.rows.get(key).cloned().unwrap_or_default());
         }
         table.get(key).cloned()
     }
@@ -185,7 +189,7 @@ impl Step<'_> {
     /// Nothing is decided under rules that a reload has replaced.
     pub(crate) fn check_generation(&self, rules: &Rules) -> Result<()> {
         if rules.generation < self.state.settings.generation {
-            return Err(Stale::Rules.into());
+            return Err(Halt::Stale(Stale::Rules));
         }
         Ok(())
     }
@@ -265,12 +269,6 @@ impl Entry {
         self.record.decision = None;
         self.record.observed = false;
         self.detail("denied_by", cause)
-    }
-}
-
-impl From<Stale> for Halt {
-    fn from(stale: Stale) -> Self {
-        Self::Stale(stale)
     }
 }
 

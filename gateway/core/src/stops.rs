@@ -1,25 +1,28 @@
 //! The stop switch.
 
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Clearance};
+use crate::{Call, Clearance, Result, Step};
 
 /// Whose traffic is refused. Written `all`, `principal:ID`, `server:NAME` or `run:ID`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(into = "String", try_from = "String")]
 pub enum StopTarget {
     /// Everybody's.
+    #[display("all")]
     All,
     /// One principal's.
+    #[display("principal:{_0}")]
     Principal(String),
     /// That of one server.
+    #[display("server:{_0}")]
     Server(String),
     /// That of one run.
+    #[display("run:{_0}")]
     Run(i64),
 }
 
@@ -51,12 +54,11 @@ impl Stops {
 
     /// Leave to hand a call's output to the request that made it, whose run has its labels.
     pub fn clear(&self, call: &Call) -> Result<Clearance, Stopped> {
-        self.check(&call.principal, Some(&call.server), |run| run == call.run.id)?;
-        Ok(Clearance(()))
+        self.check(&call.principal, Some(&call.server), |run| run == call.run.id).map(Clearance)
     }
 
     /// Fails if traffic between `principal` and `server` is stopped, in a run that `is_theirs`.
-    pub(crate) fn check(
+    pub fn check(
         &self,
         principal: &str,
         server: Option<&str>,
@@ -76,14 +78,17 @@ impl Stops {
     }
 }
 
-impl fmt::Display for StopTarget {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::All => f.write_str("all"),
-            Self::Principal(principal) => write!(f, "principal:{principal}"),
-            Self::Server(server) => write!(f, "server:{server}"),
-            Self::Run(id) => write!(f, "run:{id}"),
-        }
+impl Step<'_> {
+    /// Leave for the run named `taker` to have a call sent, or to get its output.
+    pub(crate) fn clear(
+        &self,
+        call: &Call,
+        taker: &Arc<str>,
+    ) -> Result<Result<Clearance, Stopped>> {
+        let taker = self.live_run(&call.principal, taker)?.map(|run| run.id);
+        let is_involved = |run| run == call.run.id || Some(run) == taker;
+        let checked = self.state.stops.check(&call.principal, Some(&call.server), is_involved);
+        Ok(checked.map(Clearance))
     }
 }
 

@@ -21,12 +21,9 @@ pub enum AccountError {
     /// The callback is not for this person, or not now.
     #[error("you have not begun to connect this account, or it took too long; begin again")]
     NoSuchFlow,
-    /// The authorization server cannot be used, or said no.
+    /// The authorization server cannot be used or said no, or the store failed.
     #[error(transparent)]
     Credential(#[from] CredentialError),
-    /// The store failed.
-    #[error(transparent)]
-    Store(#[from] lockgate_store::Error),
 }
 
 impl Engine {
@@ -42,12 +39,9 @@ impl Engine {
         by: &Principal,
         callback: Callback,
     ) -> Result<Account, AccountError> {
-        let flow =
-            self.store().accounts.spend_flow::<Flow>(&by.subject.person(), &callback.state).await?;
-        let flow = flow.ok_or(AccountError::NoSuchFlow)?;
-        let server =
-            self.catalog().server(&flow.server).cloned().ok_or(AccountError::NoSuchFlow)?;
-        let accounts = server.upstream.accounts().ok_or(AccountError::NoSuchFlow)?;
+        let flow = self.store().accounts.spend_flow(&by.subject.person(), &callback.state).await;
+        let flow: Flow = flow.map_err(CredentialError::from)?.ok_or(AccountError::NoSuchFlow)?;
+        let accounts = self.accounts_at(&flow.server).ok_or(AccountError::NoSuchFlow)?;
         let account = accounts.complete(flow, callback, by.id().to_string()).await?;
         self.announce_account(&account).await;
         Ok(account)
@@ -58,9 +52,8 @@ impl Engine {
         &self,
         account: &Account,
         actor: String,
-    ) -> Result<(), AccountError> {
-        let server = self.catalog().server(&account.server).cloned();
-        match server.as_ref().and_then(|server| server.upstream.accounts()) {
+    ) -> Result<(), CredentialError> {
+        match self.accounts_at(&account.server) {
             Some(accounts) => accounts.disconnect(&account.id, actor).await?,
             None => self.store().accounts.disconnect_account(account.id.clone(), actor).await?,
         };
@@ -75,15 +68,15 @@ impl Engine {
         }
     }
 
+    fn accounts_at(&self, server: &str) -> Option<Accounts> {
+        self.catalog().server(server)?.upstream.accounts().cloned()
+    }
+
     async fn announce_account(&self, Account { server, person, .. }: &Account) {
         self.account_changed(server, person);
         // A replica that misses this still reads the tokens from the store.
-        self.tell_replicas(&PeerMessage::Account {
-            server: server.clone(),
-            person: person.clone(),
-        })
-        .await
-        .ok();
+        let word = PeerMessage::Account { server: server.clone(), person: person.clone() };
+        self.tell_replicas(&word).await.ok();
     }
 }
 

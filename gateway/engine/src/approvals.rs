@@ -1,10 +1,8 @@
 //! A person's decision on a held call.
 
-use std::sync::Arc;
-
 use lockgate_core::command::{Ballot, Edit, Refusal, Verdict};
 use lockgate_core::{Call, CallId, CallState, Hold, People, Voter};
-use lockgate_policy::{Grant, Kind, Subject};
+use lockgate_policy::{Grant, Kind};
 use lockgate_store::Story;
 use lockgate_wire::Json;
 
@@ -43,15 +41,6 @@ impl Engine {
     /// Casts a person's vote, and returns the state that the call is then in. Nothing is sent here:
     /// an approved call runs when its caller waits for it.
     pub async fn vote(
-        &self,
-        call: CallId,
-        voter: Arc<Subject>,
-        choice: Choice,
-    ) -> Result<CallState, VoteError> {
-        self.cast(call, Voter::Person(voter), choice).await
-    }
-
-    pub(crate) async fn cast(
         &self,
         id: CallId,
         voter: Voter,

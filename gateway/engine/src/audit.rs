@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use jiff::Timestamp;
 use lockgate_audit::{Erasure, Event, Keyring, Record};
 use lockgate_store::{ArchiveRefusal, Erased, Error, Verification};
 use serde_json::Value;
@@ -58,11 +57,10 @@ impl Engine {
 
     /// Records that `actor` is given a part of the log, as the members of `what` describe it.
     pub async fn record_export(&self, actor: String, what: Value) -> Result<()> {
-        let mut record = Record::new(Timestamp::now(), Event::AuditExported);
-        record.actor = Some(actor);
+        let mut record = Record::of(Event::AuditExported).by(actor);
         if let Value::Object(members) = what {
             record.detail.extend(members.into_iter().filter(|(_, value)| !value.is_null()));
         }
-        self.store().recorder.log(record, &[]).await.map(drop)
+        self.store().recorder.log(record, None).await
     }
 }

@@ -11,11 +11,12 @@ use lockgate_wire::{Client, Object, RpcError};
 use crate::Engine;
 
 const RUN: &str = "lockgate/run";
-/// Where harnesses name their conversation.
-const CONVERSATION_KEYS: [&str; 1] = ["threadId"];
-/// Where harnesses repeat the id that their hook was given for the same call.
-const TOOL_USE_KEYS: [&str; 1] = ["claudecode/toolUseId"];
+/// Where Codex names its conversation.
+const CONVERSATION: &str = "threadId";
+/// Where Claude Code repeats the id that its hook was given for the same call.
+const TOOL_USE: &str = "claudecode/toolUseId";
 const MAX_NAME: usize = 256;
+const MAX_URI: usize = 8192;
 
 /// The sender of one request.
 #[derive(Debug, Clone)]
@@ -69,9 +70,9 @@ impl Engine {
         if meta.has(RUN) && meta.string(RUN).is_none() {
             return Err(RpcError::invalid_params(format!("_meta[\"{RUN}\"] must be a string")));
         }
-        let mut name = (caller.run.clone().or_else(|| in_meta(RUN)))
-            .or_else(|| CONVERSATION_KEYS.into_iter().find_map(in_meta));
-        if let (None, Some(tool_use)) = (&name, TOOL_USE_KEYS.into_iter().find_map(in_meta)) {
+        let mut name =
+            caller.run.clone().or_else(|| in_meta(RUN).or_else(|| in_meta(CONVERSATION)));
+        if let (None, Some(tool_use)) = (&name, in_meta(TOOL_USE)) {
             let announced =
                 Box::pin(self.store().run_of_tool_use(caller.principal.id(), &tool_use)).await;
             name = announced.map_err(RpcError::internal)?;
@@ -87,6 +88,13 @@ pub(crate) fn check_name(what: &str, name: &str) -> Result<(), RpcError> {
     if name.is_empty() || name.len() > MAX_NAME || name.contains(char::is_control) {
         let rule = format!("{what} must be 1 to {MAX_NAME} bytes, with no control characters");
         return Err(RpcError::invalid_params(rule));
+    }
+    Ok(())
+}
+
+pub(crate) fn check_uri(uri: &str) -> Result<(), RpcError> {
+    if uri.len() > MAX_URI {
+        return Err(RpcError::invalid_params(format!("`uri` must be at most {MAX_URI} bytes")));
     }
     Ok(())
 }

@@ -10,17 +10,17 @@ mod resources;
 mod server;
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use lockgate_audit::Digest;
-use lockgate_config::{Changes, Config, ServerConfig, ServerName};
+use lockgate_config::{Changes, Config, ServerName};
 use lockgate_identity::Principal;
 use lockgate_policy::ToolFacts;
 use lockgate_store::{Pin, Pins, Store};
-use lockgate_upstream::{AccountStore, Health, Notice, Options, Tenant};
+use lockgate_upstream::{AccountStore, Health, Notice, Tenant};
 use lockgate_wire::ListKind;
 use tokio::sync::broadcast;
 
@@ -61,17 +61,6 @@ struct Shared {
     supervisor: PathBuf,
 }
 
-/// How `server` is to be reached.
-pub fn upstream_options(config: &Config, server: &ServerConfig, supervisor: PathBuf) -> Options {
-    Options {
-        message_size: config.limits.message_size,
-        client_features: server.client_features.iter().map(|it| it.as_str().to_owned()).collect(),
-        private_paths: config.private_paths.clone(),
-        accounts: None,
-        supervisor,
-    }
-}
-
 /// A size in bytes, as a cache weighs it.
 fn weight(bytes: usize) -> u32 {
     // Every entry takes some, so that many small ones are bounded too.
@@ -82,7 +71,7 @@ impl Catalog {
     pub(crate) fn new(
         config: &Config,
         store: Store,
-        supervisor: &Path,
+        supervisor: PathBuf,
     ) -> Result<Self, StartError> {
         let page = format!("{}/accounts", config.admin.base_url());
         let shared = Shared {
@@ -90,7 +79,7 @@ impl Catalog {
             news: broadcast::Sender::new(NEWS_BACKLOG),
             accounts: AccountStore { store: store.accounts, page },
             pins: store.pins,
-            supervisor: supervisor.into(),
+            supervisor,
         };
         Self::build(config, shared.into(), |_| None)
     }

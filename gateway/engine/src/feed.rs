@@ -11,11 +11,11 @@ use lockgate_wire::{ListKind, Notification, Object, Params, RpcError, method};
 use parking_lot::Mutex;
 use tokio::sync::broadcast::{self, error::RecvError};
 
+use crate::caller::check_uri;
 use crate::catalog::News;
 use crate::{Caller, Engine};
 
 const MAX_SUBSCRIPTIONS: usize = 1000;
-const MAX_URI: usize = 8192;
 
 /// The resources that a client has subscribed to, by the URIs that it used. Clones are the same.
 #[derive(Debug, Clone, Default)]
@@ -49,13 +49,8 @@ enum Item {
 impl Engine {
     /// What happens from now on that concerns the caller.
     pub fn feed(&self, caller: Caller, interests: Interests) -> Feed {
-        Feed {
-            news: self.catalog().news(),
-            engine: self.clone(),
-            caller,
-            interests,
-            ready: VecDeque::new(),
-        }
+        let news = self.catalog().news();
+        Feed { engine: self.clone(), caller, interests, news, ready: VecDeque::new() }
     }
 
     /// Adds a resource to `interests`, if the caller could read it.
@@ -70,27 +65,23 @@ impl Engine {
                 "a client has at most {MAX_SUBSCRIPTIONS} subscriptions"
             )));
         }
-        if uri.len() > MAX_URI {
-            return Err(RpcError::invalid_params(format!("`uri` must be at most {MAX_URI} bytes")));
-        }
+        check_uri(uri)?;
         let (server, own) = self.find_resource(caller, uri).await?;
         if !self.could_use(caller, &server, Kind::Resource, own, &ToolFacts::default()) {
             return Err(RpcError::resource_not_found(uri));
         }
         let door = self.door(caller, &server, Kind::Resource, own, method::SUBSCRIBE)?;
         let params = Params::from(Object::new().with("uri", own));
-        let params = self.pass(&door, move |door| door.request(params.clone())).await?;
-        let subscribe =
-            async { server.link(&server.asker_of(caller)).await?.subscribe(params).await };
+        let params = self.pass(&door, params, Door::request).await?;
+        let subscribe = async {
+            server.upstream.connect(&server.asker_of(caller)).await?.subscribe(params).await
+        };
         let subscription = match subscribe.await {
             Ok(subscription) => subscription,
             Err(cause) => return self.pass_failure(&door, &server, cause).await.map(drop),
         };
-        let interest = Interest {
-            server: server.name().clone(),
-            uri: own.to_owned(),
-            _subscription: subscription,
-        };
+        let server = server.name().clone();
+        let interest = Interest { server, uri: own.to_owned(), _subscription: subscription };
         interests.0.lock().insert(uri.to_owned(), interest);
         Ok(())
     }
@@ -109,15 +100,13 @@ impl Interests {
 
     /// The client's own name for an updated resource, if that is or lies under one of its own.
     fn name_of(&self, server: &ServerName, updated: &str) -> Option<String> {
-        self.0.lock().iter().filter(|(_, interest)| interest.server == *server).find_map(
-            |(name, interest)| {
-                let rest = updated.strip_prefix(&interest.uri)?;
-                let is_part = rest.is_empty()
-                    || interest.uri.ends_with('/')
-                    || rest.starts_with(['/', '#', '?']);
-                is_part.then(|| [name, rest].concat())
-            },
-        )
+        let interests = self.0.lock();
+        interests.iter().filter(|(_, it)| it.server == *server).find_map(|(name, it)| {
+            let rest = updated.strip_prefix(&it.uri)?;
+            let is_part =
+                rest.is_empty() || it.uri.ends_with('/') || rest.starts_with(['/', '#', '?']);
+            is_part.then(|| [name, rest].concat())
+        })
     }
 }
 
@@ -147,7 +136,7 @@ impl Feed {
             Item::Changed(list) => return Some(Notification::new(list.changed(), Object::new())),
             Item::Said(server, door, said) => (server, door, said),
         };
-        let mut said = self.engine.pass(&door, move |door| door.notice(said.clone())).await.ok()?;
+        let mut said = self.engine.pass(&door, said, Door::notice).await.ok()?;
         if said.method == method::RESOURCE_UPDATED {
             let members = &mut said.params.members;
             let name = self.interests.name_of(&server, &members.string("uri")?)?;
@@ -174,7 +163,7 @@ impl Feed {
             Notice::Changed { tenant, list }
                 if tenant.covers(caller.principal.id()) || server.is_public(*list) =>
             {
-                self.changed(*list);
+                self.ready.push_back(Item::Changed(*list));
             }
             Notice::Reconnected { tenant } if tenant.covers(caller.principal.id()) => {
                 self.all_changed()
@@ -193,13 +182,8 @@ impl Feed {
         }
     }
 
-    fn changed(&mut self, list: ListKind) {
-        self.ready.push_back(Item::Changed(list));
-    }
-
     fn all_changed(&mut self) {
-        [ListKind::Tools, ListKind::Prompts, ListKind::Resources]
-            .into_iter()
-            .for_each(|it| self.changed(it));
+        let lists = [ListKind::Tools, ListKind::Prompts, ListKind::Resources];
+        self.ready.extend(lists.map(Item::Changed));
     }
 }

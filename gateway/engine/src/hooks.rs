@@ -74,7 +74,7 @@ impl Engine {
         if self.comes_through_the_gateway(&asked.tool) {
             return Ok(HookVerdict::Pass);
         }
-        let request = CallRequest::builtin(&asked.tool, asked.input.clone());
+        let request = CallRequest::builtin(&asked.tool, asked.input.clone())?;
         let (admission, ..) = self.admit(&caller, &request).await?;
         let id = match admission {
             Admission::Started(permit) if asked.is_changed_in(&permit) => {

@@ -19,7 +19,6 @@ mod log_keeping;
 mod monitoring;
 mod outlet;
 mod own_tools;
-mod provider;
 mod relay;
 mod reload;
 mod replicas;
@@ -34,13 +33,12 @@ pub use approvals::{Choice, VoteError};
 use arc_swap::{ArcSwap, ArcSwapOption};
 pub use call::{Answer, CallRequest};
 pub use caller::{Caller, Route};
-pub use catalog::upstream_options;
 pub use feed::{Feed, Interests};
 pub use hooks::{HookCall, HookVerdict};
 pub use lifecycle::StartError;
 use lockgate_config::Config;
 use lockgate_core::Rules;
-use lockgate_core::command::Operates;
+use lockgate_core::command::Operate;
 use lockgate_identity::Identity;
 use lockgate_outbox::Clicks;
 pub use lockgate_outbox::{Click, ClickError};
@@ -114,7 +112,7 @@ impl Engine {
     }
 
     /// Does an operator's bidding, and returns whether that has changed anything.
-    pub async fn operate(&self, command: impl Operates) -> Result<bool, lockgate_store::Error> {
+    pub async fn operate(&self, command: Operate) -> Result<bool, lockgate_store::Error> {
         self.store().run(command).await
     }
 

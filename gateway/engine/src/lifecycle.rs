@@ -7,16 +7,12 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use futures_util::future::join_all;
-use jiff::Timestamp;
 use lockgate_audit::{Event, Record};
 use lockgate_config::{Config, ServerName};
-use lockgate_core::Rules;
 use lockgate_core::command::Expire;
-use lockgate_outbox::Outbox;
 use lockgate_policy::Policy;
 use lockgate_store::{Access, Store};
 use lockgate_telemetry::Telemetry;
-use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
 use crate::call::Turns;
@@ -26,12 +22,10 @@ use crate::{Engine, Parts};
 
 /// How long calls that were cut off may take to be recorded when the gateway stops.
 const LAST_WORDS: Duration = Duration::from_secs(1);
-/// How long the store may take to answer a probe.
-const PROBE: Duration = Duration::from_secs(3);
+/// How long the store may take to answer a probe. One that hangs is as bad as one that fails.
+pub(crate) const PROBE: Duration = Duration::from_secs(3);
 /// How often held calls are checked for expiry.
 const SWEEP: Duration = Duration::from_millis(500);
-/// How often new records are added to the statistics.
-const ADD_UP: Duration = Duration::from_secs(5);
 
 /// Why the gateway did not start.
 #[derive(Debug, thiserror::Error)]
@@ -62,18 +56,8 @@ impl Engine {
         supervisor: PathBuf,
     ) -> Result<Self, StartError> {
         let store = Store::open(&config.store, Access::Serve)?;
-        let edition = Edition {
-            identity: crate::provider::identity(&config, &store, None)?.into(),
-            catalog: Catalog::new(&config, store.clone(), &supervisor)?.into(),
-            outbox: Outbox::prepare(&config, &store).await?.into(),
-            loaded: Timestamp::now(),
-            rules: Arc::new(Rules {
-                config: config.clone(),
-                policy,
-                vault: store.vault().clone(),
-                generation: 0,
-            }),
-        };
+        let catalog = Catalog::new(&config, store.clone(), supervisor)?;
+        let edition = Edition::new(config.clone(), policy, catalog, &store, None).await?;
         store.enforce(&edition.rules);
         edition.outbox.begin().await;
         let parts = Parts {
@@ -90,11 +74,12 @@ impl Engine {
             store,
         };
         let engine = Self(Arc::new(parts));
-        engine.log_start().await?;
+        let started = Record::of(Event::GatewayStarted).with("release", env!("CARGO_PKG_VERSION"));
+        engine.store().recorder.log(started, None).await?;
+        engine.log_policy(&engine.policy()).await?;
         engine.join_replicas().await?;
         tokio::spawn(engine.clone().sweep());
         tokio::spawn(engine.clone().keep_log());
-        tokio::spawn(engine.clone().keep_statistics());
         Ok(engine)
     }
 
@@ -127,9 +112,9 @@ impl Engine {
         self.release_waiters();
         self.catalog().shutdown().await;
         timeout(LAST_WORDS, self.drain()).await.ok();
-        self.close_log().await;
-        let stopped = Record::new(Timestamp::now(), Event::GatewayStopped);
-        if let Err(error) = self.store().recorder.log(stopped, &[]).await {
+        let failures = self.identity().log_failures().await;
+        let stopped = self.store().recorder.log(Record::of(Event::GatewayStopped), None).await;
+        if let Err(error) = failures.and(stopped) {
             tracing::error!(%error, "the stop was not recorded");
         }
         let outbox = self.edition().outbox.clone();
@@ -145,29 +130,7 @@ impl Engine {
     /// Whether calls could be recorded now, and the gateway means to go on.
     pub async fn is_ready(&self) -> bool {
         let is_leaving = self.0.has_given_notice.load(Relaxed) || self.0.closing.is_cancelled();
-        !is_leaving && self.probe(self.store().is_writable()).await.unwrap_or(false)
-    }
-
-    /// A store that hangs is as bad as one that fails.
-    pub(crate) async fn probe<T>(&self, question: impl Future<Output = T>) -> Result<T, Elapsed> {
-        timeout(PROBE, question).await
-    }
-
-    async fn log_start(&self) -> Result<(), lockgate_store::Error> {
-        let mut started = Record::new(Timestamp::now(), Event::GatewayStarted);
-        started.detail.insert("release".into(), env!("CARGO_PKG_VERSION").into());
-        self.store().recorder.log(started, &[]).await?;
-        self.log_policy(&self.policy()).await
-    }
-
-    async fn keep_statistics(self) {
-        let adding = async {
-            loop {
-                tokio::time::sleep(ADD_UP).await;
-                while self.add_up().await.unwrap_or(false) {}
-            }
-        };
-        self.0.closing.run_until_cancelled(adding).await;
+        !is_leaving && timeout(PROBE, self.store().is_writable()).await.unwrap_or(false)
     }
 
     async fn sweep(self) {

@@ -13,6 +13,8 @@ use crate::clock::{Clocks, Jump};
 const BEAT: Duration = Duration::from_secs(2);
 /// The least time between two records of failed authentication.
 const FAILURES_EVERY: Duration = Duration::from_mins(1);
+/// How often new records are added to the statistics.
+const ADD_UP: Duration = Duration::from_secs(5);
 /// The pause after a chore has failed.
 const RETRY: Duration = Duration::from_secs(10);
 /// Payloads outlive their retention by a tenth of it, and by no more than this.
@@ -29,7 +31,10 @@ impl Engine {
         });
         let tidying =
             self.repeat("tidying the store", || async { store.upkeep.tidy().await.map(|()| BEAT) });
-        tokio::join!(failures, tidying, self.erase_by_age(), self.follow_clock());
+        let counting = self.repeat("adding up the statistics", || async {
+            Ok(if store.upkeep.add_up().await? { Duration::ZERO } else { ADD_UP })
+        });
+        tokio::join!(failures, tidying, counting, self.erase_by_age(), self.follow_clock());
     }
 
     async fn erase_by_age(&self) {
@@ -62,13 +67,6 @@ impl Engine {
             self.store().upkeep.drop_lapsed().await.map(|()| BEAT)
         };
         self.repeat("following the clock", chore).await;
-    }
-
-    /// Records what is still owed to the log, as the gateway stops.
-    pub(crate) async fn close_log(&self) {
-        if let Err(error) = self.identity().log_failures().await {
-            tracing::error!(%error, "the last failures to authenticate were not recorded");
-        }
     }
 
     /// Does a chore again and again. Each time, it says how long to wait for the next.

@@ -2,8 +2,10 @@
 
 use lockgate_telemetry::Scrape;
 use lockgate_upstream::State;
+use tokio::time::timeout;
 
 use crate::Engine;
+use crate::lifecycle::PROBE;
 
 impl Engine {
     /// Every metric, as of now. A store that cannot be read takes only its own figures with it.
@@ -23,7 +25,7 @@ impl Engine {
         let sessions = servers.iter().map(|(name, it)| (name, it.sessions as u64));
         scrape.gauges("lockgate_server_sessions", "Sessions or processes", "server", sessions);
 
-        if let Ok(Ok(backlog)) = self.probe(self.reader().backlog()).await {
+        if let Ok(Ok(backlog)) = timeout(PROBE, self.reader().backlog()).await {
             let help = "Unfinished calls, on all replicas";
             scrape.gauges("lockgate_open_calls", help, "state", backlog.calls);
             let help = "Records that a webhook, Slack or a sink has yet to deal with";

@@ -1,6 +1,5 @@
 //! The way back to a caller while its request is open.
 
-use std::fmt;
 use std::sync::Arc;
 
 use futures_util::future::{BoxFuture, OptionFuture};
@@ -23,8 +22,8 @@ pub enum Presence {
 }
 
 /// Where the notifications of one request go.
-#[derive(Clone)]
-pub struct Outlet(Arc<Shared>);
+#[derive(Clone, derive_more::Debug)]
+pub struct Outlet(#[debug(skip)] Arc<Shared>);
 
 type Sink = Box<dyn Fn(Notification) + Send>;
 
@@ -130,11 +129,5 @@ impl Outlet {
         if let Some(sink) = &*self.0.sink.lock() {
             sink(notification);
         }
-    }
-}
-
-impl fmt::Debug for Outlet {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Outlet").field("presence", &self.presence()).finish_non_exhaustive()
     }
 }

@@ -1,6 +1,5 @@
 //! The gateway's own tools. No rule applies to them, and they show a caller only its own calls.
 
-use lockgate_core::command::CheckStops;
 use lockgate_core::{CallId, CallState};
 use lockgate_store::{CallFilter, Paging, Story};
 use lockgate_wire::{Json, Object, toward_client};
@@ -66,9 +65,10 @@ impl Attempt<'_> {
                     .into(),
             ));
         }
-        let check = CheckStops { principal: caller.principal.id().clone(), run: caller.run_name() };
-        let run = engine.store().run_id(check.principal.to_string(), check.run.to_string()).await?;
-        engine.store().run(check).await?.map_err(|stopped| Fault::Blocked(stopped.into()))?;
+        let principal = caller.principal.id();
+        let run = engine.store().run_id(principal, &caller.run_name()).await?;
+        let checked = engine.reader().stops().await?.check(principal, None, |it| Some(it) == run);
+        checked.map_err(|stopped| Fault::Refused(stopped.to_string()))?;
         let mut stories = Vec::new();
         if let Some(run) = run {
             use CallState::{Approved, Held, Started, Unknown};
@@ -102,7 +102,7 @@ fn entry(Story { call, arguments, .. }: &Story) -> Json {
         .with("time", Json::of(&call.created))
         .with("call", format!("{}/{}", call.server, call.tool).as_str())
         .with_some("arguments", arguments)
-        .with("state", call.state.as_str())
+        .with("state", Json::of(&call.state))
         .with_some("settled", call.settled.as_ref().map(|outcome| outcome.as_str()))
         .into()
 }

@@ -82,13 +82,13 @@ impl Engine {
         mut params: Params,
     ) -> Reply {
         crate::call::keep_for_server(&mut params.meta);
-        let params = self.pass(door, move |door| door.request(params.clone())).await?;
+        let params = self.pass(door, params, Door::request).await?;
         let request = async {
-            let link = server.link(&server.asker_of(caller)).await?;
+            let link = server.upstream.connect(&server.asker_of(caller)).await?;
             link.request(method, params, &caller.client).await
         };
         match request.await {
-            Ok(reply) => self.pass(door, move |door| door.response(reply.clone())).await?,
+            Ok(reply) => self.pass(door, reply, Door::response).await?,
             Err(cause) => self.pass_failure(door, server, cause).await,
         }
     }
@@ -96,10 +96,11 @@ impl Engine {
     /// The server's own error if it gave one, else why it could not be asked.
     pub(crate) async fn pass_failure(&self, door: &Door, server: &Server, cause: Error) -> Reply {
         let note = format!("{}.", server.unavailable(&cause));
-        let screen = move |door: &Door| match cause.reply() {
-            Some(reply) => door.response(reply),
-            None => door.no_response(&note, cause.said()),
-        };
-        self.pass(door, screen).await?
+        match cause.reply() {
+            Some(reply) => self.pass(door, reply, Door::response).await?,
+            None => {
+                self.pass(door, note, move |it, note| it.no_response(&note, cause.said())).await?
+            }
+        }
     }
 }

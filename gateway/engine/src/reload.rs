@@ -9,10 +9,10 @@ use lockgate_core::Rules;
 use lockgate_identity::Identity;
 use lockgate_outbox::Outbox;
 use lockgate_policy::Policy;
-use lockgate_wire::Json;
+use lockgate_store::Store;
 
 use crate::catalog::Catalog;
-use crate::{Engine, StartError, provider};
+use crate::{Engine, StartError};
 
 /// The sections that say what is delivered, and where.
 const DELIVERIES: [&str; 4] = ["webhooks", "slack", "sinks", "audit"];
@@ -28,7 +28,8 @@ pub(crate) struct Edition {
 }
 
 /// What has led to a reload.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 pub enum Trigger {
     /// A file may have changed.
     File,
@@ -67,15 +68,7 @@ impl Engine {
             return Ok(false);
         }
         old.may_give_way(&config, &policy, &changes)?;
-        let new = Arc::new(self.next_edition(&old, config, policy, &changes).await?);
-
-        let mut reloaded = record(Event::ConfigReloaded, trigger);
-        reloaded.policy = Some(new.rules.policy.version().to_owned());
-        reloaded.detail.insert("changed".into(), changes.sections().into_iter().collect());
-        self.store().recorder.log(reloaded, &[]).await.map_err(StartError::from)?;
-        if is_new_policy {
-            self.log_policy(&new.rules.policy).await.map_err(StartError::from)?;
-        }
+        let new = self.prepare(&old, config, policy, &changes, trigger).await?;
 
         // In this order, no call is admitted under the old rules and the new servers.
         self.store().enforce(&new.rules);
@@ -99,9 +92,9 @@ impl Engine {
             return;
         }
         tracing::error!(%fault, "not reloaded; the old config and policy stay in force");
-        let (refused, note) = (record(Event::ConfigRefused, trigger), Json::from(fault.as_str()));
+        let refused = Record::of(Event::ConfigRefused).with("trigger", trigger.to_string());
         // The writer has logged any fault of its own.
-        self.store().recorder.log(refused, &[("note", &note)]).await.ok();
+        self.store().recorder.log(refused, Some(("note", fault.as_str().into()))).await.ok();
     }
 
     /// Why the last reload was refused, if it was.
@@ -120,35 +113,57 @@ impl Engine {
 
     /// A policy's text is in the log before it decides anything.
     pub(crate) async fn log_policy(&self, policy: &Policy) -> Result<(), lockgate_store::Error> {
-        let mut loaded = Record::new(Timestamp::now(), Event::PolicyLoaded);
-        loaded.policy = Some(policy.version().to_owned());
-        self.store().recorder.log(loaded, &[("policy", &Json::from(policy.text()))]).await.map(drop)
+        let version = Some(policy.version().to_owned());
+        let loaded = Record { policy: version, ..Record::of(Event::PolicyLoaded) };
+        self.store().recorder.log(loaded, Some(("policy", policy.text().into()))).await
     }
 
-    /// Starts no process and delivers nothing, so it can be dropped without a trace.
-    async fn next_edition(
+    /// Makes the next edition, and records it.
+    async fn prepare(
         &self,
         old: &Edition,
         config: Config,
         policy: Policy,
         changes: &Changes,
-    ) -> Result<Edition, StartError> {
-        let (config, store) = (Arc::new(config), self.store());
-        let identity = provider::identity(&config, store, Some(&old.identity))?.into();
-        let catalog = old.catalog.after(&config, changes)?.into();
-        let outbox = if DELIVERIES.iter().any(|section| changes.touch(section)) {
-            Outbox::prepare(&config, store).await?.into()
-        } else {
-            old.outbox.clone()
-        };
-        let generation = old.rules.generation + 1;
-        let rules =
-            Rules { config, policy: policy.into(), vault: store.vault().clone(), generation };
-        Ok(Edition { rules: rules.into(), identity, catalog, outbox, loaded: Timestamp::now() })
+        trigger: Trigger,
+    ) -> Result<Arc<Edition>, StartError> {
+        let catalog = old.catalog.after(&config, changes)?;
+        let before = Some((old, changes));
+        let new = Edition::new(config.into(), policy.into(), catalog, self.store(), before).await?;
+        let policy = &new.rules.policy;
+        let mut reloaded = Record::of(Event::ConfigReloaded).with("trigger", trigger.to_string());
+        reloaded.policy = Some(policy.version().to_owned());
+        let changed = Vec::from_iter(changes.sections());
+        self.store().recorder.log(reloaded.with("changed", changed), None).await?;
+        if policy.version() != old.rules.policy.version() {
+            self.log_policy(policy).await?;
+        }
+        Ok(new.into())
     }
 }
 
 impl Edition {
+    /// Starts no process and delivers nothing, so it can be dropped without a trace.
+    pub(crate) async fn new(
+        config: Arc<Config>,
+        policy: Arc<Policy>,
+        catalog: Catalog,
+        store: &Store,
+        before: Option<(&Self, &Changes)>,
+    ) -> Result<Self, StartError> {
+        let identity = Identity::new(&config, store, before.map(|(old, _)| &*old.identity));
+        let identity = identity.map_err(StartError::Provider)?.into();
+        let outbox = match before {
+            Some((old, changes)) if !DELIVERIES.iter().any(|it| changes.touch(it)) => {
+                old.outbox.clone()
+            }
+            _ => Outbox::prepare(&config, store).await?.into(),
+        };
+        let generation = before.map_or(0, |(old, _)| old.rules.generation + 1);
+        let rules = Rules { config, policy, vault: store.vault().clone(), generation }.into();
+        Ok(Self { rules, identity, catalog: catalog.into(), outbox, loaded: Timestamp::now() })
+    }
+
     fn may_give_way(
         &self,
         config: &Config,
@@ -165,11 +180,4 @@ impl Edition {
         let fixed = changes.needing_restart();
         if fixed.is_empty() { Ok(()) } else { Err(ReloadError::Restart(fixed)) }
     }
-}
-
-fn record(event: Event, trigger: Trigger) -> Record {
-    let mut record = Record::new(Timestamp::now(), event);
-    let word = if trigger == Trigger::File { "file" } else { "signal" };
-    record.detail.insert("trigger".into(), word.into());
-    record
 }

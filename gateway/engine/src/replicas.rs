@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use lockgate_config::ServerName;
 use lockgate_core::command::TakeOver;
 use lockgate_core::{CallId, CallState};
-use lockgate_store::{Error, Replicas, Signal};
+use lockgate_store::{Error, Replicas};
 use lockgate_wire::Json;
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast::{self, error::RecvError};
@@ -37,7 +36,7 @@ pub(crate) enum PeerMessage {
 
 /// What the listeners of other replicas say.
 #[derive(Debug)]
-pub struct Peers(broadcast::Receiver<Signal>);
+pub struct Peers(broadcast::Receiver<Option<Json>>);
 
 impl Peers {
     /// The next message.
@@ -52,9 +51,8 @@ impl Peers {
     /// The inner none says that words may have been missed.
     async fn word(&mut self) -> Option<Option<PeerMessage>> {
         match self.0.recv().await {
-            Ok(Signal::Message(message)) => Some(message.read()),
-            Ok(Signal::Missed) | Err(RecvError::Lagged(_)) => Some(None),
             Err(RecvError::Closed) => None,
+            heard => Some(heard.ok().flatten().and_then(|message| message.read())),
         }
     }
 }
@@ -146,9 +144,7 @@ impl Engine {
                     self.account_changed(&server, &person)
                 }
                 Some(PeerMessage::Mentioned { principal, server, uris }) => {
-                    ServerName::new(&server)
-                        .inspect(|it| self.keep_mentions(&principal, it, uris))
-                        .ok();
+                    self.keep_mentions(&principal, &server, uris);
                 }
                 Some(PeerMessage::Listener(_)) => {}
                 None => self.servers().iter().for_each(|(server, _)| self.pins_changed(server)),

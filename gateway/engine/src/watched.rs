@@ -7,20 +7,17 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::sync::Notify;
 
 /// A value that tasks can wait on.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Watched<T> {
-    state: Mutex<(T, Version)>,
+    /// With the number of its changes.
+    state: Mutex<(T, u64)>,
     changes: Notify,
 }
-
-/// Tells whether a value has changed since it was looked at.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Version(u64);
 
 impl<T> Watched<T> {
     /// Begins with `value`.
     pub fn new(value: T) -> Self {
-        Self { state: Mutex::new((value, Version(0))), changes: Notify::new() }
+        Self { state: Mutex::new((value, 0)), changes: Notify::new() }
     }
 
     /// The value, locked. Nobody hears of what is changed through this.
@@ -31,7 +28,7 @@ impl<T> Watched<T> {
     /// Changes the value, and wakes those who wait.
     pub fn change<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
         let mut state = self.state.lock();
-        state.1.0 += 1;
+        state.1 += 1;
         let outcome = change(&mut state.0);
         drop(state);
         self.changes.notify_waiters();
@@ -43,15 +40,15 @@ impl<T> Watched<T> {
         self.until_state(|(value, _)| find(value)).await
     }
 
-    pub(crate) fn version(&self) -> Version {
+    pub(crate) fn version(&self) -> u64 {
         self.state.lock().1
     }
 
-    pub(crate) async fn changed_since(&self, seen: Version) {
+    pub(crate) async fn changed_since(&self, seen: u64) {
         self.until_state(|(_, version)| (*version != seen).then_some(())).await;
     }
 
-    async fn until_state<R>(&self, mut find: impl FnMut(&mut (T, Version)) -> Option<R>) -> R {
+    async fn until_state<R>(&self, mut find: impl FnMut(&mut (T, u64)) -> Option<R>) -> R {
         loop {
             // Made before the look, so that no change can fall between the two.
             let changed = self.changes.notified();

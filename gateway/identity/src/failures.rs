@@ -2,7 +2,6 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use jiff::Timestamp;
 use lockgate_audit::{Event, Record};
 use lockgate_config::KeyKind;
 
@@ -18,7 +17,7 @@ pub(crate) struct Failures([[AtomicU64; CAUSES.len()]; LISTENERS.len()]);
 impl Identity {
     /// Records the failures since the last time, and returns whether there were any.
     pub async fn log_failures(&self) -> Result<bool, lockgate_store::Error> {
-        let mut record = Record::new(Timestamp::now(), Event::AuthFailed);
+        let mut record = Record::of(Event::AuthFailed);
         let mut taken = Vec::new();
         for (listener, counters) in LISTENERS.into_iter().zip(&self.failures.0) {
             for (cause, counter) in CAUSES.into_iter().zip(counters) {
@@ -32,7 +31,7 @@ impl Identity {
             return Ok(false);
         }
         record.detail.insert("count".into(), taken.iter().map(|it| it.1).sum::<u64>().into());
-        let logged = self.recorder.log(record, &[]).await;
+        let logged = self.recorder.log(record, None).await;
         if logged.is_err() {
             taken.into_iter().for_each(|(counter, count)| _ = counter.fetch_add(count, Relaxed));
         }

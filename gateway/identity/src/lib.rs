@@ -75,8 +75,18 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// The identities of `config` and `store`. Tokens need [`Self::with_sso`] too.
-    pub fn new(config: &Config, store: Store) -> Self {
+    /// The identities of `config` and `store`. It takes over from `previous`, so that a revocation
+    /// through either binds both, and what was fetched from the provider is kept.
+    pub fn new(
+        config: &Config,
+        store: &Store,
+        previous: Option<&Self>,
+    ) -> Result<Self, lockgate_net::Error> {
+        let mut sso = None;
+        if let Some(oidc) = &config.oidc {
+            let http = lockgate_net::HttpClient::new(oidc.ca_file.as_deref())?;
+            sso = Some(Sso::new(config, oidc, store.clone(), http, previous.and_then(Self::sso)));
+        }
         let configured = config.keys.iter().map(|config| {
             let key = Key {
                 name: config.name.clone(),
@@ -95,7 +105,16 @@ impl Identity {
             Arc::new(Principal::new(subject, KeyKind::Agent))
         });
         let certificates = certificates::Certificates::new(&config.certificates);
-        Self { configured: configured.collect(), certificates, anonymous, ..Self::of_store(store) }
+        let blank = Self::of_store(store.clone());
+        let new = Self { configured: configured.collect(), certificates, anonymous, sso, ..blank };
+        let Some(previous) = previous else { return Ok(new) };
+        Ok(Self {
+            seen: previous.seen.clone(),
+            revoking: previous.revoking.clone(),
+            failures: previous.failures.clone(),
+            generation: previous.generation + 1,
+            ..new
+        })
     }
 
     /// The identities of `store` alone, for making keys before there is a config to load.
@@ -115,22 +134,6 @@ impl Identity {
             failures,
             generation,
         }
-    }
-
-    /// Takes over from `previous`, so that a revocation through either binds both.
-    pub fn after(self, previous: &Self) -> Self {
-        Self {
-            seen: previous.seen.clone(),
-            revoking: previous.revoking.clone(),
-            failures: previous.failures.clone(),
-            generation: previous.generation + 1,
-            ..self
-        }
-    }
-
-    /// Takes the tokens of an identity provider too.
-    pub fn with_sso(self, sso: Sso) -> Self {
-        Self { sso: Some(sso), ..self }
     }
 
     /// The identity provider, if there is one.

@@ -50,7 +50,7 @@ struct Verified {
 
 impl Sso {
     /// The provider `oidc` of `config`. It takes over the keys that `previous` has fetched.
-    pub fn new(
+    pub(crate) fn new(
         config: &Config,
         oidc: &Oidc,
         store: Store,

@@ -12,7 +12,6 @@ mod quota;
 mod request;
 mod response;
 mod routes;
-mod shape;
 
 pub use admin::serve_admin;
 pub use listener::{Listener, check_tls};

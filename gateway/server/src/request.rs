@@ -8,13 +8,12 @@ use http::{HeaderMap, StatusCode};
 use lockgate_config::Limits;
 use lockgate_engine::{Caller, Engine, Route, TraceHeaders};
 use lockgate_identity::{Entrance, Principal};
-use lockgate_wire::{Client, Json, Object, Revision};
+use lockgate_wire::{Client, Json, Object, Revision, Shape};
 
 use crate::listener::{Request, RequestBody};
 use crate::metadata;
 use crate::quota::Quota;
 use crate::response::{Rejection, Result};
-use crate::shape::Shape;
 
 /// Who a request is from, and what its headers ask of the gateway.
 pub(crate) struct Sender {

@@ -10,12 +10,11 @@ use lockgate_audit::{Event, Record};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::sql::{AsJson, from_row};
+use crate::sql::{AsJson, row};
 use crate::tx::Tx;
-use crate::{ConnectedAccounts, Page, Paging, Reader, Result, Sealed};
+use crate::{ConnectedAccounts, Page, Paging, Reader, Result};
 
-const SELECT: &str = "SELECT id, server, person, scopes, wanted, step_ups, connected, version,
-    leased_until, tokens FROM accounts";
+const COLUMNS: &str = "id, server, person, scopes, wanted, step_ups, connected";
 
 /// One user's account at one server, without its tokens.
 #[derive(Debug, Clone)]
@@ -71,17 +70,11 @@ impl ConnectedAccounts {
         tokens: &impl Serialize,
         actor: String,
     ) -> Result<()> {
-        let tokens = self.seal(WHAT, &purpose(&account.id), tokens)?;
+        let tokens = self.seal(&purpose(&account.id), tokens);
         self.write(move |tx| {
-            let Account { id, server, person, scopes, wanted, step_ups, connected } = &account;
-            let scopes = AsJson(scopes);
-            let wanted = AsJson(wanted);
-            let version = rand::random::<i64>();
-            tx.execute("DELETE FROM accounts WHERE id = ?1", &[id])?;
-            tx.execute(
-                "INSERT INTO accounts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0, ?9)",
-                &[id, server, person, &scopes, &wanted, step_ups, connected, &version, &tokens],
-            )?;
+            tx.execute("DELETE FROM accounts WHERE id = ?1", &[&account.id])?;
+            let sql = "INSERT INTO accounts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0, ?9)";
+            tx.execute(sql, &[&account, &rand::random::<i64>(), &tokens])?;
             log(tx, Event::AccountConnected, &account, Some(actor))
         })
         .await
@@ -89,7 +82,9 @@ impl ConnectedAccounts {
 
     /// An account with its tokens, if it is connected.
     pub async fn account<T: DeserializeOwned>(&self, id: &str) -> Result<Option<Connected<T>>> {
-        let found = self.one(&format!("{SELECT} WHERE id = ?1"), &[&id]).await?;
+        let sql =
+            format!("SELECT {COLUMNS}, version, leased_until, tokens FROM accounts WHERE id = ?1");
+        let found = self.one(&sql, &[&id]).await?;
         let Some(((account, version), (leased_until, sealed))) = found else { return Ok(None) };
         let is_leased = Timestamp::now().lt(&leased_until);
         let tokens = self.unseal(WHAT, &purpose(id), sealed)?;
@@ -97,12 +92,8 @@ impl ConnectedAccounts {
     }
 
     /// Forgets an account, and records that `actor` disconnected it.
-    pub async fn disconnect_account(&self, id: String, actor: String) -> Result<Option<Account>> {
-        self.write(move |tx| {
-            let found = tx.db.one(&format!("{SELECT} WHERE id = ?1"), &[&id])?;
-            found.map(|account| remove(tx, account, Some(actor))).transpose()
-        })
-        .await
+    pub async fn disconnect_account(&self, id: String, actor: String) -> Result<()> {
+        self.write(move |tx| remove(tx, &id, None, Some(actor))).await
     }
 
     /// Notes scopes that the server demands, for the next time that the account is connected.
@@ -132,12 +123,11 @@ impl ConnectedAccounts {
 
     /// Ends a lease with new tokens. They are kept even if it has run out, as the old are spent.
     pub async fn finish_refresh(&self, lease: RefreshLease, tokens: &impl Serialize) -> Result<()> {
-        let tokens = self.seal(WHAT, &purpose(&lease.account), tokens)?;
+        let tokens = self.seal(&purpose(&lease.account), tokens);
         let sql = "UPDATE accounts SET tokens = ?3, version = ?4, leased_until = 0
             WHERE id = ?1 AND version = ?2";
-        let RefreshLease { account, version, .. } = lease;
-        let next = version.wrapping_add(1);
-        self.execute(sql, &[&account, &version, &tokens, &next]).await
+        let next = lease.version.wrapping_add(1);
+        self.execute(sql, &[&lease.account, &lease.version, &tokens, &next]).await
     }
 
     /// Ends a lease with nothing changed.
@@ -148,25 +138,21 @@ impl ConnectedAccounts {
 
     /// Ends a lease and its account, whose refresh token is no longer honoured, and records that.
     pub async fn lapse_account(&self, lease: RefreshLease) -> Result<()> {
-        let sql = format!("{SELECT} WHERE id = ?1 AND version = ?2");
-        self.write(move |tx| {
-            let found = tx.db.one(&sql, &[&lease.account, &lease.version])?;
-            found.map(|account| remove(tx, account, None)).transpose().map(drop)
-        })
-        .await
+        self.write(move |tx| remove(tx, &lease.account, Some(lease.version), None)).await
     }
 }
 
 impl Reader {
     /// An account, if it is connected.
     pub async fn account_by_id(&self, id: String) -> Result<Option<Account>> {
-        self.one(&format!("{SELECT} WHERE id = ?1"), &[&id]).await
+        self.one(&format!("SELECT {COLUMNS} FROM accounts WHERE id = ?1"), &[&id]).await
     }
 
     /// The accounts of `person`, or of everyone, in the order of their ids.
     pub async fn accounts(&self, person: Option<String>, paging: Paging) -> Result<Page<Account>> {
         let sql = format!(
-            "{SELECT} WHERE id > ?1 AND person = COALESCE(?2, person) ORDER BY id LIMIT ?3"
+            "SELECT {COLUMNS} FROM accounts
+             WHERE id > ?1 AND person = coalesce(?2, person) ORDER BY id LIMIT ?3"
         );
         self.read(move |view| {
             let after = paging.cursor.clone().unwrap_or_default();
@@ -184,19 +170,20 @@ fn purpose(id: &str) -> String {
     format!("tokens of {id}")
 }
 
-fn remove(tx: &mut Tx<'_>, account: Account, actor: Option<String>) -> Result<Account> {
-    tx.execute("DELETE FROM accounts WHERE id = ?1", &[&account.id])?;
-    log(tx, Event::AccountDisconnected, &account, actor).map(|()| account)
+fn remove(tx: &mut Tx<'_>, id: &str, version: Option<i64>, actor: Option<String>) -> Result<()> {
+    let sql = format!(
+        "DELETE FROM accounts WHERE id = ?1 AND version = coalesce(?2, version) RETURNING {COLUMNS}"
+    );
+    let Some(account) = tx.db.one(&sql, &[&id, &version])? else { return Ok(()) };
+    log(tx, Event::AccountDisconnected, &account, actor)
 }
 
 fn log(tx: &mut Tx<'_>, event: Event, account: &Account, actor: Option<String>) -> Result<()> {
-    let mut record = Record { actor, server: Some(account.server.clone()), ..tx.record(event) };
-    record.detail.insert("account".into(), account.id.as_str().into());
+    let record = Record { actor, server: Some(account.server.clone()), ..Record::of(event) };
     let about = serde_json::json!({ "person": account.person, "scopes": account.scopes });
-    let about = Sealed::new(tx.vault, "account", &about.into());
-    tx.append(record, &[about]).map(drop)
+    tx.log(record.with("account", &*account.id), Some(("account", about.into())))
 }
 
-from_row! {
+row! {
     Account { id, server, person, scopes as AsJson, wanted as AsJson, step_ups, connected }
 }

@@ -4,21 +4,25 @@ use std::sync::Arc;
 
 use lockgate_audit::Digest;
 use lockgate_core::Vault;
+use lockgate_wire::Json;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
-use crate::sql::{Connection, Database, FromRow, Params, borrowed, owned};
+use crate::open::Opened;
+use crate::sql::{Connection, Database, FromRow, Params, values};
 use crate::tx::{Tx, View};
 use crate::watch::Watchers;
 use crate::writer::Writer;
-use crate::{Error, Result, Urgency};
+use crate::{Access, Error, Result, Urgency, replicas};
 
 /// Connections for reading. They are apart from the writer's, so that no read waits for a flush.
 const READERS: usize = 8;
 
 /// Nothing of it can be used outside this crate.
+#[derive(derive_more::Debug)]
+#[debug("{database:?}")]
 pub struct Backend {
     pub(crate) database: Arc<dyn Database>,
     pub(crate) writer: Writer,
@@ -32,22 +36,23 @@ pub struct Backend {
 }
 
 impl Backend {
-    pub(crate) fn new(
-        database: Arc<dyn Database>,
-        writer: Writer,
-        vault: Arc<Vault>,
-        watchers: Arc<Watchers>,
-    ) -> Self {
-        Self {
+    pub(crate) fn start(opened: Opened, access: Access) -> std::io::Result<Self> {
+        let database = opened.database.clone();
+        let replica: Arc<str> = hex::encode(rand::random::<[u8; 8]>()).into();
+        let watchers = Arc::new(Watchers::new(database.is_shared()));
+        if database.is_shared() && access == Access::Serve {
+            replicas::listen(database.clone(), replica.clone(), &opened.vault, watchers.clone())?;
+        }
+        Ok(Self {
             database,
-            writer,
-            vault,
+            vault: opened.vault.clone(),
+            writer: Writer::start(opened, replica, watchers.clone())?,
             watchers,
             erasing: Default::default(),
             idle: Arc::default(),
             turns: Semaphore::new(READERS).into(),
             long_turns: Semaphore::new(READERS / 2).into(),
-        }
+        })
     }
 
     /// Runs `work` in a transaction, and returns once that is flushed.
@@ -106,8 +111,8 @@ impl Backend {
 
     /// [`Self::write`] for one statement.
     pub(crate) async fn execute(&self, sql: &'static str, params: Params<'_>) -> Result<()> {
-        let values = owned(params);
-        self.write(move |tx| tx.execute(sql, &borrowed(&values)).map(drop)).await
+        let values = values(params);
+        self.write(move |tx| tx.execute(sql, &[&&values[..]]).map(drop)).await
     }
 
     /// [`Self::read`] for one query.
@@ -117,8 +122,8 @@ impl Backend {
         params: Params<'_>,
     ) -> Result<Vec<T>> {
         let sql = sql.to_owned();
-        let values = owned(params);
-        self.read(move |view| view.db.all(&sql, &borrowed(&values))).await
+        let values = values(params);
+        self.read(move |view| view.db.all(&sql, &[&&values[..]])).await
     }
 
     pub(crate) async fn one<T: FromRow + Send + 'static>(
@@ -134,17 +139,11 @@ impl Backend {
         self.vault.fingerprint(purpose, &parts)
     }
 
-    /// `what` names the value in an error.
-    pub(crate) fn seal(
-        &self,
-        what: &'static str,
-        purpose: &str,
-        value: &impl Serialize,
-    ) -> Result<Vec<u8>> {
-        let plain = serde_json::to_vec(value).map_err(|_| Error::Damaged(what))?;
-        Ok(self.vault.seal(purpose, &[&plain]))
+    pub(crate) fn seal(&self, purpose: &str, value: &impl Serialize) -> Vec<u8> {
+        self.vault.seal(purpose, &[Json::of(value).text().as_bytes()])
     }
 
+    /// `what` names the value in an error.
     pub(crate) fn unseal<T: DeserializeOwned>(
         &self,
         what: &'static str,
@@ -153,11 +152,5 @@ impl Backend {
     ) -> Result<T> {
         let plain = self.vault.open(purpose, sealed).ok_or(Error::Damaged(what))?;
         serde_json::from_slice(&plain).map_err(|_| Error::Damaged(what))
-    }
-}
-
-impl std::fmt::Debug for Backend {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.database.fmt(f)
     }
 }

@@ -64,9 +64,8 @@ pub async fn back_up(
     private_folder(to)?;
     let with_secret = with_secret && config.secret.is_none();
     // The record comes first, so that no copy is unrecorded, and the copy's log tells of itself.
-    let mut record = record(Event::StoreBackedUp);
-    record.detail.insert("with_secret".into(), with_secret.into());
-    store.recorder.log(record, &[]).await?;
+    let record = Record::of(Event::StoreBackedUp).with("with_secret", with_secret);
+    store.recorder.log(record.by(OFFLINE_ACTOR), None).await?;
     store.feed.checkpoint().await?;
 
     if with_secret {
@@ -121,10 +120,8 @@ async fn revive(config: &StoreConfig) -> Result<(u64, u64), BackupError> {
         return Err(BackupError::Unverified(fault));
     }
     let records = verification.size;
-    let mut record = record(Event::StoreRestored);
-    record.detail.insert("size".into(), records.into());
-    store.recorder.log(record, &[]).await?;
-    let denied = store.write(|tx| {
+    let denied = store.write(move |tx| {
+        tx.log(Record::of(Event::StoreRestored).by(OFFLINE_ACTOR).with("size", records), None)?;
         tx.execute("DELETE FROM sign_ins", &[])?;
         tx.execute("DELETE FROM sign_in_links", &[])?;
         let sql = "SELECT call FROM holds WHERE expires IS NOT NULL";
@@ -171,10 +168,6 @@ impl Drop for Stage {
     fn drop(&mut self) {
         fs::remove_dir_all(&self.0).ok();
     }
-}
-
-fn record(event: Event) -> Record {
-    Record { actor: Some(OFFLINE_ACTOR.into()), ..Record::new(Timestamp::now(), event) }
 }
 
 /// Writes the database as one file. It is one read transaction, so it keeps no writer waiting.

@@ -11,8 +11,9 @@ use lockgate_core::{
 use lockgate_policy::Policy;
 use lockgate_wire::Json;
 
-use crate::sql::ToValue;
-use crate::state::load::{self, CALL, GRANT};
+use crate::sql::ToRow;
+use crate::state::layout::{CALLS, GRANTS};
+use crate::state::load;
 use crate::tx::View;
 use crate::{AuditReader, Page, Paging, Reader, Replicas, Result, Store};
 
@@ -68,7 +69,7 @@ impl Reader {
     /// One call.
     pub async fn story(&self, id: CallId) -> Result<Option<Story>> {
         self.read(move |view| {
-            let sql = format!("SELECT {CALL} FROM calls WHERE id = ?1");
+            let sql = format!("{CALLS} WHERE id = ?1");
             Ok(stories(view, view.db.all(&sql, &[&id])?)?.pop())
         })
         .await
@@ -98,7 +99,7 @@ impl Reader {
 
     /// The grants whose time is not up, the newest first.
     pub async fn grants(&self) -> Result<Vec<StandingGrant>> {
-        let sql = format!("SELECT {GRANT} FROM grants ORDER BY id DESC");
+        let sql = format!("{GRANTS} ORDER BY id DESC");
         let mut grants: Vec<StandingGrant> = self.all(&sql, &[]).await?;
         grants.retain(|grant| grant.is_live(Timestamp::now()));
         Ok(grants)
@@ -108,8 +109,7 @@ impl Reader {
 impl Store {
     /// What came of a call that is over, for its agent.
     pub async fn output(&self, call: &Call) -> Result<Screened<Conclusion>> {
-        let record = call.last_record;
-        self.read(move |view| conclusion(view, record)).await.map(Screened::stored)
+        self.audit.conclusion(call).await.map(Screened::stored)
     }
 
     /// Some of the calls that wait although their time is up.
@@ -132,7 +132,7 @@ impl Replicas {
     /// long ago, since a commit whose answer was lost has started a call that nobody drives.
     pub async fn unattended(&self) -> Result<Vec<Call>> {
         let sql = format!(
-            "SELECT {CALL} FROM calls WHERE unfinished = 1 AND lease IS NOT NULL AND (
+            "{CALLS} WHERE unfinished = 1 AND lease IS NOT NULL AND (
                  (lease <> ?1 AND lease NOT IN (SELECT id FROM leases))
                  OR (lease = ?1 AND state = 'started' AND updated < ?2))"
         );
@@ -156,9 +156,9 @@ fn conclusion(view: View<'_>, record: u64) -> Result<Conclusion> {
 impl CallFilter {
     /// Only the conditions that are set are written, so that their indexes are used.
     fn select(&self, view: View<'_>, below: &CallId, limit: u64) -> Result<Vec<Call>> {
-        let mut sql = format!("SELECT {CALL} FROM calls WHERE id < ?1");
-        let mut params: Vec<&dyn ToValue> = vec![below, &limit];
-        let columns: [(_, bool, &dyn ToValue); 3] = [
+        let mut sql = format!("{CALLS} WHERE id < ?1");
+        let mut params: Vec<&dyn ToRow> = vec![below, &limit];
+        let columns: [(_, bool, &dyn ToRow); 3] = [
             ("state", self.state.is_some(), &self.state),
             ("principal", self.principal.is_some(), &self.principal),
             ("run", self.run.is_some(), &self.run),

@@ -8,8 +8,8 @@ use lockgate_core::command::Withdraw;
 use lockgate_core::{Call, CallId};
 
 use crate::Result;
-use crate::sql::ToValue;
-use crate::state::load::CALL;
+use crate::sql::ToRow;
+use crate::state::layout::CALLS;
 use crate::tx::{Tx, View};
 
 /// How long after its end a call's working copies stay, for a request that is about to read them.
@@ -25,7 +25,7 @@ pub(crate) fn unfinished(
     actor: Option<&str>,
 ) -> Result<(u64, u64)> {
     let (mut withdrawn, mut running) = (0, 0);
-    let sql = format!("SELECT {CALL} FROM calls WHERE unfinished = 1");
+    let sql = format!("{CALLS} WHERE unfinished = 1");
     for call in tx.db.all::<Call>(&sql, &[])? {
         let view = **tx;
         let covers = |index| view.entry(index).map(|entry| scope.covers(&entry.record));
@@ -52,7 +52,7 @@ pub(crate) fn ended_since_erasure(tx: &mut Tx<'_>) -> Result<Vec<(String, Option
 
 /// Removes all but the log's payloads that could confirm a guess at what is in `scope`.
 pub(crate) fn traces(tx: &mut Tx<'_>, scope: &Erasure) -> Result<()> {
-    let (condition, value): (_, &dyn ToValue) = match scope {
+    let (condition, value): (_, &dyn ToRow) = match scope {
         Erasure::Call(call) => ("calls.id = ?1", call),
         Erasure::Principal(principal) => {
             // With its person forgotten, a vote could be cast again under another credential.
@@ -94,7 +94,7 @@ pub(crate) fn traces(tx: &mut Tx<'_>, scope: &Erasure) -> Result<()> {
 }
 
 /// Notes what is about to be lost with the fingerprints of the finished calls that meet `condition`.
-fn note_repeats(tx: &mut Tx<'_>, condition: &str, value: &dyn ToValue) -> Result<()> {
+fn note_repeats(tx: &mut Tx<'_>, condition: &str, value: &dyn ToRow) -> Result<()> {
     tx.drop_expired(&["erased_repeats"])?;
     let greater = |column| {
         format!(

@@ -3,11 +3,12 @@
 use jiff::Timestamp;
 use lockgate_audit::{Digest, Event, Record};
 use lockgate_config::KeyKind;
-use lockgate_wire::Json;
 use serde::{Deserialize, Serialize};
 
-use crate::sql::{AsJson, Params, from_row};
-use crate::{Principals, Result, Sealed};
+use crate::sql::{AsJson, Params, row};
+use crate::{Principals, Result};
+
+const COLUMNS: &str = "name, kind, roles, person, require_run, created, revoked";
 
 /// What is known of a key, its secret aside.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,21 +66,17 @@ impl Principals {
     pub async fn create_key(&self, key: Key, hash: KeyHash, actor: String) -> Result<Option<Key>> {
         self.write(move |tx| {
             let key = Key { created: Some(tx.now), revoked: None, ..key };
-            let Key { name, kind, roles, user, require_run, created, .. } = &key;
-            let sql =
-                "INSERT INTO keys VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL) ON CONFLICT DO NOTHING";
-            let roles_json = AsJson(roles);
-            if tx.execute(sql, &[name, &hash.0, kind, &roles_json, user, require_run, created])?
-                == 0
-            {
+            let sql = format!(
+                "INSERT INTO keys ({COLUMNS}, hash) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+                 ON CONFLICT DO NOTHING"
+            );
+            if tx.execute(&sql, &[&key, &hash.0])? == 0 {
                 return Ok(None);
             }
-            let mut record = tx.record_by(&actor, Event::KeyCreated);
-            record.principal = Some(key.principal());
-            record.detail.insert("kind".into(), kind.as_str().into());
-            record.detail.insert("roles".into(), roles.clone().into());
-            let user = user.as_deref().map(|it| Sealed::new(tx.vault, "user", &Json::from(it)));
-            tx.append(record, user.as_slice())?;
+            let record =
+                Record { principal: Some(key.principal()), ..Record::of(Event::KeyCreated) };
+            let record = record.with("kind", key.kind.as_str()).with("roles", key.roles.clone());
+            tx.log(record.by(actor), key.user.as_deref().map(|user| ("user", user.into())))?;
             Ok(Some(key))
         })
         .await
@@ -92,7 +89,7 @@ impl Principals {
             let revoked = tx.execute(sql, &[&name, &tx.now])? > 0;
             if revoked {
                 let principal = Some(format!("key:{name}"));
-                tx.append(Record { principal, ..tx.record_by(&actor, Event::KeyRevoked) }, &[])?;
+                tx.log(Record { principal, ..Record::of(Event::KeyRevoked).by(actor) }, None)?;
             }
             Ok(revoked)
         })
@@ -106,9 +103,8 @@ impl Principals {
             KeyFilter::Named(name) => ("WHERE name = ?1", &[name]),
             KeyFilter::InForce(hash) => ("WHERE hash = ?1 AND revoked IS NULL", &[&hash.0]),
         };
-        let columns = "name, kind, roles, person, require_run, created, revoked";
-        self.all(&format!("SELECT {columns} FROM keys {clause}"), params).await
+        self.all(&format!("SELECT {COLUMNS} FROM keys {clause}"), params).await
     }
 }
 
-from_row! { Key { name, kind, roles as AsJson, user, require_run, created, revoked } }
+row! { Key { name, kind, roles as AsJson, user, require_run, created, revoked } }

@@ -22,7 +22,7 @@ mod pins;
 mod principals;
 mod relocate;
 mod replicas;
-mod rotation;
+mod secret;
 mod sessions;
 mod sign_ins;
 mod sql;
@@ -51,7 +51,6 @@ pub use page::{Page, Paging};
 pub use pins::{Pin, PinState, Sighting};
 pub use principals::SeenPrincipal;
 pub use relocate::relocate;
-pub use replicas::Signal;
 pub use sign_ins::{SessionSecrets, SignIn, SignInMethod};
 pub use statistics::{Measure, Statistics};
 pub use store::{

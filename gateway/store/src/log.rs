@@ -29,19 +29,16 @@ pub use verify::Verification;
 
 use crate::sql::Connection;
 use crate::tx::View;
-use crate::{Recorder, Result, Sealed, Vault};
+use crate::{Recorder, Result, Vault};
+
+/// A record's payload, with its name.
+pub(crate) type Attachment = (&'static str, Json);
 
 impl Recorder {
     /// Logs something that changes no other state, such as a start. The record gets the time of
     /// its transaction.
-    pub async fn log(&self, record: Record, payloads: &[(&'static str, &Json)]) -> Result<u64> {
-        let seal = |&(name, value): &(&'static str, &Json)| Sealed::new(&self.vault, name, value);
-        let payloads: Vec<_> = payloads.iter().map(seal).collect();
-        self.write(move |tx| {
-            let record = Record { time: tx.record(record.event.clone()).time, ..record };
-            tx.append(record, &payloads)
-        })
-        .await
+    pub async fn log(&self, record: Record, payload: Option<Attachment>) -> Result<()> {
+        self.write(move |tx| tx.log(record, payload)).await
     }
 }
 

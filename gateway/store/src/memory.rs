@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use lockgate_core::{Label, Owner, Run, StopTarget, Stops};
 use lockgate_policy::{BudgetSummary, Per, Tallies};
 
-use crate::state::load::{self, RUN};
+use crate::state::layout::RUNS;
+use crate::state::load;
 use crate::tx::View;
 use crate::{Page, Paging, Reader, Result, Store};
 
@@ -27,7 +28,7 @@ pub struct RunMemory {
 
 impl Store {
     /// The id of the principal's run that now has this name.
-    pub async fn run_id(&self, principal: String, name: String) -> Result<Option<i64>> {
+    pub async fn run_id(&self, principal: &str, name: &str) -> Result<Option<i64>> {
         let sql = "SELECT id FROM runs WHERE principal = ?1 AND name = ?2 AND ended IS NULL";
         self.one(sql, &[&principal, &name]).await
     }
@@ -42,7 +43,7 @@ impl Reader {
         paging: Paging,
     ) -> Result<Page<RunMemory>> {
         let sql = format!(
-            "SELECT {RUN} FROM runs
+            "{RUNS}
              WHERE id < ?1 AND principal = coalesce(?2, principal) AND name = coalesce(?3, name)
              ORDER BY id DESC LIMIT ?4"
         );
@@ -57,7 +58,7 @@ impl Reader {
 
     /// One run.
     pub async fn run_by_id(&self, id: i64) -> Result<Option<RunMemory>> {
-        let sql = format!("SELECT {RUN} FROM runs WHERE id = ?1");
+        let sql = format!("{RUNS} WHERE id = ?1");
         self.read_latest(move |view| {
             view.db.one(&sql, &[&id])?.map(|run| recall(view, run)).transpose()
         })

@@ -1,24 +1,20 @@
 //! Opening a store, and making it if there is none.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
-use lockgate_config::{ExposeSecret, StoreConfig};
+use lockgate_config::StoreConfig;
 
 use crate::backend::Backend;
 use crate::relocate::MOVED;
 use crate::sql::{Address, Connection, Database, Sqlite};
-use crate::watch::Watchers;
-use crate::writer::Writer;
-use crate::{Error, Result, Store, Vault, log, replicas, rotation};
+use crate::{Error, Result, Store, Vault, log, secret};
 
 /// How records name whoever opens the store directly, and so shows no credential.
 pub const OFFLINE_ACTOR: &str = "offline";
-pub(crate) const ROOT_KEY: &str = "root key";
 /// The files in `data_dir`.
 pub(crate) const DATABASE: &str = "lockgate.db";
 const JOURNAL: &str = "lockgate.db-wal";
@@ -48,18 +44,8 @@ impl Store {
         // A connection blocks the thread that uses it, which must not be a runtime's.
         let opened = thread::scope(|scope| scope.spawn(|| Opened::new(config, access)).join());
         let opened = opened.unwrap_or(Err(Error::Panicked))?;
-        let database = opened.database.clone();
-        let vault = opened.vault.clone();
-
-        let replica: Arc<str> = hex::encode(rand::random::<[u8; 8]>()).into();
-        let watchers = Arc::new(Watchers::new(database.is_shared()));
-        if database.is_shared() && access == Access::Serve {
-            replicas::listen(database.clone(), replica.clone(), &vault, watchers.clone())
-                .map_err(Error::file(&config.data_dir))?;
-        }
-        let writer = Writer::start(opened, replica, watchers.clone());
-        let writer = writer.map_err(Error::file(&config.data_dir))?;
-        Ok(Self::new(Backend::new(database, writer, vault, watchers).into()))
+        let backend = Backend::start(opened, access).map_err(Error::file(&config.data_dir))?;
+        Ok(Self::new(backend.into()))
     }
 }
 
@@ -75,7 +61,7 @@ impl Opened {
         if connection.setting(MOVED)?.is_some() {
             return Err(Error::Moved(config.data_dir.clone()));
         }
-        let vault = Arc::new(unlock(&*connection, config, access)?);
+        let vault = Arc::new(secret::unlock(&*connection, config, access)?);
         log::begin(&*connection, &vault)?;
         connection.commit()?;
         Ok(Self { database, connection, vault, _lock: lock })
@@ -116,38 +102,4 @@ pub(crate) fn lock(folder: &Path) -> Result<File> {
         Err(TryLockError::WouldBlock) => Err(Error::InUse(folder.to_owned())),
         Err(TryLockError::Error(cause)) => Err(Error::file(path)(cause)),
     }
-}
-
-/// The secret only wraps a random root key, so that changing it rewrites one row.
-fn unlock(db: &dyn Connection, config: &StoreConfig, access: Access) -> Result<Vault> {
-    let path = config.data_dir.join(SECRET);
-    let configured = config.secret.as_ref().map(|it| Vault::new(it.expose_secret().as_bytes()));
-    let wrap = |secret: Vault, root: &[u8]| {
-        db.set(ROOT_KEY, secret.seal(ROOT_KEY, &[root])).map(|()| Vault::new(root))
-    };
-
-    let Some(wrapped) = db.setting(ROOT_KEY)? else {
-        let secret = configured.map_or_else(|| make_secret(&path), Ok)?;
-        return wrap(secret, &rand::random::<[u8; 32]>());
-    };
-    if let Some(vault) = rotation::unlock(db, config, access, &wrapped)? {
-        return Ok(vault);
-    }
-    let on_disk = match fs::read_to_string(&path) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => return Err(Error::WrongSecret),
-        read => Vault::new(read.map_err(Error::file(&path))?.trim().as_bytes()),
-    };
-    let root = on_disk.open(ROOT_KEY, wrapped).ok_or(Error::WrongSecret)?;
-    // A secret that was configured after the store was made takes over from the file.
-    configured.map_or_else(|| Ok(Vault::new(&root)), |secret| wrap(secret, &root))
-}
-
-fn make_secret(path: &Path) -> Result<Vault> {
-    let secret = hex::encode(rand::random::<[u8; 32]>());
-    let mut file = private_file(path)?;
-    let folder = path.parent().unwrap_or(path);
-    (file.set_len(0).and_then(|()| writeln!(file, "{secret}")).and_then(|()| file.sync_all()))
-        .and_then(|()| File::open(folder)?.sync_all())
-        .map_err(Error::file(path))?;
-    Ok(Vault::new(secret.as_bytes()))
 }

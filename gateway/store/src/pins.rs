@@ -7,9 +7,9 @@ use lockgate_audit::{Digest, Event, Record};
 use lockgate_wire::Json;
 use serde::{Deserialize, Serialize};
 
-use crate::sql::from_row;
+use crate::sql::row;
 use crate::tx::Tx;
-use crate::{Pins, Reader, Result, Sealed};
+use crate::{Pins, Reader, Result};
 
 const SELECT: &str = "SELECT server, tool, digest, definition, state, seen FROM pins";
 const SET_STATE: &str =
@@ -39,8 +39,9 @@ pub struct Pin {
 }
 
 /// Whether a definition may be used.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum PinState {
     /// Yes: it was there at first sight, or its server's changes are followed.
     Pinned,
@@ -59,17 +60,6 @@ pub struct Sighting {
     pub digest: Digest,
     /// The definition.
     pub definition: Json,
-}
-
-impl PinState {
-    /// The name, as it is serialized.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Pinned => "pinned",
-            Self::Accepted => "accepted",
-            Self::Pending => "pending",
-        }
-    }
 }
 
 impl Pins {
@@ -106,9 +96,7 @@ impl Pins {
                 return Ok(false);
             };
             tx.execute(SET_STATE, &[&server, &tool, &digest, &PinState::Accepted])?;
-            let record = about(tx.record_by(&actor, Event::ToolAccepted), &server, &tool, digest);
-            let definition = Sealed::new(tx.vault, "definition", &pin.definition);
-            tx.append(record, &[definition]).map(|_| true)
+            log(tx, Record::of(Event::ToolAccepted).by(actor), pin).map(|()| true)
         })
         .await
     }
@@ -136,25 +124,24 @@ fn sight(
     if_new: PinState,
     crowded: bool,
 ) -> Result<PinState> {
-    let Sighting { tool, digest, definition } = sighting;
-    match tx.db.one(&format!("SELECT state FROM pins {ONE}"), &[&server, tool, digest])? {
+    let Sighting { tool, digest, definition } = sighting.clone();
+    let pin = Pin { server: server.into(), tool, digest, definition, state: if_new, seen: tx.now };
+    let key = (server, &pin.tool, digest);
+    match tx.db.one(&format!("SELECT state FROM pins {ONE}"), &[&key])? {
         Some(PinState::Pending) if if_new == PinState::Pinned => {
-            tx.execute(SET_STATE, &[&server, tool, digest, &if_new])?;
+            tx.execute(SET_STATE, &[&key, &if_new])?;
         }
         Some(state) => return Ok(state),
         None => {
-            let displaces = if_new == PinState::Pending && make_room(tx, server, tool)?;
-            let sql = "INSERT INTO pins VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
-            tx.execute(sql, &[&server, tool, digest, definition, &if_new, &tx.now])?;
+            let displaces = if_new == PinState::Pending && make_room(tx, server, &pin.tool)?;
+            tx.execute("INSERT INTO pins VALUES (?1, ?2, ?3, ?4, ?5, ?6)", &[&pin])?;
             if displaces || crowded {
                 return Ok(if_new);
             }
         }
     }
     let event = if if_new == PinState::Pinned { Event::ToolPinned } else { Event::ToolChanged };
-    let definition = Sealed::new(tx.vault, "definition", definition);
-    tx.append(about(tx.record(event), server, tool, *digest), &[definition])?;
-    Ok(if_new)
+    log(tx, Record::of(event), pin).map(|()| if_new)
 }
 
 /// Returns whether a waiting definition had to go.
@@ -177,9 +164,10 @@ fn thin_out(tx: &mut Tx<'_>, server: &str) -> Result<bool> {
     tx.execute(sql, &[&server, &pending, &oldest]).map(|_| true)
 }
 
-fn about(record: Record, server: &str, tool: &str, digest: Digest) -> Record {
-    let tool = (!tool.is_empty()).then(|| tool.to_owned());
-    Record { server: Some(server.to_owned()), tool, definition: Some(digest), ..record }
+fn log(tx: &mut Tx<'_>, record: Record, pin: Pin) -> Result<()> {
+    let tool = Some(pin.tool).filter(|tool| !tool.is_empty());
+    let record = Record { server: Some(pin.server), tool, definition: Some(pin.digest), ..record };
+    tx.log(record, Some(("definition", pin.definition)))
 }
 
-from_row! { Pin { server, tool, digest, definition, state, seen } }
+row! { Pin { server, tool, digest, definition, state, seen } }

@@ -5,10 +5,9 @@ use jiff::Timestamp;
 use lockgate_config::KeyKind;
 use lockgate_policy::Subject;
 
-use crate::sql::from_row;
 use crate::{Principals, Result};
 
-const SELECT: &str = "SELECT id, kind, subject, expires, mapping FROM principals";
+const SELECT: &str = "SELECT id, kind, expires, mapping, subject FROM principals";
 const WHAT: &str = "a principal";
 const PSEUDONYM_BYTES: usize = 16;
 
@@ -39,7 +38,7 @@ impl Principals {
             return Ok(());
         }
         let SeenPrincipal { subject, kind, expires, mapping } = seen;
-        let sealed = self.seal(WHAT, &purpose(&subject.id, kind), &subject)?;
+        let sealed = self.seal(&purpose(&subject.id, kind), &subject);
         let sql = "INSERT INTO principals VALUES (?1, ?2, ?3, ?4, ?5)
                    ON CONFLICT (id, kind) DO UPDATE SET subject = ?3, expires = ?4, mapping = ?5";
         self.execute(sql, &[&subject.id, &kind, &sealed, &expires, &mapping]).await
@@ -57,24 +56,13 @@ impl Principals {
         rows.into_iter().map(|row| self.open(row)).collect()
     }
 
-    fn open(
-        &self,
-        Stored { id, kind, subject, expires, mapping }: Stored,
-    ) -> Result<SeenPrincipal> {
-        let subject = self.unseal(WHAT, &purpose(&id, kind), subject)?;
+    fn open(&self, (((id, kind), (expires, mapping)), sealed): Stored) -> Result<SeenPrincipal> {
+        let subject = self.unseal(WHAT, &purpose(&id, kind), sealed)?;
         Ok(SeenPrincipal { subject, kind, expires, mapping })
     }
 }
 
-struct Stored {
-    id: String,
-    kind: KeyKind,
-    subject: Vec<u8>,
-    expires: Timestamp,
-    mapping: String,
-}
-
-from_row! { Stored { id, kind, subject, expires, mapping } }
+type Stored = (((String, KeyKind), (Timestamp, String)), Vec<u8>);
 
 /// Ties a sealed subject to its row, so that it cannot be moved to another.
 fn purpose(id: &str, kind: KeyKind) -> String {

@@ -3,7 +3,7 @@
 use lockgate_config::StoreConfig;
 
 use crate::open::{DATABASE, Opened};
-use crate::sql::{self, Address, Connection, Database, Rows, borrowed};
+use crate::sql::{self, Address, Connection, Database, Rows};
 use crate::{Access, Error, Result};
 
 /// The setting that keeps a store from being served in two places, which would fork its log.
@@ -40,11 +40,9 @@ pub fn relocate(config: &StoreConfig) -> Result<u64> {
 fn copy(table: &str, from: &dyn Connection, to: &dyn Connection) -> Result<u64> {
     to.execute(&format!("DELETE FROM {table}"), &[])?;
     let mut rows = 0;
-    from.scan(&format!("SELECT * FROM {table}"), &[], &mut |row| {
-        let mut copy = Rows::default();
-        copy.push(&borrowed(&row.values()?));
+    from.stream(&format!("SELECT * FROM {table}"), &[], &mut |row| {
         rows += 1;
-        copy.execute(to, &format!("INSERT INTO {table} ?ROWS"))
+        Rows::of([row.as_slice()]).execute(to, &format!("INSERT INTO {table} ?ROWS"))
     })?;
     Ok(rows)
 }

@@ -14,15 +14,6 @@ use crate::{CallId, Replicas, Result};
 /// A replica that has been silent this long is taken for dead.
 const LEASE: Duration = Duration::from_secs(10);
 
-/// What a replica hears from the others.
-#[derive(Debug, Clone)]
-pub enum Signal {
-    /// What one of them has said.
-    Message(Json),
-    /// Something may have been said unheard.
-    Missed,
-}
-
 impl Replicas {
     /// How often [`Self::renew_lease`] is to be called.
     pub const RENEW_EVERY: Duration = Duration::from_secs(2);
@@ -67,8 +58,8 @@ impl Replicas {
         self.announce(|changes| changes.calls.push(call)).await
     }
 
-    /// What the other replicas say from now on.
-    pub fn signals(&self) -> Receiver<Signal> {
+    /// What the other replicas say from now on. None means that something may have gone unheard.
+    pub fn signals(&self) -> Receiver<Option<Json>> {
         self.watchers.signals.subscribe()
     }
 

@@ -3,13 +3,12 @@
 
 use std::time::Duration;
 
-use base64::Engine as _;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use jiff::Timestamp;
-use lockgate_audit::{Digest, Event};
+use lockgate_audit::{Digest, Event, Record};
 use lockgate_config::{ExposeSecret, SecretString};
+use lockgate_net::oauth::random_token;
 
-use crate::sql::from_row;
+use crate::sql::row;
 use crate::{Result, SignIns};
 
 const LINK: &str = "sign-in link";
@@ -32,10 +31,11 @@ pub struct SignIn {
     pub expires: Timestamp,
 }
 
-from_row! { SignIn { principal, expires } }
+row! { SignIn { principal, expires } }
 
 /// What a person signed in with.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum SignInMethod {
     /// Their key.
     Key,
@@ -54,18 +54,17 @@ impl SignIns {
         method: SignInMethod,
         life: Duration,
     ) -> Result<(SessionSecrets, SignIn)> {
-        let secrets = SessionSecrets { cookie: fresh_secret(), proof: fresh_secret() };
+        let secrets =
+            SessionSecrets { cookie: random_token().into(), proof: random_token().into() };
         let id = self.session_id(&secrets);
         let key = self.key_mark(key);
         self.write(move |tx| {
-            let expires = tx.after(life);
-            tx.drop_expired(&["sign_ins"])?;
-            let sql = "INSERT INTO sign_ins VALUES (?1, ?2, ?3, ?4)";
-            tx.execute(sql, &[&id, &principal, &key, &expires])?;
-            let mut record = tx.record_by(&principal, Event::SignedIn);
-            record.detail.insert("with".into(), method.as_str().into());
-            tx.append(record, &[])?;
-            Ok((secrets, SignIn { principal, expires }))
+            tx.keep("sign_ins", id, (&principal, key), life)?;
+            tx.log(
+                Record::of(Event::SignedIn).by(&principal).with("with", method.to_string()),
+                None,
+            )?;
+            Ok((secrets, SignIn { principal, expires: tx.after(life) }))
         })
         .await
     }
@@ -87,26 +86,19 @@ impl SignIns {
     pub async fn sign_out(&self, secrets: &SessionSecrets) -> Result<()> {
         let id = self.session_id(secrets);
         self.write(move |tx| {
-            let sql = "SELECT principal FROM sign_ins WHERE id = ?1";
+            let sql = "DELETE FROM sign_ins WHERE id = ?1 RETURNING principal";
             let Some(principal) = tx.db.one::<String>(sql, &[&id])? else { return Ok(()) };
-            tx.execute("DELETE FROM sign_ins WHERE id = ?1", &[&id])?;
-            let record = tx.record_by(&principal, Event::SignedOut);
-            tx.append(record, &[]).map(drop)
+            tx.log(Record::of(Event::SignedOut).by(principal), None)
         })
         .await
     }
 
     /// Makes the token of a link that signs `principal` in once, within `life`.
     pub async fn issue_link(&self, principal: String, life: Duration) -> Result<SecretString> {
-        let token = fresh_secret();
+        let token = SecretString::from(random_token());
         let id = self.fingerprint(LINK, &[token.expose_secret()]);
-        self.write(move |tx| {
-            let expires = tx.after(life);
-            tx.drop_expired(&["sign_in_links"])?;
-            let sql = "INSERT INTO sign_in_links VALUES (?1, ?2, ?3)";
-            tx.execute(sql, &[&id, &principal, &expires]).map(|_| token)
-        })
-        .await
+        self.write(move |tx| tx.keep("sign_in_links", id, principal, life)).await?;
+        Ok(token)
     }
 
     /// Spends a link, and returns whose it was. Of any number of attempts, one at most succeeds.
@@ -128,18 +120,4 @@ impl SignIns {
     fn key_mark(&self, key: Option<&SecretString>) -> Option<Digest> {
         key.map(|key| self.fingerprint("session's key", &[key.expose_secret()]))
     }
-}
-
-impl SignInMethod {
-    fn as_str(self) -> &'static str {
-        match self {
-            Self::Key => "key",
-            Self::Link => "link",
-            Self::Sso => "sso",
-        }
-    }
-}
-
-fn fresh_secret() -> SecretString {
-    BASE64.encode(rand::random::<[u8; 32]>()).into()
 }

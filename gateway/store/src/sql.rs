@@ -6,13 +6,13 @@ mod rows;
 mod sqlite;
 mod value;
 
-use std::borrow::Cow;
 use std::ops::Range;
 
+use bytes::Bytes;
 pub(crate) use postgres::Address;
 pub(crate) use rows::Rows;
 pub(crate) use sqlite::Sqlite;
-pub(crate) use value::{AsJson, FromValue, Spaced, ToValue, Value};
+pub(crate) use value::{AsJson, FromRow, OrNever, Row, Spaced, ToRow, Value, row};
 
 use crate::{Error, Result};
 
@@ -36,7 +36,9 @@ thread_local! {
 }
 
 /// The parameters `?1`, `?2`, … of a statement.
-pub(crate) type Params<'a> = &'a [&'a dyn ToValue];
+pub(crate) type Params<'a> = &'a [&'a dyn ToRow];
+
+pub(crate) type Visit<'a> = &'a mut dyn FnMut(&mut Row) -> Result<()>;
 
 /// Somewhere that connections come from.
 pub(crate) trait Database: Send + Sync + std::fmt::Debug {
@@ -70,19 +72,18 @@ pub(crate) trait Connection: Erasing + Send {
     fn commit(&self) -> Result<()>;
     /// Ends whatever transaction is open, keeping nothing.
     fn roll_back(&self);
-    /// Returns the number of rows changed.
-    fn execute(&self, sql: &str, params: Params<'_>) -> Result<usize>;
-    fn each(&self, sql: &str, params: Params<'_>, visit: Visit<'_>) -> Result<()>;
+    /// Hands `visit` the statement's rows, and returns how many it has changed.
+    fn run(&self, sql: &str, values: &[Value], visit: Visit<'_>) -> Result<usize>;
 
-    /// [`Self::each`], for more rows than memory holds.
-    fn scan(&self, sql: &str, params: Params<'_>, visit: Visit<'_>) -> Result<()> {
-        self.each(sql, params, visit)
+    /// [`Self::run`], for more rows than memory holds.
+    fn stream(&self, sql: &str, values: &[Value], visit: Visit<'_>) -> Result<()> {
+        self.run(sql, values, visit).map(drop)
     }
 
     /// Adds a live payload, with as few copies of it in memory as the database allows.
-    fn insert_large_payload(&self, id: u64, name: &str, sealed: &[u8]) -> Result<()> {
+    fn insert_large_payload(&self, id: u64, name: &str, sealed: &Bytes) -> Result<()> {
         let sql = "INSERT INTO payloads VALUES (?1, ?2, 1, ?3)";
-        self.execute(sql, &[&id, &name, &Value::Blob(sealed.into())]).map(drop)
+        self.run(sql, &values(&[&id, &name, sealed]), &mut |_| Ok(())).map(drop)
     }
 
     /// Has those who listen told of `message`, if the transaction commits.
@@ -104,74 +105,25 @@ pub(crate) trait Erasing {
     fn purge_journal(&self) -> Result<bool>;
 }
 
-pub(crate) type Visit<'a> = &'a mut dyn FnMut(Row<'_>) -> Result<()>;
-
-pub(crate) trait Columns {
-    fn count(&self) -> usize;
-    fn column(&self, index: usize) -> Result<Value<'_>>;
-}
-
-/// A row, read from left to right.
-pub(crate) struct Row<'a> {
-    columns: &'a dyn Columns,
-    read: usize,
-}
-
-impl<'a> Row<'a> {
-    pub(crate) fn values(&self) -> Result<Vec<Value<'_>>> {
-        (0..self.columns.count()).map(|index| self.columns.column(index)).collect()
-    }
-
-    /// [`Self::take`] for a text, without a copy.
-    pub(crate) fn text(&mut self) -> Result<Cow<'a, str>> {
-        let Value::Text(text) = self.next_value()? else { return Err(Error::Damaged("a text")) };
-        Ok(text)
-    }
-
-    pub(crate) fn take<T: FromRow>(&mut self) -> Result<T> {
-        T::from_row(self)
-    }
-
-    fn next_value(&mut self) -> Result<Value<'a>> {
-        self.read += 1;
-        self.columns.column(self.read - 1)
-    }
-}
-
-/// What is read from one column, or from several in a row.
-pub(crate) trait FromRow: Sized {
-    fn from_row(row: &mut Row<'_>) -> Result<Self>;
-}
-
-impl<T: FromValue> FromRow for T {
-    fn from_row(row: &mut Row<'_>) -> Result<Self> {
-        T::from_value(row.next_value()?).ok_or(Error::Damaged(std::any::type_name::<T>()))
-    }
-}
-
-impl<A: FromRow, B: FromRow> FromRow for (A, B) {
-    fn from_row(row: &mut Row<'_>) -> Result<Self> {
-        Ok((row.take()?, row.take()?))
-    }
-}
-
-/// Reads a struct's fields in the order given. `field as Wrapper` reads one through that wrapper.
-macro_rules! from_row {
-    ($type:ty { $($field:ident $(as $wrapper:ident)?),* }) => {
-        impl $crate::sql::FromRow for $type {
-            fn from_row(row: &mut $crate::sql::Row<'_>) -> $crate::Result<Self> {
-                $(let $field = row.take()?; $(let $wrapper($field) = $field;)?)*
-                Ok(Self { $($field),* })
-            }
-        }
-    };
-}
-pub(crate) use from_row;
-
 impl dyn Connection + '_ {
+    /// Returns the number of rows changed.
+    pub(crate) fn execute(&self, sql: &str, params: Params<'_>) -> Result<usize> {
+        self.run(sql, &values(params), &mut |_| Ok(()))
+    }
+
+    /// Hands `visit` the rows of a query one by one, however many there are.
+    pub(crate) fn scan<T: FromRow>(
+        &self,
+        sql: &str,
+        params: Params<'_>,
+        mut visit: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        self.stream(sql, &values(params), &mut |row| visit(T::take(row)?))
+    }
+
     pub(crate) fn all<T: FromRow>(&self, sql: &str, params: Params<'_>) -> Result<Vec<T>> {
         let mut rows = Vec::new();
-        self.each(sql, params, &mut |mut row| row.take().map(|row| rows.push(row)))?;
+        self.run(sql, &values(params), &mut |row| T::take(row).map(|row| rows.push(row)))?;
         Ok(rows)
     }
 
@@ -191,12 +143,10 @@ impl dyn Connection + '_ {
     }
 }
 
-pub(crate) fn owned(params: Params<'_>) -> Vec<Value<'static>> {
-    params.iter().map(|param| param.to_value().into_owned()).collect()
-}
-
-pub(crate) fn borrowed<'a>(values: &'a [Value<'_>]) -> Vec<&'a dyn ToValue> {
-    values.iter().map(|value| value as _).collect()
+pub(crate) fn values(params: Params<'_>) -> Vec<Value> {
+    let mut values = Vec::new();
+    params.put(&mut values);
+    values
 }
 
 /// The name of every table.

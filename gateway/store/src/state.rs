@@ -1,11 +1,9 @@
 //! The core's state in tables. Loading and saving each take one statement a table, however many
 //! commands a batch has.
 
+pub(crate) mod layout;
 pub(crate) mod load;
 mod save;
 
 pub(crate) use load::load;
 pub(crate) use save::save;
-
-/// The expiry of a label that has none.
-const NEVER: i64 = i64::MAX;

@@ -10,7 +10,7 @@ use lockgate_audit::{Event, Outcome};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::sql::{AsJson, from_row};
+use crate::sql::{AsJson, row};
 use crate::tx::{Tx, View};
 use crate::{Reader, Result, Upkeep};
 
@@ -75,13 +75,13 @@ impl Reader {
             let mut steps: BTreeMap<_, _> = starts.map(|start| (start, BTreeMap::new())).collect();
             let sql =
                 "SELECT start, measure, total FROM statistics WHERE span = ?1 AND start >= ?2";
-            view.db.each(sql, &[&span, &first], &mut |mut row| {
-                if let Some(sums) = steps.get_mut(&floor(row.take()?, step)) {
-                    let AsJson(measure) = row.take()?;
-                    *sums.entry(measure).or_default() += row.take::<i64>()?;
+            for (start, (AsJson(measure), total)) in
+                view.db.all::<(_, (_, i64))>(sql, &[&span, &first])?
+            {
+                if let Some(sums) = steps.get_mut(&floor(start, step)) {
+                    *sums.entry(measure).or_default() += total;
                 }
-                Ok(())
-            })?;
+            }
             let dated = |(start, sums)| Some((Timestamp::from_millisecond(start).ok()?, sums));
             let sql = "SELECT count(*) FROM statistics_calls WHERE held = 1";
             let waiting = view.db.one(sql, &[])?.unwrap_or_default();
@@ -110,7 +110,7 @@ struct Unfinished {
     since: Timestamp,
 }
 
-from_row! { Unfinished { held, since } }
+row! { Unfinished { held, since } }
 
 /// The few members of a record that are counted.
 #[derive(Deserialize)]
@@ -139,11 +139,11 @@ impl Batch {
         let from = view.db.one("SELECT next FROM statistics_cursor", &[])?.unwrap_or_default();
         let sql = "SELECT seq, line FROM records WHERE seq >= ?1 ORDER BY seq LIMIT ?2";
         let mut batch = Self { from, next: from, ..Self::default() };
-        view.db.each(sql, &[&from, &BATCH], &mut |mut row| {
-            batch.next = row.take::<u64>()? + 1;
+        view.db.scan(sql, &[&from, &BATCH], |(index, line): (u64, String)| {
+            batch.next = index + 1;
             batch.records += 1;
             // Reporting a damaged record is for verification; the charts go on without it.
-            serde_json::from_str(&row.text()?).map_or(Ok(()), |record| batch.add(view, record))
+            serde_json::from_str(&line).map_or(Ok(()), |record| batch.add(view, record))
         })?;
         Ok(batch)
     }
@@ -222,9 +222,9 @@ impl Batch {
         for call in &self.resumed {
             tx.execute("DELETE FROM statistics_calls WHERE call = ?1", &[call])?;
         }
-        self.unfinished.iter().try_for_each(|(call, Unfinished { held, since })| {
+        self.unfinished.iter().try_for_each(|call| {
             let sql = "INSERT INTO statistics_calls VALUES (?1, ?2, ?3)";
-            tx.execute(sql, &[call, held, since]).map(drop)
+            tx.execute(sql, &[&call]).map(drop)
         })
     }
 }

@@ -1,9 +1,9 @@
 //! The store, and the parts of it that its users hold. Each part can do only its own job.
 
-use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
+use derive_more::Deref;
 use lockgate_core::{Command, Rules, Stops, Vault};
 
 use crate::backend::Backend;
@@ -13,24 +13,17 @@ use crate::{Result, Submitted, Urgency};
 macro_rules! parts {
     ($($(#[$doc:meta])* $field:ident: $part:ident,)*) => {
         /// Takes the steps of calls, and hands out the parts. Clones share one writer.
-        #[derive(Debug, Clone)]
+        #[derive(Debug, Clone, Deref)]
         pub struct Store {
+            #[deref]
             backend: Arc<Backend>,
             $($(#[$doc])* pub $field: $part,)*
         }
 
         $(
             $(#[$doc])*
-            #[derive(Debug, Clone)]
+            #[derive(Debug, Clone, Deref)]
             pub struct $part(Arc<Backend>);
-
-            impl Deref for $part {
-                type Target = Backend;
-
-                fn deref(&self) -> &Backend {
-                    &self.0
-                }
-            }
         )*
 
         impl Store {
@@ -64,14 +57,6 @@ parts! {
     accounts: ConnectedAccounts,
     /// Legacy clients' sessions.
     sessions: Sessions,
-}
-
-impl Deref for Store {
-    type Target = Backend;
-
-    fn deref(&self) -> &Backend {
-        &self.backend
-    }
 }
 
 impl Store {

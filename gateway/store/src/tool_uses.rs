@@ -20,14 +20,7 @@ impl Store {
         run: Arc<str>,
     ) -> Result<()> {
         let id = self.fingerprint(PURPOSE, &[principal, tool_use]);
-        self.write(move |tx| {
-            let expires = tx.after(LIFE);
-            tx.drop_expired(&["tool_uses"])?;
-            let sql = "INSERT INTO tool_uses VALUES (?1, ?2, ?3)
-                       ON CONFLICT (id) DO UPDATE SET run = ?2, expires = ?3";
-            tx.execute(sql, &[&id, &run, &expires]).map(drop)
-        })
-        .await
+        self.write(move |tx| tx.keep("tool_uses", id, run, LIFE)).await
     }
 
     /// The run of a tool use, if a hook has announced it.

@@ -1,17 +1,16 @@
 //! What an operation works with.
 
 use std::cell::Cell;
-use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use lockgate_audit::{Checkpoint, Event, Record};
+use lockgate_audit::{Checkpoint, Digest, Record};
 use lockgate_core::{Command, Entry, Halt, Sealed, Settings, State, Vault};
 use tracing::debug;
 
-use crate::log::Head;
-use crate::sql::{Connection, Params};
+use crate::log::{Attachment, Head};
+use crate::sql::{Connection, Params, Rows, ToRow};
 use crate::watch::Changes;
 use crate::{Error, Result, state};
 
@@ -31,7 +30,9 @@ pub(crate) struct Cache {
 }
 
 /// The writer's transaction.
+#[derive(derive_more::Deref)]
 pub(crate) struct Tx<'a> {
+    #[deref]
     view: View<'a>,
     /// When all of it happens.
     pub(crate) now: Timestamp,
@@ -161,14 +162,19 @@ impl<'a> Tx<'a> {
         Ok(())
     }
 
-    /// A record of something that happens now.
-    pub(crate) fn record(&self, event: Event) -> Record {
-        Record::new(self.now, event)
-    }
-
-    /// A record of something that a person does now.
-    pub(crate) fn record_by(&self, actor: &str, event: Event) -> Record {
-        Record { actor: Some(actor.to_owned()), ..self.record(event) }
+    /// Puts a row in a table whose first column is its `id` and whose last is its expiry.
+    pub(crate) fn keep(
+        &self,
+        table: &str,
+        id: Digest,
+        row: impl ToRow,
+        life: Duration,
+    ) -> Result<()> {
+        let sql = format!("DELETE FROM {table} WHERE id = ?1 OR expires <= ?2");
+        self.execute(&sql, &[&id, &self.now])?;
+        self.changed_rows.update(|rows| rows + 1);
+        Rows::of([(id, row, self.after(life))])
+            .execute(self.db, &format!("INSERT INTO {table} ?ROWS"))
     }
 
     /// The index that the next record will have, which nothing else has had.
@@ -181,11 +187,11 @@ impl<'a> Tx<'a> {
         Checkpoint::from(self.cache.head.frontier())
     }
 
-    /// Appends a record to the log, and returns its index.
-    pub(crate) fn append(&mut self, record: Record, payloads: &[Sealed]) -> Result<u64> {
-        let index = self.push(record, payloads)?;
-        self.cache.head.write_rows(self.view.db)?;
-        Ok(index)
+    /// Appends a record of something that happens now.
+    pub(crate) fn log(&mut self, record: Record, payload: Option<Attachment>) -> Result<()> {
+        let payload = payload.map(|(name, value)| Sealed::new(self.vault, name, &value));
+        self.push(record.at(self.now), payload.as_slice())?;
+        self.cache.head.write_rows(self.view.db)
     }
 
     pub(crate) fn after(&self, duration: Duration) -> Timestamp {
@@ -196,7 +202,7 @@ impl<'a> Tx<'a> {
         self.now.checked_sub(duration).unwrap_or(Timestamp::MIN)
     }
 
-    fn push(&mut self, record: Record, payloads: &[Sealed]) -> Result<u64> {
+    fn push(&mut self, record: Record, payloads: &[Sealed]) -> Result<()> {
         let Record { event, call, actor, rules, outcome, .. } = &record;
         debug!(call, %event, actor, ?rules, ?outcome, "recording");
         self.moves_head = true;
@@ -224,12 +230,4 @@ impl<'a> Tx<'a> {
 #[expect(clippy::disallowed_methods, reason = "the output is dropped")]
 pub(crate) fn is_ready(command: &impl Command, state: &State, now: Timestamp) -> bool {
     !matches!(lockgate_core::step(state, command, now), Err(Halt::NotLoaded))
-}
-
-impl<'a> Deref for Tx<'a> {
-    type Target = View<'a>;
-
-    fn deref(&self) -> &View<'a> {
-        &self.view
-    }
 }

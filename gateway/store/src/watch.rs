@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{broadcast, watch};
 
-use crate::{CallId, Signal, Store};
+use crate::{CallId, Store};
 
 /// Signals that a listener may fall behind by.
 const BACKLOG: usize = 1024;
@@ -77,7 +77,7 @@ pub(crate) struct Watchers {
     pub(crate) holds: watch::Sender<()>,
     pub(crate) log: watch::Sender<()>,
     pub(crate) appended: Mutex<HashMap<Event, u64>>,
-    pub(crate) signals: broadcast::Sender<Signal>,
+    pub(crate) signals: broadcast::Sender<Option<Json>>,
     pub(crate) leading: watch::Sender<bool>,
     pub(crate) stops: Mutex<(u64, Stops)>,
 }

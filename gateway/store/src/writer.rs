@@ -10,9 +10,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc;
-use std::{io, thread};
+use std::{io, iter, thread};
 
-use batch::Batches;
 use lockgate_core::{Command, Settings};
 use operation::{Answer, Operation, Statements, Step};
 use parking_lot::Mutex;
@@ -88,7 +87,9 @@ impl Writer {
         let (queue, operations) = mpsc::channel();
         let mut writer =
             WriterThread { opened, watchers, shared: shared.clone(), cache: Cache::default() };
-        let write = move || Batches::of(operations).for_each(|batch| writer.write(batch));
+        let mut is_crowded = false;
+        let batches = iter::from_fn(move || batch::gather(&operations, &mut is_crowded));
+        let write = move || batches.for_each(|batch| writer.write(batch));
         let thread = thread::Builder::new().name("store".into()).spawn(write)?;
         Ok(Self { queue, room: Arc::new(Semaphore::new(QUEUE)), thread, shared })
     }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use lockgate_audit::{Event, Outcome, Record};
 use lockgate_config::{Config, ExposeSecret, Source};
 use lockgate_core::command::{
-    Admission, Arrive, Ballot, Claim, Collect, Decides, End, EndRun, Resume, SetStop, TakeOver,
-    Verdict, Withdraw,
+    self, Admission, Arrive, Ballot, Claim, Collect, Decides, End, Operate, TakeOver, Verdict,
+    Withdraw,
 };
 use lockgate_core::{
     CallId, CallState, Case, Evaluated, Halt, People, Permit, Rules, Stale, StopTarget, Voter,
@@ -42,6 +42,10 @@ enum Act {
     RunOutOfTime,
     Collect,
     Deliver,
+}
+
+fn by_ops(act: command::Act) -> Operate {
+    Operate { actor: "key:ops".into(), act, note: None }
 }
 
 fn act() -> impl Strategy<Value = Act> {
@@ -207,15 +211,11 @@ async fn a_writer_that_has_admitted_calls_heeds_what_another_process_changes() {
     };
     let first = run(&world).await.unwrap();
 
-    other
-        .store
-        .run(SetStop { target: StopTarget::All, actor: "key:ops".into(), reason: None })
-        .await
-        .unwrap();
+    other.store.run(by_ops(command::Act::Stop(StopTarget::All))).await.unwrap();
     assert_eq!(run(&world).await, None);
-    other.store.run(Resume { target: StopTarget::All, actor: "key:ops".into() }).await.unwrap();
+    other.store.run(by_ops(command::Act::Resume(StopTarget::All))).await.unwrap();
     assert_eq!(run(&world).await, Some(first));
-    other.store.run(EndRun { run: first, actor: "key:ops".into() }).await.unwrap();
+    other.store.run(by_ops(command::Act::EndRun(first))).await.unwrap();
     assert!(run(&world).await.unwrap() > first);
 
     let Admission::Stored(held) = other.admit().await else { panic!("not held") };
@@ -299,9 +299,14 @@ impl World {
             Act::RunOutOfTime => self.run_out_of_time().await,
             Act::Collect => {
                 let evaluated = self.evaluate(story.unwrap().arguments.unwrap());
-                let claim =
-                    Claim { call: id, version: version.unwrap(), evaluated, people: People::new() };
-                if let Some(permit) = self.decide(claim).await {
+                let claim = Claim {
+                    call: id,
+                    run: "run".into(),
+                    version: version.unwrap(),
+                    evaluated,
+                    people: People::new(),
+                };
+                if let Some(Ok(permit)) = self.decide(claim).await {
                     self.send(permit).await;
                 }
             }

@@ -7,7 +7,6 @@ pub(crate) mod process;
 mod request;
 
 use std::collections::HashMap;
-use std::ops::Deref;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
@@ -44,6 +43,7 @@ pub(crate) struct Connection {
 }
 
 /// Closes its connection when dropped. Background tasks share a connection, but never own it.
+#[derive(derive_more::Deref)]
 pub(crate) struct Owned(Arc<Connection>);
 
 enum Transport {
@@ -150,14 +150,6 @@ impl Connection {
                 input.send(message).await.map_err(|_| Error::session_ended())
             }
         }
-    }
-}
-
-impl Deref for Owned {
-    type Target = Arc<Connection>;
-
-    fn deref(&self) -> &Arc<Connection> {
-        &self.0
     }
 }
 

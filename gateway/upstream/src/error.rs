@@ -41,6 +41,8 @@ pub(crate) enum Kind {
     /// One of the gateway's limits on sessions or calls is reached.
     Full,
     ShutDown,
+    /// An operator's stop came before the first byte.
+    Stopped,
     /// The session had ended: no byte was written, or the server answered 404 to its id.
     SessionEnded,
     /// The answer suggests that the session or the era is out of date. That proves nothing.
@@ -70,6 +72,7 @@ impl Error {
                 | Handshake { .. }
                 | Full
                 | ShutDown
+                | Stopped
                 | SessionEnded
         )
     }
@@ -185,6 +188,12 @@ impl From<Violation> for Error {
             Violation::Member(_) | Violation::InputRequests => Self::protocol(&fault),
             _ => Self::protocol("its answer cannot be used").saying(excerpt(&fault)),
         }
+    }
+}
+
+impl From<lockgate_store::Error> for Error {
+    fn from(error: lockgate_store::Error) -> Self {
+        Self::new(Kind::Setup, error)
     }
 }
 

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use futures_util::future::BoxFuture;
-use lockgate_core::{FromServer, Permit, ToServer};
+use lockgate_core::{FromServer, Permit, Stops, ToServer};
 use lockgate_wire::headers::MirroredArguments;
 use lockgate_wire::{Client, InputRequest, InputResponse, Notification, Object, Reply};
 use parking_lot::{Mutex, MutexGuard};
@@ -21,7 +21,7 @@ pub use task::ServerTask;
 use crate::{Error, Link, Result, Tenant, Upstream};
 
 /// What goes with a call besides its permit.
-#[derive(Debug, Clone)]
+#[derive(Clone, derive_more::Debug)]
 pub struct Context {
     /// Who makes the call.
     pub client: Arc<Client>,
@@ -37,6 +37,9 @@ pub struct Context {
     pub tasks: bool,
     /// Whether a legacy server must be asked to make a task of it.
     pub needs_task: bool,
+    /// The stops in force, which are asked for last thing before each round is written.
+    #[debug(skip)]
+    pub stops: Arc<dyn Fn() -> Stops + Send + Sync>,
 }
 
 /// What happens in a call. The last three end it.
@@ -100,7 +103,7 @@ impl Upstream {
         task: &ServerTask,
         client: &Client,
     ) -> Result<Exchange> {
-        let link = match task.rejoin(self, tenant) {
+        let link = match task.rejoin(self, &self.owner(tenant)) {
             Some(link) => link,
             None => self.connect(tenant).await?,
         };

@@ -1,8 +1,8 @@
 //! One tenant's use of a server.
 
+use std::mem;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{fmt, mem};
 
 use lockgate_core::{FromServer, ToServer};
 use lockgate_wire::{Client, Params, Reply, method, toward_server};
@@ -19,7 +19,8 @@ const PING_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A tenant's session, which is not idle while this lives. If the session is lost, the link goes
 /// on in a new one.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("{upstream:?}")]
 pub struct Link {
     pub(crate) upstream: Upstream,
     pub(crate) tenant: Tenant,
@@ -115,12 +116,6 @@ impl Link {
             _ => {}
         }
         Ok(())
-    }
-}
-
-impl fmt::Debug for Link {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.upstream.fmt(f)
     }
 }
 

@@ -99,7 +99,7 @@ impl Server {
     /// The gateway as the client of `tenant`'s session. One caller's roots must not become
     /// everyone's.
     pub(crate) fn client(&self, tenant: &Tenant) -> Client {
-        let features = self.options.client_features.iter().map(String::as_str);
+        let features = self.config.client_features.iter().map(|it| it.as_str());
         gateway_client(features.filter(|feature| *feature != "roots" || !tenant.is_everyone()))
     }
 

@@ -1,10 +1,9 @@
 //! One server, as the engine sees it.
 
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use lockgate_config::{ServerConfig, Share};
+use lockgate_config::{Config, ServerConfig, Share};
 
 use crate::pool::Pool;
 use crate::{AccountStore, Accounts, EndUser, Link, Result, Tenant};
@@ -16,8 +15,6 @@ pub struct Options {
     pub message_size: usize,
     /// The executable that has the [`crate::SUPERVISE_COMMAND`].
     pub supervisor: PathBuf,
-    /// Which of `elicitation`, `sampling` and `roots` the gateway says that it can answer.
-    pub client_features: Vec<String>,
     /// What no sandboxed server may reach.
     pub private_paths: Vec<PathBuf>,
     /// Where users' accounts are. Without it, nobody has one.
@@ -25,8 +22,17 @@ pub struct Options {
 }
 
 /// One server, with its sessions or processes.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("{}", _0.server.name())]
 pub struct Upstream(pub(crate) Arc<Pool>);
+
+impl Options {
+    /// Those of `config`, where nobody has an account.
+    pub fn new(config: &Config, supervisor: PathBuf) -> Self {
+        let private_paths = config.private_paths.clone();
+        Self { message_size: config.limits.message_size, supervisor, private_paths, accounts: None }
+    }
+}
 
 impl Upstream {
     /// The server's configuration.
@@ -34,19 +40,22 @@ impl Upstream {
         &self.0.server.config
     }
 
-    /// Whose session serves this caller, as `share` says.
-    pub fn tenant(&self, principal: &Arc<str>, run: Option<&Arc<str>>) -> Tenant {
-        match self.config().share {
-            Share::All => Tenant::EVERYONE,
-            Share::Principal => Tenant { principal: Some(principal.clone()), run: None },
-            Share::Run => Tenant { principal: Some(principal.clone()), run: run.cloned() },
-        }
+    /// A caller, with as much of its name as `share` tells sessions apart by. Its principal is
+    /// always there, since even a shared session may give each its own lists.
+    pub fn tenant(&self, principal: &Arc<str>, run: &Arc<str>) -> Tenant {
+        let run = (self.config().share == Share::Run).then(|| run.clone());
+        Tenant { principal: Some(principal.clone()), run }
     }
 
-    /// The tenant's session, opened if need be. Callers share one handshake, which outlives them.
-    pub async fn connect(&self, tenant: &Tenant) -> Result<Link> {
-        let session = self.session(tenant).await?;
-        Ok(Link { upstream: self.clone(), tenant: tenant.clone(), session })
+    /// The caller's session, opened if need be. Callers share one handshake, which outlives them.
+    pub async fn connect(&self, caller: &Tenant) -> Result<Link> {
+        let tenant = self.owner(caller);
+        Ok(Link { upstream: self.clone(), session: self.session(&tenant).await?, tenant })
+    }
+
+    /// Whose session serves `caller`.
+    pub(crate) fn owner(&self, caller: &Tenant) -> Tenant {
+        if self.config().share == Share::All { Tenant::EVERYONE } else { caller.clone() }
     }
 
     /// Says who stands behind `principal`, which a server with each caller's own token must know.
@@ -65,11 +74,5 @@ impl Upstream {
     pub fn start_afresh(&self, person: &str) {
         let principals = self.0.server.credentials.iter().flat_map(|it| it.principals_of(person));
         principals.for_each(|principal| self.end_sessions_of(principal));
-    }
-}
-
-impl fmt::Debug for Upstream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.config().name.fmt(f)
     }
 }

@@ -18,12 +18,14 @@ pub mod method;
 mod object;
 mod pieces;
 mod revision;
+mod shape;
 mod split;
 mod strict;
 mod task;
 pub mod text;
 pub mod toward_client;
 pub mod toward_server;
+pub mod uris;
 
 pub use client::{Client, InputRequest, InputResponse, LogLevel};
 pub use error::{RpcError, code};
@@ -35,6 +37,7 @@ pub use message::{
 pub use object::Object;
 pub use pieces::Pieces;
 pub use revision::Revision;
+pub use shape::Shape;
 pub use strict::{MAX_DEPTH, differs_only_in_case};
 pub use task::{Task, TaskStatus};
 

@@ -261,3 +261,21 @@ async fn an_approved_call_is_decided_with_the_roles_that_its_waiting_agent_has_b
     })
     .await;
 }
+
+#[tokio::test]
+async fn an_edit_that_no_rule_asks_about_lapses_with_its_editor() {
+    let gate = start("when = 'args.cents == 1'\neditable = true").await;
+    let editor = create_key(&gate, "dana --kind person --role approver").await;
+    let call = Path::Call.attempt(&gate).await.held();
+    let edit = gate.person("admin").http("POST", &format!("/approvals/{call}/approve"));
+    let edit = edit.header("authorization", &format!("Bearer {editor}"));
+    assert_eq!(edit.json(&json!({"arguments": {"cents": 900}})).send().await.status, 200);
+    operate(&gate, "keys revoke dana").await;
+
+    Path::Call.assert_held(&gate).await;
+    assert_eq!(gate.server("pay").calls("refund"), 0);
+
+    let vote = json!({"version": 2});
+    gate.person("lead").post(&format!("/approvals/{call}/approve"), vote).await;
+    assert_says(&Path::Call.attempt(&gate).await.text(), "refunded 900");
+}

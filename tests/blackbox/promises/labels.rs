@@ -149,3 +149,18 @@ async fn a_result_keeps_a_label_whose_own_call_has_been_archived() {
     assert_says(&keyed(&agent, "pay__echo").await.text(), WORD);
     assert_labelled(&agent).await;
 }
+
+#[tokio::test]
+async fn a_principals_label_counts_from_the_result_however_long_the_call_took() {
+    let policy = "default = 'allow'\nrule = [{ name = 'web', label_principal = { web = '1h' } }]";
+    let gate = Gate::start(policy).await;
+    let out = gate.agent("ci").begin_call("pay__block", json!({})).await;
+    gate.server("pay").called("block", 1).await;
+    gate.sql("UPDATE labels SET expires = 1");
+    // Any write of an operator's has the gateway read its labels again.
+    operate(&gate, "keys create spare").await;
+    gate.server("pay").release("block");
+    out.answer().await.text();
+
+    assert_eq!(gate.count("labels WHERE expires >= (SELECT updated + 3600000 FROM calls)"), 1);
+}

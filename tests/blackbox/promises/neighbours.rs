@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use futures_util::future::{join_all, select_all};
 use lockgate_tests::http::Request;
-use lockgate_tests::{ALLOW_ALL, Gate, Value, json, secret};
+use lockgate_tests::{ALLOW_ALL, Gate, Mock, Tool, Value, json, secret};
 use rusqlite::Connection;
 
-use super::{assert_says, in_each, operate};
+use super::{assert_omits, assert_says, in_each, operate};
 
 /// The condition reads the run, and takes a step for each pair of items. It is never true.
 const COSTLY: &str = r#"
@@ -109,4 +109,29 @@ async fn a_call_that_the_database_refuses_takes_no_other_call_with_it() {
     assert_eq!(gate.server("pay").calls("refund"), 0);
     gate.recorded("call.ended", 100).await;
     operate(&gate, "audit verify").await;
+}
+
+#[tokio::test]
+async fn a_large_result_is_screened_on_a_thread_that_serves_nobody() {
+    const APART: &str = "costly work waits its turn";
+    let dump = Tool::new("dump").saying(|it| "a".repeat(it["bytes"].as_u64().unwrap() as usize));
+    let setup = Gate::setup().policy(ALLOW_ALL).env("LOCKGATE_LOG", "debug");
+    let gate = setup.server("pay", Mock::modern().offering([dump])).start().await;
+    gate.agent("ci").call("pay__dump", json!({"bytes": 1000})).await.text();
+    assert_omits(&gate.log(), APART);
+    gate.agent("ci").call("pay__dump", json!({"bytes": 100_000})).await.text();
+    gate.logged(APART).await;
+}
+
+#[tokio::test]
+async fn a_call_cannot_wait_with_more_meta_than_the_writer_seals_at_once() {
+    let gate = Gate::start("default = 'ask'").await;
+    let call = async |bytes| {
+        let params = json!({"name": "pay__echo", "_meta": {"note": "a".repeat(bytes)}});
+        gate.agent("ci").in_run(&bytes.to_string()).request("tools/call", params).await
+    };
+    call(60_000).await.held();
+    let refused = call(70_000).await;
+    assert_says(&refused.refusal(), "64 KiB of `_meta`");
+    refused.denied();
 }

@@ -2,7 +2,7 @@
 
 use lockgate_tests::{Agent, Answer, Gate, json};
 
-use super::ended;
+use super::{ended, pass_hours};
 
 const POLICY: &str = r#"
 default = "allow"
@@ -11,17 +11,6 @@ rule = [
   { name = "no echo", tools = ["pay/echo"], when = "'untrusted' in run.labels", effect = "deny" },
   { name = "refunds", tools = ["pay/refund"], effect = "ask" },
 ]"#;
-
-/// Makes all calls and runs that much older, while the gateway is down.
-async fn pass_hours(gate: &mut Gate, hours: u64) {
-    let millis = hours * 3_600_000;
-    gate.stop().await;
-    gate.sql(&format!(
-        "UPDATE calls SET created = created - {millis}, updated = updated - {millis};
-         UPDATE runs SET created = created - {millis}, last_call = last_call - {millis}"
-    ));
-    gate.restart().await;
-}
 
 async fn task(agent: &Agent) -> Answer {
     agent.call("pay__task", json!({})).await

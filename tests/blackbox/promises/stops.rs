@@ -1,9 +1,11 @@
 //! Under a stop, no result reaches an agent by any path. None is lost either.
 
-use lockgate_tests::{ALLOW_ALL, Agent, Answer, Gate, Revision, json};
+use std::time::Duration;
+
+use lockgate_tests::{ALLOW_ALL, Agent, Answer, Gate, Mock, Raw, Revision, eventually, json};
 
 use super::{STOPPED, STOPS, WORD, assert_omits, assert_says};
-use super::{ended, in_each, in_run, operate, resume};
+use super::{ended, in_each, in_run, operate, pass_hours, resume};
 
 const ONCE: &str =
     "default = 'allow'\nrule = [{ name = 'once', tools = ['pay/block'], once = '1h' }]";
@@ -150,4 +152,58 @@ async fn the_result_of_a_call_that_is_out_when_the_stop_comes_is_kept_for_later(
         assert_eq!(gate.server("pay").calls("block"), 1);
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_stopped_run_cannot_have_another_runs_approved_call_sent() {
+    let policy =
+        "default = 'allow'\nrule = [{ name = 'ask', tools = ['pay/refund'], effect = 'ask' }]";
+    let gate = Gate::start(policy).await;
+    let other = in_run(&gate, "other").await;
+    let call = gate.agent("ci").in_run("job").call("pay__refund", json!({"cents": 1})).await.held();
+    gate.person("lead").approve(&call).await;
+
+    operate(&gate, "runs stop other").await;
+    assert_says(&other.wait(&call).await.refusal(), STOPPED);
+    assert!(!gate.events(&call).contains(&"call.started".to_owned()));
+
+    resume(&gate, "runs stop other").await;
+    assert_eq!(other.wait(&call).await.text(), "refunded 1");
+}
+
+#[tokio::test]
+async fn a_call_that_is_still_reaching_its_server_when_the_stop_comes_is_not_sent() {
+    let gate = Gate::setup().policy(ALLOW_ALL).server("pay", Mock::legacy()).start().await;
+    let pay = gate.server("pay");
+    let agent = gate.agent("ci");
+    agent.call("pay__echo", json!({})).await.text();
+    // An idle session is pinged before its next call, and being idle has no event to wait on.
+    pay.intercept(|seen| (seen.method == "ping").then(Raw::silence));
+    tokio::time::sleep(Duration::from_millis(1100)).await;
+    let out = agent.begin_call("pay__refund", json!({"cents": 1})).await;
+    pay.sees("ping", 1).await;
+
+    assert_eq!(gate.person("admin").post("/stops", json!({"target": "all"})).await.status, 200);
+    let sent_by_then = pay.calls("refund");
+    out.answer().await;
+    assert_eq!(pay.calls("refund"), sent_by_then);
+    assert_eq!(gate.recorded("call.ended", 2).await["detail"]["sent"] == false, sent_by_then == 0);
+}
+
+#[tokio::test]
+async fn a_withheld_result_outlasts_a_long_stop_though_the_log_keeps_only_its_digest() {
+    let setup = Gate::setup().policy(ALLOW_ALL).config("audit.payloads = 'digest'");
+    let mut gate = setup.server("pay", Mock::modern()).start().await;
+    let agent = in_run(&gate, "job").await;
+    let out = agent.begin_call("pay__block", json!({"say": WORD})).await;
+    gate.server("pay").called("block", 1).await;
+    operate(&gate, "stop --all").await;
+    gate.server("pay").release("block");
+    assert_withheld(&out.answer().await);
+
+    let delivered = format!("working_copies WHERE call = '{}'", ended(&gate, "echo").await);
+    pass_hours(&mut gate, 23).await;
+    eventually("the store's tidying", async || (gate.count(&delivered) == 0).then_some(())).await;
+    resume(&gate, "stop --all").await;
+    assert_says(&agent.wait(&ended(&gate, "block").await).await.text(), WORD);
 }

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, ensure};
 use futures_util::future::join_all;
 use lockgate_config::{Config, ServerConfig};
-use lockgate_engine::upstream_options;
 use lockgate_policy::{Inventory, Offer};
 use lockgate_upstream::{Error, Link, Upstream};
 use lockgate_wire::ListKind;
@@ -76,9 +75,9 @@ impl Args {
 }
 
 async fn survey(config: &Config, server: &Arc<ServerConfig>) -> Result<Offer> {
-    let options = upstream_options(config, server, own_executable()?);
+    let options = lockgate_upstream::Options::new(config, own_executable()?);
     let upstream = Upstream::new(server.clone(), &options, Arc::new(drop))?;
-    let tenant = upstream.tenant(&"check".into(), Some(&"check".into()));
+    let tenant = upstream.tenant(&"check".into(), &"check".into());
     let offer = async { offer(server, &upstream.connect(&tenant).await?).await }.await;
     upstream.shutdown().await;
     offer.map_err(|error| anyhow!(error.details()))

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use jiff::Timestamp;
 use lockgate_admin::api::keys::{IssuedKey, NewKey};
 use lockgate_admin::api::principal_id;
 use lockgate_admin::sign_in_link;
@@ -71,7 +70,7 @@ impl FirstKeys {
     /// Makes the store. A new config may need variables that are not set yet, so none is loaded.
     pub(super) async fn issue(data_dir: &Path) -> Result<Self> {
         let store = Store::open(&StoreConfig::embedded(data_dir.to_owned()), Access::Offline)?;
-        store.recorder.log(Record::new(Timestamp::now(), Event::GatewayInitialized), &[]).await?;
+        store.recorder.log(Record::of(Event::GatewayInitialized), None).await?;
         let identity = Identity::of_store(store.clone());
         let issue = async |name: &str, kind, roles: &[&str]| {
             let roles = roles.iter().map(ToString::to_string).collect();

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::Result;
-use jiff::Timestamp;
 use lockgate_audit::{Event, Record};
 use lockgate_config::StoreConfig;
 use lockgate_store::{Access, Store, relocate};
@@ -16,7 +15,7 @@ pub(crate) fn run(config: &Path) -> Result<()> {
     let rows = relocate(&config)?;
     block_on(async {
         let store = Store::open(&config, Access::Offline)?;
-        store.recorder.log(Record::new(Timestamp::now(), Event::StoreMoved), &[]).await?;
+        store.recorder.log(Record::of(Event::StoreMoved), None).await?;
         Ok(())
     })?;
     say(format!(

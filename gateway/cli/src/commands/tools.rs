@@ -138,7 +138,7 @@ impl Row for Tool {
     fn cells(&self) -> Vec<Line> {
         vec![
             plain(name(&self.server, &self.tool)),
-            mark(self.state.as_str()),
+            mark(self.state.to_string()),
             plain(time::relative(self.seen)),
             dim(format!("{:.12}", self.digest.to_string())),
         ]

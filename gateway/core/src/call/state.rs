@@ -1,13 +1,15 @@
 //! The one state machine.
 
-use std::fmt;
-
 use lockgate_audit::{Event, Outcome};
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
 
 /// Where a call stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr, Display,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum CallState {
     /// Not yet decided. No call is stored in this state.
     Received,
@@ -67,25 +69,6 @@ impl CallState {
         matches!(self, Started | Completed | Failed | Cancelled | Unknown)
     }
 
-    /// The name, as it is serialized.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Received => "received",
-            Self::Held => "held",
-            Self::Approved => "approved",
-            Self::Started => "started",
-            Self::Denied => "denied",
-            Self::Rejected => "rejected",
-            Self::Expired => "expired",
-            Self::Withdrawn => "withdrawn",
-            Self::Completed => "completed",
-            Self::Failed => "failed",
-            Self::Cancelled => "cancelled",
-            Self::Unknown => "unknown",
-            Self::Delegated => "delegated",
-        }
-    }
-
     /// How the log says that a call has entered this state.
     pub(crate) fn event(self) -> (Event, Option<Outcome>) {
         let event = match self {
@@ -98,12 +81,6 @@ impl CallState {
             Self::Withdrawn => Event::CallWithdrawn,
             _ => Event::CallEnded,
         };
-        (event, Outcome::named(self.as_str()))
-    }
-}
-
-impl fmt::Display for CallState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
+        (event, Outcome::named(self.into()))
     }
 }

@@ -14,11 +14,13 @@ use crate::evaluation::Situation;
 use crate::state::Change;
 use crate::{
     Binding, Call, CallId, CallState, Command, Context, ErasedRepeats, Evaluated, Hold, People,
-    Permit, Repeat, Result, Run, Sealed, Step,
+    Permit, Repeat, Result, Run, RunRef, Sealed, Step,
 };
 
 /// How long an idempotency key is remembered.
 const KEY_LIFE: Duration = Duration::from_hours(24);
+/// A held call's context is masked and sealed on the writer, where every other call waits for that.
+const MAX_CONTEXT: usize = 64 << 10;
 pub(super) const REVOKED: &str = "Its caller's key has been revoked.";
 const ERASED: &str = "An earlier call of this tool in this run has been erased, so this one cannot \
     be told from a repeat that must not run twice. Ask a person how to go on.";
@@ -226,6 +228,16 @@ impl Arrive {
         asks: Vec<Ask>,
     ) -> Result<Admission> {
         let case = &self.evaluated.case;
+        let context = Json::of(&Context {
+            subject: case.subject.clone(),
+            client: self.client.clone(),
+            meta: self.meta.clone(),
+            reasons: decision.messages.clone(),
+        });
+        if context.text().len() > MAX_CONTEXT {
+            let reason = "It needs approval, and a call that waits may have 64 KiB of `_meta`.";
+            return self.deny(step, call, decision, None, reason);
+        }
         let limit = case.rules.config.limits.held_calls;
         if *step.state.waiting.get(&call.principal)? >= limit as u64 {
             let reason = format!(
@@ -238,16 +250,10 @@ impl Arrive {
         step.change(Change::Repeat(call.run.id, self.fingerprint, repeat));
         self.bind_key(step, &call.id);
 
-        let context = Context {
-            subject: case.subject.clone(),
-            client: self.client.clone(),
-            meta: self.meta.clone(),
-            reasons: decision.messages.clone(),
-        };
         let principal = call.principal.clone();
         let hold = Hold { principal, asks, version: 1, expires: None, votes: Vec::new() };
         let entry = step.hold(&mut call, case, decision, hold)?.with(&self.arguments);
-        entry.unsealed.push(("context", Json::of(&context), case.payload_mode));
+        entry.unsealed.push(("context", context, case.payload_mode));
         Ok(Admission::Stored(call.id))
     }
 
@@ -289,7 +295,7 @@ impl Arrive {
             id: self.id.clone(),
             state: CallState::Received,
             principal: case.subject.id.clone(),
-            run: run.to_ref(),
+            run: RunRef { id: run.id, name: run.name.clone() },
             kind: case.kind,
             server: case.server.clone(),
             tool: case.tool_name(),

@@ -1,5 +1,7 @@
 //! Spending an approval on one execution.
 
+use std::sync::Arc;
+
 use lockgate_policy::{Ask, Decision, Effect};
 
 use super::Decides;
@@ -8,6 +10,7 @@ use crate::authority::Authority;
 use crate::evaluation::Situation;
 use crate::{
     Call, CallId, CallState, Command, Evaluated, Hold, People, Permit, Repeat, Result, Step,
+    Stopped,
 };
 
 /// Decides an approved call again, and starts it if the approval still covers it. Of any number of
@@ -16,6 +19,8 @@ use crate::{
 pub struct Claim {
     /// The call.
     pub call: CallId,
+    /// The name of the run that waits for it.
+    pub run: Arc<str>,
     /// The version whose arguments were evaluated.
     pub version: u64,
     /// The call as it would be sent now, under today's rules and definition.
@@ -25,9 +30,10 @@ pub struct Claim {
 }
 
 impl Command for Claim {
-    type Output = Option<Permit>;
+    /// A waiter whose own run is stopped is refused, and the approval stands.
+    type Output = Option<Result<Permit, Stopped>>;
 
-    fn step(&self, step: &mut Step<'_>) -> Result<Option<Permit>> {
+    fn step(&self, step: &mut Step<'_>) -> Result<Self::Output> {
         let case = &self.evaluated.case;
         step.check_generation(&case.rules)?;
         let Some((mut call, mut hold)) = step.held_call(&self.call)? else { return Ok(None) };
@@ -37,6 +43,9 @@ impl Command for Claim {
         if let Some((cause, reason)) = self.obstacle(step, &call)? {
             step.advance(&mut call, CallState::Denied)?.overruled_by(cause).note(Some(&reason));
             return Ok(None);
+        }
+        if let Err(stopped) = step.clear(&call, &self.run)? {
+            return Ok(Some(Err(stopped)));
         }
         let (decision, repeat) = step.decide_again(&self.evaluated, &call)?;
         if decision.effect == Effect::Deny {
@@ -48,14 +57,19 @@ impl Command for Claim {
 
         let authority =
             Authority { rules: &case.rules, people: &self.people, caller: &case.subject };
-        adopt_terms(&mut hold, &decision.asks);
+        // The caller never asked for edited arguments, so they run on people's word or not at all.
+        let is_edited = hold.version > 1;
+        if !is_edited || !decision.asks.is_empty() {
+            adopt_terms(&mut hold, &decision.asks);
+        }
         step.drop_lapsed_votes(&mut hold, &authority)?;
         let mut unmet: Vec<Ask> = hold.missing().map(|(ask, _)| ask.clone()).collect();
-        let grants = step.apply_grants(&call, &mut unmet, &authority)?;
+        let grants =
+            if is_edited { Vec::new() } else { step.apply_grants(&call, &mut unmet, &authority)? };
         if unmet.is_empty() {
             let (permit, entry) = step.start(call, case, &decision, repeat, grants)?;
             entry.record.version = Some(hold.version);
-            return Ok(Some(permit));
+            return Ok(Some(Ok(permit)));
         }
         // What a grant answers needs no votes.
         let met = hold.asks.iter().filter(|ask| hold.lacks(ask) == 0);

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::state::Change;
 use crate::{CallId, Clearance, Command, Result, Step, Stopped};
 
 /// Asks for leave to hand out a call's output. It is refused under a stop, and it takes its labels
@@ -23,20 +22,19 @@ impl Command for Collect {
     fn step(&self, step: &mut Step<'_>) -> Result<Self::Output> {
         // A call that has been archived has no output left.
         let Some(mut call) = step.call(&self.call)? else { return Ok(Ok(Clearance(()))) };
+        let mut cleared = Ok(Clearance(()));
         if call.state.may_have_output() {
-            let collector = step.live_run(&call.principal, &self.run)?.map(|run| run.id);
-            let is_involved = |run| run == call.run.id || Some(run) == collector;
-            let stops = &step.state.stops;
-            if let Err(stopped) = stops.check(&call.principal, Some(&call.server), is_involved) {
-                return Ok(Err(stopped));
+            cleared = step.clear(&call, &self.run)?;
+            if cleared.is_ok() {
+                step.carry_labels(&call, &[], &self.run)?;
+                step.label_principal(&call.principal, &call.principal_labels, &call.id)?;
             }
-            step.carry_labels(&call, &[], &self.run)?;
-            step.label_principal(&call.principal, &call.principal_labels, &call.id)?;
         }
-        if self.delivers && call.open && call.state.is_final() {
-            call.open = false;
-            step.change(Change::Call(call.into()));
+        // An outcome that a stop keeps back has yet to be delivered, and so stays in the store.
+        if self.delivers && call.state.is_final() && call.open != cleared.is_err() {
+            call.open = cleared.is_err();
+            step.save(&call);
         }
-        Ok(Ok(Clearance(())))
+        Ok(cleared)
     }
 }

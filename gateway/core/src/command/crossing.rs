@@ -6,7 +6,6 @@ use std::sync::Arc;
 use lockgate_audit::{Decision, Digest, Event};
 use lockgate_policy::{Per, PrincipalLabel};
 
-use crate::state::Change;
 use crate::{Call, CallId, Case, Command, Result, Sealed, Step, Stopped, Stops};
 
 /// Something that the [`crate::Door`] has screened. It comes out only as this command's output: so
@@ -30,15 +29,6 @@ pub enum Blocked {
     /// By a rule, in these words.
     #[error("{0}")]
     Rule(String),
-}
-
-/// Fails if a stop covers a request that the gateway answers by itself.
-#[derive(Debug)]
-pub struct CheckStops {
-    /// Who asks.
-    pub principal: Arc<str>,
-    /// In which run.
-    pub run: Arc<str>,
 }
 
 /// What something belongs to.
@@ -145,26 +135,18 @@ impl<T: Clone + Send + Sync + 'static> Command for Crossing<T> {
     }
 }
 
-impl Command for CheckStops {
-    type Output = Result<(), Stopped>;
-
-    fn step(&self, step: &mut Step<'_>) -> Result<Self::Output> {
-        let run = step.live_run(&self.principal, &self.run)?.map(|run| run.id);
-        Ok(step.state.stops.check(&self.principal, None, |it| Some(it) == run))
-    }
-}
-
 impl Step<'_> {
     /// Stores the labels that a call's traffic has earned.
     pub(super) fn remember(&mut self, call: &mut Call, finds: &Finds) -> Result<()> {
         self.label_run(call.run.id, &finds.labels, &call.id)?;
-        self.label_principal(&call.principal, &finds.principal_labels, &call.id)?;
         for label in &finds.principal_labels {
             if !call.principal_labels.contains(label) {
                 call.principal_labels.push(label.clone());
-                self.change(Change::Call(call.clone().into()));
+                self.save(call);
             }
         }
+        // Those of its start may have lapsed while it ran, and count from its output too.
+        self.label_principal(&call.principal, &call.principal_labels, &call.id)?;
         // If its run has ended meanwhile, its caller goes on in a new one of the same name.
         if self.state.runs.get(&call.run.id)?.as_ref().is_some_and(|run| run.ended.is_some()) {
             self.carry_labels(call, &finds.labels, &call.run.name)?;

@@ -1,4 +1,4 @@
-//! The end of a started call: by its driver's word, by its replica's death, or by an operator's.
+//! The end of a started call: by its driver's word, or by its replica's death.
 
 use std::sync::Arc;
 
@@ -28,19 +28,6 @@ pub struct End {
     pub(crate) call: CallId,
     pub(crate) payloads: Vec<Sealed>,
     pub(crate) finds: Finds,
-}
-
-/// Records an operator's word on a call of unknown fate. Gives whether it was one.
-#[derive(Debug)]
-pub struct Settle {
-    /// The call.
-    pub call: CallId,
-    /// What came of it.
-    pub outcome: Outcome,
-    /// How that is known.
-    pub note: String,
-    /// Who says so.
-    pub actor: String,
 }
 
 /// Takes over a call, as it was read, that no replica attends to. One that was started becomes
@@ -92,7 +79,7 @@ impl Command for End {
             step.change(Change::Handle(owner, *value, call.id.clone()));
         }
         call.unsent = self.unsent;
-        let entry = match (call.state, Outcome::named(self.state.as_str())) {
+        let entry = match (call.state, Outcome::named(self.state.into())) {
             (CallState::Started, _) => step.advance(&mut call, self.state)?,
             // Another replica has taken this one for dead, and the call's fate for unknown.
             (_, Some(outcome @ (Outcome::Completed | Outcome::Failed))) if call.is_unsettled() => {
@@ -109,18 +96,6 @@ impl Command for End {
     }
 }
 
-impl Command for Settle {
-    type Output = bool;
-
-    fn step(&self, step: &mut Step<'_>) -> Result<bool> {
-        let Some(mut call) = step.call(&self.call)?.filter(Call::is_unsettled) else {
-            return Ok(false);
-        };
-        step.settle(&mut call, self.outcome).by(Some(&self.actor)).note(Some(&self.note));
-        Ok(true)
-    }
-}
-
 impl Command for TakeOver {
     type Output = Option<Call>;
 
@@ -132,22 +107,22 @@ impl Command for TakeOver {
             return Ok(None);
         }
         call.lease = Some(step.state.replica.clone());
-        step.change(Change::Call(call.clone().into()));
+        step.save(&call);
         Ok(Some(call))
     }
 }
 
 impl Call {
-    fn is_unsettled(&self) -> bool {
+    pub(super) fn is_unsettled(&self) -> bool {
         self.state == CallState::Unknown && self.settled.is_none()
     }
 }
 
 impl Step<'_> {
-    fn settle(&mut self, call: &mut Call, outcome: Outcome) -> &mut Entry {
+    pub(super) fn settle(&mut self, call: &mut Call, outcome: Outcome) -> &mut Entry {
         call.settled = Some(outcome);
         call.last_record = self.next_index();
-        self.change(Change::Call(call.clone().into()));
+        self.save(call);
         let entry = self.log_call(call, Event::CallSettled);
         entry.record.outcome = Some(outcome);
         entry

@@ -1,116 +1,76 @@
-//! What an operator does to stops, runs and grants. Each gives whether it changed anything.
+//! What an operator does to stops, runs, grants and calls of unknown fate.
 
 use std::sync::Arc;
 
-use lockgate_audit::Event;
+use lockgate_audit::{Event, Outcome};
 use lockgate_policy::Kind;
 
 use crate::state::Change;
-use crate::{Command, Entry, Result, Step, Stop, StopTarget, Stops};
+use crate::{Call, CallId, Command, Result, Step, Stop, StopTarget, Stops};
 
-/// Refuses the target's traffic from now on.
+/// An operator's act. Gives whether it changed anything.
 #[derive(Debug)]
-pub struct SetStop {
-    /// What is stopped.
-    pub target: StopTarget,
-    /// Who stops it.
+pub struct Operate {
+    /// Whose it is.
     pub actor: String,
-    /// Why.
-    pub reason: Option<String>,
+    /// What is done.
+    pub act: Act,
+    /// Why, or how it is known.
+    pub note: Option<String>,
 }
 
-/// Lifts a stop.
+/// What an operator can do.
 #[derive(Debug)]
-pub struct Resume {
-    /// What was stopped.
-    pub target: StopTarget,
-    /// Who lifts it.
-    pub actor: String,
+pub enum Act {
+    /// Refuses the target's traffic from now on.
+    Stop(StopTarget),
+    /// Lifts a stop.
+    Resume(StopTarget),
+    /// Ends the run with this id, so that the next call under its name begins afresh.
+    EndRun(i64),
+    /// Takes back this principal's grant with this id.
+    RevokeGrant(Arc<str>, u64),
+    /// Says what came of a call of unknown fate.
+    Settle(CallId, Outcome),
 }
 
-/// Ends a run, so that the next call under its name begins afresh.
-#[derive(Debug)]
-pub struct EndRun {
-    /// Its id.
-    pub run: i64,
-    /// Who ends it.
-    pub actor: String,
-}
-
-/// Takes back a grant.
-#[derive(Debug)]
-pub struct RevokeGrant {
-    /// Who has it.
-    pub principal: Arc<str>,
-    /// Its id.
-    pub grant: u64,
-    /// Who takes it back.
-    pub actor: String,
-}
-
-impl Command for SetStop {
+impl Command for Operate {
     type Output = bool;
 
     fn step(&self, step: &mut Step<'_>) -> Result<bool> {
-        if step.state.stops.has(&self.target) {
-            return Ok(false);
-        }
-        let stop = Stop { target: self.target.clone(), actor: self.actor.clone(), time: step.now };
-        let stops = step.state.stops.0.iter().cloned().chain([stop]);
-        step.change(Change::Stops(Stops(stops.collect())));
-        step.log_stop(Event::StopSet, &self.target, &self.actor)?.note(self.reason.as_deref());
-        Ok(true)
-    }
-}
-
-impl Command for Resume {
-    type Output = bool;
-
-    fn step(&self, step: &mut Step<'_>) -> Result<bool> {
-        if !step.state.stops.has(&self.target) {
-            return Ok(false);
-        }
-        let stops = step.state.stops.0.iter().filter(|stop| stop.target != self.target);
-        step.change(Change::Stops(Stops(stops.cloned().collect())));
-        step.log_stop(Event::StopLifted, &self.target, &self.actor)?;
-        Ok(true)
-    }
-}
-
-impl Command for EndRun {
-    type Output = bool;
-
-    fn step(&self, step: &mut Step<'_>) -> Result<bool> {
-        match step.state.runs.get(&self.run)? {
-            Some(run) if run.ended.is_none() => {
-                step.end_run(run.clone(), Some(&self.actor))?;
+        match &self.act {
+            Act::Stop(target) => self.switch(step, target, true),
+            Act::Resume(target) => self.switch(step, target, false),
+            Act::EndRun(id) => match step.state.runs.get(id)? {
+                Some(run) if run.ended.is_none() => {
+                    step.end_run(run.clone(), Some(&self.actor)).map(|()| true)
+                }
+                _ => Ok(false),
+            },
+            Act::RevokeGrant(principal, id) => self.revoke(step, principal, *id),
+            Act::Settle(id, outcome) => {
+                let Some(mut call) = step.call(id)?.filter(Call::is_unsettled) else {
+                    return Ok(false);
+                };
+                step.settle(&mut call, *outcome).by(Some(&self.actor)).note(self.note.as_deref());
                 Ok(true)
             }
-            _ => Ok(false),
         }
     }
 }
 
-impl Command for RevokeGrant {
-    type Output = bool;
+impl Operate {
+    fn switch(&self, step: &mut Step<'_>, target: &StopTarget, is_stop: bool) -> Result<bool> {
+        let state = step.state;
+        if state.stops.has(target) == is_stop {
+            return Ok(false);
+        }
+        let others = state.stops.0.iter().filter(|stop| stop.target != *target).cloned();
+        let stop = Stop { target: target.clone(), actor: self.actor.clone(), time: step.now };
+        step.change(Change::Stops(Stops(others.chain(is_stop.then_some(stop)).collect())));
 
-    fn step(&self, step: &mut Step<'_>) -> Result<bool> {
-        let mut grants = step.state.grants.get(&self.principal)?.clone();
-        let place = grants.iter().position(|it| it.id == self.grant && it.is_live(step.now));
-        let Some(place) = place else { return Ok(false) };
-        let grant = grants.remove(place);
-        step.change(Change::Grants(self.principal.clone(), grants));
-        let entry = step.log(Event::GrantRevoked).target(Kind::Tool, &grant.server, &grant.tool);
-        entry.by(Some(&self.actor)).detail("grants", vec![grant.id]);
-        entry.record.principal = Some(self.principal.to_string());
-        Ok(true)
-    }
-}
-
-impl Step<'_> {
-    fn log_stop(&mut self, event: Event, target: &StopTarget, actor: &str) -> Result<&mut Entry> {
-        let state = self.state;
-        let entry = self.log(event).by(Some(actor)).detail("target", target.to_string());
+        let entry = step.log(if is_stop { Event::StopSet } else { Event::StopLifted });
+        entry.by(Some(&self.actor)).detail("target", target.to_string()).note(self.note.as_deref());
         match target {
             StopTarget::All => {}
             StopTarget::Principal(principal) => entry.record.principal = Some(principal.clone()),
@@ -121,6 +81,18 @@ impl Step<'_> {
                 }
             }
         }
-        Ok(entry)
+        Ok(true)
+    }
+
+    fn revoke(&self, step: &mut Step<'_>, principal: &Arc<str>, id: u64) -> Result<bool> {
+        let mut grants = step.state.grants.get(principal)?.clone();
+        let place = grants.iter().position(|it| it.id == id && it.is_live(step.now));
+        let Some(place) = place else { return Ok(false) };
+        let grant = grants.remove(place);
+        step.change(Change::Grants(principal.clone(), grants));
+        let entry = step.log(Event::GrantRevoked).target(Kind::Tool, &grant.server, &grant.tool);
+        entry.by(Some(&self.actor)).detail("grants", vec![id]);
+        entry.record.principal = Some(principal.to_string());
+        Ok(true)
     }
 }

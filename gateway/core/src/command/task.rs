@@ -42,7 +42,7 @@ impl Command for MakeTask {
         if call.server_task.is_none() {
             step.log_call(&call, Event::TaskCreated);
         }
-        step.change(Change::Call(call.into()));
+        step.save(&call);
         Ok(true)
     }
 }
@@ -77,7 +77,7 @@ impl Command for FollowTask {
         }
         call.server_task = Some(step.next_index());
         step.log_call(&call, Event::TaskCreated).detail("by", "server").with(&self.task);
-        step.change(Change::Call(call.into()));
+        step.save(&call);
         Ok(())
     }
 }

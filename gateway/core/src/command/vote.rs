@@ -205,7 +205,7 @@ impl Ballot {
         call.decided(case, &decision);
         call.arguments_digest = edit.arguments.digest;
         call.arguments_record = step.next_index();
-        step.change(Change::Call(call.clone().into()));
+        step.save(call);
         let entry = step.log_call(call, Event::CallEdited).decided(case, &decision);
         self.sign(entry, hold).with(&edit.arguments);
         Ok(Ok(()))

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use lockgate_audit::Digest;
 use lockgate_policy::mask_credentials;
-use lockgate_wire::Json;
 use lockgate_wire::toward_server::Description;
+use lockgate_wire::{Json, Object};
 
 use super::FromServer;
 
@@ -31,8 +31,8 @@ impl FromServer<Arc<Description>> {
     }
 
     /// The server's capabilities.
-    pub fn capabilities(&self) -> Option<Json> {
-        shown(&self.0.capabilities.to_json())
+    pub fn capabilities(&self) -> Option<Object> {
+        shown(&self.0.capabilities.to_json())?.as_object()
     }
 
     /// The server's advice for the model.

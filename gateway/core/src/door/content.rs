@@ -2,6 +2,8 @@
 
 use lockgate_wire::{InputRequest, InputResponse, Json, Notification, Object, Params, Reply};
 
+use super::FromServer;
+
 /// Something that can be screened.
 pub trait Content: Sized {
     /// All of it that its sender has worded.
@@ -9,6 +11,29 @@ pub trait Content: Sized {
 
     /// The same thing with its text masked, if that still has its shape.
     fn masked_as(self, text: &Json) -> Option<Self>;
+
+    /// About how many bytes its text has.
+    fn bytes(&self) -> usize {
+        self.text().text().len()
+    }
+}
+
+/// Something whose screening takes time in proportion to its size.
+pub trait Measured {
+    /// About how many bytes it has.
+    fn size(&self) -> usize;
+}
+
+impl<T: Content> Measured for T {
+    fn size(&self) -> usize {
+        self.bytes()
+    }
+}
+
+impl<T: Content> Measured for FromServer<T> {
+    fn size(&self) -> usize {
+        self.0.size()
+    }
 }
 
 impl Content for String {
@@ -48,6 +73,10 @@ impl Content for Reply {
 
     fn masked_as(self, text: &Json) -> Option<Self> {
         if self.is_ok() { text.as_object().map(Ok) } else { text.read().map(Err) }
+    }
+
+    fn bytes(&self) -> usize {
+        self.as_ref().map_or_else(|error| Json::of(error).text().len(), Object::size_hint)
     }
 }
 

@@ -10,7 +10,8 @@ use crate::{Halt, Result};
 /// Some rows of one kind. An absence is a row too, so a key that is not here is not known.
 #[derive(Debug, Clone)]
 pub struct Table<K, V> {
-    rows: HashMap<K, V>,
+    /// A row that is put here directly only sums up others, and so is never saved.
+    pub(crate) rows: HashMap<K, V>,
     /// What steps have asked for in vain. So no list of a command's reads can be out of date.
     wanted: RefCell<BTreeSet<K>>,
     changed: BTreeSet<K>,
@@ -34,36 +35,15 @@ impl<K: Clone + Hash + Ord, V> Table<K, V> {
     }
 
     pub(crate) fn get(&self, key: &K) -> Result<&V> {
-        self.peek(key).ok_or_else(|| {
+        self.rows.get(key).ok_or_else(|| {
             self.wanted.borrow_mut().insert(key.clone());
             Halt::NotLoaded
         })
     }
 
-    pub(crate) fn peek(&self, key: &K) -> Option<&V> {
-        self.rows.get(key)
-    }
-
     pub(super) fn set(&mut self, key: K, row: V) {
         self.changed.insert(key.clone());
         self.rows.insert(key, row);
-    }
-
-    /// For a row that only sums up others, and so is never saved.
-    pub(super) fn derive(&mut self, key: K, row: V) {
-        self.rows.insert(key, row);
-    }
-
-    pub(super) fn get_mut(&mut self, key: &K) -> Option<&mut V> {
-        self.rows.get_mut(key)
-    }
-
-    pub(super) fn retain(&mut self, keep: impl Fn(&V) -> bool) {
-        self.rows.retain(|_, row| keep(row));
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.rows.len()
     }
 }
 

@@ -135,8 +135,9 @@ impl Oracle {
 
     pub(crate) fn check_disk(&self, disk: &Disk) -> Result<(), Breach> {
         ensure(disk.calls.len() == self.calls.len(), 2, "a call has records, and no state")?;
-        let agrees =
-            |call: &lockgate_core::Call| self.calls[call.id.as_str()].state == call.state.as_str();
+        let agrees = |call: &lockgate_core::Call| {
+            self.calls[call.id.as_str()].state == call.state.to_string()
+        };
         ensure(disk.calls().all(agrees), 2, "a call's state is not that of its records")
     }
 

@@ -103,9 +103,9 @@ impl Pending {
                 Admission::KeyInUse => Output::Nothing,
             }),
             Self::Vote(ballot, _) => map(take(state, &**ballot, now)?, |_| Output::Nothing),
-            Self::Claim(claim) => {
-                map(take(state, claim, now)?, |it| it.map_or(Output::Nothing, Output::Permit))
-            }
+            Self::Claim(claim) => map(take(state, claim, now)?, |it| {
+                it.and_then(Result::ok).map_or(Output::Nothing, Output::Permit)
+            }),
             Self::End(end) => map(take(state, &**end, now)?, |()| Output::Nothing),
             Self::Collect(collect) => map(take(state, collect, now)?, Output::Collected),
             Self::Cross(_, crossing) => map(take(state, &**crossing, now)?, Output::Crossed),

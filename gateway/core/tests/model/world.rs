@@ -9,8 +9,8 @@ use jiff::{SignedDuration, Timestamp};
 use lockgate_audit::Outcome;
 use lockgate_config::{Config, Source};
 use lockgate_core::command::{
-    Arrive, Ballot, Claim, Collect, End, EndRun, Expire, MakeTask, Resume, RevokeGrant, SetStop,
-    Settle, TakeOver, Verdict, Withdraw,
+    Act, Arrive, Ballot, Claim, Collect, End, Expire, MakeTask, Operate, TakeOver, Verdict,
+    Withdraw,
 };
 use lockgate_core::{
     Call, CallState, Case, Door, Evaluated, FromServer, Halt, People, Rules, Stale, StopTarget,
@@ -243,7 +243,14 @@ impl<'a> World<'a> {
             self.any_call(|call| call.state == CallState::Approved || (is_early && call.open))?;
         let (version, arguments) = self.oracle.arguments(&call.id);
         let evaluated = self.evaluate_again(&call, &arguments);
-        Some(Pending::Claim(Claim { call: call.id, version, evaluated, people: People::new() }))
+        let run = self.pick(RUNS).into();
+        Some(Pending::Claim(Claim {
+            call: call.id,
+            run,
+            version,
+            evaluated,
+            people: People::new(),
+        }))
     }
 
     fn hear_from_server(&mut self) -> Option<Pending> {
@@ -270,7 +277,7 @@ impl<'a> World<'a> {
     }
 
     fn operate(&mut self) -> Option<Pending> {
-        let actor = "key:admin".to_owned();
+        let admin = |act| Pending::other(Operate { actor: "key:admin".into(), act, note: None });
         let call =
             self.any_call(|call| !call.state.is_final() || call.state == CallState::Unknown)?;
         let id = call.id.clone();
@@ -280,26 +287,19 @@ impl<'a> World<'a> {
                 let server = StopTarget::Server("s".into());
                 let target =
                     self.pick([StopTarget::All, principal, server, StopTarget::Run(call.run.id)]);
-                Pending::other(SetStop { target, actor, reason: None })
+                admin(Act::Stop(target))
             }
-            1..4 => {
-                Pending::other(Resume { target: self.disk.stops.0.first()?.target.clone(), actor })
-            }
-            4 | 5 => Pending::other(EndRun { run: call.run.id, actor }),
+            1..4 => admin(Act::Resume(self.disk.stops.0.first()?.target.clone())),
+            4 | 5 => admin(Act::EndRun(call.run.id)),
             6 => Pending::other(Withdraw { call: id, actor: None }),
             7 => Pending::other(Expire(id)),
             8 => Pending::other(MakeTask { call: id, life: std::time::Duration::from_hours(1) }),
-            9 => Pending::other(Settle {
-                call: id,
-                outcome: Outcome::Completed,
-                note: String::new(),
-                actor,
-            }),
+            9 => admin(Act::Settle(id, Outcome::Completed)),
             // Its replica may be dead, or only slow.
             10 => Pending::other(TakeOver(call)),
             _ => {
                 let grant = self.disk.grants.get(&call.principal)?.first()?.id;
-                Pending::other(RevokeGrant { principal: call.principal, grant, actor })
+                admin(Act::RevokeGrant(call.principal, grant))
             }
         })
     }

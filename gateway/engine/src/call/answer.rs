@@ -72,20 +72,16 @@ impl<'a> Attempt<'a> {
     ) -> Result<Reply, Fault> {
         let Self { engine, caller, request, .. } = *self;
         let call = &story.call;
-        match at_hand {
-            // An ordinary call's answer does not wait for the store again.
-            Some(conclusion) if self.is_first && !call.open => {
-                let clearance = engine.store().known_stops().clear(call);
-                let clearance = clearance.map_err(|stopped| messages::withheld(call, stopped))?;
-                Ok(engine.reply(caller, request.kind, story, conclusion.release(&clearance)).await)
-            }
-            at_hand => {
+        // An ordinary call's answer does not wait for the store again.
+        let is_ordinary = self.is_first && !call.open;
+        let conclusion = match (at_hand, engine.store().known_stops().clear(call)) {
+            (Some(conclusion), Ok(clearance)) if is_ordinary => conclusion.release(&clearance),
+            (at_hand, _) => {
                 let delivers = self.outlet.presence() == Presence::Here;
-                let conclusion =
-                    Box::pin(engine.conclusion(caller, call, at_hand, delivers)).await?;
-                Ok(engine.reply(caller, request.kind, story, conclusion).await)
+                Box::pin(engine.conclusion(caller, call, at_hand, delivers)).await?
             }
-        }
+        };
+        Ok(engine.reply(caller, request.kind, story, conclusion).await)
     }
 
     async fn make_task(&self, call: &Call) -> Result<Answer, Fault> {
@@ -139,19 +135,13 @@ impl Engine {
         conclusion: Conclusion,
     ) -> Reply {
         let call = &story.call;
-        if let Conclusion::Reply(Ok(result)) = &conclusion
-            && let Some(server) = self.catalog().server(&call.server)
-        {
-            self.note_mentions(&call.principal, server.name(), result).await;
+        if let Conclusion::Reply(Ok(result)) = &conclusion {
+            self.note_mentions(&call.principal, &call.server, result).await;
         }
         let mut reply = messages::outcome(kind, call, conclusion);
         if let Some(edit) = messages::edit(story) {
-            messages::note_edit(
-                &mut reply,
-                call,
-                &edit,
-                caller.habits(&self.config().waiting).shows,
-            );
+            let shows = caller.habits(&self.config().waiting).shows;
+            messages::note_edit(&mut reply, call, &edit, shows);
         }
         reply
     }

@@ -11,22 +11,16 @@ use crate::{Caller, Engine, Outlet, Presence};
 
 impl Engine {
     /// Decides an approved call again and sends it. A harness's own tool is not the gateway's to
-    /// send, so its permit is returned. While its server is away or the gateway stops, this fails
-    /// and the approval stands.
+    /// send, so its permit is returned. While its server is away, the waiter's run is stopped or the
+    /// gateway stops, this fails and the approval stands.
     pub(super) async fn claim(
         &self,
         story: &Story,
         waiting: Option<(&Caller, &Outlet)>,
     ) -> Result<Option<Permit>, Fault> {
-        let Story {
-            call,
-            arguments: Some(arguments),
-            hold: Some(hold),
-            context: Some(context),
-            ..
-        } = story
-        else {
-            return self.deny(&story.call.id, "Its arguments have been erased.").await;
+        let Story { call, arguments, hold, context, .. } = story;
+        let (Some(arguments), Some(hold), Some(context)) = (arguments, hold, context) else {
+            return self.deny(&call.id, "Its arguments have been erased.").await;
         };
         let rules = self.rules();
         // A request may have waited through a reload. Only a token brings its roles along.
@@ -56,11 +50,13 @@ impl Engine {
         let case = Evaluated::case(&evaluated).clone();
         let claim = Claim {
             call: call.id.clone(),
+            run: waiting.map_or(call.run.name.clone(), |(caller, _)| caller.run_name()),
             version: hold.version,
             evaluated,
             people: People::new(),
         };
         let Some(permit) = self.decide(claim).await?.flatten() else { return Ok(None) };
+        let permit = permit.map_err(|stopped| Fault::Refused(stopped.to_string()))?;
         if target.session.is_none() {
             return Ok(Some(permit));
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lockgate_core::command::{Crossing, Decides};
-use lockgate_core::{Door, Evaluated, Halt, Stale};
+use lockgate_core::{Door, Evaluated, Halt, Measured, Stale};
 use lockgate_store::Error;
 use moka::sync::Cache;
 use tokio::sync::{Mutex, RwLock};
@@ -94,13 +94,19 @@ impl Engine {
     }
 
     /// Takes something through the door.
-    pub(crate) async fn pass<T: Clone + Send + Sync + 'static>(
+    pub(crate) async fn pass<
+        V: Measured + Clone + Send + 'static,
+        T: Clone + Send + Sync + 'static,
+    >(
         &self,
         door: &Door,
-        screen: impl Fn(&Door) -> Crossing<T> + Send + 'static,
+        value: V,
+        screen: impl Fn(&Door, V) -> Crossing<T> + Send + 'static,
     ) -> Result<T, Fault> {
+        let size = value.size();
         let own = door.clone();
-        let crossing = self.compute(door.case().principal(), 0, move || screen(&own)).await?;
+        let screen = move || screen(&own, value.clone());
+        let crossing = self.compute(door.case().principal(), size, screen).await?;
         match crossing.at_once(&self.store().known_stops()) {
             Ok(passed) => Ok(passed?),
             Err(crossing) => Ok(Box::pin(self.store().run(*crossing)).await??),

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use lockgate_core::command::{End, FollowTask};
-use lockgate_core::{Call, CallState, Case, Conclusion, Door, FromServer, Permit, Screened};
+use lockgate_core::{
+    Call, CallState, Case, Conclusion, Door, FromServer, Measured, Permit, Screened,
+};
 use lockgate_store::{Story, Urgency};
 use lockgate_upstream::{Context, Error, Event, Exchange, ServerTask};
 use lockgate_wire::{Client, InputRequest, InputResponse, Json, Object};
@@ -88,7 +90,7 @@ impl Engine {
             let Some(end) = end else { return };
             if let Some(sending) = sending {
                 let outline = end.conclusion.outline();
-                engine.telemetry().sent(sending, outline.as_ref().ok_or(end.state.as_str()));
+                engine.telemetry().sent(sending, outline.as_ref().ok_or(end.state.into()));
             }
             engine.finish(&running, end).await;
         };
@@ -111,6 +113,7 @@ impl Engine {
             || is_long
             || end.actor.is_some()
             || end.has_finds()
+            || !running.story.call.principal_labels.is_empty()
             || end.conclusion.size() > LARGE
             || self.policy().reads_history();
         let urgency = if is_depended_on { Urgency::Now } else { Urgency::Soon };
@@ -148,12 +151,11 @@ impl Driver {
             Box::new(self.end(CallState::Failed, Some(note)).unsent())
         };
         let session = target.session().map_err(refused)?;
+        let gateway = engine.clone();
         let context = Context {
-            meta: engine.pass(door, move |it| it.meta(meta.clone())).await.map_err(refused)?,
-            responses: engine
-                .pass(door, move |it| it.answers(responses.clone()))
-                .await
-                .map_err(refused)?,
+            stops: Arc::new(move || gateway.store().known_stops()),
+            meta: engine.pass(door, meta, Door::meta).await.map_err(refused)?,
+            responses: engine.pass(door, responses, Door::answers).await.map_err(refused)?,
             tasks: target.may_become_task(&client),
             needs_task: target.needs_task(wants_task),
             mirrored: target.tool.as_ref().map(|tool| tool.mirrored.clone()).unwrap_or_default(),
@@ -184,7 +186,8 @@ impl Driver {
                 order = running.next_order() => match order {
                     Order::Answer(responses) => {
                         answer_by = None;
-                        Box::pin(self.answer(&mut exchange, responses)).await
+                        let passed = Box::pin(engine.pass(&self.door, responses, Door::answers));
+                        passed.await.map(|responses| exchange.answer(responses))
                     }
                     Order::Cancel { by } => break (Some(by), None),
                 },
@@ -193,7 +196,7 @@ impl Driver {
                 () = engine.0.closing.cancelled(), if answer_by.is_some() => break (None, Some(STOPPED.into())),
                 event = exchange.next() => match event {
                     Event::Notification(notification) => {
-                        let passed = engine.pass(&self.door, move |it| it.notice(notification.clone()));
+                        let passed = engine.pass(&self.door, notification, Door::notice);
                         Box::pin(passed).await.inspect(|it| running.notify(it)).ok();
                         continue;
                     }
@@ -224,26 +227,16 @@ impl Driver {
 
     async fn screen_reply(&self, reply: FromServer<lockgate_wire::Reply>) -> End {
         let (door, running) = (self.door.clone(), self.running.clone());
+        let size = reply.size();
         let screen = move || door.reply(&running.story.call, reply.clone());
-        let screened = self.engine.compute(&self.call().principal, 0, screen).await;
+        let screened = self.engine.compute(&self.call().principal, size, screen).await;
         screened.unwrap_or_else(|error| self.end(CallState::Unknown, Some(error.to_string())))
     }
 
     async fn ask(&self, requests: FromServer<Vec<InputRequest>>) -> Result<(), Fault> {
-        let requests =
-            self.engine.pass(&self.door, move |it| it.questions(requests.clone())).await?;
+        let requests = self.engine.pass(&self.door, requests, Door::questions).await?;
         self.running.ask(requests);
         self.wake_replicas().await;
-        Ok(())
-    }
-
-    async fn answer(
-        &self,
-        exchange: &mut Exchange,
-        responses: Vec<InputResponse>,
-    ) -> Result<(), Fault> {
-        exchange
-            .answer(self.engine.pass(&self.door, move |it| it.answers(responses.clone())).await?);
         Ok(())
     }
 
@@ -252,7 +245,7 @@ impl Driver {
         let Self { engine, running, door, client, .. } = self;
         let mut progress = TaskProgress { message: None, poll_interval: task.poll_interval };
         if let Some(message) = task.message() {
-            progress.message = engine.pass(door, move |it| it.notice(message.clone())).await.ok();
+            progress.message = engine.pass(door, message, Door::notice).await.ok();
         }
         // A client that takes tasks is handed the id at once; any other can only call again.
         let opens = !is_known && !client.accepts_tasks() && !running.progress.lock().polled;

@@ -7,11 +7,10 @@ use lockgate_policy::Kind;
 use lockgate_wire::{Client, InputResponse, Json, Object, Params, RpcError, meta, method};
 
 use super::driver::Extras;
-use crate::caller::check_name;
+use crate::caller::{check_name, check_uri};
 use crate::own_tools;
 
 const IDEMPOTENCY_KEY: &str = "lockgate/idempotencyKey";
-const MAX_URI: usize = 8192;
 
 /// `tools/call`, `prompts/get` or `resources/read`.
 #[derive(Debug, Clone)]
@@ -49,10 +48,10 @@ impl CallRequest {
             other => return Err(RpcError::method_not_found(other)),
         };
         let name = params.required(named_by)?;
-        if kind != Kind::Resource {
-            check_name("`name`", &name)?;
-        } else if name.len() > MAX_URI {
-            return Err(RpcError::invalid_params(format!("`uri` must be at most {MAX_URI} bytes")));
+        if kind == Kind::Resource {
+            check_uri(&name)?
+        } else {
+            check_name("`name`", &name)?
         }
         let arguments = match params.members.get("arguments") {
             Some(arguments) if arguments.is_object() => arguments.clone(),
@@ -80,19 +79,9 @@ impl CallRequest {
     }
 
     /// A harness's use of one of its own tools.
-    pub(crate) fn builtin(tool: &str, input: Json) -> Self {
-        Self {
-            kind: Kind::Tool,
-            name: tool.into(),
-            arguments: input,
-            meta: Object::new(),
-            idempotency_key: None,
-            is_builtin: true,
-            state: None,
-            responses: Vec::new(),
-            as_task: false,
-            mirrored: None,
-        }
+    pub(crate) fn builtin(tool: &str, input: Json) -> Result<Self, RpcError> {
+        let params = Object::new().with("name", tool).with("arguments", input);
+        Ok(Self { is_builtin: true, ..Self::parse(method::CALL_TOOL, params.into(), None)? })
     }
 
     pub(super) fn size(&self) -> usize {

@@ -88,8 +88,10 @@ impl Engine {
         {
             server.meet(&principal);
         }
-        let session =
-            Some(Session { asker: server.asker(&call.principal, &call.run.name), server });
+        let session = Some(Session {
+            asker: server.upstream.tenant(&call.principal, &call.run.name),
+            server,
+        });
         Ok(name.map(|name| Target { kind: call.kind, name, tool, session }))
     }
 
@@ -103,15 +105,10 @@ impl Engine {
         arguments: &Json,
     ) -> Result<Evaluated, Fault> {
         let size = arguments.text().len();
-        let inputs = (
-            rules.clone(),
-            target.clone(),
-            subject.clone(),
-            call.run.name.clone(),
-            arguments.clone(),
-        );
+        let inputs = (rules.clone(), target.clone(), subject.clone(), arguments.clone());
+        let run = call.run.name.clone();
         let evaluate = move || {
-            let (rules, target, subject, run, arguments) = &inputs;
+            let (rules, target, subject, arguments) = &inputs;
             target.case(rules, subject, run.clone(), arguments).map(Evaluated::new)
         };
         Ok(self.compute(&call.principal, size, evaluate).await??)
@@ -156,15 +153,8 @@ impl Target {
         let target =
             policy::Target { kind: self.kind, server: self.server_name(), name: &self.name };
         let tool = self.tool.as_ref().map(|tool| (tool.digest, tool.facts));
-        let case = Case::new(
-            rules.clone(),
-            subject.clone(),
-            run,
-            target,
-            tool,
-            arguments,
-            Timestamp::now(),
-        );
+        let now = Timestamp::now();
+        let case = Case::new(rules.clone(), subject.clone(), run, target, tool, arguments, now);
         case.map(Arc::new).map_err(RpcError::invalid_params)
     }
 
@@ -232,7 +222,7 @@ impl fmt::Display for Target {
 
 impl Session {
     pub(super) async fn link(&self) -> Result<Link, lockgate_upstream::Error> {
-        self.server.link(&self.asker).await
+        self.server.upstream.connect(&self.asker).await
     }
 }
 

@@ -54,11 +54,7 @@ impl Engine {
         let give_up =
             Instant::now() + task.ttl.unwrap_or(Duration::MAX).min(server.config.call_timeout);
         loop {
-            match server
-                .upstream
-                .follow(&server.tenant(&session.asker), &task, &driver.client)
-                .await
-            {
+            match server.upstream.follow(&session.asker, &task, &driver.client).await {
                 Ok(exchange) => return Ok(driver.follow(exchange).await),
                 Err(cause) if Instant::now() >= give_up || !server.upstream.is_down() => {
                     return Err(Fault::Refused(cause.to_string()));

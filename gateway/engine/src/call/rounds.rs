@@ -4,12 +4,12 @@ use jiff::Timestamp;
 use lockgate_audit::Digest;
 use lockgate_core::{CallId, CallState, Voter};
 use lockgate_store::Story;
-use lockgate_wire::{InputRequest, Object, RpcError, method};
+use lockgate_wire::{InputRequest, Json, Object, RpcError, method};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::running::Round;
-use super::{Answer, Attempt, DriverRequest, Fault, messages};
+use super::{Answer, Attempt, CallRequest, DriverRequest, Fault, messages};
 use crate::{Choice, Presence, VoteError};
 
 const APPROVAL_KEY: &str = "lockgate_approval";
@@ -99,7 +99,7 @@ impl Attempt<'_> {
                 if let Some(approve) = self.verdict().filter(|_| is_in_time) {
                     let choice = Choice { approve, version: Some(version), ..Choice::default() };
                     // A refusal means that the call has moved on, which attending it will show.
-                    let voted = self.engine.cast(call.clone(), Voter::Client, choice).await;
+                    let voted = self.engine.vote(call.clone(), Voter::Client, choice).await;
                     if let Err(VoteError::Store(error)) = voted {
                         return Err(error.into());
                     }
@@ -124,14 +124,10 @@ impl Attempt<'_> {
     }
 
     fn seal(&self, call: &CallId, question: Question) -> String {
-        let expires = Timestamp::now()
-            .checked_add(self.engine.config().waiting.input)
-            .unwrap_or(Timestamp::MAX);
+        let life = self.engine.config().waiting.input;
+        let expires = Timestamp::now().checked_add(life).unwrap_or(Timestamp::MAX);
         let state = State { call: call.clone(), question, request: self.request_digest(), expires };
-        self.engine
-            .store()
-            .vault()
-            .seal_token(&self.purpose(), lockgate_wire::Json::of(&state).text().as_bytes())
+        self.engine.store().vault().seal_token(&self.purpose(), Json::of(&state).text().as_bytes())
     }
 
     fn open(&self, token: &str) -> Result<State, RpcError> {
@@ -154,11 +150,8 @@ impl Attempt<'_> {
     }
 
     fn request_digest(&self) -> Digest {
-        let request = self.request;
-        Digest::of(
-            format!("{} {:?} {}", request.kind, request.name, request.arguments.canonical())
-                .as_bytes(),
-        )
+        let CallRequest { kind, name, arguments, .. } = self.request;
+        Digest::of(format!("{kind} {name:?} {}", arguments.canonical()).as_bytes())
     }
 }
 

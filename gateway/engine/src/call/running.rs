@@ -9,16 +9,12 @@ use lockgate_store::Story;
 use lockgate_wire::{InputRequest, InputResponse, Notification};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use tokio::sync::Notify;
 
 use crate::{Outlet, Watched};
 
 /// The calls that this process is driving.
 #[derive(Debug, Default)]
-pub(crate) struct RunningCalls {
-    calls: Mutex<HashMap<CallId, Arc<RunningCall>>>,
-    arrivals: Notify,
-}
+pub(crate) struct RunningCalls(Watched<HashMap<CallId, Arc<RunningCall>>>);
 
 #[derive(Debug)]
 pub(crate) struct RunningCall {
@@ -70,19 +66,13 @@ pub(super) enum Order {
 
 impl RunningCalls {
     pub(crate) fn get(&self, id: &CallId) -> Option<Arc<RunningCall>> {
-        self.calls.lock().get(id).cloned()
+        self.0.lock().get(id).cloned()
     }
 
     /// Waits for a call to be here, which is a moment after the store shows it as started. It may
     /// also have come and gone, so the store must be watched meanwhile.
     pub(super) async fn arrival(&self, id: &CallId) {
-        loop {
-            let arrived = self.arrivals.notified();
-            if self.get(id).is_some() {
-                return;
-            }
-            arrived.await;
-        }
+        self.0.until(|calls| calls.contains_key(id).then_some(())).await;
     }
 
     pub(super) fn insert(&self, story: Story, answers_repeats: bool) -> Arc<RunningCall> {
@@ -95,13 +85,12 @@ impl RunningCalls {
         let id = story.call.id.clone();
         let call =
             Arc::new(RunningCall { story, answers_repeats, progress, listeners: Mutex::default() });
-        self.calls.lock().insert(id, call.clone());
-        self.arrivals.notify_waiters();
+        self.0.change(|calls| calls.insert(id, call.clone()));
         call
     }
 
     pub(super) fn remove(&self, id: &CallId) {
-        self.calls.lock().remove(id);
+        self.0.lock().remove(id);
     }
 }
 

@@ -13,7 +13,6 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::running::{Round, RunningCall, TaskProgress};
 use super::{Answer, Attempt, DriverRequest, Fault, messages};
-use crate::watched::Version;
 use crate::{Caller, Engine, Outlet, Presence};
 
 /// How often a waiting caller is told that it has not been forgotten.
@@ -71,8 +70,8 @@ struct Sight {
     story: Story,
     round: Option<Round>,
     task: Option<TaskProgress>,
-    /// If its driver is here.
-    running: Option<(Arc<RunningCall>, Version)>,
+    /// If its driver is here, with the version of its progress.
+    running: Option<(Arc<RunningCall>, u64)>,
     conclusion: Option<Screened<Conclusion>>,
     /// Its server is known to make no tasks.
     is_plain: bool,
@@ -91,9 +90,12 @@ impl<'a> Waiter<'a> {
 
     /// Returns the call as it was last seen. Another principal's is like one that does not exist.
     pub(crate) async fn wait(mut self, id: &CallId) -> Result<(Story, Waited), Fault> {
+        // A driver that has just ended is no longer listed, and still has its conclusion at hand.
+        let mut driver = None;
         loop {
+            driver = driver.or_else(|| self.engine.0.running.get(id));
             // Boxed, since thousands may wait here, and waiting takes far less room than looking.
-            let mut sight = match self.engine.0.running.get(id) {
+            let mut sight = match driver.clone() {
                 Some(running) => Sight::of(running),
                 None => Box::pin(self.look_in_store(id)).await?,
             };

@@ -8,7 +8,7 @@ use std::time::Duration;
 use lockgate_config::Share;
 use lockgate_core::FromServer;
 use lockgate_store::{PinState, Sighting};
-use lockgate_upstream::Tenant;
+use lockgate_upstream::{Error, Tenant};
 use lockgate_wire::{Json, ListKind, Object};
 use tokio::time::Instant;
 use tracing::{debug, warn};
@@ -24,7 +24,7 @@ static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 pub(super) type Cache = moka::future::Cache<Key, Entry>;
 
 /// A server's list. The listing of no kind has only its capabilities and instructions.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Listing {
     pub(super) id: u64,
     pub(super) info: Option<Json>,
@@ -40,15 +40,6 @@ pub(super) struct Listing {
     bytes: usize,
 }
 
-/// Why a server's list is not to be had.
-#[derive(Debug, Clone, thiserror::Error)]
-pub(crate) enum Unavailable {
-    #[error(transparent)]
-    Server(#[from] lockgate_upstream::Error),
-    #[error(transparent)]
-    Store(#[from] lockgate_store::Error),
-}
-
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) struct Key {
     /// Stands for one server from one change to the next, so that nobody joins a fetch that began
@@ -62,7 +53,7 @@ pub(super) struct Key {
 /// The outcome of one fetch.
 #[derive(Debug, Clone)]
 pub(super) struct Entry {
-    pub(super) listing: Result<Arc<Listing>, Unavailable>,
+    pub(super) listing: Result<Arc<Listing>, Error>,
     asker: Tenant,
     fetched_at: Instant,
 }
@@ -94,20 +85,6 @@ impl Listing {
             self.by_merged_name.insert(item.merged_name.clone(), self.items.len());
             self.items.push(item);
         }
-    }
-}
-
-impl Unavailable {
-    /// The whole text, for an operator.
-    pub(super) fn details(&self) -> String {
-        match self {
-            Self::Server(error) => error.details(),
-            Self::Store(error) => error.to_string(),
-        }
-    }
-
-    pub(super) fn wants_account(&self) -> bool {
-        matches!(self, Self::Server(cause) if cause.wants_account())
     }
 }
 
@@ -144,24 +121,17 @@ impl Server {
         slot.or_insert_with_if(fetch, |old| !old.is_fresh(asked, grace)).await.into_value()
     }
 
-    async fn fetch(&self, kind: Option<ListKind>, asker: &Tenant) -> Result<Listing, Unavailable> {
-        let link = self.link(asker).await?;
+    async fn fetch(&self, kind: Option<ListKind>, asker: &Tenant) -> Result<Listing, Error> {
+        let link = self.upstream.connect(asker).await?;
         let config = &self.config;
         let description = link.description();
         let mut listing = Listing {
             id: next_id(),
             info: description.info(),
-            capabilities: description
-                .capabilities()
-                .and_then(|it| it.as_object())
-                .unwrap_or_default(),
-            instructions: None,
-            items: Vec::new(),
-            by_name: HashMap::new(),
-            by_merged_name: HashMap::new(),
+            capabilities: description.capabilities().unwrap_or_default(),
             ttl: config.list_ttl,
             public: config.share == Share::All,
-            bytes: 0,
+            ..Listing::default()
         };
         let Some(kind) = kind else {
             listing.instructions = self.pinned_instructions(description.instructions()).await?;

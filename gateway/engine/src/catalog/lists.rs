@@ -7,11 +7,11 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use lockgate_policy::{Kind, Policy, Target, ToolFacts};
 use lockgate_store::PinState;
-use lockgate_upstream::Tenant;
+use lockgate_upstream::{Error, Tenant};
 use lockgate_wire::{Json, ListKind, Object, Reply, RpcError, toward_client};
 
 use super::item::Item;
-use super::listing::{Listing, Unavailable};
+use super::listing::Listing;
 use super::{Server, Tool, names, pages, resources};
 use crate::{Caller, Engine, Route, accounts, own_tools};
 
@@ -122,7 +122,7 @@ impl Server {
         asker: &Tenant,
         own: &str,
         merged: Option<&str>,
-    ) -> Result<Option<(Arc<str>, Arc<Tool>)>, Unavailable> {
+    ) -> Result<Option<(Arc<str>, Arc<Tool>)>, Error> {
         let listing = self.listing(Some(ListKind::Tools), asker, CALL_GRACE).await?;
         Ok(listing.find(own, merged).and_then(|item| Some((item.name.clone(), item.tool.clone()?))))
     }

@@ -9,15 +9,15 @@ use std::time::Duration;
 use lockgate_config::{Config, ServerConfig, ServerName};
 use lockgate_core::DEFAULT_RUN;
 use lockgate_identity::Principal;
-use lockgate_upstream::{EndUser, Error, Link, Notice, Tenant, Upstream};
+use lockgate_upstream::{EndUser, Error, Notice, Options, Tenant, Upstream};
 use lockgate_wire::ListKind;
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 use tokio::time::Instant;
 use tracing::{debug, warn};
 
-use super::listing::{Entry, Key, Listing, Unavailable, next_id};
-use super::{News, Shared, resources, upstream_options};
+use super::listing::{Entry, Key, Listing, next_id};
+use super::{News, Shared, resources};
 use crate::Caller;
 
 #[derive(Debug)]
@@ -49,7 +49,7 @@ impl Server {
         config: &Arc<ServerConfig>,
         shared: &Arc<Shared>,
     ) -> Result<Arc<Self>, Error> {
-        let mut options = upstream_options(gateway, config, shared.supervisor.clone());
+        let mut options = Options::new(gateway, shared.supervisor.clone());
         options.accounts = Some(shared.accounts.clone());
         let notifier = Arc::new(Notifier {
             server: config.name.clone(),
@@ -76,14 +76,9 @@ impl Server {
         &self.config.name
     }
 
-    /// Whose cached lists the caller may see. It names the principal even where a session is shared.
-    pub(crate) fn asker(&self, principal: &Arc<str>, run: &Arc<str>) -> Tenant {
-        Tenant { principal: Some(principal.clone()), ..self.upstream.tenant(principal, Some(run)) }
-    }
-
     pub(crate) fn asker_of(&self, caller: &Caller) -> Tenant {
         self.meet(&caller.principal);
-        self.asker(caller.principal.id(), &caller.run_name())
+        self.upstream.tenant(caller.principal.id(), &caller.run_name())
     }
 
     /// Lets the sessions of `principal` find their own token.
@@ -95,20 +90,8 @@ impl Server {
         }
     }
 
-    /// The session or process that serves `asker`.
-    pub(crate) fn tenant(&self, asker: &Tenant) -> Tenant {
-        match &asker.principal {
-            Some(principal) => self.upstream.tenant(principal, asker.run.as_ref()),
-            None => asker.clone(),
-        }
-    }
-
-    pub(crate) async fn link(&self, asker: &Tenant) -> Result<Link, Error> {
-        self.upstream.connect(&self.tenant(asker)).await
-    }
-
     /// Says why this server could not be asked.
-    pub(crate) fn unavailable(&self, cause: &dyn std::error::Error) -> String {
+    pub(crate) fn unavailable(&self, cause: &Error) -> String {
         format!("The server `{}` is not available: {cause}", self.name())
     }
 
@@ -129,7 +112,7 @@ impl Server {
         kind: Option<ListKind>,
         asker: &Tenant,
         grace: Duration,
-    ) -> Result<Arc<Listing>, Unavailable> {
+    ) -> Result<Arc<Listing>, Error> {
         let asked = Instant::now();
         if let Some(entry) = self.cached(kind, asker, grace).await {
             return entry.listing;
@@ -192,7 +175,7 @@ impl Server {
     /// Reads tools and instructions anew, as the agent that last did, so as to start no process.
     pub(super) async fn refresh(self: &Arc<Self>, principal: &Arc<str>) {
         let asker = self.last_asker.lock().clone();
-        let asker = asker.unwrap_or_else(|| self.asker(principal, &DEFAULT_RUN.into()));
+        let asker = asker.unwrap_or_else(|| self.upstream.tenant(principal, &DEFAULT_RUN.into()));
         self.notifier.version.store(next_id(), SeqCst);
         self.listing_soon(None, asker.clone()).await;
         self.listing_soon(Some(ListKind::Tools), asker).await;

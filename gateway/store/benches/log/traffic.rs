@@ -81,10 +81,7 @@ impl Log {
             }
         }
         if log.size().await? < size {
-            log.store
-                .recorder
-                .log(Record::new(Timestamp::now(), Event::GatewayStopped), &[])
-                .await?;
+            log.store.recorder.log(Record::of(Event::GatewayStopped), None).await?;
         }
         let cpu = (cpu_time()? - before).as_secs_f64() * 1e6 / calls as f64;
         let megabytes = log.folder.path().join("data/lockgate.db").metadata()?.len() / 1_000_000;

@@ -22,7 +22,7 @@ impl ConnectedAccounts {
         life: Duration,
     ) -> Result<()> {
         let state = self.fingerprint(FLOW, &[person, state]);
-        let sealed = self.seal(WHAT, FLOW, flow)?;
+        let sealed = self.seal(FLOW, flow);
         self.write(move |tx| {
             let expires = tx.after(life);
             let sql = "DELETE FROM account_flows WHERE account = ?1 OR expires <= ?2";
@@ -40,11 +40,8 @@ impl ConnectedAccounts {
         state: &str,
     ) -> Result<Option<T>> {
         let state = self.fingerprint(FLOW, &[person, state]);
-        let spent = self.write(move |tx| {
-            let sql = "SELECT sealed FROM account_flows WHERE state = ?1 AND expires > ?2";
-            let sealed = tx.db.one(sql, &[&state, &tx.now])?;
-            tx.execute("DELETE FROM account_flows WHERE state = ?1", &[&state]).map(|_| sealed)
-        });
+        let sql = "DELETE FROM account_flows WHERE state = ?1 AND expires > ?2 RETURNING sealed";
+        let spent = self.write(move |tx| tx.db.one(sql, &[&state, &tx.now]));
         spent.await?.map(|sealed| self.unseal(WHAT, FLOW, sealed)).transpose()
     }
 
@@ -64,16 +61,7 @@ impl ConnectedAccounts {
         life: Duration,
     ) -> Result<()> {
         let id = self.fingerprint(CLIENT, name);
-        let sealed = self.seal(WHAT, CLIENT, client)?;
-        self.write(move |tx| {
-            let expires = tx.after(life);
-            tx.execute(
-                "DELETE FROM oauth_clients WHERE id = ?1 OR expires <= ?2",
-                &[&id, &tx.now],
-            )?;
-            let sql = "INSERT INTO oauth_clients VALUES (?1, ?2, ?3)";
-            tx.execute(sql, &[&id, &sealed, &expires]).map(drop)
-        })
-        .await
+        let sealed = self.seal(CLIENT, client);
+        self.write(move |tx| tx.keep("oauth_clients", id, sealed, life)).await
     }
 }

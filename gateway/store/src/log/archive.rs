@@ -4,14 +4,13 @@
 use std::ops::Range;
 
 use jiff::Timestamp;
-use lockgate_audit::{Checkpoint, Event, Tree};
-use lockgate_wire::Json;
+use lockgate_audit::{Checkpoint, Event, Record, Tree};
 use serde::{Deserialize, Serialize};
 
 use super::index::{self, BLOCK};
 use super::payload::SLOTS;
 use super::signing::Signers;
-use super::{Period, Sealed, period, search, stored};
+use super::{Period, period, search, stored};
 use crate::forget;
 use crate::tx::{Tx, View};
 use crate::{AuditReader, Error, Result, Upkeep};
@@ -118,15 +117,11 @@ fn cut(
         return Ok(Err(ArchiveRefusal::Foreign));
     }
 
-    let mut record = tx.record_by(actor, Event::AuditArchived);
-    record.detail.insert("start".into(), start.into());
-    record.detail.insert("size".into(), size.into());
-    record.detail.insert("root".into(), checkpoint.root.to_string().into());
+    let record = Record::of(Event::AuditArchived).by(actor).with("start", start).with("size", size);
+    let record = record.with("root", checkpoint.root.to_string());
     // The records that stay may name a policy whose own record goes.
-    let (version, text) = search::policy_at(view, size - 1)?.unzip();
-    let text = text.map(|text| Sealed::new(tx.vault, "policy", &Json::from(text.as_str())));
-    record.policy = version;
-    tx.append(record, text.as_slice())?;
+    let (policy, text) = search::policy_at(view, size - 1)?.unzip();
+    tx.log(Record { policy, ..record }, text.map(|text| ("policy", text.as_str().into())))?;
     tx.execute("INSERT INTO archives VALUES (?1, 0)", &[&size]).map(|_| Ok(start..size))
 }
 

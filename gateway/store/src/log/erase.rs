@@ -15,7 +15,7 @@ use super::{LogFilter, search};
 use crate::forget;
 use crate::sql::AsJson;
 use crate::tx::{Tx, View};
-use crate::{Result, Sealed, Upkeep};
+use crate::{Result, Upkeep};
 
 /// Records whose payloads are erased in one transaction.
 const BATCH: usize = 512;
@@ -23,17 +23,8 @@ const BATCH: usize = 512;
 const PATIENCE: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_millis(100);
 /// The tables, `payloads` aside, that an erasure takes something from.
-const REWRITTEN: &[&str] = &[
-    "accounts",
-    "working_copies",
-    "repeats",
-    "idempotency",
-    "handles",
-    "votes",
-    "keys",
-    "sessions",
-    "principals",
-];
+const REWRITTEN: &str =
+    "accounts working_copies repeats idempotency handles votes keys sessions principals";
 
 /// What an erasure has done.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,7 +97,7 @@ impl Upkeep {
             count += self.shred_scope(scope, index).await?;
         }
         while self.write(|tx| tx.db.reclaim_payloads()).await? {}
-        for table in REWRITTEN {
+        for table in REWRITTEN.split(' ') {
             self.write(move |tx| tx.db.rewrite(table)).await?;
         }
         let sql = "UPDATE erasures SET scope = NULL WHERE record <= ?1";
@@ -157,10 +148,10 @@ fn begin(
 ) -> Result<Erased> {
     let (withdrawn, running) = forget::unfinished(tx, &scope, actor.as_deref())?;
     forget::traces(tx, &scope)?;
-    let (index, note) = (tx.next_index(), reason.map(|it| Sealed::note(tx.vault, &it)));
+    let index = tx.next_index();
     tx.execute("INSERT INTO erasures VALUES (?1, ?2)", &[&index, &AsJson(&scope)])?;
-    let record = Record { actor, erasure: Some(scope), ..tx.record(Event::AuditErased) };
-    tx.append(record, note.as_slice())?;
+    let record = Record { actor, erasure: Some(scope), ..Record::of(Event::AuditErased) };
+    tx.log(record, reason.map(|it| ("note", it.as_str().into())))?;
     Ok(Erased { index, withdrawn, running, ..Erased::default() })
 }
 

@@ -52,12 +52,12 @@ impl AuditReader {
         out: W,
     ) -> Result<()> {
         self.read_long(move |view| {
-            let (Range { start, end }, (from, to)) = (period::span(view, period)?, period.bounds());
+            let span = period::span(view, period)?;
             let mut exporter = Exporter::new(format, out).map_err(Error::export)?;
             let sql = "SELECT seq, line FROM records
                        WHERE seq >= ?1 AND seq < ?2 AND time >= ?3 AND time < ?4 ORDER BY seq";
-            view.db.scan(sql, &[&start, &end, &from, &to], &mut |mut row| {
-                exporter.append(row.take()?, &row.take::<String>()?).map_err(Error::export)
+            view.db.scan(sql, &[&span, &period.bounds()], |(index, line): (u64, String)| {
+                exporter.append(index, &line).map_err(Error::export)
             })?;
             exporter.finish().map(drop).map_err(Error::export)
         })

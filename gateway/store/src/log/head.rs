@@ -56,13 +56,13 @@ impl Head {
         &self.frontier
     }
 
-    /// Appends a record, and returns its index. No query finds it before [`Self::write_rows`].
+    /// Appends a record. No query finds it before [`Self::write_rows`].
     pub(crate) fn append(
         &mut self,
         db: &dyn Connection,
         mut record: Record,
         payloads: &[Sealed],
-    ) -> Result<u64> {
+    ) -> Result<()> {
         let index = self.frontier.size();
         for payload in payloads {
             self.payloads.attach(db, index, &mut record, payload)?;
@@ -76,8 +76,8 @@ impl Head {
             let sql = "INSERT INTO tree_nodes VALUES (?1, ?2, ?3)";
             db.execute(sql, &[&i64::from(node.level), &node.index, &node.hash])?;
         }
-        self.records.push(&[&index, &record.time, &line]);
-        self.index(db, index, &record).map(|()| index)
+        self.records.push((index, record.time, line));
+        self.index(db, index, &record)
     }
 
     /// Writes what has been appended, many rows a statement.

@@ -171,6 +171,6 @@ impl<'a> Candidates<'a> {
     fn next_in_period(&self) -> Result<Option<u64>> {
         let sql = "SELECT block FROM blocks WHERE block >= ?1 AND block < ?2
                    AND latest >= ?3 AND earliest < ?4 ORDER BY block DESC LIMIT 1";
-        self.db.one(sql, &[&self.blocks.start, &self.blocks.end, &self.times.0, &self.times.1])
+        self.db.one(sql, &[&self.blocks, &self.times])
     }
 }

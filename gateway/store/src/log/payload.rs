@@ -33,7 +33,7 @@ impl Unwritten {
     ) -> Result<()> {
         let Sealed { name, digest, logged, working_copy } = payload;
         if let (Some(copy), Some(call)) = (working_copy, &record.call) {
-            self.working_copies.push(&[&index, name, call, copy]);
+            self.working_copies.push((index, name, (call, copy)));
         }
         let id = index * SLOTS + record.payloads.len() as u64;
         match logged {
@@ -44,7 +44,7 @@ impl Unwritten {
                 db.insert_large_payload(id, name, sealed)?;
             }
             Logged::Whole(sealed) | Logged::Masked(sealed) => {
-                self.payloads.push(&[&id, name, &true, sealed]);
+                self.payloads.push((id, name, (true, sealed)));
             }
         }
         record.payloads.insert((*name).to_owned(), *digest);

@@ -50,7 +50,7 @@ pub(super) fn span(view: View<'_>, period: Period) -> Result<Range<u64>> {
             "SELECT seq FROM records WHERE seq >= ?1 AND seq < ?2 AND time >= ?3 AND time < ?4
              ORDER BY seq {order} LIMIT 1"
         );
-        let look = |it: &Range<u64>| view.db.one::<u64>(&sql, &[&it.start, &it.end, &from, &to]);
+        let look = |it: &Range<u64>| view.db.one::<u64>(&sql, &[it, &from, &to]);
         among.into_iter().find_map(|range| look(range).transpose()).transpose()
     };
     let (first, last) = (edge("ASC", [&indexed, &recent])?, edge("DESC", [&recent, &indexed])?);

@@ -37,28 +37,22 @@ impl Postings {
     pub(super) fn of_blocks(db: &dyn Connection, blocks: Range<u64>) -> Result<Self> {
         let mut segment = Self::default();
         let sql = "SELECT unit, packed FROM postings WHERE level = 0 AND unit >= ?1 AND unit < ?2";
-        db.each(sql, &[&blocks.start, &blocks.end], &mut |mut row| {
-            let place = (row.take::<u64>()? - blocks.start) as u8;
-            unpack(&row.take::<Vec<u8>>()?).for_each(|(term, _)| segment.add(term, place));
+        db.scan(sql, &[&blocks], |(block, packed): (u64, Vec<u8>)| {
+            unpack(&packed).for_each(|(term, _)| segment.add(term, (block - blocks.start) as u8));
             Ok(())
         })?;
         Ok(segment)
     }
 
     pub(super) fn store(self, db: &dyn Connection, unit: Unit) -> Result<()> {
-        let (level, unit) = unit.key();
-        let mut rows = Rows::default();
-        for (first_term, packed) in self.pack() {
-            rows.push(&[&level, &unit, &first_term, &packed]);
-        }
+        let mut rows = Rows::of(self.pack().into_iter().map(|row| (unit.key(), row)));
         rows.execute(db, "INSERT INTO postings (level, unit, first_term, packed) ?ROWS")
     }
 
     pub(super) fn are_stored(self, db: &dyn Connection, unit: Unit) -> Result<bool> {
-        let (level, unit) = unit.key();
         let sql = "SELECT first_term, packed FROM postings WHERE level = ?1 AND unit = ?2
                    ORDER BY first_term";
-        Ok(db.all::<(Term, Vec<u8>)>(sql, &[&level, &unit])? == self.pack())
+        Ok(db.all::<(Term, Vec<u8>)>(sql, &[&unit.key()])? == self.pack())
     }
 
     /// Each row with its first term. A posting is its term in eight big-endian bytes, the number of
@@ -82,10 +76,9 @@ impl Postings {
 impl Unit {
     /// The places that have `term`.
     pub(super) fn having(self, db: &dyn Connection, term: Term) -> Result<Places> {
-        let (level, unit) = self.key();
         let sql = "SELECT packed FROM postings WHERE level = ?1 AND unit = ?2 AND first_term <= ?3
                    ORDER BY first_term DESC LIMIT 1";
-        let row: Vec<u8> = db.one(sql, &[&level, &unit, &term])?.unwrap_or_default();
+        let row: Vec<u8> = db.one(sql, &[&self.key(), &term])?.unwrap_or_default();
         let mut places = [false; _];
         find(&row, term).iter().for_each(|place| places[usize::from(*place)] = true);
         Ok(places)

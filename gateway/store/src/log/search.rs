@@ -162,9 +162,7 @@ impl View<'_> {
         mut visit: impl FnMut(u64, &str) -> Result<()>,
     ) -> Result<()> {
         let sql = "SELECT seq, line FROM records WHERE seq >= ?1 AND seq < ?2 ORDER BY seq";
-        self.db.scan(sql, &[&span.start, &span.end], &mut |mut row| {
-            visit(row.take()?, &row.take::<String>()?)
-        })
+        self.db.scan(sql, &[&span], |(index, line): (u64, String)| visit(index, &line))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The log's keys, and the checkpoints that they sign.
 
-use lockgate_audit::{Event, Keyring, Signer, VerifierKey};
+use lockgate_audit::{Event, Keyring, Record, Signer, VerifierKey};
 
 use crate::sql::Connection;
 use crate::tx::{Tx, View};
@@ -39,11 +39,10 @@ impl Upkeep {
     pub async fn rotate_signing_key(&self, actor: String) -> Result<(Keyring, String)> {
         self.write(move |tx| {
             let old = Signers::load(**tx)?.current;
-            let mut record = tx.record_by(&actor, Event::AuditKeyRotated);
             add_key(tx.db, tx.vault, old.verifier_key().origin())?;
             let new = Signers::load(**tx)?;
-            record.detail.insert("key".into(), new.current.verifier_key().to_string().into());
-            tx.append(record, &[])?;
+            let key = new.current.verifier_key().to_string();
+            tx.log(Record::of(Event::AuditKeyRotated).by(actor).with("key", key), None)?;
             Ok((new.keyring(), keep_checkpoint(tx, &old)?.1))
         })
         .await

@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use super::index::{BLOCK, Block};
 use super::signing::Signers;
-use super::{LogFilter, search};
 use crate::Error::Altered;
 use crate::sql::AsJson;
 use crate::tx::View;
@@ -63,12 +62,10 @@ impl Upkeep {
         let found = checking.await?;
         let latest = found.clone();
         let recording = self.write(move |tx| {
-            let mut record = tx.record_by(&actor, Event::AuditVerified);
-            record.detail.insert("intact".into(), latest.fault.is_none().into());
-            record.detail.insert("size".into(), latest.size.into());
+            let record = Record::of(Event::AuditVerified).by(actor).with("size", latest.size);
+            tx.log(record.with("intact", latest.fault.is_none()), None)?;
             tx.execute("DELETE FROM latest_verification", &[])?;
-            tx.execute("INSERT INTO latest_verification VALUES (?1)", &[&AsJson(latest)])?;
-            tx.append(record, &[])
+            tx.execute("INSERT INTO latest_verification VALUES (?1)", &[&AsJson(latest)])
         });
         // The finding matters most where the store is too damaged to take it.
         recording.await.ok();
@@ -95,12 +92,11 @@ fn check(
     let signers = Signers::load(view)?;
     let mut walk = Walk::begin(view, start, signers.keyring(), found)?;
     let sql = "SELECT seq, time, line FROM records WHERE seq >= ?1 ORDER BY seq";
-    view.db.scan(sql, &[&start], &mut |mut row| {
-        let index: u64 = row.take()?;
+    view.db.scan(sql, &[&start], |(index, (time, line)): (u64, (_, String))| {
         if index.is_multiple_of(RECORDS_PER_NOTICE) {
             progress(index - start, end - start);
         }
-        walk.step(index, row.take()?, &row.take::<String>()?)
+        walk.step(index, time, &line)
     })?;
     let tree = walk.finish()?;
     Ok(signers.current.sign(&Checkpoint::from(&tree)))
@@ -124,25 +120,15 @@ impl<'a> Walk<'a> {
         let tree = Tree::new(&view, at).frontier_before(at).map_err(Error::export)?;
         // These are taken on trust for now; the walk comes to each of them, and to any damage.
         let mut erasures = Erasures::default();
-        let erased = search::find_all(view, &LogFilter::of_event(&Event::AuditErased));
-        let erased = erased.or_else(|_| Self::readable_erasures(view, at))?;
-        erased.iter().for_each(|entry| erasures.note(entry.index, &entry.record));
+        let sql = "SELECT seq, line FROM records WHERE seq >= ?1 AND line LIKE '%\"erasure\":%'";
+        for (index, line) in view.db.all::<(u64, String)>(sql, &[&at])? {
+            Record::parse(line.as_bytes()).iter().for_each(|record| erasures.note(index, record));
+        }
         let block = Block::default();
         let mut walk =
             Self { view, keys, erasures, tree, block, checkpoint: None, archived: 0, found };
         walk.checkpoint = walk.next_checkpoint(at)?;
         walk.check_checkpoint().map(|()| walk)
-    }
-
-    /// The slow way to the erasures, for when a damaged record stands in a search's way.
-    fn readable_erasures(view: View<'_>, from: u64) -> Result<Vec<search::Entry>> {
-        let mut erasures = Vec::new();
-        view.lines(from..u64::MAX, |index, line| {
-            let record = Record::parse(line.as_bytes()).ok().filter(|it| it.erasure.is_some());
-            erasures.extend(record.map(|record| search::Entry { index, record, payloads: vec![] }));
-            Ok(())
-        })?;
-        Ok(erasures)
     }
 
     fn step(&mut self, index: u64, time: Timestamp, line: &str) -> Result<()> {

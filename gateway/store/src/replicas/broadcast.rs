@@ -6,7 +6,6 @@ use std::{io, thread};
 
 use lockgate_wire::Json;
 
-use super::Signal;
 use crate::sql::Database;
 use crate::tx::View;
 use crate::watch::{Changes, Watchers};
@@ -60,7 +59,7 @@ impl Listener {
         let Some(piece) = piece else {
             self.sealed.clear();
             self.watchers.wake_all();
-            self.watchers.signals.send(Signal::Missed).ok();
+            self.watchers.signals.send(None).ok();
             return true;
         };
         let mut parts = piece.splitn(3, ' ');
@@ -77,7 +76,7 @@ impl Listener {
         {
             self.watchers.wake(&changes);
             for message in changes.signals {
-                self.watchers.signals.send(Signal::Message(message)).ok();
+                self.watchers.signals.send(Some(message)).ok();
             }
         }
         true

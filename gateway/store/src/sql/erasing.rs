@@ -28,7 +28,7 @@ impl Erasing for rusqlite::Connection {
     fn shred_payloads(&self, ids: Range<u64>) -> Result<u64> {
         let sql = "UPDATE payloads SET live = 0, sealed = zeroblob(length(sealed))
                    WHERE id >= ?1 AND id < ?2 AND live = 1";
-        Connection::execute(self, sql, &[&ids.start, &ids.end]).map(|count| count as u64)
+        Ok(<dyn Connection>::execute(self, sql, &[&ids])? as u64)
     }
 
     fn reclaim_payloads(&self) -> Result<bool> {

@@ -5,13 +5,13 @@ mod address;
 mod dialect;
 mod session;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::ops::Range;
 
 pub(crate) use address::Address;
 use session::Session;
 
-use super::{Connection, Database, Erasing, Params, Row, Visit, pending};
+use super::{Connection, Database, Erasing, Value, Visit, pending};
 use crate::{Error, Result};
 
 const CHANNEL: &str = "lockgate";
@@ -62,22 +62,20 @@ impl Link {
         Ok(())
     }
 
-    fn with<T>(&self, work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
-        work(self.session.borrow().as_ref().ok_or(Error::Closed)?)
+    fn session(&self) -> Result<Ref<'_, Session>> {
+        Ref::filter_map(self.session.borrow(), Option::as_ref).map_err(|_| Error::Closed)
     }
 }
 
 impl Connection for Link {
     fn migrate(&self) -> Result<()> {
         self.begin_write()?;
-        self.with(|session| {
-            session.run("CREATE TABLE IF NOT EXISTS formats (format BIGINT PRIMARY KEY)")
-        })?;
+        self.session()?.run("CREATE TABLE IF NOT EXISTS formats (format BIGINT PRIMARY KEY)")?;
         let db: &dyn Connection = self;
         let found = db.one("SELECT count(*) FROM formats", &[])?.unwrap_or_default();
         for (migration, format) in pending(found)? {
-            self.with(|session| session.run(&dialect::tables(migration)))?;
-            self.execute("INSERT INTO formats VALUES (?1)", &[&format])?;
+            self.session()?.run(&dialect::tables(migration))?;
+            db.execute("INSERT INTO formats VALUES (?1)", &[&format])?;
         }
         self.commit()
     }
@@ -92,7 +90,7 @@ impl Connection for Link {
 
     /// `COMMIT` alone would report success for a transaction that had failed.
     fn commit(&self) -> Result<()> {
-        self.with(|session| session.run("SELECT; COMMIT"))
+        self.session()?.run("SELECT; COMMIT")
     }
 
     fn roll_back(&self) {
@@ -100,31 +98,27 @@ impl Connection for Link {
         self.session.replace(session.filter(|session| session.run("ROLLBACK").is_ok()));
     }
 
-    fn execute(&self, sql: &str, params: Params<'_>) -> Result<usize> {
-        self.with(|session| session.execute(sql, params))
+    fn run(&self, sql: &str, values: &[Value], visit: Visit<'_>) -> Result<usize> {
+        let (rows, changed) = self.session()?.query(sql, values)?;
+        visit_all(&rows, visit).map(|()| changed)
     }
 
-    fn each(&self, sql: &str, params: Params<'_>, visit: Visit<'_>) -> Result<()> {
-        visit_all(&self.with(|session| session.query(sql, params))?, visit)
-    }
-
-    fn scan(&self, sql: &str, params: Params<'_>, visit: Visit<'_>) -> Result<()> {
+    fn stream(&self, sql: &str, values: &[Value], visit: Visit<'_>) -> Result<()> {
         // A visitor may scan too.
         let depth = self.scans.replace(self.scans.get() + 1);
-        self.execute(&format!("DECLARE scan{depth} NO SCROLL CURSOR FOR {sql}"), params)?;
-        let fetch = format!("FETCH {STRIDE} FROM scan{depth}");
+        self.run(&format!("DECLARE scan{depth} NO SCROLL CURSOR FOR {sql}"), values, visit)?;
         loop {
-            let rows = self.with(|session| session.fetch(&fetch))?;
+            let rows = self.session()?.fetch(&format!("FETCH {STRIDE} FROM scan{depth}"))?;
             visit_all(&rows, visit)?;
             if rows.len() < STRIDE {
                 self.scans.set(depth);
-                return self.with(|session| session.run(&format!("CLOSE scan{depth}")));
+                return self.session()?.run(&format!("CLOSE scan{depth}"));
             }
         }
     }
 
     fn notify(&self, message: &str) -> Result<()> {
-        self.execute("SELECT pg_notify(?1, ?2)", &[&CHANNEL, &message]).map(drop)
+        <dyn Connection>::execute(self, "SELECT pg_notify(?1, ?2)", &[&CHANNEL, &message]).map(drop)
     }
 }
 
@@ -132,7 +126,7 @@ impl Connection for Link {
 impl Erasing for Link {
     fn shred_payloads(&self, ids: Range<u64>) -> Result<u64> {
         let sql = "DELETE FROM payloads WHERE id >= ?1 AND id < ?2 AND live = 1";
-        self.execute(sql, &[&ids.start, &ids.end]).map(|count| count as u64)
+        Ok(<dyn Connection>::execute(self, sql, &[&ids])? as u64)
     }
 
     fn reclaim_payloads(&self) -> Result<bool> {
@@ -150,5 +144,9 @@ impl Erasing for Link {
 }
 
 fn visit_all(rows: &[tokio_postgres::Row], visit: Visit<'_>) -> Result<()> {
-    rows.iter().try_for_each(|columns| visit(Row { columns, read: 0 }))
+    for row in rows {
+        let columns: Result<Vec<Value>, _> = (0..row.len()).map(|it| row.try_get(it)).collect();
+        visit(&mut columns?.into_iter())?;
+    }
+    Ok(())
 }

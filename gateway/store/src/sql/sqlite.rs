@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use bytes::Bytes;
 use rusqlite::types::{Assign, ValueRef};
 
-use super::{Columns, Connection, Database, PREPARED_PARAMS, Params, Row, Value, Visit, pending};
+use super::{Connection, Database, PREPARED_PARAMS, Value, Visit, pending};
 use crate::{Error, Result};
 
 /// How long to wait for another process that is writing.
@@ -84,69 +85,58 @@ impl Connection for rusqlite::Connection {
     }
 
     fn begin_write(&self) -> Result<()> {
-        Connection::execute(self, "BEGIN IMMEDIATE", &[]).map(drop)
+        control(self, "BEGIN IMMEDIATE")
     }
 
     fn begin_read(&self) -> Result<()> {
-        Connection::execute(self, "BEGIN", &[]).map(drop)
+        control(self, "BEGIN")
     }
 
     fn commit(&self) -> Result<()> {
-        Connection::execute(self, "COMMIT", &[]).map(drop)
+        control(self, "COMMIT")
     }
 
     fn roll_back(&self) {
         // Some faults end the transaction by themselves.
         if !self.is_autocommit()
-            && let Err(error) = Connection::execute(self, "ROLLBACK", &[])
+            && let Err(error) = control(self, "ROLLBACK")
         {
             tracing::error!(%error, "cannot roll back");
         }
     }
 
-    fn execute(&self, sql: &str, params: Params<'_>) -> Result<usize> {
-        with_statement(self, sql, params, |statement| Ok(statement.execute(bind(params))?))
-    }
-
-    fn each(&self, sql: &str, params: Params<'_>, visit: Visit<'_>) -> Result<()> {
-        with_statement(self, sql, params, |statement| {
-            let mut rows = statement.query(bind(params))?;
-            while let Some(columns) = rows.next()? {
-                visit(Row { columns, read: 0 })?;
-            }
-            Ok(())
-        })
+    fn run(&self, sql: &str, values: &[Value], visit: Visit<'_>) -> Result<usize> {
+        #[cfg(test)]
+        super::STATEMENTS.set(super::STATEMENTS.get() + 1);
+        let mut statement = self.prepare_cached(sql)?;
+        let width = statement.column_count();
+        let mut rows = statement.query(rusqlite::params_from_iter(values))?;
+        while let Some(row) = rows.next()? {
+            let columns: Result<Vec<_>> = (0..width).map(|index| column(row, index)).collect();
+            visit(&mut columns?.into_iter())?;
+        }
+        drop(rows);
+        if values.len() > PREPARED_PARAMS {
+            statement.discard();
+        }
+        Ok(self.changes() as usize)
     }
 
     /// A statement would copy the value twice.
-    fn insert_large_payload(&self, id: u64, name: &str, sealed: &[u8]) -> Result<()> {
+    fn insert_large_payload(&self, id: u64, name: &str, sealed: &Bytes) -> Result<()> {
         let sql = "INSERT INTO payloads VALUES (?1, ?2, 1, zeroblob(?3))";
-        Connection::execute(self, sql, &[&id, &name, &(sealed.len() as u64)])?;
+        <dyn Connection>::execute(self, sql, &[&id, &name, &(sealed.len() as u64)])?;
         let mut blob = self.blob_open("main", "payloads", "sealed", id.cast_signed(), false)?;
         blob.write_at(sealed, 0)?;
         Ok(blob.close()?)
     }
 }
 
-fn with_statement<T>(
-    db: &rusqlite::Connection,
-    sql: &str,
-    params: Params<'_>,
-    run: impl FnOnce(&mut rusqlite::Statement<'_>) -> Result<T>,
-) -> Result<T> {
-    #[cfg(test)]
-    super::STATEMENTS.set(super::STATEMENTS.get() + 1);
-    if params.len() > PREPARED_PARAMS {
-        return run(&mut db.prepare(sql)?);
-    }
-    run(&mut *db.prepare_cached(sql)?)
+fn control(db: &dyn Connection, sql: &str) -> Result<()> {
+    db.execute(sql, &[]).map(drop)
 }
 
-fn bind(params: Params<'_>) -> impl rusqlite::Params {
-    rusqlite::params_from_iter(params.iter().map(|param| param.to_value()))
-}
-
-impl rusqlite::ToSql for Value<'_> {
+impl rusqlite::ToSql for Value {
     fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
         let value = match self {
             Self::Null => ValueRef::Null,
@@ -158,20 +148,13 @@ impl rusqlite::ToSql for Value<'_> {
     }
 }
 
-impl Columns for rusqlite::Row<'_> {
-    fn count(&self) -> usize {
-        self.as_ref().column_count()
-    }
-
-    fn column(&self, index: usize) -> Result<Value<'_>> {
-        match self.get_ref(index)? {
-            ValueRef::Null => Ok(Value::Null),
-            ValueRef::Integer(number) => Ok(Value::Integer(number)),
-            ValueRef::Blob(bytes) => Ok(Value::Blob(bytes.into())),
-            other => (other.as_str().map(|text| Value::Text(text.into())))
-                .map_err(|_| Error::Damaged("a text")),
-        }
-    }
+fn column(row: &rusqlite::Row<'_>, index: usize) -> Result<Value> {
+    Ok(match row.get_ref(index)? {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => Value::Integer(number),
+        ValueRef::Blob(bytes) => Value::Blob(bytes.to_vec().into()),
+        other => Value::Text(other.as_str().map_err(|_| Error::Damaged("a text"))?.into()),
+    })
 }
 
 impl From<rusqlite::Error> for Error {

@@ -1,6 +1,6 @@
 //! Values on their way to and from columns.
 
-use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -11,35 +11,29 @@ use lockgate_core::{Owner, StopTarget};
 use lockgate_policy::Kind;
 use lockgate_wire::Json;
 use serde::Serialize;
-use serde::de::{DeserializeOwned, IntoDeserializer};
+use serde::de::DeserializeOwned;
 
-use crate::{CallId, CallState, PinState};
+use crate::{CallId, CallState, Error, PinState, Result};
 
 #[derive(Debug, Clone)]
-pub(crate) enum Value<'a> {
+pub(crate) enum Value {
     Null,
     Integer(i64),
-    Text(Cow<'a, str>),
-    Blob(Cow<'a, [u8]>),
+    Text(String),
+    Blob(Bytes),
 }
 
-impl Value<'_> {
-    pub(super) fn into_owned(self) -> Value<'static> {
-        match self {
-            Self::Null => Value::Null,
-            Self::Integer(number) => Value::Integer(number),
-            Self::Text(text) => Value::Text(text.into_owned().into()),
-            Self::Blob(bytes) => Value::Blob(bytes.into_owned().into()),
-        }
-    }
+/// What is left of a row that is read from left to right.
+pub(crate) type Row = std::vec::IntoIter<Value>;
+
+/// What is written to one column, or to several in a row.
+pub(crate) trait ToRow: Sync {
+    fn put(&self, row: &mut Vec<Value>);
 }
 
-pub(crate) trait ToValue: Sync {
-    fn to_value(&self) -> Value<'_>;
-}
-
-pub(crate) trait FromValue: Sized {
-    fn from_value(value: Value<'_>) -> Option<Self>;
+/// What is read from one column, or from several in a row.
+pub(crate) trait FromRow: Sized {
+    fn take(row: &mut Row) -> Result<Self>;
 }
 
 /// A value that is kept as JSON text.
@@ -48,20 +42,23 @@ pub(crate) struct AsJson<T>(pub(crate) T);
 /// Words that are kept with spaces between them.
 pub(crate) struct Spaced(pub(crate) Vec<String>);
 
+/// A time in a column that cannot be null. None is kept as a number beyond all times.
+pub(crate) struct OrNever(pub(crate) Option<Timestamp>);
+
 /// For each type: the kind of column, how to write `it`, and how to read `it` back.
 macro_rules! columns {
     ($($type:ty: $kind:ident, |$out:ident| $write:expr, |$in:ident| $read:expr;)*) => {$(
-        impl ToValue for $type {
-            fn to_value(&self) -> Value<'_> {
+        impl ToRow for $type {
+            fn put(&self, row: &mut Vec<Value>) {
                 let $out = self;
-                Value::$kind($write)
+                row.push(Value::$kind($write));
             }
         }
 
-        impl FromValue for $type {
-            fn from_value(value: Value<'_>) -> Option<Self> {
-                let Value::$kind($in) = value else { return None };
-                $read
+        impl FromRow for $type {
+            fn take(row: &mut Row) -> Result<Self> {
+                let read = if let Some(Value::$kind($in)) = row.next() { $read } else { None };
+                read.ok_or(Error::Damaged(std::any::type_name::<Self>()))
             }
         }
     )*};
@@ -72,81 +69,96 @@ columns! {
     u64: Integer, |it| i64::try_from(*it).unwrap_or(i64::MAX), |it| it.try_into().ok();
     bool: Integer, |it| i64::from(*it), |it| Some(it != 0);
     Timestamp: Integer, |it| it.as_millisecond(), |it| Timestamp::from_millisecond(it).ok();
-    String: Text, |it| it.into(), |it| Some(it.into_owned());
-    Arc<str>: Text, |it| Cow::Borrowed(it), |it| Some(it.into());
-    Json: Text, |it| it.text().into(), |it| Json::parse(it.into_owned()).ok();
-    CallId: Text, |it| it.as_str().into(), |it| Some(CallId::from(&*it));
-    CallState: Text, |it| it.as_str().into(), |it| word(&it);
-    PinState: Text, |it| it.as_str().into(), |it| word(&it);
-    Kind: Text, |it| it.as_str().into(), |it| word(&it);
-    KeyKind: Text, |it| it.as_str().into(), |it| word(&it);
-    Outcome: Text, |it| it.as_str().into(), |it| Outcome::named(&it);
-    StopTarget: Text, |it| it.to_string().into(), |it| it.parse().ok();
-    Spaced: Text, |it| it.0.join(" ").into(), |it| Some(Spaced(it.split(' ').map(Into::into).collect()));
+    OrNever: Integer, |it| it.0.map_or(i64::MAX, Timestamp::as_millisecond),
+        |it| Some(Self(Timestamp::from_millisecond(it).ok()));
     PayloadMode: Integer, |it| *it as i64, |it| MODES.into_iter().find(|mode| *mode as i64 == it);
-    Vec<u8>: Blob, |it| it.into(), |it| Some(it.into_owned());
-    Bytes: Blob, |it| Cow::Borrowed(it), |it| Some(it.into_owned().into());
-    Digest: Blob, |it| Cow::Borrowed(&it.0), |it| (*it).try_into().ok().map(Digest);
+    String: Text, |it| it.clone(), |it| Some(it);
+    Arc<str>: Text, |it| it.to_string(), |it| Some(it.into());
+    Json: Text, |it| it.text().into(), |it| Json::parse(it).ok();
+    CallId: Text, |it| it.as_str().into(), |it| Some(CallId::from(&*it));
+    CallState: Text, |it| it.to_string(), |it| word(it);
+    PinState: Text, |it| it.to_string(), |it| word(it);
+    Kind: Text, |it| it.to_string(), |it| word(it);
+    KeyKind: Text, |it| it.to_string(), |it| word(it);
+    StopTarget: Text, |it| it.to_string(), |it| word(it);
+    Outcome: Text, |it| it.to_string(), |it| Outcome::named(&it);
+    Spaced: Text, |it| it.0.join(" "), |it| Some(Self(it.split(' ').map(Into::into).collect()));
+    Vec<u8>: Blob, |it| it.clone().into(), |it| Some(it.into());
+    Digest: Blob, |it| it.0.to_vec().into(), |it| (*it).try_into().ok().map(Digest);
 }
 
 const MODES: [PayloadMode; 3] = [PayloadMode::Kept, PayloadMode::Masked, PayloadMode::Digest];
 
-fn word<T: DeserializeOwned>(text: &str) -> Option<T> {
-    T::deserialize(IntoDeserializer::<serde::de::value::Error>::into_deserializer(text)).ok()
+fn word<T: DeserializeOwned>(text: String) -> Option<T> {
+    serde_json::from_value(text.into()).ok()
 }
 
-impl ToValue for Value<'_> {
-    fn to_value(&self) -> Value<'_> {
-        match self {
-            Self::Text(text) => Value::Text(Cow::Borrowed(text)),
-            Self::Blob(bytes) => Value::Blob(Cow::Borrowed(bytes)),
-            plain => plain.clone(),
+/// For each type that is only written: its generics, and how to put `it` in a `row`.
+macro_rules! written {
+    ($([$($generics:tt)*] $type:ty: |$it:pat_param, $row:ident| $put:expr;)*) => {$(
+        impl<$($generics)*> ToRow for $type {
+            fn put(&self, $row: &mut Vec<Value>) {
+                let $it = self;
+                $put;
+            }
         }
-    }
+    )*};
 }
 
-impl ToValue for Owner {
-    fn to_value(&self) -> Value<'_> {
-        Value::Text(self.to_string().into())
-    }
+written! {
+    [] Value: |it, row| row.push(it.clone());
+    [] Bytes: |it, row| row.push(Value::Blob(it.clone()));
+    [] str: |it, row| row.push(Value::Text(it.into()));
+    [] Owner: |it, row| row.push(Value::Text(it.to_string()));
+    [] Range<u64>: |it, row| (it.start, it.end).put(row);
+    [T: Serialize + Sync] AsJson<T>: |AsJson(it), row| Json::of(it).put(row);
+    [T: ToRow + ?Sized] &T: |it, row| T::put(it, row);
+    [T: ToRow] Option<T>: |it, row| if let Some(it) = it { it.put(row) } else { row.push(Value::Null) };
+    [T: ToRow] [T]: |all, row| all.iter().for_each(|it| it.put(row));
+    [A: ToRow, B: ToRow] (A, B): |(a, b), row| [a as &dyn ToRow, b].put(row);
+    [A: ToRow, B: ToRow, C: ToRow] (A, B, C): |(a, b, c), row| [a as &dyn ToRow, b, c].put(row);
 }
 
-impl ToValue for str {
-    fn to_value(&self) -> Value<'_> {
-        Value::Text(self.into())
-    }
-}
-
-impl<T: ToValue + ?Sized> ToValue for &T {
-    fn to_value(&self) -> Value<'_> {
-        (**self).to_value()
-    }
-}
-
-impl<T: ToValue> ToValue for Option<T> {
-    fn to_value(&self) -> Value<'_> {
-        self.as_ref().map_or(Value::Null, T::to_value)
-    }
-}
-
-impl<T: FromValue> FromValue for Option<T> {
-    fn from_value(value: Value<'_>) -> Option<Self> {
-        match value {
-            Value::Null => Some(None),
-            value => T::from_value(value).map(Some),
+impl<T: FromRow> FromRow for Option<T> {
+    fn take(row: &mut Row) -> Result<Self> {
+        if let [Value::Null, ..] = row.as_slice() {
+            row.next();
+            return Ok(None);
         }
+        T::take(row).map(Some)
     }
 }
 
-impl<T: Serialize + Sync> ToValue for AsJson<T> {
-    fn to_value(&self) -> Value<'_> {
-        serde_json::to_string(&self.0).map_or(Value::Null, |text| Value::Text(text.into()))
+impl<T: DeserializeOwned> FromRow for AsJson<T> {
+    fn take(row: &mut Row) -> Result<Self> {
+        let read = serde_json::from_str(&String::take(row)?);
+        read.map(Self).map_err(|_| Error::Damaged(std::any::type_name::<T>()))
     }
 }
 
-impl<T: DeserializeOwned> FromValue for AsJson<T> {
-    fn from_value(value: Value<'_>) -> Option<Self> {
-        let Value::Text(text) = value else { return None };
-        serde_json::from_str(&text).ok().map(Self)
+impl<A: FromRow, B: FromRow> FromRow for (A, B) {
+    fn take(row: &mut Row) -> Result<Self> {
+        Ok((A::take(row)?, B::take(row)?))
     }
 }
+
+/// Makes a struct's fields columns, in the order given. `field as Wrapper` is kept as that wrapper.
+/// The fields after a `;` are read, but not written.
+macro_rules! row {
+    ($($type:ident { $($field:ident $(as $wrapper:ident)?),* $(; $($read:ident),*)? })*) => {$(
+        impl $crate::sql::ToRow for $type {
+            fn put(&self, row: &mut Vec<$crate::sql::Value>) {
+                $(let $field = &self.$field; $(let $field = $wrapper($field.clone());)? $field.put(row);)*
+            }
+        }
+
+        impl $crate::sql::FromRow for $type {
+            fn take(row: &mut $crate::sql::Row) -> $crate::Result<Self> {
+                use $crate::sql::FromRow;
+                $(let $field = FromRow::take(row)?; $(let $wrapper($field) = $field;)?)*
+                Ok(Self { $($field,)* $($($read: FromRow::take(row)?),*)? })
+            }
+        }
+    )*};
+}
+pub(crate) use row;

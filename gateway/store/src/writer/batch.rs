@@ -19,48 +19,29 @@ const ENOUGH: usize = 16;
 const GATHER_SLICE: Duration = Duration::from_micros(200);
 const GATHER_LIMIT: Duration = Duration::from_millis(2);
 
-/// The queue, in batches. It ends when the last clone of the store is gone.
-pub(super) struct Batches {
-    queue: Receiver<Queued>,
-    is_crowded: bool,
-}
-
-impl Batches {
-    pub(super) fn of(queue: Receiver<Queued>) -> Self {
-        Self { queue, is_crowded: false }
+/// The next batch, or none once the last clone of the store is gone. `is_crowded` says whether many
+/// have waited for the last.
+pub(super) fn gather(queue: &Receiver<Queued>, is_crowded: &mut bool) -> Option<Vec<Queued>> {
+    let mut batch = vec![queue.recv().ok()?];
+    let deadline = Instant::now() + LINGER;
+    while batch.len() < BATCH
+        && batch.last().is_some_and(|it| it.urgency == Urgency::Soon)
+        && let Ok(queued) = queue.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+    {
+        batch.push(queued);
     }
-
-    /// Returns whether there were any.
-    fn take_queued(&self, batch: &mut Vec<Queued>) -> bool {
+    batch.extend(queue.try_iter().take(BATCH - batch.len()));
+    let deadline = Instant::now() + GATHER_LIMIT;
+    while *is_crowded && waiting(&batch) < ENOUGH && Instant::now() < deadline {
+        thread::sleep(GATHER_SLICE);
         let before = batch.len();
-        batch.extend(self.queue.try_iter().take(BATCH - before));
-        batch.len() > before
-    }
-}
-
-impl Iterator for Batches {
-    type Item = Vec<Queued>;
-
-    fn next(&mut self) -> Option<Vec<Queued>> {
-        let mut batch = vec![self.queue.recv().ok()?];
-        let deadline = Instant::now() + LINGER;
-        while batch.len() < BATCH && batch.last().is_some_and(|it| it.urgency == Urgency::Soon) {
-            match self.queue.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-                Ok(queued) => batch.push(queued),
-                Err(_) => break,
-            }
+        batch.extend(queue.try_iter().take(BATCH - before));
+        if batch.len() == before {
+            break;
         }
-        self.take_queued(&mut batch);
-        let deadline = Instant::now() + GATHER_LIMIT;
-        while self.is_crowded && waiting(&batch) < ENOUGH && Instant::now() < deadline {
-            thread::sleep(GATHER_SLICE);
-            if !self.take_queued(&mut batch) {
-                break;
-            }
-        }
-        self.is_crowded = waiting(&batch) >= CROWD;
-        Some(batch)
     }
+    *is_crowded = waiting(&batch) >= CROWD;
+    Some(batch)
 }
 
 fn waiting(batch: &[Queued]) -> usize {

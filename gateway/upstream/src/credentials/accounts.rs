@@ -59,16 +59,16 @@ impl Accounts {
     }
 
     /// Forgets an account, and asks the authorization server to revoke its token.
-    pub async fn disconnect(&self, id: &str, actor: String) -> Result<Option<Account>> {
+    pub async fn disconnect(&self, id: &str, actor: String) -> Result<()> {
         // Tokens that cannot be read must not keep their account from being removed.
         let found = self.store.account::<Tokens>(id).await.ok().flatten();
-        let account = self.store.disconnect_account(id.to_owned(), actor).await?;
+        self.store.disconnect_account(id.to_owned(), actor).await?;
         if let Some(Connected { tokens, .. }) = found
             && let Err(error) = self.oauth.revoke(&tokens.source, &tokens.token).await
         {
             tracing::warn!(server = %self.oauth.server, %error, "a token was not revoked");
         }
-        Ok(account)
+        Ok(())
     }
 
     /// The token of `person`, refreshed if it is near its end or has been `refused`.

@@ -120,6 +120,10 @@ impl Call {
         let mut is_first = true;
         loop {
             self.link.prepare(Resend::Never).await?;
+            // Reaching the server may have taken longer than an operator's stop.
+            if (self.with.stops)().clear(self.permit.call()).is_err() {
+                return Err(Error::new(Kind::Stopped, "an operator has stopped its calls"));
+            }
             let mut request = self.request(&responses)?;
             let mut requests = ServerRequests::new(
                 &self.link.session.connection,

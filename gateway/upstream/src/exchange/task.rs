@@ -3,7 +3,6 @@
 mod legacy;
 mod modern;
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -42,8 +41,10 @@ pub struct ServerTask {
 }
 
 /// The legacy HTTP session in which a task was made.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize, derive_more::Debug)]
 struct TaskSession {
+    /// It is a credential.
+    #[debug(skip)]
     id: String,
     revision: Revision,
 }
@@ -108,13 +109,6 @@ impl ServerTask {
 
     fn has_expired(&self) -> bool {
         self.ttl.is_some_and(|ttl| self.began.elapsed().is_ok_and(|age| age > ttl))
-    }
-}
-
-/// Leaves out the id, which is a credential.
-impl fmt::Debug for TaskSession {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.revision.fmt(f)
     }
 }
 

@@ -34,8 +34,9 @@ const LARGE_READS: usize = 16;
 /// A response whose body is still to be read.
 pub type Response = http::Response<Incoming>;
 
-/// Where a server takes messages.
-#[derive(Clone)]
+/// Where a server takes messages. Its path and its headers may hold secrets.
+#[derive(Clone, derive_more::Debug)]
+#[debug("{:?}", url.origin())]
 pub struct Endpoint {
     pub(crate) client: HttpClient,
     pub(crate) url: Url,
@@ -254,13 +255,6 @@ impl Endpoint {
             return Err(Error::new(Kind::Setup, message).saying(excerpt(&origin)));
         }
         to_uri(&url)
-    }
-}
-
-/// Leaves out the path and the headers, which may hold secrets.
-impl fmt::Debug for Endpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.url.origin().fmt(f)
     }
 }
 

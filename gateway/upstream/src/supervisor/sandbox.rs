@@ -17,45 +17,14 @@ const REQUIRED: ABI = ABI::V4;
 const WANTED: ABI = ABI::V10;
 
 /// What programs read in order to start. Most of `/etc` is left out: services keep secrets there.
-const SYSTEM: &[&str] = &[
-    "/bin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/nix/store",
-    "/sbin",
-    "/usr",
-    "/dev/random",
-    "/dev/urandom",
-    "/dev/zero",
-    "/etc/alternatives",
-    "/etc/ca-certificates",
-    "/etc/gai.conf",
-    "/etc/gitconfig",
-    "/etc/group",
-    "/etc/host.conf",
-    "/etc/hosts",
-    "/etc/ld.so.cache",
-    "/etc/localtime",
-    "/etc/mime.types",
-    "/etc/nsswitch.conf",
-    "/etc/os-release",
-    "/etc/passwd",
-    "/etc/pki/ca-trust",
-    "/etc/pki/tls/certs",
-    "/etc/resolv.conf",
-    "/etc/services",
-    "/etc/ssl/cert.pem",
-    "/etc/ssl/certs",
-    "/etc/ssl/openssl.cnf",
-    "/etc/timezone",
-    "/proc/cpuinfo",
-    "/proc/meminfo",
-    "/proc/self",
-    "/proc/stat",
-    "/sys/devices/system/cpu",
-    "/sys/fs/cgroup",
-];
+const SYSTEM: &str = "
+    /bin /lib /lib32 /lib64 /nix/store /sbin /usr
+    /dev/random /dev/urandom /dev/zero
+    /etc/alternatives /etc/ca-certificates /etc/gai.conf /etc/gitconfig /etc/group /etc/host.conf
+    /etc/hosts /etc/ld.so.cache /etc/localtime /etc/mime.types /etc/nsswitch.conf /etc/os-release
+    /etc/passwd /etc/pki/ca-trust /etc/pki/tls/certs /etc/resolv.conf /etc/services
+    /etc/ssl/cert.pem /etc/ssl/certs /etc/ssl/openssl.cnf /etc/timezone
+    /proc/cpuinfo /proc/meminfo /proc/self /proc/stat /sys/devices/system/cpu /sys/fs/cgroup";
 
 /// Returns the program to run.
 pub(super) fn enter(plan: &Plan) -> Result<PathBuf, Box<dyn Error>> {
@@ -69,7 +38,7 @@ pub(super) fn enter(plan: &Plan) -> Result<PathBuf, Box<dyn Error>> {
     let mut read = granted(&sandbox.read)?;
     let mut write = granted(&sandbox.write)?;
     write.push("/dev/null".into());
-    for path in SYSTEM.iter().map(Path::new).chain([&*program]) {
+    for path in SYSTEM.split_whitespace().map(Path::new).chain([&*program]) {
         add_all_but_private(path, &private, &mut read);
     }
 

@@ -39,13 +39,16 @@ impl Rig {
 
     pub(super) fn new(folder: TempDir, server: &str) -> Self {
         let path = folder.path().join("lockgate.toml");
-        std::fs::write(&path, format!("[servers.test]\n{server}")).unwrap();
+        std::fs::write(
+            &path,
+            format!("[servers.test]\nclient_features = ['elicitation', 'roots']\n{server}"),
+        )
+        .unwrap();
         let config = Arc::new(Config::load(&path).unwrap());
         let options = Options {
             accounts: None,
             message_size: 1 << 18,
             supervisor: supervisor(),
-            client_features: vec!["elicitation".into(), "roots".into()],
             private_paths: config.private_paths.clone(),
         };
         let (sender, notices) = mpsc::unbounded_channel();
@@ -60,7 +63,7 @@ impl Rig {
     }
 
     pub(super) fn tenant(&self, principal: &str) -> Tenant {
-        self.upstream.tenant(&principal.into(), None)
+        self.upstream.owner(&self.upstream.tenant(&principal.into(), &"run".into()))
     }
 
     pub(super) async fn connect(&self, principal: &str) -> Result<Link, Error> {
@@ -137,6 +140,7 @@ pub(super) fn context() -> Context {
         responses: ToServer::default(),
         tasks: true,
         needs_task: false,
+        stops: Arc::new(Default::default),
     }
 }
 

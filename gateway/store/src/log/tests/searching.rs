@@ -42,7 +42,13 @@ async fn fill(store: &Store, random: &mut StdRng) -> Vec<Record> {
         })
         .collect();
     let copy = records.clone();
-    let append = store.write(|tx| copy.into_iter().try_for_each(|it| tx.append(it, &[]).map(drop)));
+    let append = store.write(|tx| {
+        for record in copy {
+            tx.now = record.time;
+            tx.log(record, None)?;
+        }
+        Ok(())
+    });
     append.await.unwrap();
     records
 }

@@ -5,8 +5,7 @@ use std::error::Error as StdError;
 use bytes::BytesMut;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use super::super::{Columns, Value};
-use crate::Result;
+use super::super::Value;
 
 type Cause = Box<dyn StdError + Send + Sync>;
 
@@ -22,7 +21,7 @@ pub(super) fn statement(sql: &str) -> String {
     sql.replace('?', "$")
 }
 
-impl Value<'_> {
+impl Value {
     /// A null takes whichever type its place has.
     pub(super) fn postgres_type(&self) -> Type {
         match self {
@@ -34,7 +33,7 @@ impl Value<'_> {
     }
 }
 
-impl ToSql for Value<'_> {
+impl ToSql for Value {
     fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Result<IsNull, Cause> {
         match self {
             Self::Null => Ok(IsNull::Yes),
@@ -55,14 +54,14 @@ impl ToSql for Value<'_> {
     to_sql_checked!();
 }
 
-impl<'a> FromSql<'a> for Value<'a> {
-    fn from_sql(kind: &Type, raw: &'a [u8]) -> Result<Self, Cause> {
+impl FromSql<'_> for Value {
+    fn from_sql(kind: &Type, raw: &[u8]) -> Result<Self, Cause> {
         Ok(match *kind {
             Type::INT8 => Self::Integer(i64::from_sql(kind, raw)?),
             Type::INT4 => Self::Integer(i32::from_sql(kind, raw)?.into()),
             Type::BOOL => Self::Integer(bool::from_sql(kind, raw)?.into()),
-            Type::BYTEA => Self::Blob(raw.into()),
-            _ => Self::Text(<&str>::from_sql(kind, raw)?.into()),
+            Type::BYTEA => Self::Blob(raw.to_vec().into()),
+            _ => Self::Text(String::from_sql(kind, raw)?),
         })
     }
 
@@ -71,16 +70,6 @@ impl<'a> FromSql<'a> for Value<'a> {
     }
 
     fn accepts(kind: &Type) -> bool {
-        [Type::INT8, Type::INT4, Type::BOOL, Type::BYTEA, Type::TEXT].contains(kind)
-    }
-}
-
-impl Columns for tokio_postgres::Row {
-    fn count(&self) -> usize {
-        self.len()
-    }
-
-    fn column(&self, index: usize) -> Result<Value<'_>> {
-        Ok(self.try_get(index)?)
+        [Type::INT8, Type::INT4, Type::BOOL, Type::BYTEA, Type::TEXT, Type::VOID].contains(kind)
     }
 }

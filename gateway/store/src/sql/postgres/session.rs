@@ -7,15 +7,15 @@ use std::io;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use futures_util::stream::{StreamExt, poll_fn};
+use futures_util::stream::{StreamExt, TryStreamExt, poll_fn};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
-use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::types::Type;
 use tokio_postgres::{AsyncMessage, Client, Row, Statement};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::super::{PREPARED_PARAMS, Params, Value};
+use super::super::{PREPARED_PARAMS, Value};
 use super::{Address, dialect};
 use crate::{Error, Result};
 
@@ -75,15 +75,14 @@ impl Session {
         self.wait(self.client.query_typed(sql, &[]))
     }
 
-    pub(super) fn execute(&self, sql: &str, params: Params<'_>) -> Result<usize> {
-        let (statement, values) = self.prepare(sql, params)?;
-        let changed = self.wait(self.client.execute(&statement, &borrowed(&values)))?;
-        Ok(changed.try_into().unwrap_or(usize::MAX))
-    }
-
-    pub(super) fn query(&self, sql: &str, params: Params<'_>) -> Result<Vec<Row>> {
-        let (statement, values) = self.prepare(sql, params)?;
-        self.wait(self.client.query(&statement, &borrowed(&values)))
+    /// The statement's rows, and how many it has changed.
+    pub(super) fn query(&self, sql: &str, values: &[Value]) -> Result<(Vec<Row>, usize)> {
+        let statement = self.prepare(sql, values)?;
+        self.wait(async {
+            let mut answer = std::pin::pin!(self.client.query_raw(&statement, values).await?);
+            let rows = answer.as_mut().try_collect().await?;
+            Ok((rows, answer.rows_affected().unwrap_or_default() as usize))
+        })
     }
 
     /// None if there has been none for a while, and the server is still there.
@@ -94,8 +93,7 @@ impl Session {
         }
     }
 
-    fn prepare<'a>(&self, sql: &str, params: Params<'a>) -> Result<(Statement, Vec<Value<'a>>)> {
-        let values: Vec<_> = params.iter().map(|param| param.to_value()).collect();
+    fn prepare(&self, sql: &str, values: &[Value]) -> Result<Statement> {
         let types: Vec<_> = values.iter().map(Value::postgres_type).collect();
         let fits = |statement: &&Statement| {
             let mut pairs = types.iter().zip(statement.params());
@@ -103,23 +101,19 @@ impl Session {
         };
         let mut statements = self.statements.borrow_mut();
         if let Some(statement) = statements.get(sql).into_iter().flatten().find(fits) {
-            return Ok((statement.clone(), values));
+            return Ok(statement.clone());
         }
         let statement = self.wait(self.client.prepare_typed(&dialect::statement(sql), &types))?;
-        if params.len() <= PREPARED_PARAMS {
+        if values.len() <= PREPARED_PARAMS {
             statements.entry(sql.to_owned()).or_default().push(statement.clone());
         }
-        Ok((statement, values))
+        Ok(statement)
     }
 
     fn wait<T>(&self, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
         // A timeout leaves the connection in no known state.
         Ok(block_on(work).inspect_err(|_| self.connection.abort())??)
     }
-}
-
-fn borrowed<'a>(values: &'a [Value<'_>]) -> Vec<&'a (dyn ToSql + Sync)> {
-    values.iter().map(|value| value as _).collect()
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {

@@ -6,18 +6,20 @@ const REQUEST: usize = 8 << 10;
 const VALUE: usize = 64;
 const OBJECT: usize = 512;
 
-pub(crate) struct Shape {
+/// What is known of a message before it is parsed.
+#[derive(Debug)]
+pub struct Shape {
     /// How many messages it holds, which is one unless it is a batch.
-    pub(crate) messages: usize,
+    pub messages: usize,
     /// Whether there is a line break between its tokens.
-    pub(crate) has_breaks: bool,
+    pub has_breaks: bool,
     /// The bytes that it counts for.
-    pub(crate) weight: usize,
+    pub weight: usize,
 }
 
 impl Shape {
     /// It is right for JSON, and anything else is refused by the parser.
-    pub(crate) fn of(text: &[u8]) -> Self {
+    pub fn of(text: &[u8]) -> Self {
         let mut shape = Self { messages: 1, has_breaks: false, weight: text.len() + REQUEST };
         let mut rest = text.trim_ascii();
         let is_batch = rest.starts_with(b"[");
