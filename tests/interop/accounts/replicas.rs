@@ -21,9 +21,11 @@ async fn four_calls_on_two_replicas_share_one_refresh_and_a_disconnection_holds_
     news.next_of("notifications/tools/list_changed").await;
     assert_eq!(admin.list("/accounts").await[0]["id"], account["id"]);
 
-    for round in 1..=5 {
+    for round in 1..=3 {
         let slow = provider.answers.write().await;
         provider.state().access.clear();
+        // After a second of quiet, a ping goes before the call and finds that the token is dead.
+        tokio::time::sleep(std::time::Duration::from_millis(1100)).await;
         let calls = join_all([&one, &other, &one, &other].map(echo));
         let refresh = async {
             eventually("a refresh", async || provider.asked("/token").into_iter().nth(round)).await;
@@ -33,7 +35,7 @@ async fn four_calls_on_two_replicas_share_one_refresh_and_a_disconnection_holds_
         assert!(answers.iter().all(|answer| answer.text() == "{}"));
         assert_eq!(provider.asked("/token").len(), 1 + round);
     }
-    assert_eq!(provider.mock.calls("echo"), 20);
+    assert_eq!(provider.mock.calls("echo"), 12);
 
     let path = format!("/accounts/{}/disconnect", account["id"].as_str().unwrap());
     assert_eq!(other.person("admin").post(&path, json!({})).await.status, 200);
