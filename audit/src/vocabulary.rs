@@ -115,6 +115,8 @@ words! {
         StoreBackedUp = "store.backed_up",
         /// The store was restored from a backup, and so lacks all that came after that.
         StoreRestored = "store.restored",
+        /// The store was found to lack records that it once had.
+        StoreWentBack = "store.went_back",
         /// A policy came into force.
         PolicyLoaded = "policy.loaded",
         /// A key was made.

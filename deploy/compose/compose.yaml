@@ -17,6 +17,7 @@ services:
     # The folder and not its files, or an editor's rename would never reach the container.
     volumes:
       - ./config:/etc/lockgate:ro
+      - mark:/var/lib/lockgate
     networks: [default, store]
     depends_on:
       postgres:
@@ -48,3 +49,5 @@ networks:
 
 volumes:
   store:
+  # Shows if the store has gone back in time, so never restore it with that.
+  mark:

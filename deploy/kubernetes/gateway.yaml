@@ -58,7 +58,10 @@ spec:
           volumeMounts:
             - { name: config, mountPath: /etc/lockgate, readOnly: true }
             - { name: tls, mountPath: /etc/lockgate-tls, readOnly: true }
+            - { name: mark, mountPath: /var/lib/lockgate }
       volumes:
+        - name: mark
+          emptyDir: {}
         - name: config
           configMap: { name: lockgate }
         - name: tls
@@ -78,6 +81,8 @@ kind: Service
 metadata:
   name: lockgate-admin
 spec:
+  # No pod is ready while a store that went back waits for an admin.
+  publishNotReadyAddresses: true
   selector: { app.kubernetes.io/name: lockgate }
   ports:
     - { name: admin, port: 443, targetPort: admin }

@@ -35,6 +35,13 @@ impl Postgres {
         new_database(&format!("postgres://lockgate@{}", self.port.address()))
     }
 
+    /// From now on a client must show a certificate from this authority, in PEM.
+    pub fn require_certificates_of(&self, authority: &str) {
+        self.crash();
+        std::fs::write(self.folder.path().join("clients.crt"), authority).unwrap();
+        self.resume();
+    }
+
     /// Stops the server without warning.
     pub fn crash(&self) {
         assert!(control("stop", self.folder.path(), 0), "PostgreSQL did not stop");

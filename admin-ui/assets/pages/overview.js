@@ -27,16 +27,16 @@ export function overviewPage({ me, query: { period = "hour" }, signal }) {
   const stops = region(
     () => get("/stops"),
     (/** @type {{ items: Stop[] }} */ { items }, refresh) =>
-      items.map(({ target, actor, time }) =>
+      items.map(({ target, actor, time, lost }) =>
         notice(
           "bad",
           [
-            h("strong", {}, target === "all" ? "Everything" : target),
+            h("strong", {}, target === "all" || lost ? "Everything" : target),
             " was stopped by ",
             name(actor),
             " ",
             when(time),
-            ".",
+            lost ? `. ${lost}` : ".",
           ],
           me.may_manage &&
             action("Resume", () => post(path`/stops/${target}/lift`).finally(refresh)),

@@ -3,11 +3,14 @@
 use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
+use lockgate_audit::{Event, Record};
 use lockgate_core::StopTarget;
 use lockgate_core::command::Act;
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
+use lockgate_store::{LogFilter, Paging};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -19,13 +22,16 @@ use crate::problem::{Problem, Result};
 /// A stop in force.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Stop {
-    /// `all`, `principal:ID`, `server:NAME` or `run:ID`.
+    /// `all`, `store`, `principal:ID`, `server:NAME` or `run:ID`.
     #[schema(value_type = String)]
     pub target: StopTarget,
     /// Who set it.
     pub actor: String,
     /// When.
     pub time: Timestamp,
+    /// For `store`: what was lost, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost: Option<String>,
 }
 
 /// A stop to be set.
@@ -64,6 +70,9 @@ async fn set_stop(
     // A mistyped name must not leave an operator believing that something has been stopped.
     match &target {
         StopTarget::All => {}
+        StopTarget::Store => {
+            return Err(Problem::bad_request("only the gateway stops `store`; stop `all`"));
+        }
         StopTarget::Principal(id) => drop(super::keys::principal(&engine, id).await?),
         StopTarget::Server(name) if name == "builtin" => {}
         StopTarget::Server(name) => servers::check_exists(&engine, name)?,
@@ -90,15 +99,54 @@ async fn lift_stop(
 }
 
 async fn in_force(engine: &Engine) -> Result<Json<Page<Stop>>> {
-    let stops = engine.reader().stops().await?;
-    Ok(Json(
-        stops
-            .0
-            .iter()
-            .cloned()
-            .map(|it| Stop { target: it.target, actor: it.actor, time: it.time })
-            .collect(),
-    ))
+    let mut stops = Vec::new();
+    for lockgate_core::Stop { target, actor, time } in engine.reader().stops().await?.0.to_vec() {
+        let lost = match target {
+            StopTarget::Store => Some(loss(engine, time).await?),
+            _ => None,
+        };
+        stops.push(Stop { target, actor, time, lost });
+    }
+    Ok(Json(Page::from_iter(stops)))
+}
+
+/// What the records say that were written when the store was stopped, or since.
+async fn loss(engine: &Engine, stopped: Timestamp) -> Result<String> {
+    let mut text = String::new();
+    for (event, what) in [
+        (Event::StoreRestored, "was restored from a backup"),
+        (Event::StoreWentBack, "has gone back in time"),
+    ] {
+        let filter = LogFilter {
+            from: Some(stopped),
+            event: Some(event.to_string()),
+            ..LogFilter::default()
+        };
+        let found = engine.audit().search(filter, Paging::default()).await?;
+        if let Some(first) = found.items.last() {
+            text += &format!("The store {what}. {} ", extent(&first.record));
+        }
+    }
+    Ok(
+        text + "Revoke keys and grants, and set stops, again where needed; then run `lockgate resume --store`."
+    )
+}
+
+fn extent(record: &Record) -> String {
+    let number = |name| record.detail.get(name).and_then(Value::as_u64);
+    let size = number("size").unwrap_or_default();
+    let since = record.detail.get("since").and_then(Value::as_str).unwrap_or("its start");
+    match number("known") {
+        Some(known) if known > size => {
+            format!(
+                "Its log had {known} records or more, and has {size}: all after {since} is lost."
+            )
+        }
+        Some(known) if record.event == Event::StoreWentBack => {
+            format!("Its log has {size} records, but the first {known} are not those that it had.")
+        }
+        _ => format!("Its log has {size} records: whatever came after {since} is lost."),
+    }
 }
 
 fn in_full(target: StopTarget) -> StopTarget {

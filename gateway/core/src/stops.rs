@@ -8,13 +8,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Call, Clearance, Result, Step};
 
-/// Whose traffic is refused. Written `all`, `principal:ID`, `server:NAME` or `run:ID`.
+/// Whose traffic is refused. Written `all`, `store`, `principal:ID`, `server:NAME` or `run:ID`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(into = "String", try_from = "String")]
 pub enum StopTarget {
     /// Everybody's.
     #[display("all")]
     All,
+    /// Everybody's, because the store has gone back in time. Only the gateway sets this.
+    #[display("store")]
+    Store,
     /// One principal's.
     #[display("principal:{_0}")]
     Principal(String),
@@ -43,7 +46,7 @@ pub struct Stops(pub Arc<[Stop]>);
 
 /// A stop stands in the way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[error("An operator has stopped {0}.")]
+#[error("{0}")]
 pub struct Stopped(&'static str);
 
 impl Stops {
@@ -65,14 +68,22 @@ impl Stops {
         is_theirs: impl Fn(i64) -> bool,
     ) -> Result<(), Stopped> {
         for stop in &*self.0 {
-            let what = match &stop.target {
-                StopTarget::All => "all calls",
-                StopTarget::Principal(stopped) if stopped == principal => "this agent",
-                StopTarget::Server(stopped) if Some(&**stopped) == server => "calls to this server",
-                StopTarget::Run(stopped) if is_theirs(*stopped) => "this run",
+            let why = match &stop.target {
+                StopTarget::All => "An operator has stopped all calls.",
+                StopTarget::Store => {
+                    "The gateway's store has gone back in time, so all calls are stopped until an \
+                     operator has seen what was lost."
+                }
+                StopTarget::Principal(it) if it == principal => {
+                    "An operator has stopped this agent."
+                }
+                StopTarget::Server(it) if Some(&**it) == server => {
+                    "An operator has stopped calls to this server."
+                }
+                StopTarget::Run(it) if is_theirs(*it) => "An operator has stopped this run.",
                 _ => continue,
             };
-            return Err(Stopped(what));
+            return Err(Stopped(why));
         }
         Ok(())
     }
@@ -99,6 +110,7 @@ impl FromStr for StopTarget {
         const FORMS: &str = "a target is all, principal:ID, server:NAME or run:ID";
         match text.split_once(':') {
             None if text == "all" => Ok(Self::All),
+            None if text == "store" => Ok(Self::Store),
             Some(("principal", principal)) => Ok(Self::Principal(principal.to_owned())),
             Some(("server", server)) => Ok(Self::Server(server.to_owned())),
             Some(("run", id)) => id.parse().map(Self::Run).map_err(|_| FORMS),

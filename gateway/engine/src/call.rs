@@ -140,7 +140,7 @@ impl Attempt<'_> {
                 drop((target, case));
                 return self.attend(&id).await;
             }
-            (Admission::KeyInUse, ..) => return Err(Fault::Refused(messages::KEY_IN_USE.into())),
+            (Admission::Refused(why), ..) => return Err(Fault::Refused(why.into())),
         };
         let id = permit.call().id.clone();
         let story = Story::of(permit.call().clone());

@@ -82,7 +82,7 @@ impl Engine {
             }
             Admission::Started(permit) => return self.delegate(&caller, &asked, permit).await,
             Admission::Stored(id) => id,
-            Admission::KeyInUse => return Err(Fault::Refused(messages::KEY_IN_USE.into())),
+            Admission::Refused(why) => return Err(Fault::Refused(why.into())),
         };
         let waiter = Waiter::new(self, Some((&caller, outlet)), Purpose::Hook);
         let reason = match waiter.wait(&id).await? {

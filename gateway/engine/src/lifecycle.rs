@@ -56,6 +56,11 @@ impl Engine {
         supervisor: PathBuf,
     ) -> Result<Self, StartError> {
         let store = Store::open(&config.store, Access::Serve)?;
+        // A file that is not there yet, or cannot be read, says nothing of the log.
+        let kept = config.audit.checkpoint_file.as_ref().and_then(|it| std::fs::read(it).ok());
+        if let Some(checkpoint) = kept.filter(|it| !it.is_empty()) {
+            store.feed.confirm(checkpoint).await?;
+        }
         let catalog = Catalog::new(&config, store.clone(), supervisor)?;
         let edition = Edition::new(config.clone(), policy, catalog, &store, None).await?;
         store.enforce(&edition.rules);
@@ -120,6 +125,7 @@ impl Engine {
         let outbox = self.edition().outbox.clone();
         tokio::join!(outbox.stop(), self.telemetry().stop());
         self.leave_replicas().await;
+        self.store().consolidate().await;
     }
 
     /// False once only a restart can make the gateway serve again.
@@ -127,10 +133,13 @@ impl Engine {
         self.store().is_alive()
     }
 
-    /// Whether calls could be recorded now, and the gateway means to go on.
+    /// Whether calls could be served and recorded now, and the gateway means to go on.
     pub async fn is_ready(&self) -> bool {
         let is_leaving = self.0.has_given_notice.load(Relaxed) || self.0.closing.is_cancelled();
-        !is_leaving && timeout(PROBE, self.store().is_writable()).await.unwrap_or(false)
+        let store = self.store();
+        !is_leaving
+            && timeout(PROBE, store.is_writable()).await.unwrap_or(false)
+            && !store.feed.is_halted()
     }
 
     async fn sweep(self) {

@@ -2,6 +2,7 @@
 //!
 //! This crate knows nothing of MCP. It never sends a request again of which a byte was written.
 
+mod any_name;
 mod backoff;
 mod client;
 mod connector;

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use lockgate_config::ClientCertificate;
+use rustls::client::WebPkiServerVerifier;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -12,6 +13,7 @@ use rustls::{ClientConfig, RootCertStore};
 use tokio::sync::OnceCell;
 use tokio_rustls::TlsConnector;
 
+use crate::any_name::AnyName;
 use crate::{BoxError, Error};
 
 /// Reading these takes time and memory, which a gateway without an HTTPS server never spends.
@@ -42,15 +44,7 @@ impl Tls {
 
     /// Shows `certificate` to a server that asks for one.
     pub fn showing(self, certificate: Option<&ClientCertificate>) -> Result<Self, Error> {
-        let Some(files) = certificate else { return Ok(self) };
-        let identity = read_identity(files).map_err(|cause| {
-            Error::Setup(format!(
-                "cannot use the certificate {} with the key {}: {cause}",
-                files.chain.display(),
-                files.key.display()
-            ))
-        })?;
-        Ok(Self { identity: Some(Arc::new(identity)), ..self })
+        Ok(Self { identity: certificate.map(identity).transpose()?, ..self })
     }
 
     /// What opens TLS connections with that trust.
@@ -60,10 +54,7 @@ impl Tls {
             if !self.own_roots.is_empty() {
                 Arc::make_mut(&mut roots).roots.extend_from_slice(&self.own_roots.roots);
             }
-            let mut config = trusting(roots)?;
-            if let Some(key) = self.identity.clone() {
-                config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(key));
-            }
+            let config = client(roots, self.identity.clone())?;
             Ok::<_, BoxError>(Arc::new(config))
         });
         Ok(config.await?.clone().into())
@@ -72,18 +63,35 @@ impl Tls {
 
 /// Trusts the PEM file `ca_file` alone, as PostgreSQL's clients do, or else the system's roots.
 /// It reads files, and so blocks.
-pub fn tls_config(ca_file: Option<&Path>) -> Result<ClientConfig, Error> {
-    match ca_file {
-        Some(path) => trusting(read_roots(path)?.into()),
-        None => trusting(SYSTEM_ROOTS.clone()),
+pub fn tls_config(
+    ca_file: Option<&Path>,
+    certificate: Option<&ClientCertificate>,
+    checks_name: bool,
+) -> Result<ClientConfig, Error> {
+    let roots =
+        ca_file.map_or_else(|| Ok(SYSTEM_ROOTS.clone()), |it| read_roots(it).map(Arc::new))?;
+    let mut config = client(roots.clone(), certificate.map(identity).transpose()?)?;
+    if !checks_name {
+        let verifier =
+            WebPkiServerVerifier::builder_with_provider(roots, provider().into()).build();
+        let verifier = verifier.map_err(|cause| Error::Setup(cause.to_string()))?;
+        config.dangerous().set_certificate_verifier(Arc::new(AnyName(verifier)));
     }
+    Ok(config)
 }
 
-fn trusting(roots: Arc<RootCertStore>) -> Result<ClientConfig, Error> {
+fn client(
+    roots: Arc<RootCertStore>,
+    identity: Option<Arc<CertifiedKey>>,
+) -> Result<ClientConfig, Error> {
     let builder = ClientConfig::builder_with_provider(Arc::new(provider()))
         .with_safe_default_protocol_versions()
         .map_err(|cause| Error::Setup(cause.to_string()))?;
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
+    let builder = builder.with_root_certificates(roots);
+    Ok(match identity {
+        Some(key) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(key))),
+        None => builder.with_no_client_auth(),
+    })
 }
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is a light build")]
@@ -91,12 +99,20 @@ fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-fn read_identity(files: &ClientCertificate) -> Result<CertifiedKey, BoxError> {
-    let chain = CertificateDer::pem_file_iter(&files.chain)?.collect::<Result<_, _>>()?;
-    // The parser's own error could quote the key.
-    let key = PrivateKeyDer::from_pem_slice(&std::fs::read(&files.key)?);
-    let key = key.map_err(|_| "there is no unencrypted PEM key")?;
-    Ok(CertifiedKey::from_der(chain, key, &provider())?)
+fn identity(
+    ClientCertificate { chain, key }: &ClientCertificate,
+) -> Result<Arc<CertifiedKey>, Error> {
+    let read = || -> Result<_, BoxError> {
+        let chain = CertificateDer::pem_file_iter(chain)?.collect::<Result<_, _>>()?;
+        // The parser's own error could quote the key.
+        let key = PrivateKeyDer::from_pem_slice(&std::fs::read(key)?);
+        let key = key.map_err(|_| "there is no unencrypted PEM key")?;
+        Ok(CertifiedKey::from_der(chain, key, &provider())?.into())
+    };
+    read().map_err(|cause| {
+        let (chain, key) = (chain.display(), key.display());
+        Error::Setup(format!("cannot use the certificate {chain} with the key {key}: {cause}"))
+    })
 }
 
 fn read_roots(path: &Path) -> Result<RootCertStore, Error> {

@@ -3,11 +3,12 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use lockgate_store::LogFeed;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
@@ -18,6 +19,8 @@ use crate::retry::{Failure, Retries};
 pub(crate) struct Checkpoints {
     feed: LogFeed,
     latest: watch::Sender<Option<Signed>>,
+    /// Keeps checkpoints in their order, which their sizes cannot once a store has gone back.
+    turn: Arc<Mutex<()>>,
 }
 
 /// A signed checkpoint.
@@ -41,7 +44,7 @@ pub(crate) struct Folder {
 
 impl Checkpoints {
     pub(crate) fn new(feed: LogFeed) -> Self {
-        Self { feed, latest: watch::Sender::new(None) }
+        Self { feed, latest: watch::Sender::new(None), turn: Arc::default() }
     }
 
     /// Signs the log at most once a `period`, and only when it has grown.
@@ -61,11 +64,16 @@ impl Checkpoints {
 
     /// Signs the log now, and returns whether that worked.
     pub(crate) async fn sign(&self) -> bool {
+        let _turn = self.turn.lock().await;
         let signed = self.feed.checkpoint().await;
         let signed = signed.inspect_err(|error| tracing::error!(%error, "the log was not signed"));
         let Ok((size, note)) = signed else { return false };
+        // What witnesses hold is the evidence of a loss, until an admin has seen that.
+        if self.feed.is_halted() {
+            return false;
+        }
         self.latest.send_if_modified(|latest| {
-            let is_newer = latest.as_ref().is_none_or(|latest| latest.size < size);
+            let is_newer = latest.as_ref().is_none_or(|latest| latest.size != size);
             if is_newer {
                 *latest = Some(Signed { size, note, time: Timestamp::now() });
             }

@@ -58,6 +58,10 @@ impl Follower {
             // Both are looked at before the log is, so that no record slips in between.
             let is_last_look = draining.is_cancelled();
             growth.mark_unchanged();
+            // The cursor has gone back with the log.
+            if self.feed.is_halted() {
+                self.reread_cursor().await;
+            }
             match self.catch_up(&mut destination, &mut retries).await {
                 Ok(()) if is_last_look => return,
                 Ok(()) => {

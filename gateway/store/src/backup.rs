@@ -1,22 +1,23 @@
 //! Copying an embedded store, and putting a copy in its place.
 
+mod carry;
+
 use std::fs::{self, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use carry::Carried;
 use jiff::Timestamp;
 use lockgate_audit::{Event, Record};
 use lockgate_config::StoreConfig;
-use lockgate_core::command::Deny;
 
+use crate::mark::{self, MARK};
 use crate::open::{self, DATABASE, SECRET};
 use crate::sql::{Database, Sqlite};
-use crate::{Access, Error, OFFLINE_ACTOR, Store};
+use crate::{Access, Error, OFFLINE_ACTOR, Store, went_back};
 
 /// Not a database's own name, so that no gateway serves from a backup that has not been restored.
 const COPY: &str = "store.backup";
-const MAY_HAVE_RUN: &str = "The gateway was restored from a backup in which this call was \
-    waiting. It may have run since that backup, so find out before you make it again.";
 
 /// What a restore has done.
 #[derive(Debug)]
@@ -25,6 +26,9 @@ pub struct Restored {
     pub records: u64,
     /// The number of calls that were waiting in it, and are now denied.
     pub denied: u64,
+    /// Whether the replaced store could be read, so that its revocations, stops and idempotency
+    /// keys still hold.
+    pub has_carried: bool,
     /// Where the store is that it has replaced.
     pub replaced: Option<PathBuf>,
 }
@@ -67,6 +71,7 @@ pub async fn back_up(
     let record = Record::of(Event::StoreBackedUp).with("with_secret", with_secret);
     store.recorder.log(record.by(OFFLINE_ACTOR), None).await?;
     store.feed.checkpoint().await?;
+    store.consolidate().await;
 
     if with_secret {
         copy(&folder.join(SECRET), &to.join(SECRET))?;
@@ -99,8 +104,13 @@ pub async fn restore(
     if let Some(secret) = &secret {
         copy(secret, &stage.0.join(SECRET))?;
     }
-    let (records, denied) =
-        revive(&StoreConfig { data_dir: stage.0.clone(), ..config.clone() }).await?;
+    // A store is often replaced because it can no longer be read.
+    let carried = Carried::read(&folder.join(DATABASE)).ok();
+    let marked = mark::read(&folder.join(MARK)).ok().flatten().map(|(index, _)| index + 1);
+    let known = marked.max(carried.as_ref().map(|it| it.size));
+    let has_carried = carried.is_some();
+    let staged = StoreConfig { data_dir: stage.0.clone(), ..config.clone() };
+    let (records, denied) = revive(&staged, carried, known).await?;
     let ready = stage.0.join("ready");
     snapshot(&stage.0.join(DATABASE), &ready)?;
 
@@ -109,11 +119,16 @@ pub async fn restore(
         rename(&stage.0.join(SECRET), &folder.join(SECRET))?;
     }
     rename(&ready, &folder.join(DATABASE))?;
-    Ok(Restored { records, denied, replaced })
+    Ok(Restored { records, denied, has_carried, replaced })
 }
 
-/// Verifies a copy, and ends all in it that may have been spent since it was made.
-async fn revive(config: &StoreConfig) -> Result<(u64, u64), BackupError> {
+/// Verifies a copy, and ends all in it that may have been spent since it was made. `known` is how
+/// many records the log has had.
+async fn revive(
+    config: &StoreConfig,
+    carried: Option<Carried>,
+    known: Option<u64>,
+) -> Result<(u64, u64), BackupError> {
     let store = Store::open(config, Access::Offline)?;
     let verification = store.upkeep.verify(OFFLINE_ACTOR.into(), |_, _| {}).await?;
     if let Some(fault) = verification.fault {
@@ -121,15 +136,9 @@ async fn revive(config: &StoreConfig) -> Result<(u64, u64), BackupError> {
     }
     let records = verification.size;
     let denied = store.write(move |tx| {
-        tx.log(Record::of(Event::StoreRestored).by(OFFLINE_ACTOR).with("size", records), None)?;
-        tx.execute("DELETE FROM sign_ins", &[])?;
-        tx.execute("DELETE FROM sign_in_links", &[])?;
-        let sql = "SELECT call FROM holds WHERE expires IS NOT NULL";
-        let mut denied = 0;
-        for call in tx.db.all(sql, &[])? {
-            denied += u64::from(tx.run(&Deny { call, reason: MAY_HAVE_RUN })?);
-        }
-        Ok(denied)
+        let denied =
+            went_back::halt(tx, Record::of(Event::StoreRestored).by(OFFLINE_ACTOR), known)?;
+        carried.map_or(Ok(()), |it| it.apply(tx, records)).map(|()| denied)
     });
     let denied = denied.await?;
     store.feed.checkpoint().await?;
@@ -139,7 +148,8 @@ async fn revive(config: &StoreConfig) -> Result<(u64, u64), BackupError> {
 /// Moves whatever a store has left in `folder` into a folder of its own.
 fn move_aside(folder: &Path) -> Result<Option<PathBuf>, Error> {
     let files = ["", "-wal", "-shm"].map(|suffix| format!("{DATABASE}{suffix}"));
-    let files: Vec<_> = files.into_iter().filter(|name| folder.join(name).exists()).collect();
+    let files = files.into_iter().chain([MARK.to_owned()]);
+    let files: Vec<_> = files.filter(|name| folder.join(name).exists()).collect();
     let secret = folder.join(SECRET);
     if files.is_empty() && !secret.exists() {
         return Ok(None);

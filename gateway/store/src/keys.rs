@@ -6,6 +6,7 @@ use lockgate_config::KeyKind;
 use serde::{Deserialize, Serialize};
 
 use crate::sql::{AsJson, Params, row};
+use crate::tx::Tx;
 use crate::{Principals, Result};
 
 const COLUMNS: &str = "name, kind, roles, person, require_run, created, revoked";
@@ -84,16 +85,7 @@ impl Principals {
 
     /// Revokes a key, and returns whether there was one in force with that name.
     pub async fn revoke_key(&self, name: String, actor: String) -> Result<bool> {
-        self.write(move |tx| {
-            let sql = "UPDATE keys SET revoked = ?2 WHERE name = ?1 AND revoked IS NULL";
-            let revoked = tx.execute(sql, &[&name, &tx.now])? > 0;
-            if revoked {
-                let principal = Some(format!("key:{name}"));
-                tx.log(Record { principal, ..Record::of(Event::KeyRevoked).by(actor) }, None)?;
-            }
-            Ok(revoked)
-        })
-        .await
+        self.write(move |tx| revoke(tx, &name, &actor)).await
     }
 
     /// The keys that match, by name.
@@ -105,6 +97,16 @@ impl Principals {
         };
         self.all(&format!("SELECT {COLUMNS} FROM keys {clause}"), params).await
     }
+}
+
+pub(crate) fn revoke(tx: &mut Tx<'_>, name: &str, actor: &str) -> Result<bool> {
+    let sql = "UPDATE keys SET revoked = ?2 WHERE name = ?1 AND revoked IS NULL";
+    let revoked = tx.execute(sql, &[&name, &tx.now])? > 0;
+    if revoked {
+        let principal = Some(format!("key:{name}"));
+        tx.log(Record { principal, ..Record::of(Event::KeyRevoked).by(actor) }, None)?;
+    }
+    Ok(revoked)
 }
 
 row! { Key { name, kind, roles as AsJson, user, require_run, created, revoked } }

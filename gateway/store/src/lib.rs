@@ -15,6 +15,7 @@ mod forget;
 mod gauges;
 mod keys;
 mod log;
+mod mark;
 mod memory;
 mod open;
 mod page;
@@ -34,6 +35,7 @@ mod tests;
 mod tool_uses;
 mod tx;
 mod watch;
+mod went_back;
 mod writer;
 
 pub use accounts::{Account, Connected, RefreshLease};

@@ -25,6 +25,7 @@ use lockgate_audit::Record;
 use lockgate_wire::Json;
 pub use period::Period;
 pub use search::{Entry, LogFilter};
+pub(crate) use signing::Signers;
 pub use verify::Verification;
 
 use crate::sql::Connection;
@@ -52,7 +53,7 @@ pub(crate) fn begin(db: &dyn Connection, vault: &Vault) -> Result<()> {
 }
 
 /// The indexes of the records that are committed and have not been archived.
-fn stored(view: View<'_>) -> Result<Range<u64>> {
+pub(crate) fn stored(view: View<'_>) -> Result<Range<u64>> {
     let start = view.db.one::<u64>("SELECT coalesce(max(size), 0) FROM archives", &[])?;
     let end = frontier(view)?.size();
     Ok(start.unwrap_or_default().min(end)..end)

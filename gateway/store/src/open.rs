@@ -9,6 +9,7 @@ use std::thread;
 use lockgate_config::StoreConfig;
 
 use crate::backend::Backend;
+use crate::mark::Mark;
 use crate::relocate::MOVED;
 use crate::sql::{Address, Connection, Database, Sqlite};
 use crate::{Error, Result, Store, Vault, log, secret};
@@ -34,6 +35,7 @@ pub(crate) struct Opened {
     pub(crate) database: Arc<dyn Database>,
     pub(crate) connection: Box<dyn Connection>,
     pub(crate) vault: Arc<Vault>,
+    pub(crate) mark: Mark,
     /// Held for as long as the writer lives.
     pub(crate) _lock: Option<File>,
 }
@@ -64,7 +66,7 @@ impl Opened {
         let vault = Arc::new(secret::unlock(&*connection, config, access)?);
         log::begin(&*connection, &vault)?;
         connection.commit()?;
-        Ok(Self { database, connection, vault, _lock: lock })
+        Ok(Self { database, connection, vault, mark: Mark::open(config, access)?, _lock: lock })
     }
 }
 

@@ -85,6 +85,14 @@ impl Store {
         &self.vault
     }
 
+    /// Moves all from the journal into the database's own file, so that a copy of that is whole.
+    /// It is for a process that has written its last.
+    pub async fn consolidate(&self) {
+        if let Err(error) = self.read_latest(|view| view.db.purge_journal()).await {
+            tracing::warn!(%error, "the latest records are in the store's journal alone");
+        }
+    }
+
     /// False once the writer has died, which only a restart mends.
     pub fn is_alive(&self) -> bool {
         self.writer.is_alive()

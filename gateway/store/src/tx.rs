@@ -10,9 +10,10 @@ use lockgate_core::{Command, Entry, Halt, Sealed, Settings, State, Vault};
 use tracing::debug;
 
 use crate::log::{Attachment, Head};
+use crate::mark::Mark;
 use crate::sql::{Connection, Params, Rows, ToRow};
 use crate::watch::Changes;
-use crate::{Error, Result, state};
+use crate::{Error, Result, state, went_back};
 
 /// One moment of the store, to read.
 #[derive(Clone, Copy)]
@@ -52,12 +53,16 @@ impl<'a> Tx<'a> {
         replica: &'a Arc<str>,
         settings: Settings,
         cache: &'a mut Cache,
+        mark: &mut Mark,
     ) -> Result<Self> {
         view.db.begin_write()?;
+        let mut lost = None;
+        // That is so at the start too, and after a failure.
         if cache.head.catch_up(view)? {
             cache.state = None;
+            lost = mark.check(view)?;
         }
-        Ok(Self {
+        let mut tx = Self {
             view,
             now: Timestamp::now(),
             replica,
@@ -66,7 +71,11 @@ impl<'a> Tx<'a> {
             changes: Changes::default(),
             changed_rows: 0.into(),
             moves_head: false,
-        })
+        };
+        if lost.is_some() {
+            went_back::notice(&mut tx, lost)?;
+        }
+        Ok(tx)
     }
 
     /// Returns what has changed, and whether anything had to be flushed.
@@ -208,7 +217,8 @@ impl<'a> Tx<'a> {
         self.moves_head = true;
         self.changes.log = true;
         self.changes.events.push(record.event.clone());
-        self.cache.head.append(self.view.db, record, payloads)
+        self.changes.last = Some(self.cache.head.append(self.view.db, record, payloads)?);
+        Ok(())
     }
 
     fn state(&mut self) -> Result<&mut State> {

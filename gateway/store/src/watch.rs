@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{broadcast, watch};
 
+use crate::mark::Place;
 use crate::{CallId, Store};
 
 /// Signals that a listener may fall behind by.
@@ -61,6 +62,12 @@ pub(crate) struct Changes {
     /// For this replica alone.
     #[serde(skip)]
     pub(crate) events: Vec<Event>,
+    /// The last record that was appended.
+    #[serde(skip)]
+    pub(crate) last: Option<Place>,
+    /// Something has changed by which a repeat is known.
+    #[serde(skip)]
+    pub(crate) repeats: bool,
     /// For other replicas alone.
     pub(crate) signals: Vec<Json>,
 }
@@ -98,6 +105,12 @@ impl Watchers {
     pub(crate) fn wake_all(&self) {
         let calls = self.calls.lock();
         calls.values().chain([&self.holds, &self.log]).for_each(|it| it.send_replace(()));
+    }
+
+    /// What was heard of a log longer than `size` no longer outranks what comes now.
+    pub(crate) fn rewind(&self, size: u64) {
+        let mut known = self.stops.lock();
+        known.0 = known.0.min(size);
     }
 
     pub(crate) fn wake(&self, changes: &Changes) {

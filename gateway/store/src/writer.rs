@@ -152,11 +152,12 @@ impl WriterThread {
     }
 
     fn commit(&mut self, batch: &mut [Queued], can_retry: &mut bool) -> Result<()> {
-        let Opened { database, connection, vault, .. } = &self.opened;
+        let Opened { database, connection, vault, mark, .. } = &mut self.opened;
         database.check_in_place()?;
         let view = View { db: &**connection, vault };
         let settings = *self.shared.settings.lock();
-        let mut tx = Tx::begin(view, &self.shared.replica, settings, &mut self.cache)?;
+        let mut tx = Tx::begin(view, &self.shared.replica, settings, &mut self.cache, mark)?;
+        self.watchers.rewind(tx.next_index());
 
         *can_retry = true;
         for next in 0..batch.len() {
@@ -174,6 +175,6 @@ impl WriterThread {
             self.shared.is_failing.store(false, SeqCst);
         }
         self.watchers.wake(&changes);
-        Ok(())
+        mark.advance(&changes)
     }
 }

@@ -63,6 +63,7 @@ async fn a_damaged_store_is_not_served_nor_begun_anew_and_a_restore_mends_it() {
         gate.cli("none", &["restore", "copy", "--replace"]).await.ok();
     }
     gate.restart().await;
+    gate.cli("admin", &["resume", "--store"]).await.ok();
     assert_eq!(gate.agent("ci").call("pay__echo", json!({})).await.text(), "{}");
     assert_eq!(gate.records("call.started").len(), 2);
 }
@@ -88,6 +89,8 @@ async fn damage_to_no_table_lets_a_call_pass_that_the_store_bars() {
     for table in &tables {
         fs::write(gate.store(), &sound).unwrap();
         fs::write(gate.path("data/lockgate.db-wal"), "").unwrap();
+        // With the last round's mark it would serve nothing, whatever the damage.
+        fs::write(gate.path("data/mark"), "").unwrap();
         spoil(&gate.store(), table);
         if gate.try_restart().await {
             releases::try_what_is_barred(&gate).await;

@@ -197,6 +197,9 @@ async fn open(form: Form, release: &Path) {
     let old = run(&gate, "audit verify bundle --key bundle/key --json").await;
     assert_eq!(old.parse::<Value>().unwrap()["payloads"]["erased"], 2);
     gate.restart().await;
+    if form == Form::Backup {
+        run(&gate, "resume --store").await;
+    }
     let agent = gate.agent("ci").in_run("job");
 
     // Calls that are over.

@@ -53,6 +53,7 @@ async fn no_call_that_was_approved_or_started_in_a_backup_runs_again() {
     gate.stop().await;
     gate.cli("none", &["restore", "copy", "--replace"]).await.ok();
     gate.restart().await;
+    gate.cli("admin", &["resume", "--store"]).await.ok();
 
     let answer = agent.wait(&approved).await;
     assert_eq!(answer.denied(), approved);

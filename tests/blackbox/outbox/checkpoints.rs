@@ -99,6 +99,7 @@ async fn a_kept_checkpoint_exposes_a_store_that_was_rolled_back() {
     entries(&gate.path("data")).for_each(|path| fs::remove_file(path).unwrap());
     backup.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
     gate.restart().await;
+    gate.cli("admin", &["resume", "--store"]).await.ok();
     pass_calls(&gate, 2).await;
     gate.stop().await;
     gate.restart().await;

@@ -1,5 +1,6 @@
 //! Several gateways on one PostgreSQL.
 
+mod failover;
 mod faults;
 mod moving;
 mod sharing;

@@ -1,6 +1,7 @@
 //! Getting to PostgreSQL.
 
 use lockgate_tests::{Gate, Mock, Output, Postgres, json, secret};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
 #[tokio::test]
 async fn a_store_moves_with_its_proofs_and_its_held_calls() {
@@ -45,4 +46,45 @@ async fn tls_checks_the_certificate_and_no_error_shows_the_password() {
         gate.agent("ci").call("pay__refund", json!({"cents": 1})).await.text(),
         "refunded 1"
     );
+}
+
+#[tokio::test]
+async fn verify_ca_checks_the_issuer_alone_and_sslcert_shows_who_the_gateway_is() {
+    let authority = |name: &str| {
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.distinguished_name.push(DnType::CommonName, name);
+        CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
+    };
+    let (ours, foreign) = (authority("ours"), authority("foreign"));
+    let issue = |name: &str| {
+        let (mut params, key) =
+            (CertificateParams::new([name.into()]).unwrap(), KeyPair::generate().unwrap());
+        params.distinguished_name.push(DnType::CommonName, name);
+        (params.signed_by(&key, &ours).unwrap().pem(), key.serialize_pem())
+    };
+    let (server, client) = (issue("db.example.com"), issue("lockgate"));
+    let postgres = Postgres::start(Some((&server.0, &server.1)));
+    let database = postgres.database();
+    postgres.require_certificates_of(&ours.pem());
+
+    let setup = |query: &str| {
+        let setup = Gate::setup().postgres(&format!("{database}?{query}"));
+        let setup = setup.file("our ca", &ours.pem()).file("foreign", &foreign.pem());
+        setup.file("crt", &client.0).file("key", &client.1)
+    };
+    for (query, cause) in [
+        ("sslmode=verify-full&sslrootcert=our%20ca&sslcert=crt&sslkey=key", "not valid for name"),
+        ("sslmode=verify-ca&sslrootcert=foreign&sslcert=crt&sslkey=key", "UnknownIssuer"),
+        ("sslmode=verify-ca&sslrootcert=our%20ca", "client certificate"),
+        ("sslmode=verify-ca&sslcert=crt&sslkey=key", "needs sslrootcert"),
+        ("sslcert=crt", "go together"),
+        ("target_session_attrs=standby", "must be read-write"),
+    ] {
+        let refusal = setup(query).unstarted().refusal_to_start().await;
+        assert!(refusal.contains(cause), "{query}: {refusal}");
+    }
+    let gate = setup("sslmode=verify-ca&sslrootcert=our%20ca&sslcert=crt&sslkey=key");
+    let gate = gate.server("pay", Mock::modern()).start().await;
+    assert_eq!(gate.agent("ci").call("pay__echo", json!({})).await.text(), "{}");
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use lockgate_config::StoreConfig;
 use lockgate_store::{Restored, back_up, restore};
 
-use crate::terminal::{count, say, warning};
+use crate::terminal::{count, say};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Backup {
@@ -44,14 +44,21 @@ impl Backup {
 impl Restore {
     pub(crate) async fn run(self, config: &Path) -> Result<()> {
         let store = embedded_store(config, "pg_dump and pg_restore")?;
-        let Restored { records, denied, replaced } =
+        let Restored { records, denied, has_carried, replaced } =
             restore(&store, &self.folder, self.replace).await?;
         say(format!("Restored a log of {}, which verifies.", count(records, "record")));
         say(format!("Denied {}, which may have run since.", count(denied, "waiting call")));
         if let Some(aside) = replaced {
             say(format!("What was there is now in {}.", aside.display()));
         }
-        warning("revocations, stops and erasures since the backup are undone; do them again");
+        say(if has_carried {
+            "Its revocations, stops and idempotency keys still hold. Erasures since the backup are undone."
+        } else {
+            "No later store could be read, so revocations, stops and erasures since the backup are undone."
+        });
+        say(
+            "The gateway will serve no call until you have done those again and run `lockgate resume --store`.",
+        );
         Ok(())
     }
 }

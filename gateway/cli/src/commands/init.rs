@@ -77,11 +77,13 @@ impl FirstKeys {
             let key = NewKey { name: name.to_owned(), kind, roles, ..NewKey::default() };
             identity.create_key(key.into(), OFFLINE_ACTOR).await.map(IssuedKey::from)
         };
-        Ok(Self {
+        let keys = Self {
             agent: issue("agent", KeyKind::Agent, &["agent"]).await?,
             person: issue("admin", KeyKind::Person, &["admin", "approver"]).await?,
             link: store.sign_ins.issue_link(principal_id("admin"), LINK_LIFE).await?,
-        })
+        };
+        store.consolidate().await;
+        Ok(keys)
     }
 }
 

@@ -69,8 +69,10 @@ impl Command {
 async fn create_offline(config: &Path, key: NewKey) -> Result<IssuedKey> {
     ensure!(!key_names(config)?.contains(&key.name), KeyError::Taken(key.name));
     let store = Store::open(&StoreConfig::load(config)?, Access::Offline)?;
-    let identity = Identity::of_store(store);
-    Ok(identity.create_key(key.into(), OFFLINE_ACTOR).await?.into())
+    let identity = Identity::of_store(store.clone());
+    let issued = identity.create_key(key.into(), OFFLINE_ACTOR).await?;
+    store.consolidate().await;
+    Ok(issued.into())
 }
 
 /// The secret stands alone on stdout, so that a script can take it.

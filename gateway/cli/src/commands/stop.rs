@@ -25,6 +25,9 @@ pub(crate) struct Stop {
 pub(crate) struct Resume {
     #[command(flatten)]
     whose: Whose,
+    /// Everybody's calls, after the store has gone back in time
+    #[arg(long, conflicts_with = "Whose")]
+    store: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -55,7 +58,11 @@ impl Stop {
 impl Resume {
     pub(crate) async fn run(self, config: &Path) -> Result<()> {
         let context = self.options.with(config);
-        let Some(target) = self.whose.target() else { return only_list(&context).await };
+        let target = self.whose.target().or(self.store.then_some(StopTarget::Store));
+        let Some(target) = target else { return only_list(&context).await };
+        if self.store {
+            tell_losses(&context.admin()?.get("/stops").await?);
+        }
         let path = format!("/stops/{}/lift", segment(&target.to_string()));
         list(&context, context.admin()?.post(&path, NOTHING).await?)
     }
@@ -75,7 +82,12 @@ async fn only_list(context: &Context) -> Result<()> {
 }
 
 fn list(context: &Context, stops: Page<stops::Stop>) -> Result<()> {
+    tell_losses(&stops);
     context.list(stops.items, "Nothing is stopped.")
+}
+
+fn tell_losses(stops: &Page<stops::Stop>) {
+    stops.items.iter().filter_map(|stop| stop.lost.as_deref()).for_each(note);
 }
 
 impl Row for stops::Stop {

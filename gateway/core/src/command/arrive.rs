@@ -24,6 +24,10 @@ const MAX_CONTEXT: usize = 64 << 10;
 pub(super) const REVOKED: &str = "Its caller's key has been revoked.";
 const ERASED: &str = "An earlier call of this tool in this run has been erased, so this one cannot \
     be told from a repeat that must not run twice. Ask a person how to go on.";
+const KEY_IN_USE: &str = "This idempotency key was already used for a call with another tool or \
+    other arguments. Nothing has run. Use a new key for a new call.";
+const KEY_LOST: &str = "This idempotency key was already used for a call that the gateway has lost. \
+    It may have run, and will not be sent again. Find out before you make it under a new key.";
 
 /// A call that has just been received.
 #[derive(Debug, Clone)]
@@ -50,8 +54,8 @@ pub enum Admission {
     Started(Permit),
     /// It is stored as held or denied, or it repeats this stored call.
     Stored(CallId),
-    /// Its idempotency key belongs to a different call.
-    KeyInUse,
+    /// Its idempotency key cannot be used, for this reason.
+    Refused(&'static str),
 }
 
 /// What a run knows of the calls that equal this one.
@@ -172,13 +176,15 @@ impl Arrive {
     fn under_key(&self, step: &Step<'_>) -> Result<Option<Admission>> {
         let Some(key) = &self.idempotency_key else { return Ok(None) };
         let Some(binding) = step.state.bindings.get(key)? else { return Ok(None) };
-        if binding.expires <= step.now || step.call(&binding.call)?.is_some_and(|it| it.unsent) {
+        if binding.expires <= step.now {
             return Ok(None);
         }
-        if binding.fingerprint != self.fingerprint {
-            return Ok(Some(Admission::KeyInUse));
-        }
-        Ok(Some(Admission::Stored(binding.call.clone())))
+        Ok(match step.call(&binding.call)? {
+            Some(call) if call.unsent => None,
+            _ if binding.fingerprint != self.fingerprint => Some(Admission::Refused(KEY_IN_USE)),
+            Some(call) => Some(Admission::Stored(call.id)),
+            None => Some(Admission::Refused(KEY_LOST)),
+        })
     }
 
     fn earlier(&self, step: &Step<'_>, run: &Run, call: &Call) -> Result<Earlier> {

@@ -72,7 +72,7 @@ impl Operate {
         let entry = step.log(if is_stop { Event::StopSet } else { Event::StopLifted });
         entry.by(Some(&self.actor)).detail("target", target.to_string()).note(self.note.as_deref());
         match target {
-            StopTarget::All => {}
+            StopTarget::All | StopTarget::Store => {}
             StopTarget::Principal(principal) => entry.record.principal = Some(principal.clone()),
             StopTarget::Server(server) => entry.record.server = Some(server.clone()),
             StopTarget::Run(id) => {

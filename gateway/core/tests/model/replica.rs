@@ -100,7 +100,7 @@ impl Pending {
             Self::Arrive(arrive, _) => map(take(state, &**arrive, now)?, |it| match it {
                 Admission::Started(permit) => Output::Permit(permit),
                 Admission::Stored(call) => Output::Stored(call),
-                Admission::KeyInUse => Output::Nothing,
+                Admission::Refused(_) => Output::Nothing,
             }),
             Self::Vote(ballot, _) => map(take(state, &**ballot, now)?, |_| Output::Nothing),
             Self::Claim(claim) => map(take(state, claim, now)?, |it| {

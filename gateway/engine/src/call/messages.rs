@@ -13,8 +13,6 @@ use crate::clients::Shows;
 use crate::own_tools::WAIT;
 
 pub(super) const NO_SUCH_CALL: &str = "You have no call with that id.";
-pub(crate) const KEY_IN_USE: &str = "This idempotency key was already used for a call with another \
-    tool or other arguments. Nothing has run. Use a new key for a new call.";
 pub(super) const STOPPING: &str = "The gateway is stopping. Nothing has run.";
 pub(crate) const BUILT_IN: &str =
     "That call is of one of your own tools. Use the tool again, with the same input.";

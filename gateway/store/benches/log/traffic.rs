@@ -118,7 +118,7 @@ async fn call(store: Store, rules: Arc<Rules>, n: u64) -> Outcome<CallId> {
             Ok(call.id.clone())
         }
         Admission::Stored(id) => Ok(id),
-        Admission::KeyInUse => Err("a call without a key found its key in use".into()),
+        Admission::Refused(why) => Err(why.into()),
     }
 }
 

@@ -7,6 +7,7 @@ use lockgate_audit::{Frontier, Record, STORED_LEVEL, leaf_hash};
 
 use super::index::{BLOCK, Block};
 use super::payload::Unwritten;
+use crate::mark::Place;
 use crate::sql::{Connection, Rows};
 use crate::tx::View;
 use crate::{Error, Result, Sealed, Vault};
@@ -62,14 +63,15 @@ impl Head {
         db: &dyn Connection,
         mut record: Record,
         payloads: &[Sealed],
-    ) -> Result<()> {
+    ) -> Result<Place> {
         let index = self.frontier.size();
         for payload in payloads {
             self.payloads.attach(db, index, &mut record, payload)?;
         }
         let line = record.to_line();
+        let leaf = leaf_hash(line.as_bytes());
         let mut nodes = Vec::new();
-        self.frontier.push(leaf_hash(line.as_bytes()), |node| {
+        self.frontier.push(leaf, |node| {
             nodes.extend((node.level >= STORED_LEVEL).then_some(node));
         });
         for node in nodes {
@@ -77,7 +79,7 @@ impl Head {
             db.execute(sql, &[&i64::from(node.level), &node.index, &node.hash])?;
         }
         self.records.push((index, record.time, line));
-        self.index(db, index, &record)
+        self.index(db, index, &record).map(|()| (index, leaf))
     }
 
     /// Writes what has been appended, many rows a statement.

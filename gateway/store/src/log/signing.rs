@@ -9,7 +9,7 @@ use crate::{AuditReader, Error, LogFeed, Result, Upkeep, Vault};
 const PURPOSE: &str = "signing key";
 const DAMAGED: Error = Error::Damaged("a signing key");
 
-pub(super) struct Signers {
+pub(crate) struct Signers {
     pub(super) current: Signer,
     /// The latest first.
     pub(super) retired: Vec<VerifierKey>,
@@ -50,7 +50,7 @@ impl Upkeep {
 }
 
 impl Signers {
-    pub(super) fn load(view: View<'_>) -> Result<Self> {
+    pub(crate) fn load(view: View<'_>) -> Result<Self> {
         let sql = "SELECT origin, seed FROM signing_keys ORDER BY generation DESC";
         let mut signers = Vec::new();
         for (origin, seed) in view.db.all::<(String, _)>(sql, &[])? {
@@ -62,7 +62,7 @@ impl Signers {
         Ok(Self { current, retired: signers.map(|it| it.verifier_key().clone()).collect() })
     }
 
-    pub(super) fn keyring(&self) -> Keyring {
+    pub(crate) fn keyring(&self) -> Keyring {
         Keyring::new(self.current.verifier_key().clone(), self.retired.iter().cloned())
     }
 }

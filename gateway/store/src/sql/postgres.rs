@@ -21,6 +21,10 @@ const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '10s';
     SELECT pg_advisory_xact_lock(hashtext('lockgate'), hashtext(current_schema()))";
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+/// Fails on a node that has become a standby or been made read-only, which is then left. One such
+/// would refuse every write, and answer reads from the past.
+const STILL_PRIMARY: &str = "SELECT 1 / (NOT pg_is_in_recovery()
+    AND current_setting('default_transaction_read_only') = 'off')::int";
 /// Rows that a scan fetches at a time.
 const STRIDE: usize = 1000;
 
@@ -53,9 +57,10 @@ impl Database for Address {
 }
 
 impl Link {
-    /// A connection may have died while it was idle, which shows only now and has cost nothing.
+    /// A connection may have died or been demoted while it was idle, which shows only now and has cost nothing.
     fn begin(&self, sql: &str) -> Result<()> {
         self.scans.set(0);
+        let sql = &format!("{sql}; {STILL_PRIMARY}");
         let idle = self.session.take().filter(|session| session.run(sql).is_ok());
         let fresh = || Session::open(&self.address).and_then(|it| it.run(sql).map(|()| it));
         self.session.replace(Some(idle.map_or_else(fresh, Ok)?));

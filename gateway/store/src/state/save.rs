@@ -19,8 +19,11 @@ pub(crate) fn save(db: &dyn Connection, state: &mut State, changes: &mut Changes
     LABELS.replace(db, state.labels.take_changed())?;
     TALLIES.upsert(db, state.tallies.take_changed())?;
     HANDLES.upsert(db, state.handles.take_changed())?;
-    REPEATS.upsert(db, state.repeats.take_changed())?;
-    BINDINGS.upsert(db, state.bindings.take_changed())?;
+    let repeats = state.repeats.take_changed();
+    let bindings = state.bindings.take_changed();
+    changes.repeats |= !repeats.is_empty() || !bindings.is_empty();
+    REPEATS.upsert(db, repeats)?;
+    BINDINGS.upsert(db, bindings)?;
     let charges = state.charges.take_changed().into_iter();
     CHARGES.upsert(db, charges.map(|((budget, owner, _), it)| (budget, owner, it)).collect())?;
     if !mem::take(&mut state.stops_changed) {

@@ -16,7 +16,7 @@ use tokio_postgres::{AsyncMessage, Client, Row, Statement};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::super::{PREPARED_PARAMS, Value};
-use super::{Address, dialect};
+use super::{Address, STILL_PRIMARY, dialect};
 use crate::{Error, Result};
 
 /// A server that is silent this long is taken for gone.
@@ -89,7 +89,7 @@ impl Session {
     pub(super) fn next_notification(&mut self) -> Result<Option<String>> {
         match block_on(async { timeout(QUIET, self.notifications.recv()).await })? {
             Ok(Some(message)) => Ok(Some(message)),
-            _ => self.run("SELECT").map(|()| None),
+            _ => self.run(STILL_PRIMARY).map(|()| None),
         }
     }
 

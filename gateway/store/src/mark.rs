@@ -1,0 +1,124 @@
+//! The mark: one record's place and hash, kept apart from the database. A store that lacks that
+//! record has gone back in time, whatever its size.
+
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use lockgate_audit::{Digest, Event, leaf_hash};
+use lockgate_config::StoreConfig;
+
+use crate::open::{make_data_dir, private_file};
+use crate::tx::View;
+use crate::watch::Changes;
+use crate::{Access, Error, Result, log};
+
+/// The file in `data_dir`.
+pub(crate) const MARK: &str = "mark";
+
+/// The records that are marked, besides those of calls that are held or known from their repeats.
+const MARKED: [Event; 7] = [
+    Event::StopSet,
+    Event::KeyRevoked,
+    Event::GrantRevoked,
+    Event::AuditErased,
+    Event::StoreWentBack,
+    Event::GatewayStarted,
+    Event::GatewayStopped,
+];
+
+/// A record's index, and the hash of its line.
+pub(crate) type Place = (u64, Digest);
+
+pub(crate) struct Mark {
+    /// None for a replica with no disk.
+    file: Option<PathBuf>,
+    /// The last record that this process has committed.
+    latest: Option<Place>,
+    /// The file must name `latest` before anything is acknowledged.
+    is_due: bool,
+    /// The file names a record that is known to be lost.
+    is_void: bool,
+}
+
+impl Mark {
+    /// Only a gateway makes the file, so that a command run by another user cannot come to own it.
+    pub(crate) fn open(config: &StoreConfig, access: Access) -> Result<Self> {
+        let path = config.data_dir.join(MARK);
+        if access == Access::Serve {
+            match make_data_dir(&config.data_dir).and_then(|()| private_file(&path)) {
+                Ok(_) => {}
+                Err(error) if config.url.is_none() || path.exists() => return Err(error),
+                Err(error) => tracing::warn!(%error, "the mark is kept in memory alone"),
+            }
+        }
+        let file = path.exists().then_some(path);
+        Ok(Self { file, latest: None, is_due: false, is_void: false })
+    }
+
+    /// How many records the log is known to have had, if it lacks the last of those.
+    pub(crate) fn check(&mut self, view: View<'_>) -> Result<Option<u64>> {
+        let on_disk = self.file.as_deref().map(read).transpose()?.flatten();
+        let is_news = |it: &Place| self.latest.is_none_or(|latest| latest.0 < it.0);
+        let mut known = None;
+        for (index, leaf) in self.latest.into_iter().chain(on_disk.filter(is_news)) {
+            let line =
+                view.db.one::<String>("SELECT line FROM records WHERE seq = ?1", &[&index])?;
+            let is_lost = match line {
+                Some(line) => leaf_hash(line.as_bytes()) != leaf,
+                // What has been archived can no longer be compared, and was there to be archived.
+                None => index >= log::stored(view)?.start,
+            };
+            if is_lost {
+                known = known.max(Some(index + 1));
+            }
+        }
+        self.is_void |= known.is_some();
+        Ok(known)
+    }
+
+    /// Notes a commit's last record. If harm could come of losing it, this returns once the file
+    /// names it.
+    pub(crate) fn advance(&mut self, changes: &Changes) -> Result<()> {
+        self.latest = changes.last.or(self.latest);
+        self.is_due |= self.is_void || changes.holds || changes.repeats;
+        self.is_due |= changes.events.iter().any(|event| MARKED.contains(event));
+        if let (true, Some(path), Some(place)) = (self.is_due, &self.file, self.latest) {
+            let options = OpenOptions::new().write(true).create(true).mode(0o600).clone();
+            let file = options.open(path).map_err(Error::file(path))?;
+            // A command beside the gateway may have marked a later record meanwhile.
+            file.lock().map_err(Error::file(path))?;
+            let before = read(path)?;
+            if self.is_void || before.is_none_or(|(index, _)| index < place.0) {
+                write(&file, path, place, before.is_none()).map_err(Error::file(path))?;
+            }
+        }
+        self.is_due = false;
+        self.is_void = false;
+        Ok(())
+    }
+}
+
+/// None for a store that has had no mark.
+pub(crate) fn read(path: &Path) -> Result<Option<Place>> {
+    let text = match fs::read_to_string(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+        Ok(text) if text.is_empty() => return Ok(None),
+        read => read.map_err(Error::file(path))?,
+    };
+    let words = text.trim().split_once(' ');
+    let place = words.and_then(|(index, leaf)| index.parse().ok().zip(leaf.parse().ok()));
+    place.map(Some).ok_or(Error::Damaged("the file `mark` in data_dir"))
+}
+
+/// Every mark is as long as the last and lies within one sector, so it needs no new room, and no
+/// crash tears it.
+fn write(file: &File, path: &Path, (index, leaf): Place, is_first: bool) -> io::Result<()> {
+    file.write_all_at(format!("{index:020} {leaf}\n").as_bytes(), 0)?;
+    file.sync_data()?;
+    if is_first {
+        File::open(path.parent().unwrap_or(path))?.sync_all()?;
+    }
+    Ok(())
+}
