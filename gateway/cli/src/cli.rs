@@ -107,7 +107,7 @@ impl Cli {
             Command::Serve(args) => block_on(args.run(config)),
             Command::Connect(args) => args.run(config),
             Command::Stdio(args) => block_on(args.run(config)),
-            Command::Hook(args) => args.run(config),
+            Command::Hook(args) => args.run(),
             Command::Approvals(it) => block_on(it.command.run(&it.options.with(config))),
             Command::Grants(it) => block_on(it.command.run(&it.options.with(config))),
             Command::Accounts(it) => block_on(it.command.run(&it.options.with(config))),

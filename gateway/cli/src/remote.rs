@@ -80,12 +80,6 @@ impl Remote {
 }
 
 impl AgentsUrl {
-    /// The listener. People paste its MCP endpoint as often, so that counts too.
-    pub(crate) fn base(&self, config: &Path) -> Result<String> {
-        let url = locate(self.url.as_deref(), URL_VARIABLE, config, |it| it.agents_url)?;
-        Ok(split_endpoint(&url).0.to_owned())
-    }
-
     /// The MCP endpoint of one server, or else the one that the URL names, or else that of all.
     pub(crate) fn endpoint(&self, config: &Path, server: Option<&ServerName>) -> Result<String> {
         let url = locate(self.url.as_deref(), URL_VARIABLE, config, |it| it.agents_url)?;
@@ -95,6 +89,14 @@ impl AgentsUrl {
             None => format!("{base}/mcp"),
         })
     }
+}
+
+/// The agents' listener, from the option or the environment alone. People paste its MCP endpoint as
+/// often, so that counts too.
+pub(crate) fn stated_listener(option: Option<&str>) -> Result<String> {
+    let url = stated(option, URL_VARIABLE)?;
+    let url = url.with_context(|| format!("give it --url, or set {URL_VARIABLE}"))?;
+    Ok(split_endpoint(&checked(&url, URL_VARIABLE)?).0.to_owned())
 }
 
 /// The headers of the agent whose key and run are in the environment. With no key it is anonymous.
@@ -121,7 +123,7 @@ fn locate(
     config: &Path,
     pick: fn(Addresses) -> String,
 ) -> Result<String> {
-    let url = match option.map_or_else(|| variable(name), |url| Ok(Some(url.to_owned())))? {
+    let url = match stated(option, name)? {
         Some(url) => url,
         None if config.exists() => pick(Addresses::load(config)?),
         None => bail!(
@@ -129,8 +131,16 @@ fn locate(
             config.display()
         ),
     };
+    checked(&url, name)
+}
+
+fn stated(option: Option<&str>, name: &str) -> Result<Option<String>> {
+    option.map_or_else(|| variable(name), |url| Ok(Some(url.to_owned())))
+}
+
+fn checked(url: &str, name: &str) -> Result<String> {
     // The URL is not repeated, since a mistaken one may hold a secret.
-    let url = Url::parse(&url).ok().filter(|url| {
+    let url = Url::parse(url).ok().filter(|url| {
         matches!(url.scheme(), "http" | "https")
             && url.authority().find('@').is_none()
             && (url.query(), url.fragment()) == (None, None)

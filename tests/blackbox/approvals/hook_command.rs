@@ -3,12 +3,27 @@
 use lockgate_tests::{Gate, Mock, Output, Raw, Value, json};
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
 
 use super::assert_says;
 use super::hooks::{POLICY, denial, shell};
 
 async fn hook(gate: &Gate, key: &str, args: &[&str], input: &Value) -> Output {
-    Output::of(gate.command(key).arg("hook").args(args), &input.to_string()).await
+    Output::of(command(gate, key).args(args), &input.to_string()).await
+}
+
+fn command(gate: &Gate, key: &str) -> Command {
+    let mut command = gate.command(key);
+    command.arg("hook").env("LOCKGATE_URL", gate.url(""));
+    command
+}
+
+#[tokio::test]
+async fn it_never_takes_its_gateway_from_a_file_that_the_agent_could_write() {
+    let gate = Gate::start(POLICY).await;
+    let output = Output::of(gate.command("ci").arg("hook"), &shell("ls").to_string()).await;
+    assert_says(&denial(&output.json()), &["--url", "LOCKGATE_URL"]);
+    assert!(gate.records("call.started").is_empty());
 }
 
 #[tokio::test]
@@ -32,7 +47,7 @@ async fn it_denies_when_it_gets_no_decision() {
     denial(&hook(&gate, "ci", &["--url", &admin], &ls).await.json());
     denial(&hook(&gate, "ci", &["--url", "no url"], &ls).await.json());
     denial(&hook(&gate, "ci", &["--timeout", "1"], &shell("git push")).await.json());
-    denial(&Output::of(gate.command("ci").arg("hook"), "").await.json());
+    denial(&Output::of(&mut command(&gate, "ci"), "").await.json());
     gate.kill().await;
     assert_says(&denial(&hook(&gate, "ci", &[], &ls).await.json()), &["could not get a decision"]);
 }
@@ -63,11 +78,8 @@ async fn it_denies_when_it_is_told_to_end_or_the_gateway_dies_under_it() {
     let mut gate = Gate::start(POLICY).await;
     let mut hooks = Vec::new();
     for nth in 1..=2 {
-        let mut command = gate.command("ci");
-        command
-            .arg("hook")
-            .stdin(std::process::Stdio::piped())
-            .stdout(std::process::Stdio::piped());
+        let mut command = command(&gate, "ci");
+        command.stdin(std::process::Stdio::piped()).stdout(std::process::Stdio::piped());
         let mut hook = command.spawn().unwrap();
         let input = shell(&format!("git push {nth}")).to_string();
         hook.stdin.take().unwrap().write_all(input.as_bytes()).await.unwrap();

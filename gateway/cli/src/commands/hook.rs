@@ -5,7 +5,6 @@
 //! status 0, or with a reason on stderr and status 2.
 
 use std::io::{self, Write};
-use std::path::Path;
 use std::process;
 use std::time::Duration;
 
@@ -17,7 +16,7 @@ use lockgate_wire::Json;
 use serde_json::json;
 use tokio::io::AsyncReadExt;
 
-use crate::remote::{AgentsUrl, Remote, agent_headers};
+use crate::remote::{Remote, agent_headers, stated_listener};
 use crate::signals::Signals;
 use crate::{block_on, terminal};
 
@@ -31,15 +30,17 @@ pub(crate) struct Args {
     /// Deny after this long, in seconds or as `5m`. Keep it below the harness's own timeout
     #[arg(long, value_name = "TIME", default_value = "55", value_parser = timeout)]
     timeout: Duration,
-    #[command(flatten)]
-    url: AgentsUrl,
+    // It never comes from a config, which the agent may have written in the working folder.
+    /// The agents' listener [default: LOCKGATE_URL]
+    #[arg(long)]
+    url: Option<String>,
 }
 
 impl Args {
-    pub(crate) fn run(self, config: &Path) -> ! {
+    pub(crate) fn run(self) -> ! {
         std::panic::set_hook(Box::new(|_| block("it failed unexpectedly")));
         let answer = block_on(async {
-            let asking = tokio::time::timeout(self.timeout, self.ask(config));
+            let asking = tokio::time::timeout(self.timeout, self.ask());
             let answer =
                 Signals::catch()?.unless_received(asking).await.context("it was interrupted")?;
             answer
@@ -52,10 +53,10 @@ impl Args {
         }
     }
 
-    async fn ask(&self, config: &Path) -> Result<Json> {
+    async fn ask(&self) -> Result<Json> {
         let mut input = Vec::new();
         tokio::io::stdin().read_to_end(&mut input).await.context("cannot read the hook's input")?;
-        let mut gateway = Remote::new(&self.url.base(config)?, agent_headers()?)?;
+        let mut gateway = Remote::new(&stated_listener(self.url.as_deref())?, agent_headers()?)?;
         let hold = self.timeout.saturating_sub(MARGIN).max(self.timeout / 2);
         gateway.headers.insert("lockgate-hold", hold.as_secs().into());
 
