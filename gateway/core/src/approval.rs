@@ -8,6 +8,8 @@ use lockgate_policy::{Approver, Ask, Grant, Policy, Subject};
 use lockgate_wire::{Client, Object};
 use serde::{Deserialize, Serialize};
 
+use crate::{Call, DEFAULT_RUN};
+
 /// The approval of a call that is or was held.
 #[derive(Debug, Clone)]
 pub struct Hold {
@@ -99,10 +101,12 @@ impl Hold {
         self.asks.iter().all(|ask| ask.editable)
     }
 
-    /// The standing grants that every ask permits.
-    pub fn grants(&self) -> Vec<Grant> {
+    /// The standing grants that every ask permits. None is for the default run, which all of a
+    /// principal's conversations may share.
+    pub fn grants(&self, call: &Call) -> Vec<Grant> {
         let mut grants = self.asks.first().map(|ask| ask.grants.clone()).unwrap_or_default();
         grants.retain(|grant| self.asks.iter().all(|ask| ask.grants.contains(grant)));
+        grants.retain(|grant| *grant != Grant::Run || *call.run.name != *DEFAULT_RUN);
         grants
     }
 

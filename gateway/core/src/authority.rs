@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use lockgate_policy::{Approver, Ask, Grant, Kind, Subject};
 
-use crate::{Call, Halt, Hold, Result, Rules, Stale, StandingGrant, Step};
+use crate::{Call, DEFAULT_RUN, Halt, Hold, Result, Rules, Stale, StandingGrant, Step};
 
 /// Who some principals are today, as persons. None for one whose credential is gone.
 pub type People = HashMap<String, Option<Arc<Subject>>>;
@@ -97,7 +97,7 @@ impl StandingGrant {
         self.server == call.server
             && self.tool == call.tool
             && self.definition == call.definition
-            && self.run.is_none_or(|run| run == call.run.id)
+            && self.run.is_none_or(|run| run == call.run.id && *call.run.name != *DEFAULT_RUN)
     }
 
     /// Whether it was given for this rule, which would still let it be given for as long.

@@ -11,8 +11,9 @@ use lockgate_wire::{Client, Object, RpcError};
 use crate::Engine;
 
 const RUN: &str = "lockgate/run";
-/// Where Codex names its conversation.
-const CONVERSATION: &str = "threadId";
+/// Where Codex names an agent's thread, and the conversation that its subagents share with it.
+const THREAD: &str = "threadId";
+const CONVERSATION: &str = "sessionId";
 /// Where Claude Code repeats the id that its hook was given for the same call.
 const TOOL_USE: &str = "claudecode/toolUseId";
 const MAX_NAME: usize = 256;
@@ -70,8 +71,8 @@ impl Engine {
         if meta.has(RUN) && meta.string(RUN).is_none() {
             return Err(RpcError::invalid_params(format!("_meta[\"{RUN}\"] must be a string")));
         }
-        let mut name =
-            caller.run.clone().or_else(|| in_meta(RUN).or_else(|| in_meta(CONVERSATION)));
+        let of_codex = || in_meta(THREAD).map(|thread| in_meta(CONVERSATION).unwrap_or(thread));
+        let mut name = caller.run.clone().or_else(|| in_meta(RUN)).or_else(of_codex);
         if let (None, Some(tool_use)) = (&name, in_meta(TOOL_USE)) {
             let announced =
                 Box::pin(self.store().run_of_tool_use(caller.principal.id(), &tool_use)).await;

@@ -24,6 +24,22 @@ async fn a_grant_for_the_run_covers_that_tool_in_that_run_alone() {
 }
 
 #[tokio::test]
+async fn the_default_run_is_no_one_conversation_and_so_gets_no_grant() {
+    let mut gate = Gate::start(&asking("grants = ['run', '1h']")).await;
+    let (agent, lead) = (gate.agent("ci"), gate.person("lead"));
+    let held = refund(&agent, 1).await.held();
+    assert_eq!(lead.list("/approvals").await[0]["grants"], json!(["1h"]));
+    assert_eq!(vote(&lead, &held, json!({"grant": "run"})).await, 403);
+
+    // Nor does one count that an earlier release has given.
+    grant(&gate, &gate.agent("bot").in_run("one"), "run").await;
+    gate.stop().await;
+    gate.sql("UPDATE runs SET name = 'default' WHERE name = 'one'");
+    gate.restart().await;
+    refund(&gate.agent("bot"), 2).await.held();
+}
+
+#[tokio::test]
 async fn a_grant_for_a_time_is_listed_logged_and_revocable() {
     let gate = Gate::start(&asking("grants = ['1h']")).await;
     grant(&gate, &gate.agent("ci").in_run("one"), "1h").await;
@@ -53,7 +69,7 @@ async fn a_rule_must_permit_the_grant_and_other_rules_still_apply() {
     let others = "[[rule]]\nname = 'big'\nwhen = 'args.cents > 100'\neffect = 'ask'
                   [[rule]]\nname = 'huge'\nwhen = 'args.cents > 5000'\neffect = 'deny'";
     let gate = Gate::start(&asking(&format!("grants = ['run']\n{others}"))).await;
-    let agent = gate.agent("ci");
+    let agent = gate.agent("ci").in_run("one");
     for (cents, grant) in [(2, "1h"), (200, "run")] {
         let held = refund(&agent, cents).await.held();
         assert_eq!(vote(&gate.person("lead"), &held, json!({ "grant": grant })).await, 403);
@@ -66,8 +82,9 @@ async fn a_rule_must_permit_the_grant_and_other_rules_still_apply() {
 #[tokio::test]
 async fn one_voter_of_a_quorum_cannot_give_a_grant_alone() {
     let gate = Gate::start(&asking("grants = ['run']\nquorum = 2")).await;
-    let held = refund(&gate.agent("ci"), 1).await.held();
+    let agent = gate.agent("ci").in_run("one");
+    let held = refund(&agent, 1).await.held();
     gate.person("finance").approve(&held).await;
     assert_eq!(vote(&gate.person("lead"), &held, json!({"grant": "run"})).await, 200);
-    refund(&gate.agent("ci"), 2).await.held();
+    refund(&agent, 2).await.held();
 }

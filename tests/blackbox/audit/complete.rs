@@ -10,7 +10,8 @@ use super::{POLICY, audit, echo, export, read};
 async fn every_kind_of_act_leaves_its_record() {
     let granting = POLICY.replace("editable = true", "editable = true\ngrants = ['run']");
     let mut gate = Gate::start(&granting).await;
-    let (agent, lead, admin) = (gate.agent("ci"), gate.person("lead"), gate.person("admin"));
+    let agent = gate.agent("ci").in_run("job");
+    let (lead, admin) = (gate.person("lead"), gate.person("admin"));
     let refund = async |cents: u64| agent.call("pay__refund", json!({ "cents": cents })).await;
     let call = echo(&gate, "ci", "hello").await;
     refund(5000).await.denied();

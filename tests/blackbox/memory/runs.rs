@@ -35,6 +35,21 @@ async fn the_header_names_a_run_before_meta_and_meta_before_the_harness() {
 }
 
 #[tokio::test]
+async fn a_codex_subagent_is_in_its_parents_run() {
+    let gate = setup(TAINT).start().await;
+    for meta in [
+        json!({"threadId": "parent", "sessionId": "parent"}),
+        json!({"threadId": "child", "sessionId": "parent"}),
+        // Another client may mean its connection by that word, and so shed its labels with it.
+        json!({"sessionId": "connection"}),
+    ] {
+        let call = json!({"name": "web__fetch", "_meta": meta});
+        gate.agent("ci").request("tools/call", call).await.text();
+    }
+    assert_eq!(names(&gate).await, ["default", "parent"]);
+}
+
+#[tokio::test]
 async fn a_name_belongs_to_its_principal_and_a_session_is_not_a_run() {
     let gate = setup(TAINT).start().await;
     let session = |key| gate.agent(key).speaking(Revision::LEGACY);

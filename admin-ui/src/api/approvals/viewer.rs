@@ -51,6 +51,7 @@ impl Viewer {
             votes,
         });
         let missing: Vec<_> = missing.collect();
+        let grants = hold.grants(&call);
         let actor = self.person.actor();
         let has_voted =
             |rule| hold.votes.iter().any(|it| it.actor == actor && it.rules.contains(rule));
@@ -76,7 +77,7 @@ impl Viewer {
             expires: hold.expires,
             votes: votes.collect(),
             editable: hold.is_editable(),
-            grants: hold.grants(),
+            grants,
             awaits_you: missing.iter().any(|it| theirs.contains(&it.rule) && !has_voted(&it.rule)),
             missing,
         })

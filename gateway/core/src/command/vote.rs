@@ -80,8 +80,10 @@ pub enum Refusal {
     /// A rule that holds it is not `editable`.
     #[error("the rules that hold this call do not let an approver edit it")]
     NotEditable,
-    /// A rule that holds it does not list the grant.
-    #[error("the rules that hold this call do not permit the grant `{0}`")]
+    /// A rule that holds it does not list the grant, or that is for the default run.
+    #[error(
+        "this call cannot have the grant `{0}`: its rules must all list that, and `run` needs a named run"
+    )]
     GrantNotPermitted(Grant),
     /// Policy denies the edited call, so the original still waits.
     #[error("policy denies the edited call: {0}")]
@@ -169,7 +171,7 @@ impl Ballot {
         if self.version.unwrap_or(1) != hold.version {
             return Err(Refusal::Stale(hold.version));
         }
-        if let Some(grant) = grant.filter(|grant| !hold.grants().contains(grant)) {
+        if let Some(grant) = grant.filter(|grant| !hold.grants(call).contains(grant)) {
             return Err(Refusal::GrantNotPermitted(grant));
         }
         if edit.is_some() && !hold.is_editable() {
@@ -235,7 +237,7 @@ impl Ballot {
     /// Gives the grant that every voter of an approved call has voted for, if there is one.
     fn give_grant(&self, step: &mut Step<'_>, call: &Call, hold: &Hold) -> Result<()> {
         let is_agreed = |grant: &Grant| hold.votes.iter().all(|vote| vote.grant == Some(*grant));
-        let agreed = hold.grants().into_iter().find(is_agreed);
+        let agreed = hold.grants(call).into_iter().find(is_agreed);
         let Some(agreed) = agreed.filter(|_| call.kind == Kind::Tool) else { return Ok(()) };
         let grant = StandingGrant {
             id: step.next_index(),
