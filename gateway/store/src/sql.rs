@@ -26,9 +26,6 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0006_core.sql"),
 ];
 
-/// A statement with more parameters is not kept prepared, since few others have just as many.
-const PREPARED_PARAMS: usize = 800;
-
 #[cfg(test)]
 thread_local! {
     /// How many statements this thread has run.
@@ -74,6 +71,9 @@ pub(crate) trait Connection: Erasing + Send {
     fn roll_back(&self);
     /// Hands `visit` the statement's rows, and returns how many it has changed.
     fn run(&self, sql: &str, values: &[Value], visit: Visit<'_>) -> Result<usize>;
+
+    /// A query that gives `count` rows of `width` parameters.
+    fn placeholders(&self, count: usize, width: usize) -> String;
 
     /// [`Self::run`], for more rows than memory holds.
     fn stream(&self, sql: &str, values: &[Value], visit: Visit<'_>) -> Result<()> {

@@ -108,6 +108,12 @@ impl Connection for Link {
         visit_all(&rows, visit).map(|()| changed)
     }
 
+    fn placeholders(&self, count: usize, width: usize) -> String {
+        let params: Vec<_> = (1..=count * width).map(|number| format!("?{number}")).collect();
+        let rows: Vec<_> = params.chunks(width).map(|row| row.join(",")).collect();
+        format!("VALUES ({})", rows.join("),("))
+    }
+
     fn stream(&self, sql: &str, values: &[Value], visit: Visit<'_>) -> Result<()> {
         // A visitor may scan too.
         let depth = self.scans.replace(self.scans.get() + 1);

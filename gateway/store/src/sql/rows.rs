@@ -1,6 +1,5 @@
 //! Reading and writing any number of rows with one statement.
 
-use std::fmt::Write;
 use std::mem;
 
 use super::{Connection, FromRow, ToRow, Value, Visit};
@@ -9,7 +8,7 @@ use crate::Result;
 /// What both databases take in one statement. No batch of ordinary commands comes near it.
 const MAX_VALUES: usize = 32_000;
 
-/// Rows of equal width, on their way into a statement.
+/// Rows of equal width, on their way into a statement. None begins with a null.
 #[derive(Default)]
 pub(crate) struct Rows {
     values: Vec<Value>,
@@ -36,14 +35,11 @@ impl Rows {
     fn query(self, db: &dyn Connection, sql: &str, visit: Visit<'_>) -> Result<()> {
         let Some(width) = self.values.len().checked_div(self.count) else { return Ok(()) };
         let (before, after) = sql.split_once("?ROWS").unwrap_or_default();
-        for values in self.values.chunks(MAX_VALUES / width * width) {
-            let mut sql = format!("{before}VALUES (?1");
-            for index in 1..values.len() {
-                let divider = if index % width == 0 { "),(" } else { "," };
-                write!(sql, "{divider}?{}", index + 1).ok();
-            }
-            sql.extend([")", after]);
-            db.run(&sql, values, visit)?;
+        // It is a power of two, so that no database rounds it up.
+        let most_rows = 1 << (MAX_VALUES / width).ilog2();
+        for values in self.values.chunks(most_rows * width) {
+            let rows = db.placeholders(values.len() / width, width);
+            db.run(&[before, &rows, after].concat(), values, visit)?;
         }
         Ok(())
     }

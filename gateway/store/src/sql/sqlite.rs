@@ -3,20 +3,23 @@
 //! SQLite goes on writing to a file that has been removed, and what it flushes there is lost when
 //! it closes. So a gateway makes sure that its store's names still lead to the files that it opened.
 
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
+use std::{fs, iter};
 
 use bytes::Bytes;
 use rusqlite::types::{Assign, ValueRef};
 
-use super::{Connection, Database, PREPARED_PARAMS, Value, Visit, pending};
+use super::{Connection, Database, Value, Visit, pending};
 use crate::{Error, Result};
 
 /// How long to wait for another process that is writing.
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// A statement with more parameters is rare, and too large to be kept prepared.
+const PREPARED_PARAMS: usize = 4000;
 
 /// A device and an inode.
 type Inode = (u64, u64);
@@ -110,16 +113,26 @@ impl Connection for rusqlite::Connection {
         super::STATEMENTS.set(super::STATEMENTS.get() + 1);
         let mut statement = self.prepare_cached(sql)?;
         let width = statement.column_count();
-        let mut rows = statement.query(rusqlite::params_from_iter(values))?;
+        let room = statement.parameter_count();
+        let padding = iter::repeat_n(&Value::Null, room.saturating_sub(values.len()));
+        let mut rows = statement.query(rusqlite::params_from_iter(values.iter().chain(padding)))?;
         while let Some(row) = rows.next()? {
             let columns: Result<Vec<_>> = (0..width).map(|index| column(row, index)).collect();
             visit(&mut columns?.into_iter())?;
         }
         drop(rows);
-        if values.len() > PREPARED_PARAMS {
+        if room > PREPARED_PARAMS {
             statement.discard();
         }
         Ok(self.changes() as usize)
+    }
+
+    /// Compiling a statement costs more than running it. So there are few sizes of each, which stay
+    /// prepared, and the rows that are too many are null.
+    fn placeholders(&self, count: usize, width: usize) -> String {
+        let row = format!("({})", vec!["?"; width].join(","));
+        let rows = vec![&*row; count.next_power_of_two()].join(",");
+        format!("SELECT * FROM (VALUES {rows}) WHERE column1 IS NOT NULL")
     }
 
     /// A statement would copy the value twice.

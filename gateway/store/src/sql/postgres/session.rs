@@ -15,7 +15,7 @@ use tokio_postgres::types::Type;
 use tokio_postgres::{AsyncMessage, Client, Row, Statement};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::super::{PREPARED_PARAMS, Value};
+use super::super::Value;
 use super::{Address, STILL_PRIMARY, dialect};
 use crate::{Error, Result};
 
@@ -23,6 +23,8 @@ use crate::{Error, Result};
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// How often a connection that only listens shows that it is alive.
 const QUIET: Duration = Duration::from_secs(5);
+/// A statement with more parameters is not kept prepared, since few others have just as many.
+const PREPARED_PARAMS: usize = 800;
 /// Whatever the server's default, a commit returns only once it is flushed.
 const SETUP: &str = "SELECT set_config('synchronous_commit', 'on', false)
                      WHERE current_setting('synchronous_commit') = 'off'";
