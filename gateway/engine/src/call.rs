@@ -13,10 +13,12 @@ mod rounds;
 mod running;
 mod wait;
 
+use std::sync::Arc;
+
 pub(crate) use answer::Attempt;
 pub(crate) use decide::Turns;
 use lockgate_core::command::{Admission, Arrive, Blocked};
-use lockgate_core::{CallId, Case, Evaluated};
+use lockgate_core::{CallId, Case, Evaluated, Permit};
 use lockgate_store::Story;
 use lockgate_wire::{InputRequest, Reply, RpcError, Task};
 pub(crate) use remote::{DriverReport, DriverRequest, RemoteRequests};
@@ -24,7 +26,6 @@ pub use request::CallRequest;
 pub(crate) use request::keep_for_server;
 pub(crate) use resolve::Target;
 pub(crate) use running::RunningCalls;
-use std::sync::Arc;
 use tracing::debug;
 pub(crate) use wait::{Purpose, Waited, Waiter};
 
@@ -131,17 +132,21 @@ impl Engine {
 }
 
 impl Attempt<'_> {
+    /// What is boxed takes no room in a held call, of which thousands may wait.
     async fn new_call(self) -> Result<Answer, Fault> {
-        let Self { engine, caller, request, outlet, .. } = self;
-        let (permit, target, case) = match engine.admit(caller, request).await? {
-            (Admission::Started(permit), target, case) => (permit, target, case),
-            (Admission::Stored(id), target, case) => {
-                // A held call must keep neither its arguments nor the servers of an old config.
-                drop((target, case));
-                return self.attend(&id).await;
+        let id = match Box::pin(self.engine.admit(self.caller, self.request)).await? {
+            (Admission::Started(permit), target, case) => {
+                return Box::pin(self.send(permit, target, case)).await;
             }
+            // A held call must keep neither its arguments nor the servers of an old config.
+            (Admission::Stored(id), ..) => id,
             (Admission::Refused(why), ..) => return Err(Fault::Refused(why.into())),
         };
+        self.attend(&id).await
+    }
+
+    async fn send(self, permit: Permit, target: Target, case: Arc<Case>) -> Result<Answer, Fault> {
+        let Self { engine, caller, request, outlet, .. } = self;
         let id = permit.call().id.clone();
         let story = Story::of(permit.call().clone());
         let extras = request.extras(caller.client.clone(), outlet.wants_progress());
