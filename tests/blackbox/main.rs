@@ -16,6 +16,7 @@ mod fidelity;
 mod floods;
 mod framing;
 mod identity;
+mod importing;
 mod input;
 mod isolation;
 mod lists;

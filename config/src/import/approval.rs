@@ -4,7 +4,7 @@ use super::fields::{Fields, Refusal};
 use crate::ServerName;
 
 /// A rule of the policy.
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq, Hash)]
 pub(super) struct Grant {
     pub name: String,
     pub effect: Effect,
@@ -12,7 +12,8 @@ pub(super) struct Grant {
     pub when: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// In order of strictness.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Effect {
     Allow,
     Ask,
@@ -52,10 +53,13 @@ impl Modes {
             let mut tool =
                 Fields::of(tool).map_err(|_| format!("`tools.{name}` is not a table"))?;
             tools.extend(mode(&mut tool, "approval_mode")?.map(|mode| (name.clone(), mode)));
-            // Put back, to be reported with the server's other keys.
-            fields.0.extend(tool.0.into_iter().map(|(key, v)| (format!("tools.{name}.{key}"), v)));
+            fields.put_back(&format!("tools.{name}"), tool);
         }
         Ok(Self { server: stated.or(trusted), tools })
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.server.is_none() && self.tools.is_empty()
     }
 
     pub(super) fn grants(&self, server: &ServerName) -> Vec<Grant> {

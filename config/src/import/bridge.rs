@@ -45,7 +45,7 @@ pub(super) fn unwrap(
                 let option = word.split(['=', ' ']).next().unwrap_or_default();
                 scope.note(format!("the option `{option}` of mcp-remote was not carried over"));
             }
-            _ if url.is_none() && word.starts_with(['h', '$']) => {
+            _ if url.is_none() && word.starts_with(['h', '$', '{']) => {
                 url = Some(scope.translate(word)?)
             }
             _ => {}
@@ -87,7 +87,9 @@ fn header_value<'w>(
         text.append(&scope.translate(before)?);
         text.append(&match env.get(name) {
             Some(value) => scope.translate(value)?,
-            None if scope.dialect == Dialect::Plain => scope.variable(name, None)?,
+            None if matches!(scope.client.dialect(), Dialect::Plain | Dialect::Opencode) => {
+                scope.variable(name, None)?
+            }
             None => scope.translate(&format!("${{{name}}}"))?,
         });
         used.push(name);

@@ -1,178 +1,197 @@
-//! Finds the servers and permissions in one client's file, and what their variables mean.
+//! Finds the servers, switches and permissions in one client's file.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use indexmap::IndexMap;
 use lockgate_source::{Diagnostic, Diagnostics, Source, did_you_mean};
 
 use super::{
-    Found, ImportContext, approval,
-    entry::Entry,
+    Found, ImportContext,
+    client::{self, Client},
+    entry::{self, Entry},
     fields::{Fields, Refusal},
-    node::{self, Node, Table},
+    limits::Limits,
+    node::{self, Node},
     permissions,
-    text::{Dialect, Scope},
+    switches::{self, Definition, Selector, Switch},
+    text::Scope,
 };
-use crate::paths;
+use crate::{ServerName, paths};
 
-const SERVER_KEYS: [&str; 4] = ["mcpServers", "servers", "mcp_servers", "mcp.servers"];
-const OTHER_KEYS: [&str; 3] = ["permissions", "projects", "mcp"];
-const SWITCHED_OFF_KEYS: [&str; 4] =
-    ["disabledMcpjsonServers", "disabledMcpServers", "excludeMCPServers", "excluded"];
-const SWITCHED_ON_KEYS: [&str; 2] = ["allowMCPServers", "allowed"];
-const CLIENT_FOLDERS: [&str; 6] =
-    [".claude", ".codex", ".cursor", ".gemini", ".vscode", ".windsurf"];
-const GEMINI_KEYS: [&str; 4] = ["httpUrl", "includeTools", "excludeTools", "trust"];
+const SERVER_KEYS: [&str; 5] =
+    ["mcpServers", "servers", "mcp_servers", "mcp.servers", "context_servers"];
+const OTHER_KEYS: [&str; 7] = [
+    "permissions",
+    "permission",
+    "projects",
+    "mcp",
+    "deniedMcpServers",
+    "disabledMcpjsonServers",
+    "disabledMcpServers",
+];
 
+/// Reads a file into `found`. One that is sound but not about MCP gets a note, and yields the fault
+/// to report if no other file is either.
 pub(super) fn read(
     source: &Source,
     context: &ImportContext,
     found: &mut Found,
-) -> Result<(), Diagnostics> {
+) -> Result<Option<Diagnostic>, Diagnostics> {
     let root = node::parse(source)?;
-    recognise(source, &root)?;
+    let keys: Vec<_> = root.keys().cloned().collect();
     let path = paths::lexical(&context.current_dir.join(source.name()));
     let mut file = ClientFile {
         name: source.name(),
-        dialect: dialect(source, &path, &root),
+        path: &path,
+        client: Client::of(&path, &root, node::is_toml(source)),
         config_dir: &context.config_dir,
         input_defaults: IndexMap::new(),
-        originals: Vec::new(),
+        imported: Vec::new(),
         found,
     };
-    let workspace = workspace(&path, context).unwrap_or_else(|| context.current_dir.clone());
-    file.root(Fields(root), &workspace)
-        .map_err(|why| Diagnostic::in_file(source.name(), why).into())
+    let workspace =
+        client::workspace(&path, context).unwrap_or_else(|| context.current_dir.clone());
+    let has_yielded = file
+        .root(Fields(root), &workspace)
+        .map_err(|why| Diagnostic::in_file(source.name(), why))?;
+    if has_yielded {
+        return Ok(None);
+    }
+    found.note(source.name(), "nothing was imported from this file");
+    Ok(recognise(source, &keys)?)
 }
 
 struct ClientFile<'a> {
     name: &'a str,
-    dialect: Dialect,
+    path: &'a Path,
+    client: Client,
     config_dir: &'a Path,
     input_defaults: IndexMap<String, String>,
-    /// The servers of this file that were imported, under its names.
-    originals: Vec<String>,
+    imported: Vec<ServerName>,
     found: &'a mut Found,
 }
 
 impl ClientFile<'_> {
-    fn root(&mut self, mut root: Fields, workspace: &Path) -> Result<(), Refusal> {
+    /// Says whether the file gave anything.
+    fn root(&mut self, mut root: Fields, workspace: &Path) -> Result<bool, Refusal> {
+        let earlier = self.found.restrictions();
+        if self.path.ends_with("mcp-server-enablement.json") {
+            switches::read_enablement(self.name, std::mem::take(&mut root), self.found)?;
+        }
         self.section(&mut root, workspace)?;
-        // VS Code's settings nest the servers here, and Gemini's their switches.
         if let Some(mut mcp) = root.table("mcp")? {
-            self.section(&mut mcp, workspace)?;
-            root.0.extend(mcp.0.into_iter().map(|(key, value)| (format!("mcp.{key}"), value)));
+            if self.client == Client::Opencode {
+                self.servers(mcp, workspace);
+            } else {
+                // VS Code's settings nest the servers here, and Gemini's their switches.
+                self.section(&mut mcp, workspace)?;
+                root.put_back("mcp", mcp);
+            }
         }
         for (path, project) in root.table("projects")?.unwrap_or_default().0 {
             if let Ok(mut project) = Fields::of(project) {
                 self.section(&mut project, &workspace.join(path))?;
             }
         }
-        let rules = permissions::read(self.name, &mut root, self.found)?;
+        permissions::read(self.name, self.client, &mut root, self.found)?;
+        // Claude Code loads no other server once an administrator has put this file in place.
+        if self.path.ends_with("managed-mcp.json") {
+            let own = self.imported.iter().cloned().map(Selector::Imported).collect();
+            self.found.switches.push((self.name.into(), Switch::Only(own)));
+        }
 
         let left: Vec<_> = root.rest().filter(|key| *key != "$schema").collect();
         if !left.is_empty() {
             self.found.note(self.name, format!("not carried over: `{}`", left.join("`, `")));
         }
-        if self.originals.is_empty() && rules == 0 {
-            self.found.note(self.name, "nothing was imported from this file");
-        }
-        Ok(())
+        Ok(!self.imported.is_empty() || self.found.restrictions() > earlier)
     }
 
     fn section(&mut self, section: &mut Fields, workspace: &Path) -> Result<(), Refusal> {
         self.input_defaults.extend(section.list("inputs")?.into_iter().filter_map(input_default));
         for key in SERVER_KEYS {
-            for (name, node) in section.table(key)?.unwrap_or_default().0 {
-                if let Err(why) = self.server(&name, node, workspace) {
-                    self.found.note(self.name, format!("server `{name}` was not imported: {why}"));
-                }
+            self.servers(section.table(key)?.unwrap_or_default(), workspace);
+        }
+        switches::read(self.name, section, self.found)
+    }
+
+    fn servers(&mut self, servers: Fields, workspace: &Path) {
+        for (name, node) in servers.0 {
+            if let Err(why) = self.server(&name, node, workspace) {
+                self.found.note(self.name, format!("server `{name}` was not imported: {why}"));
             }
         }
-        let mut off = Vec::new();
-        for key in SWITCHED_OFF_KEYS {
-            off.extend(section.texts(key)?.unwrap_or_default());
-        }
-        for key in SWITCHED_ON_KEYS {
-            if let Some(on) = section.texts(key)?.filter(|on| !on.is_empty()) {
-                off.extend(self.originals.iter().filter(|name| !on.contains(name)).cloned());
-            }
-        }
-        self.found.switched_off.extend(off.into_iter().map(|server| (self.name.into(), server)));
-        Ok(())
     }
 
     fn server(&mut self, original: &str, node: Node, workspace: &Path) -> Result<(), Refusal> {
-        let mut fields = Fields::of(node)?;
+        let mut fields = entry::flatten(Fields::of(node)?);
+        // Another file may define this server, and what is forbidden here must bind it regardless.
+        let mut limits = Limits::read(self.name, original, &mut fields).inspect_err(|_| {
+            let switch = Switch::Off(Selector::Name(original.into()));
+            self.found.switches.push((self.name.into(), switch));
+        })?;
+        let imported = self.entry(original, fields, workspace, limits.disabled);
+        limits.own = imported.as_ref().ok().cloned();
+        let is_the_gateway = imported.as_ref().is_err_and(|why| why == entry::IS_THE_GATEWAY);
+        if !limits.is_empty() && !is_the_gateway {
+            self.found.limits.push(limits);
+        }
+        self.imported.push(imported?);
+        Ok(())
+    }
+
+    fn entry(
+        &mut self,
+        original: &str,
+        fields: Fields,
+        workspace: &Path,
+        disabled: bool,
+    ) -> Result<ServerName, Refusal> {
         let mut scope = Scope {
             file: self.name,
-            dialect: self.dialect,
+            folder: self.path.parent().unwrap_or(workspace),
+            client: self.client,
             workspace,
             input_defaults: &self.input_defaults,
             inputs: &mut self.found.inputs,
             variables: Default::default(),
             notes: Vec::new(),
         };
-        let modes = approval::Modes::read(&mut fields)?;
+        let words = entry::words(&fields);
         let entry = Entry::read(fields, &mut scope, self.config_dir)?;
         let notes = scope.notes;
 
-        let state = if entry.disabled { ", disabled" } else { "" };
+        let url = entry.url().map(str::to_owned);
         let name = self.found.add(original, entry);
+        let state = if disabled { ", disabled" } else { "" };
         let renamed = if *name == *original { String::new() } else { format!(" as `{name}`") };
         self.found.note(self.name, format!("imported server `{original}`{renamed}{state}"));
         for note in notes {
             self.found.note(self.name, format!("server `{original}`: {note}"));
         }
-        self.found.grants.extend(modes.grants(&name));
-        self.originals.push(original.into());
-        Ok(())
+        let original = original.to_owned();
+        self.found.definitions.push(Definition { name: name.clone(), original, words, url });
+        Ok(name)
     }
 }
 
-fn recognise(source: &Source, root: &Table) -> Result<(), Diagnostic> {
-    let mut known = SERVER_KEYS.iter().chain(&OTHER_KEYS).chain(&SWITCHED_OFF_KEYS);
-    if known.any(|key| root.contains_key(*key)) {
-        return Ok(());
+/// Judges a file that gave nothing by its keys. A misspelt key is a fault whatever other files give.
+fn recognise(source: &Source, keys: &[String]) -> Result<Option<Diagnostic>, Diagnostic> {
+    let is_known = |key: &str| SERVER_KEYS.contains(&key) || OTHER_KEYS.contains(&key);
+    if keys.iter().any(|key| is_known(key)) {
+        return Ok(None);
     }
-    if root.is_empty() {
-        return Err(Diagnostic::in_file(source.name(), "this file is empty"));
+    if keys.is_empty() {
+        return Ok(Some(Diagnostic::in_file(source.name(), "this file is empty")));
     }
-    let expected = if node::is_toml(source) { "mcp_servers" } else { "mcpServers" };
-    Err(Diagnostic::in_file(source.name(), "this file has no MCP servers and no permissions")
-        .help("expected the key `mcpServers`, `servers`, `mcp_servers` or `permissions`")
-        .suggest(root.keys().find_map(|key| did_you_mean(key, [expected, "servers"]))))
-}
-
-/// Five clients share the key `mcpServers`, so the file's name and its other keys must tell.
-fn dialect(source: &Source, path: &Path, root: &Table) -> Dialect {
-    let lower =
-        |name: Option<&std::ffi::OsStr>| name.unwrap_or_default().to_string_lossy().to_lowercase();
-    let (name, folder) = (lower(path.file_name()), lower(path.parent().and_then(Path::file_name)));
-    let has_gemini_key = |server: &Node| matches!(server, Node::Table(keys) if GEMINI_KEYS.iter().any(|key| keys.contains_key(*key)));
-    match root.get("mcpServers") {
-        _ if node::is_toml(source) || name.starts_with("claude_desktop") => Dialect::Plain,
-        Some(Node::Table(servers))
-            if folder == ".gemini"
-                || name.contains("gemini")
-                || (name == "settings.json" && folder != ".claude")
-                || servers.values().any(has_gemini_key) =>
-        {
-            Dialect::Shell
-        }
-        _ => Dialect::Braces,
+    let fault =
+        Diagnostic::in_file(source.name(), "this file has no MCP servers and no permissions")
+            .help("expected the key `mcpServers`, `servers`, `mcp_servers` or `permissions`");
+    let servers = if node::is_toml(source) { "mcp_servers" } else { "mcpServers" };
+    match keys.iter().find_map(|key| did_you_mean(key, [servers, "servers", "permissions"])) {
+        None => Ok(Some(fault)),
+        meant => Err(fault.suggest(meant)),
     }
-}
-
-/// The project that the file lies in, if its place shows one.
-fn workspace(path: &Path, context: &ImportContext) -> Option<PathBuf> {
-    let folder = path.parent()?;
-    let project = if CLIENT_FOLDERS.iter().any(|name| folder.ends_with(name)) {
-        folder.parent()?
-    } else {
-        path.ends_with(".mcp.json").then_some(folder)?
-    };
-    (context.home.as_deref() != Some(project)).then(|| project.to_owned())
 }
 
 fn input_default(input: Node) -> Option<(String, String)> {

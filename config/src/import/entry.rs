@@ -6,10 +6,12 @@ use std::{
     time::Duration,
 };
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::{
     bridge,
+    client::Client,
+    container,
     fields::{Fields, Refusal},
     node::Node,
     render,
@@ -21,22 +23,25 @@ use crate::{
 };
 
 /// A server in the config's terms, which is known to load.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Entry {
     pub endpoint: Endpoint,
+    /// These three are set once every file has had its say.
     pub disabled: bool,
-    pub include_tools: Option<Vec<String>>,
-    pub exclude_tools: Vec<String>,
+    pub include_tools: Option<IndexSet<String>>,
+    pub exclude_tools: IndexSet<String>,
     pub start_timeout: Option<Duration>,
     pub call_timeout: Option<Duration>,
     pub variables: BTreeSet<String>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) enum Endpoint {
     Command { command: Text, args: Vec<Text>, env: Pairs, cwd: Option<Text> },
     Url { url: Text, headers: Pairs, mode: HttpMode },
 }
+
+pub(super) const IS_THE_GATEWAY: &str = "it points at Lockgate itself";
 
 pub(super) type Pairs = IndexMap<String, Text>;
 
@@ -47,31 +52,36 @@ impl Entry {
         config_dir: &Path,
     ) -> Result<Self, Refusal> {
         let fields = &mut fields;
+        let endpoint = endpoint(fields, scope, config_dir)?;
+        let common = timeout(fields, scope, "timeout");
+        let start_timeout = timeout(fields, scope, "startup_timeout_sec")
+            .or(timeout(fields, scope, "startup_timeout_ms"))
+            .or(common.filter(|_| scope.client == Client::Opencode));
         let entry = Self {
-            endpoint: endpoint(fields, scope, config_dir)?,
-            disabled: (fields.flag("disabled")? == Some(true))
-                | (fields.flag("enabled")? == Some(false)),
-            include_tools: tools(fields, &["includeTools", "enabled_tools"])?,
-            exclude_tools: tools(fields, &["excludeTools", "disabledTools", "disabled_tools"])?
-                .unwrap_or_default(),
-            start_timeout: timeout(fields, scope, "startup_timeout_sec").or(timeout(
-                fields,
-                scope,
-                "startup_timeout_ms",
-            )),
-            call_timeout: timeout(fields, scope, "tool_timeout_sec")
-                .or(timeout(fields, scope, "timeout")),
+            endpoint,
+            disabled: false,
+            include_tools: None,
+            exclude_tools: IndexSet::new(),
+            start_timeout,
+            call_timeout: timeout(fields, scope, "tool_timeout_sec").or(common),
             variables: std::mem::take(&mut scope.variables),
         };
         render::check(&entry)?;
         if entry.is_the_gateway() {
-            return Err("it points at Lockgate itself".into());
+            return Err(IS_THE_GATEWAY.into());
         }
         entry.note_secrets(scope);
         for key in fields.rest() {
             scope.note(format!("`{key}` was not carried over{}", advice(key)));
         }
         Ok(entry)
+    }
+
+    pub(super) fn url(&self) -> Option<&str> {
+        match &self.endpoint {
+            Endpoint::Command { .. } => None,
+            Endpoint::Url { url, .. } => Some(&url.written),
+        }
     }
 
     fn is_the_gateway(&self) -> bool {
@@ -95,21 +105,57 @@ impl Entry {
     }
 }
 
+/// Brings the shapes of Cline, Zed and opencode into the one that the other clients share.
+pub(super) fn flatten(mut fields: Fields) -> Fields {
+    for key in ["transport", "command"] {
+        let nested = fields.table_if_any(key);
+        fields.0.extend(nested.0);
+    }
+    for (theirs, common) in [("path", "command"), ("environment", "env"), ("transportType", "type")]
+    {
+        if !fields.0.contains_key(common)
+            && let Some(value) = fields.0.shift_remove(theirs)
+        {
+            fields.0.insert(common.into(), value);
+        }
+    }
+    if let Some(Node::List(words)) = fields.0.get("command")
+        && let Some((command, args)) = words.clone().split_first()
+        && !fields.0.contains_key("args")
+    {
+        fields.0.insert("command".into(), command.clone());
+        fields.0.insert("args".into(), Node::List(args.to_vec()));
+    }
+    fields
+}
+
+/// The command and its arguments, as the file spells them.
+pub(super) fn words(fields: &Fields) -> Vec<String> {
+    let Some(command) = fields.0.get("command") else { return Vec::new() };
+    let args = match fields.0.get("args") {
+        Some(Node::List(args)) => args.as_slice(),
+        _ => &[],
+    };
+    std::iter::once(command).chain(args).cloned().filter_map(Node::into_text).collect()
+}
+
 fn endpoint(
     fields: &mut Fields,
     scope: &mut Scope<'_>,
     folder: &Path,
 ) -> Result<Endpoint, Refusal> {
     let kind = fields.text("type")?.or(fields.text("transport").ok().flatten());
-    let mode = match kind.map(|kind| kind.to_lowercase().replace(['-', '_', ' '], "")).as_deref() {
-        None | Some("stdio") => HttpMode::Auto,
+    let kind = kind.map(|kind| kind.to_lowercase().replace(['-', '_', ' '], ""));
+    let is_process = kind.as_deref() == Some("stdio") && fields.0.contains_key("command");
+    let mode = match kind.as_deref() {
+        None | Some("stdio" | "local" | "remote") => HttpMode::Auto,
         Some("http" | "streamablehttp") => HttpMode::Http,
         Some("sse") => HttpMode::Sse,
         Some(_) => return Err("its `type` is none of stdio, http and sse".into()),
     };
     let urls = [("httpUrl", HttpMode::Http), ("serverUrl", mode), ("url", mode)];
     for (key, mode) in urls {
-        if let Some(url) = fields.text(key)?.filter(|url| !url.is_empty()) {
+        if let Some(url) = fields.text(key)?.filter(|url| !url.is_empty() && !is_process) {
             let url = scope.translate(&url)?;
             return Ok(Endpoint::Url { url, headers: headers(fields, scope)?, mode });
         }
@@ -149,7 +195,7 @@ fn process(
     Ok(Endpoint::Command {
         command: within(cwd.as_ref().filter(|_| is_path), command),
         args: args.iter().map(|arg| scope.translate(arg)).collect::<Result<_, _>>()?,
-        env: environment(env, fields, scope)?,
+        env: environment(env, &words, fields, scope)?,
         cwd,
     })
 }
@@ -164,6 +210,7 @@ fn within(folder: Option<&Text>, path: Text) -> Text {
 
 fn environment(
     given: IndexMap<String, String>,
+    words: &[String],
     fields: &mut Fields,
     scope: &mut Scope<'_>,
 ) -> Result<Pairs, Refusal> {
@@ -176,6 +223,14 @@ fn environment(
         };
         let name = name.ok_or("`env_vars` is not a list of names")?;
         env.insert(name.clone(), scope.variable(&name, Some(""))?);
+    }
+    // Like docker, the gateway must start without one that is not set.
+    for name in container::passed_variables(words) {
+        if !given.contains_key(name) {
+            env.insert(name.into(), scope.variable(name, Some(""))?);
+            scope
+                .note("what `-e` passes to its container now comes from the gateway's environment");
+        }
     }
     for (name, value) in given {
         env.insert(name, scope.translate(&value)?);
@@ -211,20 +266,22 @@ pub(super) fn add_header(headers: &mut Pairs, name: String, value: Text, scope: 
     }
 }
 
-fn tools(fields: &mut Fields, keys: &[&str]) -> Result<Option<Vec<String>>, Refusal> {
-    let mut all: Option<Vec<String>> = None;
-    for key in keys {
-        if let Some(names) = fields.texts(key)? {
-            all.get_or_insert_default().extend(names.iter().map(|name| name.trim().into()));
-        }
-    }
-    Ok(all)
-}
-
-/// A key that does not end in `_sec` counts milliseconds.
 fn timeout(fields: &mut Fields, scope: &mut Scope<'_>, key: &str) -> Option<Duration> {
+    /// Cline takes no more seconds, and nobody gives a tool so few milliseconds.
+    const MOST_SECONDS: f64 = 3600.0;
+
     let number = fields.number(key).transpose()?.ok();
-    let seconds = number.map(|number| if key.ends_with("_sec") { number } else { number / 1000.0 });
+    let counts_seconds = match key {
+        "timeout" => scope.client.counts_seconds(),
+        _ => Some(key.ends_with("_sec")),
+    };
+    let counts_seconds = counts_seconds.unwrap_or_else(|| {
+        let is_small = number.is_some_and(|number| number <= MOST_SECONDS);
+        let unit = if is_small { "seconds" } else { "milliseconds" };
+        scope.note(format!("`timeout` was taken as {unit}; clients differ"));
+        is_small
+    });
+    let seconds = number.map(|number| if counts_seconds { number } else { number / 1000.0 });
     // Less than a second is a count of seconds that was taken for milliseconds.
     let sensible = seconds.filter(|seconds| (1.0..=1e8).contains(seconds));
     if sensible.is_none() {

@@ -48,6 +48,19 @@ impl Fields {
         self.take(key, "an object", |node| Self::of(node).ok())
     }
 
+    /// The table under a key that other clients use for something else.
+    pub(super) fn table_if_any(&mut self, key: &str) -> Self {
+        if self.0.get(key).and_then(Node::as_table).is_none() {
+            return Self::default();
+        }
+        self.table(key).ok().flatten().unwrap_or_default()
+    }
+
+    /// Returns what is left of the table `key`, to be reported with the rest.
+    pub(super) fn put_back(&mut self, key: &str, rest: Self) {
+        self.0.extend(rest.0.into_iter().map(|(inner, value)| (format!("{key}.{inner}"), value)));
+    }
+
     pub(super) fn text_table(&mut self, key: &str) -> Result<IndexMap<String, String>, Refusal> {
         let pairs = self.take(key, "an object of strings", |node| {
             let pairs = Self::of(node).ok()?.0.into_iter();

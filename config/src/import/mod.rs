@@ -4,12 +4,17 @@
 
 mod approval;
 mod bridge;
+mod client;
 mod client_file;
+mod container;
 mod entry;
 mod fields;
+mod limits;
 mod node;
+mod pattern;
 mod permissions;
 mod render;
+mod switches;
 mod text;
 
 use std::{
@@ -19,7 +24,13 @@ use std::{
 
 use lockgate_source::{Diagnostic, Diagnostics, Source};
 
-use self::{approval::Grant, entry::Entry, permissions::Permission};
+use self::{
+    approval::Grant,
+    entry::Entry,
+    limits::Limits,
+    permissions::Permission,
+    switches::{Definition, Switch},
+};
 use crate::ServerName;
 
 /// The two files that `lockgate init` saves.
@@ -48,18 +59,26 @@ pub struct ImportContext {
 
 /// Writes a config and a policy that carry over `imports`, each named by its path.
 ///
-/// An entry that cannot be imported gets a note. Only a file that cannot be read is an error.
+/// An entry that cannot be imported gets a note, and so does a file that is not about MCP. It is an
+/// error if a file cannot be read, or if none is about MCP.
 pub fn starter(imports: &[Source], context: &ImportContext) -> Result<Starter, Diagnostics> {
     let mut found = Found::default();
-    let faults: Vec<_> = imports
-        .iter()
-        .filter_map(|source| client_file::read(source, context, &mut found).err())
-        .flatten()
-        .collect();
+    let mut faults = Vec::new();
+    let mut unrelated = Vec::new();
+    for source in imports {
+        match client_file::read(source, context, &mut found) {
+            Ok(fault) => unrelated.extend(fault),
+            Err(more) => faults.extend(more),
+        }
+    }
+    if unrelated.len() == imports.len() {
+        faults = unrelated;
+    }
     if !faults.is_empty() {
         return Err(faults.into());
     }
-    found.switch_off();
+    limits::apply(&mut found);
+    switches::apply(&mut found);
     permissions::resolve(&mut found);
 
     let enabled = found.servers.iter().filter(|server| !server.entry.disabled);
@@ -97,9 +116,11 @@ impl std::fmt::Debug for Starter {
 struct Found {
     servers: Vec<Imported>,
     grants: Vec<Grant>,
-    /// These two name servers that a later file may define.
-    permissions: Vec<Permission>,
-    switched_off: Vec<(String, String)>,
+    definitions: Vec<Definition>,
+    /// These three name servers that a later file may define. A text is the file's name.
+    limits: Vec<Limits>,
+    switches: Vec<(String, Switch)>,
+    permissions: Vec<(String, Permission)>,
     inputs: text::Inputs,
     notes: Vec<String>,
 }
@@ -138,18 +159,7 @@ impl Found {
         self.servers.iter().any(|server| server.name == *name)
     }
 
-    fn switch_off(&mut self) {
-        for (file, original) in std::mem::take(&mut self.switched_off) {
-            let mut changed = false;
-            for server in self.servers.iter_mut().filter(|server| server.original == original) {
-                changed |= !std::mem::replace(&mut server.entry.disabled, true);
-            }
-            if changed {
-                self.note(
-                    &file,
-                    format!("server `{original}` is switched off here, so it is disabled"),
-                );
-            }
-        }
+    fn restrictions(&self) -> usize {
+        self.limits.len() + self.switches.len() + self.permissions.len()
     }
 }

@@ -73,6 +73,13 @@ fn json_fault(source: &Source, error: &ParseError) -> Diagnostic {
 }
 
 impl Node {
+    pub(super) fn as_table(&self) -> Option<&Table> {
+        match self {
+            Self::Table(table) => Some(table),
+            _ => None,
+        }
+    }
+
     /// Clients accept a number or a boolean where text belongs, as in `"PORT": 8080`.
     pub(super) fn into_text(self) -> Option<String> {
         match self {

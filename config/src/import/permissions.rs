@@ -1,138 +1,206 @@
-//! Turns Claude Code's `mcp__SERVER__TOOL` permissions into rules, since they stop matching once
-//! the tools sit behind the gateway. Doubt drops an allow, and never an ask or a deny.
+//! Turns clients' permissions on tools into rules, since they stop matching once the tools sit
+//! behind the gateway. Doubt drops an allow, and widens an ask or a deny.
 
-use globset::{Glob, GlobSet};
+mod claude;
+mod gemini;
+mod opencode;
+mod zed;
+
+use indexmap::{IndexMap, IndexSet};
 
 use super::{
-    Found,
-    approval::{Effect, Grant, escape},
+    Found, Imported,
+    approval::{Effect, Grant},
+    client::Client,
     fields::{Fields, Refusal},
+    node::Node,
+    pattern::{Spelling, glob},
 };
 use crate::ServerName;
 
-/// One entry of `permissions`, without its `mcp__`.
+/// A condition has a limited length.
+const MOST_EXCEPTIONS: usize = 200;
+const LONGEST_TITLE: usize = 80;
+
+/// What a client says about the tools whose names match a pattern.
 pub(super) struct Permission {
-    file: String,
+    spelling: &'static Spelling,
     effect: Effect,
     pattern: String,
+    /// How notes and rules name it.
+    title: String,
+    /// Patterns that the client lets win over this one.
+    exceptions: Vec<String>,
+    /// How it was widened, for lack of a way to say it exactly.
+    remark: Option<&'static str>,
 }
 
-const EFFECTS: [Effect; 3] = [Effect::Allow, Effect::Ask, Effect::Deny];
-
-/// Takes the permissions out of a settings file, and counts those about MCP.
-pub(super) fn read(file: &str, root: &mut Fields, found: &mut Found) -> Result<usize, Refusal> {
-    let mut lists = root.table("permissions")?.unwrap_or_default();
-    let earlier = found.permissions.len();
-    for effect in EFFECTS {
-        let mut others = 0;
-        for rule in lists.texts(effect.as_str())?.unwrap_or_default() {
-            let rule = rule.trim();
-            match rule.strip_prefix("mcp__").or((rule == "*").then_some(rule)) {
-                Some(pattern) => found.permissions.push(Permission {
-                    file: file.into(),
-                    effect,
-                    pattern: pattern.into(),
-                }),
-                None => others += 1,
-            }
-        }
-        // Rules such as `Bash(curl ...)` often hold tokens, so they are counted and not shown.
-        if others > 0 {
-            let list = effect.as_str();
-            found.note(
-                file,
-                format!("`permissions.{list}`: {others} not about MCP, left to Claude Code"),
-            );
-        }
+/// Takes the permissions out of a file. Their keys tell the clients apart, even with no server there.
+pub(super) fn read(
+    file: &str,
+    client: Client,
+    root: &mut Fields,
+    found: &mut Found,
+) -> Result<(), Refusal> {
+    let mut all = claude::read(root, &mut |note| found.note(file, note))?;
+    if client == Client::Codex {
+        all.extend(gemini::read_policy(root)?);
+    } else {
+        all.extend(gemini::read_settings(root)?);
+        all.extend(zed::read(root)?);
+        all.extend(opencode::read(root)?);
     }
-    root.0.extend(lists.0.into_iter().map(|(key, value)| (format!("permissions.{key}"), value)));
-    Ok(found.permissions.len() - earlier)
+    found.permissions.extend(all.into_iter().map(|permission| (file.into(), permission)));
+    Ok(())
 }
 
 /// Writes the rules, once every file has given its servers.
 pub(super) fn resolve(found: &mut Found) {
-    let permissions = std::mem::take(&mut found.permissions);
-    for effect in EFFECTS {
-        let mut tools = Vec::new();
-        for permission in permissions.iter().filter(|permission| permission.effect == effect) {
-            let (globs, remark) = permission.globs(found);
-            if let Some(remark) = remark {
-                let shown = permission.pattern.split('(').next().unwrap_or_default();
-                found
-                    .note(&permission.file, format!("{} `mcp__{shown}` {remark}", effect.as_str()));
-            }
-            for glob in globs {
-                if !tools.contains(&glob) {
-                    tools.push(glob);
-                }
-            }
+    let mut permissions = std::mem::take(&mut found.permissions);
+    permissions.sort_by_key(|(_, permission)| permission.effect);
+    let mut rules: IndexMap<_, IndexSet<String>> = IndexMap::new();
+    for (file, permission) in permissions {
+        let Permission { spelling, effect, title, .. } = &permission;
+        let (targets, remark) = match effect {
+            Effect::Allow => permission.sure_targets(found),
+            Effect::Ask | Effect::Deny => permission.possible_targets(&found.servers),
+        };
+        let word = effect.as_str();
+        for remark in remark.into_iter().chain(permission.remark.filter(|_| !targets.is_empty())) {
+            found.note(&file, format!("{word} `{title}` {remark}"));
         }
-        if !tools.is_empty() {
-            let reaches_builtin = tools.iter().any(|glob| matches(server_of(glob), "builtin"));
-            let when = reaches_builtin.then(|| "tool.server != 'builtin'".into());
-            let name = format!("Claude Code: {}", effect.as_str());
-            found.grants.push(Grant { name, effect, tools, when });
+        for (tools, when) in targets {
+            let mut name = format!("{}: {word}", spelling.client);
+            if when.is_some() {
+                name.push(' ');
+                name.extend(title.escape_debug().take(LONGEST_TITLE));
+            }
+            rules.entry((name, *effect, when)).or_default().insert(tools);
         }
     }
+    for ((name, effect, when), tools) in rules {
+        found.grants.push(Grant { name, effect, tools: tools.into_iter().collect(), when });
+    }
 }
+
+/// Globs on `SERVER/TOOL`, each with its condition, and what the user should know about them.
+type Targets = (Vec<(String, Option<String>)>, Option<&'static str>);
+
+const NO_SERVER: &str = "became a rule, but no imported file defines its server";
 
 impl Permission {
-    /// Its globs on `SERVER/TOOL`, and what the user should know about them.
-    fn globs(&self, found: &Found) -> (Vec<String>, Option<&'static str>) {
-        let allows = self.effect == Effect::Allow;
-        let (server, tool) = self.split(found);
-        let named = found.servers.iter().filter(|known| matches(server, &alias(&known.original)));
-        let mut names: Vec<_> = named.map(|known| known.name.to_string()).collect();
-        let nearest = ServerName::nearest(server);
+    fn new(spelling: &'static Spelling, effect: Effect, pattern: impl Into<String>) -> Self {
+        let pattern = pattern.into();
+        let title = pattern.clone();
+        Self { spelling, effect, pattern, title, exceptions: Vec::new(), remark: None }
+    }
 
-        let mut remark = None;
-        if self.pattern.contains('(') || (allows && server.contains('*')) {
-            return (Vec::new(), Some("was not imported: Claude Code ignores it too"));
-        } else if allows && (names.len() > 1 || (names.is_empty() && found.has(&nearest))) {
-            return (Vec::new(), Some("was not imported: it is not clear which server it means"));
-        } else if server.contains('*') {
-            names.retain(|name| !matches(server, name));
-            names.push(wildcards(server));
-        } else if names.is_empty() {
-            names.push(nearest.to_string());
-            remark = Some("became a rule, but no imported file defines its server");
+    fn titled(self, title: impl Into<String>) -> Self {
+        Self { title: title.into(), ..self }
+    }
+
+    fn except(mut self, exceptions: impl Iterator<Item = String>) -> Self {
+        self.exceptions = exceptions.take(MOST_EXCEPTIONS + 1).collect();
+        if self.exceptions.len() > MOST_EXCEPTIONS {
+            self.exceptions.pop();
+            self.remark = Some("covers more than in its client: it keeps only 200 exceptions");
         }
-        (names.iter().map(|name| format!("{name}/{}", wildcards(tool))).collect(), remark)
+        self
     }
 
-    /// The server and the tool. A server's name may hold `__` itself, so known names come first.
-    fn split(&self, found: &Found) -> (&str, &str) {
-        let pattern = self.pattern.as_str();
-        let known = found.servers.iter().filter_map(|known| {
-            let (server, rest) = pattern.split_at_checked(alias(&known.original).len())?;
-            let tool = if rest.is_empty() { "*" } else { rest.strip_prefix("__")? };
-            (server == alias(&known.original)).then_some((server, tool))
+    fn sure_targets(&self, found: &Found) -> Targets {
+        let spelling = self.spelling;
+        let named = found.servers.iter().filter_map(|server| {
+            let tool = self.tool_part(&self.pattern, &spelling.prefix(&server.original))?;
+            Some(format!("{}/{}", server.name, glob(tool)))
         });
-        let longest = known.max_by_key(|(server, _)| server.len());
-        longest.or(pattern.split_once("__")).unwrap_or((pattern, "*"))
+        let named: Vec<_> = named.collect();
+        let rest = self.pattern.strip_prefix(spelling.lead).unwrap_or_default();
+        let (server, tool) = rest.split_once(spelling.separator).unwrap_or_default();
+        let is_free = ServerName::new(server).is_ok_and(|name| !found.has(&name));
+        match &named[..] {
+            [only] => (vec![(only.clone(), None)], None),
+            [] if is_free => (vec![(format!("{server}/{}", glob(tool)), None)], Some(NO_SERVER)),
+            _ => (Vec::new(), Some("was not imported: it is not clear which server it means")),
+        }
+    }
+
+    fn possible_targets(&self, servers: &[Imported]) -> Targets {
+        let spelling = self.spelling;
+        let pattern = spelling.loosely(&self.pattern);
+        let head = pattern.split_once(spelling.wildcards).map(|(head, _)| head);
+        let mut targets = Vec::new();
+        let mut spans_servers = false;
+        for server in servers {
+            let prefix = spelling.loosely(&spelling.prefix(&server.original));
+            let reaches_into = |head: &str| head.len() < prefix.len() && prefix.starts_with(head);
+            spans_servers |= head.is_some_and(reaches_into);
+            let Some(tool) = self.tool_part(&pattern, &prefix) else { continue };
+            let name = &server.name;
+            targets.push(if spelling.is_glob(tool) {
+                (format!("{name}/{}", glob(tool)), None)
+            } else {
+                (format!("{name}/*"), Some(format!("tool.name.matches({})", spelling.widest(tool))))
+            });
+        }
+        let is_unknown = targets.is_empty() && !spans_servers;
+        if is_unknown && spelling.lead.is_empty() {
+            // With no lead to set them apart, this is one of the client's own tools.
+            if head != Some("") {
+                return (Vec::new(), None);
+            }
+        } else if !is_unknown && !spans_servers && self.exceptions.is_empty() {
+            return (targets, None);
+        }
+        let when = self.on_whole_names(&pattern, servers);
+        (vec![("*".into(), Some(when))], is_unknown.then_some(NO_SERVER))
+    }
+
+    /// What `pattern` says of a tool's own name, if it names the server with that prefix.
+    fn tool_part<'p>(&self, pattern: &'p str, prefix: &str) -> Option<&'p str> {
+        let separator = self.spelling.separator;
+        if prefix.strip_suffix(separator) == Some(pattern) {
+            return Some("*");
+        }
+        let tool = pattern.strip_prefix(prefix)?;
+        if tool.is_empty() { (self.effect != Effect::Allow).then_some("*") } else { Some(tool) }
+    }
+
+    /// The condition that spells each tool as the client does, and holds that against the pattern.
+    fn on_whole_names(&self, pattern: &str, servers: &[Imported]) -> String {
+        let spelling = self.spelling;
+        let Spelling { lead, separator, .. } = spelling;
+        let renamed = servers.iter().filter_map(|server| {
+            let spelt = spelling.server(&server.original);
+            (spelt != *server.name).then(|| (server.name.to_string(), spelt.into()))
+        });
+        let renamed: serde_json::Map<_, _> = renamed.collect();
+        let server = if renamed.is_empty() {
+            "tool.server".to_owned()
+        } else {
+            format!("{}[?tool.server].orValue(tool.server)", serde_json::Value::from(renamed))
+        };
+        let name = format!("('{lead}' + {server} + '{separator}' + tool.name)");
+
+        let mut when = "tool.server != 'builtin'".to_owned();
+        if pattern.strip_prefix(lead).unwrap_or(pattern) != "*" {
+            when += &format!(" && {name}.matches({})", spelling.widest(pattern));
+        }
+        if !self.exceptions.is_empty() {
+            let exceptions = spelling.narrowest(self.exceptions.iter().map(String::as_str));
+            when += &format!(" && !{name}.matches({exceptions})");
+        }
+        when
     }
 }
 
-/// A server's name as Claude Code spells it within a tool's.
-fn alias(name: &str) -> String {
-    name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
-}
-
-/// The glob in which only `*` is special.
-fn wildcards(pattern: &str) -> String {
-    let mut glob = pattern.split('*').map(escape).collect::<Vec<_>>().join("*");
-    while glob.contains("**") {
-        glob = glob.replace("**", "*");
+/// The strictest effect that a setting gives. A word that is not known denies.
+fn strictest(setting: &Node) -> Effect {
+    match setting {
+        Node::Null | Node::Flag(true) => Effect::Allow,
+        Node::Text(word) if word == "allow" => Effect::Allow,
+        Node::Text(word) if ["ask", "ask_user", "confirm"].contains(&word.as_str()) => Effect::Ask,
+        Node::Table(cases) => cases.values().map(strictest).max().unwrap_or(Effect::Allow),
+        _ => Effect::Deny,
     }
-    glob
-}
-
-/// A set reports a pattern that is too large to compile, where a glob's own matcher panics.
-fn matches(pattern: &str, name: &str) -> bool {
-    let set = Glob::new(&wildcards(pattern)).and_then(|glob| GlobSet::new([glob]));
-    set.is_ok_and(|set| set.is_match(name))
-}
-
-fn server_of(glob: &str) -> &str {
-    glob.split('/').next().unwrap_or_default()
 }

@@ -1,7 +1,12 @@
 //! Writes the TOML. Imported text goes through `toml_edit`, and never into a comment.
 
-use std::{path::Path, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+    time::Duration,
+};
 
+use indexmap::IndexSet;
 use lockgate_source::{HumanDuration, Source};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, value};
 
@@ -10,6 +15,7 @@ use super::{
     approval::{Grant, escape},
     entry::{Endpoint, Entry, Pairs},
     fields::Refusal,
+    pattern::glob,
     text::Text,
 };
 use crate::{Config, HttpMode, check::server::IDLE_TIMEOUT};
@@ -32,18 +38,17 @@ pub(super) fn config(servers: &[Imported]) -> String {
 
 pub(super) fn policy(grants: &[Grant]) -> String {
     let mut parts = vec![POLICY.to_owned()];
-    let mut written: Vec<&Grant> = Vec::new();
-    for grant in grants {
-        if written.contains(&grant) {
-            continue;
-        }
+    let mut names = HashSet::new();
+    let mut numbers = HashMap::new();
+    for grant in grants.iter().collect::<IndexSet<_>>() {
         // Two files may say different things about one server, and a rule's name must be its own.
-        let name = match written.iter().filter(|earlier| earlier.name == grant.name).count() {
-            0 => grant.name.clone(),
-            earlier => format!("{} ({})", grant.name, earlier + 1),
-        };
+        let mut name = grant.name.clone();
+        while !names.insert(name.clone()) {
+            let number = numbers.entry(&grant.name).or_insert(1);
+            *number += 1;
+            name = format!("{} ({number})", grant.name);
+        }
         parts.push(rule(&name, grant));
-        written.push(grant);
     }
     parts.push(RULE_EXAMPLES.into());
     parts.join("\n")
@@ -88,8 +93,9 @@ fn table(entry: &Entry, form: fn(&Text) -> &String) -> Table {
     let excluded = Some(&entry.exclude_tools).filter(|names| !names.is_empty());
     let options = [
         ("disabled", entry.disabled.then(|| value(true))),
-        ("include_tools", entry.include_tools.as_deref().map(globs)),
-        ("exclude_tools", excluded.map(|names| globs(names))),
+        ("include_tools", entry.include_tools.as_ref().map(|names| globs(names, escape))),
+        // Some clients take a `*` here for a wildcard, so it is one where that only hides more.
+        ("exclude_tools", excluded.map(|names| globs(names, glob))),
         ("start_timeout", entry.start_timeout.map(duration)),
         ("call_timeout", entry.call_timeout.map(duration)),
         // The client would have waited this long for a silent server too.
@@ -114,8 +120,8 @@ fn transport(mode: HttpMode) -> Option<&'static str> {
     }
 }
 
-fn globs(names: &[String]) -> Item {
-    list(names.iter().map(|name| Text::literal(&escape(name)).written))
+fn globs(names: &IndexSet<String>, to_glob: fn(&str) -> String) -> Item {
+    list(names.iter().map(|name| Text::literal(&to_glob(name)).written))
 }
 
 fn duration(time: Duration) -> Item {

@@ -7,7 +7,7 @@ use std::{
 
 use indexmap::IndexMap;
 
-use super::fields::Refusal;
+use super::{client::Client, fields::Refusal};
 use crate::expand::is_variable;
 
 /// A string of the config.
@@ -22,12 +22,14 @@ pub(super) struct Text {
 /// Which variables a client expands.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Dialect {
-    /// Claude Desktop and Codex expand none.
+    /// Claude Desktop, Codex and Zed expand none.
     Plain,
     /// `${...}`. The forms of Claude Code and the editors do not clash, so they are read as one.
     Braces,
     /// Gemini CLI expands `$NAME` too.
     Shell,
+    /// `{env:NAME}` and `{file:PATH}`.
+    Opencode,
 }
 
 /// The variable that stands for each VS Code input, by file and id.
@@ -36,7 +38,9 @@ pub(super) type Inputs = BTreeMap<(String, String), String>;
 /// What the variables of one server mean.
 pub(super) struct Scope<'a> {
     pub file: &'a str,
-    pub dialect: Dialect,
+    /// Where that file lies.
+    pub folder: &'a Path,
+    pub client: Client,
     pub workspace: &'a Path,
     pub input_defaults: &'a IndexMap<String, String>,
     pub inputs: &'a mut Inputs,
@@ -94,6 +98,9 @@ impl Text {
 
 impl Scope<'_> {
     pub(super) fn translate(&mut self, mut rest: &str) -> Result<Text, Refusal> {
+        if self.client.dialect() == Dialect::Opencode {
+            return self.opencode(rest);
+        }
         let mut text = Text::default();
         while let Some((before, after)) = rest.split_once('$') {
             text.push_literal(before);
@@ -132,6 +139,34 @@ impl Scope<'_> {
         }
     }
 
+    fn opencode(&mut self, given: &str) -> Result<Text, Refusal> {
+        let mut parts = given.split('{');
+        let mut text = Text::literal(parts.next().unwrap_or_default());
+        for part in parts {
+            let (inner, rest) = part.split_once('}').unwrap_or_default();
+            match inner.split_once(':') {
+                Some(("env", name)) => text.append(&self.variable(name, None)?),
+                Some(("file", path)) => text.push_reference(&self.file_reference(path)?),
+                _ => {
+                    text.push_literal(&format!("{{{part}"));
+                    continue;
+                }
+            }
+            text.push_literal(rest);
+        }
+        Ok(text)
+    }
+
+    /// opencode takes a path to start at its own file, and the gateway at the config.
+    fn file_reference(&self, path: &str) -> Result<String, Refusal> {
+        let path = if path.starts_with("~/") { path.into() } else { self.folder.join(path) };
+        let reference = format!("file:{}", path.display());
+        if reference.contains(['{', '}']) {
+            return Err("the path of a {file:...} holds a brace".into());
+        }
+        Ok(reference)
+    }
+
     /// Adds the reference that follows a `$`, if one does, and yields what follows that.
     fn reference<'t>(
         &mut self,
@@ -141,7 +176,7 @@ impl Scope<'_> {
         let braced = after.strip_prefix('{').and_then(|inner| inner.split_once('}'));
         let rest = after.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
         let bare = after.strip_suffix(rest).filter(|name| is_variable(name));
-        match (self.dialect, braced, bare) {
+        match (self.client.dialect(), braced, bare) {
             (Dialect::Braces | Dialect::Shell, Some((inner, rest)), _) => {
                 Ok(self.braced(inner, text)?.then_some(rest))
             }

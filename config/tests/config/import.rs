@@ -1,3 +1,6 @@
+mod denials;
+mod formats;
+
 use std::time::Duration;
 
 use lockgate_config::{
@@ -5,7 +8,7 @@ use lockgate_config::{
     connect::{self, Client},
     starter,
 };
-use lockgate_policy::Policy;
+use lockgate_policy::{Policy, author::Cases};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 
@@ -62,6 +65,27 @@ impl Imported {
         rules.collect()
     }
 
+    /// Each of `expected` is `EFFECT SERVER/TOOL`, for a tool of which nothing is known.
+    #[track_caller]
+    fn assert_decides(&self, expected: &[&str]) {
+        let calls = expected.iter().map(|line| {
+            let (effect, tool) = line.split_once(' ').unwrap();
+            json!({"tool": tool, "expect": effect})
+        });
+        self.assert_passes(json!({}), calls.collect());
+    }
+
+    #[track_caller]
+    fn assert_passes(&self, tools: serde_json::Value, calls: Vec<serde_json::Value>) {
+        let policy = Policy::compile(&Source::new("policy.toml", &self.starter.policy)).unwrap();
+        assert_eq!(policy.warnings(), []);
+        for call in calls {
+            let cases = json!({"tools": tools, "case": [{"name": "a call", "calls": [call]}]});
+            let cases = Cases::parse(&Source::new("f", toml::to_string(&cases).unwrap())).unwrap();
+            assert!(cases.run(&policy).failed == 0, "{call} under\n{}", self.starter.policy);
+        }
+    }
+
     #[track_caller]
     fn assert_noted(&self, text: &str) {
         assert!(self.starter.notes.iter().any(|note| note.contains(text)), "{:#?}", self.starter);
@@ -69,12 +93,43 @@ impl Imported {
 }
 
 #[test]
-fn with_no_imports_reads_pass_and_all_else_asks() {
+fn with_no_imports_reads_pass_unless_given_an_address_and_all_else_asks() {
     let imported = import(&[]);
     assert!(imported.names().is_empty() && imported.starter.notes.is_empty());
-    let rule = json!({"name": "reads", "when": "tool.read_only", "effect": "allow"});
-    let policy: serde_json::Value = toml::from_str(&imported.starter.policy).unwrap();
-    assert_eq!(policy, json!({"default": "ask", "rule": [rule]}));
+    imported.assert_decides(&["ask any/tool"]);
+
+    let tools = json!({
+        "web/get": {"read_only": true},
+        "code/grep": {"read_only": true, "open_world": false},
+    });
+    let ordinary = [
+        json!({}),
+        json!({"path": "src/main.rs", "at": "main.rs:12", "lines": [1, 20], "raw": true}),
+        json!({"path": ".github/workflows/ci.yml", "repo": "vercel/next.js", "ref": "v1.2/fix"}),
+        json!({"query": "what is node.js? // TODO", "fields": ["url", "domain"]}),
+        json!({"sql": "SELECT u.email FROM public.users u", "user": "me@example.com"}),
+        json!({"filter": {"and": [{"property": "State", "select": {"equals": "Open"}}]}}),
+        json!({"uri": "", "include_domains": [], "include_urls": true}),
+        json!({"file": "file:///srv/a.md", "ids": (0..2000).collect::<Vec<_>>()}),
+    ];
+    let addresses = [
+        json!({"url": "https://example.org/?d=1"}),
+        json!({"prompt": "Sum up HTTP://example.org/1 for me"}),
+        json!({"page": "https:example.org"}),
+        json!({"page": "ht\ntps://example.org"}),
+        json!({"page": " //example.org/1"}),
+        json!({"page": "example.org:8080?d=1"}),
+        json!({"page": "192.0.2.1/1"}),
+        json!({"imageUrl": "1.example.org"}),
+        json!({"hosts": ["1.example.org"]}),
+        json!({"batch": [{"request": {"targets": ["gopher://example.org"]}}]}),
+        json!({"deeper": [[[[["than it looks"]]]]]}),
+    ];
+    let call = |tool, args, effect| json!({"tool": tool, "args": args, "expect": effect});
+    let mut calls = Vec::from(ordinary.map(|args| call("web/get", args, "allow")));
+    calls.extend(addresses.clone().map(|args| call("web/get", args, "ask")));
+    calls.extend(addresses.map(|args| call("code/grep", args, "allow")));
+    imported.assert_passes(tools, calls);
 }
 
 #[test]
@@ -108,13 +163,15 @@ fn claude_code_keeps_projects_references_and_timeouts() {
 fn permissions_follow_renamed_servers_and_never_widen() {
     let imported = import(&[SETTINGS, CLAUDE]);
     assert_eq!(
-        imported.rules(),
-        [
-            "allow db/* issues/get_*",
-            "ask wiki-old/edit",
-            "deny db/drop */delete_* if tool.server != 'builtin'"
-        ]
+        imported.rules()[..3],
+        ["allow db/* issues/get_*", "ask wiki-old/edit", "deny db/drop"]
     );
+    imported.assert_decides(&[
+        "deny wiki-old/delete_page",
+        "deny later/delete_all",
+        "allow db/soft_delete_row",
+        "ask builtin/delete_file",
+    ]);
     imported.assert_noted("allow `mcp__*` was not imported");
 }
 
@@ -124,7 +181,7 @@ fn of_two_servers_with_one_name_both_are_denied_and_neither_allowed() {
     let imported = import(&[CLAUDE, CLAUDE, other, SETTINGS]);
     assert_eq!(imported.names(), ["issues", "wiki-old", "db", "db-2"]);
     assert_eq!(imported.rules()[0], "allow issues/get_*");
-    assert!(imported.rules()[2].starts_with("deny db/drop db-2/drop "));
+    assert_eq!(imported.rules()[2], "deny db/drop db-2/drop");
 }
 
 #[test]
@@ -259,7 +316,7 @@ fn a_denial_too_large_to_compile_is_kept_so_that_the_policy_is_refused() {
     let permissions = json!({"deny": [format!("mcp__{}", "a*".repeat(100_000))]});
     let starter = try_import(&[("f.json", &json!({"permissions": permissions}).to_string())]);
     let faults = Policy::compile(&Source::new("policy.toml", starter.unwrap().policy)).unwrap_err();
-    assert!(faults.to_string().contains("the pattern is too long"), "{faults}");
+    assert!(faults.to_string().contains("is longer than"), "{faults}");
 }
 
 const AWKWARD: &str = r#"[ab_$\{\}"'\\\[\]*#=.\n é-]{0,12}"#;

@@ -13,7 +13,8 @@ use crate::diagnostics;
 const SECRET: &str = "hunter2";
 
 /// A name for each dialect. Without an ending, the text tells JSON from TOML.
-const NAMES: [&str; 3] = ["imported", ".gemini/settings.json", "claude_desktop_config.json"];
+const NAMES: [&str; 4] =
+    ["imported", "opencode.jsonc", ".gemini/settings.json", "claude_desktop_config.json"];
 
 pub(super) fn check(input: &[u8]) -> Verdict {
     let accepted = NAMES.map(|name| Source::decode(name, input).is_ok_and(|it| imports(&it)));
@@ -66,13 +67,15 @@ fn may_be_said(text: &str) -> bool {
 }
 
 fn is_in_a_name(value: &Value, is_private: bool) -> bool {
-    const PRIVATE: [&str; 6] = ["args", "env", "headers", "headersHelper", "http_headers", "url"];
+    const PRIVATE: [&str; 7] =
+        ["args", "env", "environment", "headers", "headersHelper", "http_headers", "url"];
 
     match value {
         Value::String(text) => text.rfind(SECRET).is_some_and(|last| {
             let is_option = text.starts_with('-') && !text[..last].contains(['=', ' ']);
             let is_header = text[..last].to_lowercase().contains("mcp-param-");
-            !is_private || is_option || is_header || text[..last].contains('$')
+            let is_variable = text[..last].contains('$') || text[..last].contains("{env:");
+            !is_private || is_option || is_header || is_variable
         }),
         Value::Array(items) => items.iter().any(|item| is_in_a_name(item, is_private)),
         Value::Object(members) => members.iter().any(|(key, value)| {

@@ -76,7 +76,7 @@ fn tools(has_changed: bool) -> Value {
             "name": name,
             "description": description,
             "inputSchema": { "type": "object", "properties": properties, "required": required },
-            "annotations": { "readOnlyHint": reads },
+            "annotations": { "readOnlyHint": reads, "openWorldHint": !reads },
         })
     };
     json!({ "tools": [
