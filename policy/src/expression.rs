@@ -1,5 +1,6 @@
 //! CEL expressions: checked when the policy is loaded, and evaluated within a budget of cost.
 
+mod addresses;
 mod bindings;
 mod check;
 mod cost;

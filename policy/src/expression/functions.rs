@@ -9,9 +9,9 @@ use cel::common::types::{CelBool, CelDouble, CelInt, CelString, DYN_TYPE, STRING
 use cel::common::value::{CowVal, Val};
 use cel::{DeclarationError, Env, ExecutionError};
 
-use super::cost;
 use super::pattern::Pattern;
 use super::value::Number;
+use super::{addresses, cost};
 use crate::location::{self, LocationError};
 
 #[expect(clippy::expect_used, reason = "fails only if two names in this file clash")]
@@ -24,7 +24,7 @@ type Signatures = [(&'static [&'static str], RangeInclusive<usize>)];
 /// What is called as `f(x)`.
 pub(super) const FUNCTIONS: &Signatures = &[
     (&["bool", "bytes", "double", "duration", "dyn", "int", "size", "string"], 1..=1),
-    (&["timestamp", "type", "uint", "email_domain", "url_host"], 1..=1),
+    (&["timestamp", "type", "uint", "email_domain", "url_host", "has_address"], 1..=1),
     (&["matches", "in_domain", "path_under"], 2..=2),
 ];
 
@@ -88,6 +88,11 @@ fn environment() -> Result<Env, DeclarationError> {
         let id = format!("{name}{arity}");
         env.add_overload(name, &id, (0..arity).map(|_| DYN_TYPE).collect(), function)?;
     }
+    env.add_overload("has_address", "has_address", vec![DYN_TYPE], |args| {
+        let value = args.first().ok_or(ExecutionError::MissingArgumentOrTarget)?.as_ref();
+        cost::decode(value);
+        Ok(CowVal::owned(CelBool::from(addresses::has_address(value))))
+    })?;
     let texts = || vec![STRING_TYPE, STRING_TYPE];
     env.add_overload(MATCHES, MATCHES, texts(), |args| {
         matches(&args, |pattern| Pattern::written(pattern).ok())

@@ -108,6 +108,25 @@ fn a_urls_host_is_what_a_client_would_connect_to() {
 }
 
 #[test]
+fn an_address_is_found_at_any_depth_and_a_file_is_none() {
+    let (yes, no) = (Some(true), Some(false));
+    check(
+        "has_address({'a': [{'b': [[{'c': args.x}]]}]})",
+        &[
+            ("see HTTPS://example.org", yes),
+            ("http:example.org", yes),
+            (" example.org/?d=1", yes),
+            ("//192.0.2.1:81/a", yes),
+            ("docs/plan.md", no),
+            ("main.rs", no),
+            ("file:///srv/a", no),
+        ],
+    );
+    check("has_address({'page': {'baseUrls': [args.x]}})", &[("example.org", yes), ("", no)]);
+    check("has_address({args.x: 1})", &[("https://example.org", yes), ("url", no)]);
+}
+
+#[test]
 fn an_addresss_domain_needs_exactly_one_address() {
     check(
         "email_domain(args.x) == 'example.com'",

@@ -130,6 +130,7 @@ fn work_that_grows_with_a_value_is_counted_in_every_turn() {
         "args.s.matches('b')",
         "path_under(args.s, 'b')",
         "url_host(args.s) == ''",
+        "has_address(args)",
     ] {
         goes_over(&format!("args.l.all(i, {work} || true)"), &args);
     }
