@@ -2,6 +2,7 @@
 
 mod detector;
 mod json;
+mod lookahead;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;

@@ -1,11 +1,13 @@
 //! Checking arguments against a tool's `inputSchema`, within a budget of cost.
 
 mod case;
+mod faults;
 mod metered;
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
-use jsonschema::{PatternOptions, ValidationError, Validator};
+use jsonschema::{PatternOptions, Validator};
 use serde_json::Value;
 
 use self::case::Targets;
@@ -17,8 +19,8 @@ use crate::meter;
 const STEPS: usize = 50_000_000;
 /// How often a pattern with lookaround or a backreference may go back within one text.
 const MAX_BACKTRACKS: usize = 10_000;
-/// How many faults the model is told of at once.
-const MAX_FAULTS: usize = 5;
+/// The memory of the faults that are collected, among which the few to tell of are chosen.
+const ROOM_FOR_FAULTS: usize = 4 << 20;
 
 /// A tool's `inputSchema`. It is prepared at the first call, since most tools never get one.
 #[derive(Debug)]
@@ -51,14 +53,17 @@ impl InputSchema {
 
         let Some(compiled) = &self.compiled else { return Ok(()) };
         let Compiled { validator, prices } = compiled.get_or_init(|| self.compile()).as_ref()?;
-        let arguments = prices.of(arguments);
-        if meter::within(STEPS, || validator.is_valid(arguments)).map_err(unchecked)? {
+        if meter::within(STEPS, || validator.is_valid(prices.of(arguments))).map_err(unchecked)? {
             return Ok(());
         }
-        // The library collects every fault before it gives one, and there may be millions.
-        let faults = meter::within(STEPS, || describe(validator.iter_errors(arguments)))
-            .or_else(|_| meter::within(STEPS, || describe(validator.validate(arguments).err())))
-            .unwrap_or_else(|_| "there are too many faults to name".to_owned());
+        let room = Cell::new(ROOM_FOR_FAULTS);
+        let describe = || {
+            let found: Vec<_> = validator.iter_errors(prices.of(arguments).with(&room)).collect();
+            faults::describe(&found)
+        };
+        let faults = meter::within(STEPS, describe).ok().flatten();
+        let faults =
+            faults.as_deref().unwrap_or("they are too large to say where; try a part of them");
         Err(format!("The arguments do not fit the tool's input schema: {faults}."))
     }
 
@@ -75,12 +80,4 @@ impl InputSchema {
         })?;
         Ok(Compiled { validator, prices: Prices::under(&self.schema) })
     }
-}
-
-fn describe<'a>(faults: impl IntoIterator<Item = ValidationError<'a>>) -> String {
-    let place = |fault: ValidationError<'_>| {
-        format!("arguments{}: {}", fault.instance_path(), fault.masked())
-    };
-    let faults: Vec<_> = faults.into_iter().take(MAX_FAULTS).map(place).collect();
-    faults.join("; ")
 }

@@ -5,6 +5,13 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
+use super::lookahead::Lookahead;
+
+/// So many searches of one text are not worth measuring: at worst each reads all of it.
+const FREE_SEARCHES: usize = 4;
+/// How many times over the further searches may read a text.
+const MAX_READINGS: usize = 16;
+
 #[expect(clippy::expect_used, reason = "the patterns are constants, and tested")]
 pub(crate) static BUILT_IN: LazyLock<[Arc<Detector>; 3]> = LazyLock::new(|| {
     let token = format!("{WORD_START}(?<secret>{})", TOKENS.join("|"));
@@ -76,6 +83,8 @@ pub(crate) struct Detector {
     name: String,
     mask: String,
     regexes: Vec<Regex>,
+    /// For a policy's own pattern. The built-in ones are known not to read far ahead.
+    lookahead: Option<Lookahead>,
     /// Rejects a match, or says how far it really reaches. Only a short match may be rejected,
     /// since the search then resumes within it.
     confirm: fn(&str, Range<usize>) -> Option<Range<usize>>,
@@ -84,12 +93,19 @@ pub(crate) struct Detector {
 impl Detector {
     /// The name goes into JSON strings as it is, so it must need no escape.
     pub(crate) fn new(name: &str, pattern: &str) -> Result<Self, regex::Error> {
-        Ok(Self::of(name, vec![Regex::new(pattern)?]))
+        let regexes = vec![Regex::new(pattern)?];
+        Ok(Self { lookahead: Lookahead::of(pattern)?, ..Self::of(name, regexes) })
     }
 
     fn of(name: &str, regexes: Vec<Regex>) -> Self {
         let mask = format!("[masked:{name}]");
-        Self { name: name.to_owned(), mask, regexes, confirm: |_, found| Some(found) }
+        Self {
+            name: name.to_owned(),
+            mask,
+            regexes,
+            lookahead: None,
+            confirm: |_, found| Some(found),
+        }
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -123,10 +139,21 @@ impl Detector {
 
     fn find_by(&self, regex: &Regex, text: &str, found: &mut Vec<Range<usize>>) {
         let mut from = 0;
+        let mut searches = 0;
+        let mut bytes_left = text.len().saturating_mul(MAX_READINGS);
         // Most text has no match, and `is_match_at` says so without allocating.
         while from < text.len() && regex.is_match_at(text, from) {
             let Some(groups) = regex.captures_at(text, from) else { break };
             let candidate = groups.name("secret").unwrap_or_else(|| groups.get_match()).range();
+            searches += 1;
+            if let Some(lookahead) = self.lookahead.as_ref().filter(|_| searches > FREE_SEARCHES) {
+                let read = lookahead.bytes_read(text, from, groups.get_match().end(), bytes_left);
+                if read > bytes_left {
+                    // What is not searched may hold a secret, so all of it counts as one.
+                    return found.push(candidate.start..text.len());
+                }
+                bytes_left -= read;
+            }
             from = text.ceil_char_boundary(candidate.start + 1);
             if let Some(secret) = (self.confirm)(text, candidate).filter(|range| !range.is_empty())
             {

@@ -106,6 +106,7 @@ impl<'a> Check<'a> {
         }
         let schemas = self.expand(schemas);
         let items = values.iter().filter_map(|value| value.as_array()).flatten();
+        let items = items.filter(|item| item.is_array() || item.is_object());
         self.values(items.collect(), under(&schemas, &FOR_ITEMS).collect())?;
 
         let declared = declared_keys(&schemas);

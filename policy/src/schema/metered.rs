@@ -1,12 +1,17 @@
 //! Arguments as the validator sees them: each look at a value is paid for.
+//!
+//! The library collects every fault of every branch before it gives one. A long list can have
+//! millions, and so can a few hundred bytes under a recursive `anyOf`. So once the room for faults is
+//! used up, all lists and objects appear to end, and the library soon returns with what it has.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::hash::{Hash, Hasher};
 use std::{mem, ptr, slice};
 
-use jsonschema::JsonType;
 use jsonschema::json::{Array, Json, Node, NodeIdentity, Object, SerdeJson, cmp};
+use jsonschema::{JsonType, ValidationError};
 use serde_json::{Map, Number, Value, map};
 
 use super::MAX_BACKTRACKS;
@@ -16,7 +21,21 @@ use crate::meter;
 const BYTES_A_STEP: usize = 4;
 /// The memory of a fault, apart from the path to its place.
 const FAULT_BYTES: usize = 512;
+const STEPS_A_FAULT: usize = 32;
+/// The memory of a key in a fault, apart from its text.
+const KEY_BYTES: usize = 32;
+/// A copy of a schema takes up to about this many times the memory of its text.
+const BYTES_A_SCHEMA_BYTE: usize = 64;
 const STEPS_A_HASH: usize = 4;
+
+/// What a fault holds in place of its value, which the library would copy for each branch.
+static SOUND: Value = Value::Bool(true);
+static UNSOUND: Value = Value::Bool(false);
+
+/// Whether a fault was found while the validator still saw all of the arguments.
+pub(super) fn is_sound(fault: &ValidationError<'_>) -> bool {
+    **fault.instance() == SOUND
+}
 
 /// What a text costs besides its length. A pattern that backtracks does work that cannot be
 /// counted, so every text that it might see is taken to cost its limit.
@@ -24,20 +43,22 @@ const STEPS_A_HASH: usize = 4;
 pub(super) struct Prices {
     text: usize,
     key: usize,
+    /// The most bytes of the schema that one fault copies.
+    quote: usize,
 }
 
 impl Prices {
     pub(super) fn under(schema: &Value) -> Self {
         let mut prices = Self::default();
-        prices.raise(schema);
+        prices.raise("", schema);
         prices
     }
 
-    pub(super) fn of(self, value: &Value) -> Place<&Value> {
-        Place { value, path_bytes: 0, prices: self }
+    pub(super) fn of(self, value: &Value) -> Place<'_, &Value> {
+        Place { value, path_bytes: 0, prices: self, room: None }
     }
 
-    fn raise(&mut self, schema: &Value) {
+    fn raise(&mut self, keyword: &str, schema: &Value) {
         const STEPS: usize = MAX_BACKTRACKS / 2;
         if schema.get("pattern").and_then(Value::as_str).is_some_and(backtracks) {
             self.text = STEPS;
@@ -51,9 +72,18 @@ impl Prices {
         {
             self.key = STEPS;
         }
-        let members = schema.as_object().into_iter().flat_map(Map::values);
-        for child in members.chain(schema.as_array().into_iter().flatten()) {
-            self.raise(child);
+        if let Some(pattern) = schema.get("pattern").and_then(Value::as_str) {
+            self.quote = self.quote.max(pattern.len());
+        }
+        // Among `properties` it is an argument's name, as in many filters.
+        if let Some(forbidden) = schema.get("not").filter(|_| keyword != "properties") {
+            self.quote = self.quote.max(forbidden.to_string().len() * BYTES_A_SCHEMA_BYTE);
+        }
+        for (keyword, member) in schema.as_object().into_iter().flatten() {
+            self.raise(keyword, member);
+        }
+        for item in schema.as_array().into_iter().flatten() {
+            self.raise("", item);
         }
     }
 }
@@ -69,7 +99,7 @@ fn backtracks(pattern: &str) -> bool {
 pub(super) struct Metered;
 
 impl Json for Metered {
-    type Node<'a> = Place<&'a Value>;
+    type Node<'a> = Place<'a, &'a Value>;
     type PreparedKey = String;
     type StringBuffer = ();
 
@@ -81,37 +111,49 @@ impl Json for Metered {
         key.to_owned()
     }
 
-    fn with_string_node<T>((): &mut (), key: &str, f: impl FnOnce(Place<&Value>) -> T) -> T {
-        f(Prices::default().of(&Value::from(key)))
+    fn with_string_node<T>((): &mut (), key: &str, f: impl FnOnce(Self::Node<'_>) -> T) -> T {
+        f(Place { path_bytes: key.len(), ..Prices::default().of(&Value::from(key)) })
     }
 }
 
 /// A value, its members or its items, somewhere in the arguments.
 #[derive(Clone, Copy)]
-pub(super) struct Place<T> {
+pub(super) struct Place<'a, T> {
     value: T,
     /// The length of the path to here, of which each fault keeps a copy.
     path_bytes: usize,
     prices: Prices,
+    /// The bytes that are left for faults, if those are being collected.
+    room: Option<&'a Cell<usize>>,
 }
 
-impl<T> Place<T> {
-    fn step_to<U>(&self, value: U, segment_bytes: usize) -> Place<U> {
+impl<'a, T> Place<'a, T> {
+    /// The same place, for collecting faults until `room` is used up.
+    pub(super) fn with(self, room: &'a Cell<usize>) -> Self {
+        Self { room: Some(room), ..self }
+    }
+
+    fn step_to<U>(&self, value: U, segment_bytes: usize) -> Place<'a, U> {
         meter::spend(1);
-        Place { value, path_bytes: self.path_bytes + segment_bytes, prices: self.prices }
+        let path_bytes = self.path_bytes + segment_bytes;
+        Place { value, path_bytes, prices: self.prices, room: self.room }
+    }
+
+    fn has_room(&self) -> bool {
+        self.room.is_none_or(|room| room.get() > 0)
     }
 }
 
-impl<'a> Place<&'a Value> {
+impl<'a> Place<'a, &'a Value> {
     fn look(&self) -> &'a Value {
         meter::spend(1);
         self.value
     }
 }
 
-impl<'a> Node<'a, Metered> for Place<&'a Value> {
-    type Object = Place<&'a Map<String, Value>>;
-    type Array = Place<&'a [Value]>;
+impl<'a> Node<'a, Metered> for Place<'a, &'a Value> {
+    type Object = Place<'a, &'a Map<String, Value>>;
+    type Array = Place<'a, &'a [Value]>;
     type Number = &'a Number;
 
     fn as_object(&self) -> Option<Self::Object> {
@@ -156,8 +198,13 @@ impl<'a> Node<'a, Metered> for Place<&'a Value> {
 
     /// The validator takes the value itself only to put it into a fault.
     fn to_value(&self) -> Cow<'a, Value> {
-        meter::build(FAULT_BYTES + self.path_bytes);
-        Cow::Borrowed(self.look())
+        let bytes = FAULT_BYTES + self.path_bytes + self.prices.quote;
+        meter::spend(STEPS_A_FAULT);
+        meter::build(bytes);
+        // This is a key, which its fault names.
+        let Some(room) = self.room else { return Cow::Borrowed(self.value) };
+        let left = room.replace(room.get().saturating_sub(bytes));
+        Cow::Borrowed(if left > 0 { &SOUND } else { &UNSOUND })
     }
 
     fn identity(&self) -> Option<NodeIdentity> {
@@ -165,10 +212,10 @@ impl<'a> Node<'a, Metered> for Place<&'a Value> {
     }
 }
 
-impl<'a> Object<'a, Metered> for Place<&'a Map<String, Value>> {
-    type Node = Place<&'a Value>;
+impl<'a> Object<'a, Metered> for Place<'a, &'a Map<String, Value>> {
+    type Node = Place<'a, &'a Value>;
     type MemberName = &'a str;
-    type MembersIter = Place<map::Iter<'a>>;
+    type MembersIter = Place<'a, map::Iter<'a>>;
 
     fn len(&self) -> usize {
         self.value.len()
@@ -176,7 +223,8 @@ impl<'a> Object<'a, Metered> for Place<&'a Map<String, Value>> {
 
     fn get(&self, key: &String) -> Option<Self::Node> {
         meter::spend(1);
-        Some(self.step_to(self.value.get(key)?, key.len()))
+        let member = self.value.get(key).filter(|_| self.has_room())?;
+        Some(self.step_to(member, key.len()))
     }
 
     fn members(&self) -> Self::MembersIter {
@@ -184,19 +232,23 @@ impl<'a> Object<'a, Metered> for Place<&'a Map<String, Value>> {
     }
 }
 
-impl<'a> Iterator for Place<map::Iter<'a>> {
-    type Item = (&'a str, Place<&'a Value>);
+impl<'a> Iterator for Place<'a, map::Iter<'a>> {
+    type Item = (&'a str, Place<'a, &'a Value>);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let (key, member) = self.value.next()?;
+        let (key, member) = self.value.next().filter(|_| self.has_room())?;
+        if self.room.is_some() {
+            // One fault can list all the keys of an object.
+            meter::build(KEY_BYTES + key.len());
+        }
         meter::spend(self.prices.key + key.len() / BYTES_A_STEP);
         Some((key, self.step_to(member, key.len())))
     }
 }
 
-impl<'a> Array<'a, Metered> for Place<&'a [Value]> {
-    type Node = Place<&'a Value>;
-    type ElementsIter = Place<slice::Iter<'a, Value>>;
+impl<'a> Array<'a, Metered> for Place<'a, &'a [Value]> {
+    type Node = Place<'a, &'a Value>;
+    type ElementsIter = Place<'a, slice::Iter<'a, Value>>;
 
     fn len(&self) -> usize {
         self.value.len()
@@ -212,11 +264,11 @@ impl<'a> Array<'a, Metered> for Place<&'a [Value]> {
     }
 }
 
-impl<'a> Iterator for Place<slice::Iter<'a, Value>> {
-    type Item = Place<&'a Value>;
+impl<'a> Iterator for Place<'a, slice::Iter<'a, Value>> {
+    type Item = Place<'a, &'a Value>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let item = self.value.next()?;
+        let item = self.value.next().filter(|_| self.has_room())?;
         Some(self.step_to(item, 1))
     }
 }

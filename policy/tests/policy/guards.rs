@@ -177,3 +177,42 @@ fn tokens_are_masked_within_and_after_what_begins_like_a_jwt() {
     let jwt = [made_up("eyJ", 20), format!("eyJ-{key}-a"), made_up("", 43)].join(".");
     masks(&format!("{key} {jwt} {key}"), "[masked:token] [masked:token] [masked:token]");
 }
+
+fn masked_by(regex: &str, text: &str) -> String {
+    let rules = format!(
+        "pattern = [{{ name = 'p', regex = '{regex}' }}]
+         rule = [{{ name = 'r', find = ['p'], mask = true }}]"
+    );
+    let masked = with_call(&policy(&rules), "a/t", "{}", |scope, _| {
+        scope.redact(&json!(text).to_string()).unwrap()
+    });
+    serde_json::from_str(&masked).unwrap()
+}
+
+#[test]
+fn a_text_that_makes_every_search_read_far_ahead_is_masked_to_its_end() {
+    for (regex, piece) in [
+        (r"BEGIN.*END|key\d+", "BEGIN key1 "),
+        (r"\bBEGIN.*\bEND\b|\bkey\d+", "é xkey1 BEGIN key1 xEND "),
+        (r"key\d+(.*END)?", "key1 "),
+        (r"(?<secret>key\d).*END", "key1 END "),
+    ] {
+        let masked = masked_by(regex, &piece.repeat(2_000));
+        assert!(masked.ends_with("[masked:p]") && masked.len() < 1_000, "{regex}: {masked:.200}");
+        assert!(!masked.contains(" key1"), "{regex}: {masked}");
+    }
+}
+
+#[test]
+fn any_number_of_ordinary_finds_are_masked_one_by_one() {
+    for (regex, before, secret, after) in [
+        (r"BEGIN.*END|key\d+", "BEGIN ", "key1", " and so on\n"),
+        (r"(?s)BEGIN.*?END", "a ", "BEGIN\nb\nEND", " c "),
+        (r"\b[\w.]+@\w+\.fr\b", "écrit à ", "rené@été.fr", ", déjà "),
+        (r"password=(?<secret>\S+)", "password=", "x", " "),
+        (r"\d+", "", "1", " "),
+    ] {
+        let text = format!("{before}{secret}{after}").repeat(2_000);
+        assert!(masked_by(regex, &text) == text.replace(secret, "[masked:p]"), "{regex}");
+    }
+}

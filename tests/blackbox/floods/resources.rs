@@ -1,6 +1,6 @@
 //! The process's memory and descriptors under a flood, as Linux reports them.
 
-use lockgate_tests::{Answer, Gate, Revision, eventually, json};
+use lockgate_tests::{Answer, Gate, Mock, Revision, Tool, eventually, json};
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
 use super::line::{self, Line};
@@ -147,4 +147,25 @@ async fn running_out_of_descriptors_is_logged_once_and_passes() {
     assert_says(&waiting.response().await, &["HTTP/1.1 200"]);
     let of_agents = |line: &&str| line.contains("cannot accept") && line.contains(&gate.url(""));
     assert_eq!(gate.log().lines().filter(of_agents).count(), 1);
+}
+
+#[tokio::test]
+async fn a_misspelt_leaf_of_a_deep_filter_is_named_and_takes_little_memory() {
+    let args = json!({"type": "array", "items": {"$ref": "#"}});
+    let node =
+        |op| json!({"properties": {"op": {"const": op}, "args": args}, "required": ["op", "args"]});
+    let schema = json!({"anyOf": [node("and"), node("or"), node("not"), {"required": ["field"]}]});
+    let search = Mock::modern().offering([Tool::new("find").with(json!({"inputSchema": schema}))]);
+    let gate = limited("").server("db", search).start().await;
+    let before = warm(&gate).await;
+    let find = async |leaf| {
+        let filter = (0..12).fold(leaf, |inner, _| json!({"op": "or", "args": [inner]}));
+        gate.agent("ci").call("db__find", filter).await
+    };
+    find(json!({"field": "a"})).await.text();
+    for leaf in [json!({"feild": "a"}), json!({"feild": "a", "in": vec![0; 20_000]})] {
+        let expected = format!(r#"arguments{}: "field" is a required"#, "/args/0".repeat(12));
+        assert_says(&find(leaf).await.refusal(), &[&expected]);
+        assert_grew_less(&gate, before, 48);
+    }
 }
