@@ -70,7 +70,7 @@ export function takeaways(query) {
           ["jsonl", "JSON Lines"],
           ["ocsf", "OCSF"],
         ]),
-        "Unpack a bundle, and check it anywhere with lockgate audit verify.",
+        "Unpack a bundle, and check it anywhere with lockgate audit verify --key.",
       ),
       period(),
     );

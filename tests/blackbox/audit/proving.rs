@@ -101,3 +101,15 @@ async fn the_live_store_is_checked_and_the_latest_result_is_kept() {
         assert!(latest().await["fault"].is_string());
     }
 }
+
+#[tokio::test]
+async fn a_bundle_that_somebody_else_has_signed_does_not_verify_with_or_without_a_key() {
+    let (gate, forger) = (Gate::start(POLICY).await, Gate::start(POLICY).await);
+    gate.write("key", &audit(&gate, "auditor", "key").await.ok());
+    audit(&forger, "auditor", "export --out bundle").await.ok();
+    std::fs::rename(forger.path("bundle"), gate.path("forged")).unwrap();
+    for (words, cause) in [("", "give --key"), (" --key key", "does not verify")] {
+        let refusal = audit(&gate, "auditor", &format!("verify forged{words}")).await.failure();
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+}

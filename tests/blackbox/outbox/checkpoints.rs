@@ -33,7 +33,8 @@ async fn all_is_signed(gate: &Gate) {
 
 async fn verify_since(gate: &Gate, checkpoint: &Path) -> Output {
     let since = checkpoint.to_str().unwrap();
-    gate.cli("auditor", &["audit", "verify", "bundle", "--since", since]).await
+    gate.cli("auditor", &["audit", "verify", "bundle", "--key", "bundle/key", "--since", since])
+        .await
 }
 
 #[tokio::test]

@@ -72,7 +72,7 @@ async fn whatever_the_clock_does_calls_pass_and_are_recorded_and_the_log_verifie
     assert_eq!(found.len(), jumps.len());
     gate.cli("auditor", &["audit", "verify"]).await.ok();
     gate.cli("auditor", &["audit", "export", "--out", "bundle"]).await.ok();
-    gate.cli("auditor", &["audit", "verify", "bundle"]).await.ok();
+    gate.cli("auditor", &["audit", "verify", "bundle", "--key", "bundle/key"]).await.ok();
 }
 
 #[tokio::test]

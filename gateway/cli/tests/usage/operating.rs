@@ -103,7 +103,12 @@ fn a_bundle_holds_its_own_export_and_verifies_with_the_gateway_gone() {
     let records = fs::read_to_string(desk.path("old/records.jsonl")).unwrap();
     assert!(records.lines().last().unwrap().contains("audit.exported"));
     assert_eq!(desk.run("audit verify new --key key --since old").stderr, "");
-    assert!(desk.run("audit verify new").stderr.contains("does not prove who signed it"));
+    for unkeyed in ["audit verify new", "audit verify new --since old --json"] {
+        desk.run(unkeyed).fails("give --key");
+    }
+    assert!(
+        desk.run("audit verify new --key new/key").stderr.contains("does not prove who signed")
+    );
     desk.run("audit verify old --key key --since new/checkpoint").fails("does not verify");
 }
 

@@ -15,12 +15,14 @@ use crate::admin::Context;
 use crate::terminal::{Line, count, fields, good, note, plain, say, table, time, warning};
 
 const READ_BUFFER: usize = 256 << 10;
+const NO_KEY: &str = "anyone can sign a forged bundle with a key of their own; give --key the one \
+                      that you trust, as `lockgate audit key` printed it";
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// The folder that `audit export` wrote, or the file of `audit prove` [default: the live store]
     path: Option<PathBuf>,
-    /// The verifier key that you trust, as `audit key` printed it
+    /// The verifier key that you trust, as `audit key` printed it; a bundle or a receipt needs it
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
     /// A checkpoint that you saved earlier, or its bundle; this log must extend it
@@ -35,7 +37,9 @@ impl Args {
         let (since, key) = (since.as_deref().map(read).transpose()?, self.key.as_deref());
         match self.path {
             None => live::run(context, key.map(keyring).transpose()?, since.as_deref()).await,
-            Some(path) if path.is_dir() => of_bundle(context, &path, key, since.as_deref()),
+            Some(path) if path.is_dir() => {
+                of_bundle(context, &path, key.context(NO_KEY)?, since.as_deref())
+            }
             Some(path) => {
                 ensure!(
                     path.exists(),
@@ -51,14 +55,8 @@ impl Args {
     }
 }
 
-fn of_bundle(
-    context: &Context,
-    dir: &Path,
-    key: Option<&Path>,
-    since: Option<&[u8]>,
-) -> Result<()> {
+fn of_bundle(context: &Context, dir: &Path, key: &Path, since: Option<&[u8]>) -> Result<()> {
     let own_key = dir.join(File::Key.name());
-    let key = key.unwrap_or(&own_key);
     let verified = verify(dir, &keyring(key)?, since)?;
 
     let is_own_key = fs::canonicalize(key).ok() == fs::canonicalize(&own_key).ok();
