@@ -46,6 +46,20 @@ impl Person {
         Ok(engine.identity().find_person(id).await?.map(Self))
     }
 
+    /// Refuses, unless the policy permits them `action`.
+    pub(crate) fn check(&self, engine: &Engine, action: Action) -> Result<()> {
+        let principal = self.0.id();
+        let permitted = engine.policy().permits(&self.0.subject, action);
+        debug!(%principal, action = action.name(), permitted, "an admin request is decided");
+        if permitted {
+            return Ok(());
+        }
+        Err(Problem::forbidden(match action.roles().map(|roles| roles.join("` or `")) {
+            Some(roles) => format!("this needs the role `{roles}`, which {principal} lacks"),
+            None => format!("{principal} has only the role `metrics`, which opens only /metrics"),
+        }))
+    }
+
     /// How records name them.
     pub(crate) fn actor(&self) -> String {
         self.0.id().to_string()
@@ -66,14 +80,7 @@ async fn authorize(
 ) -> Result<Response> {
     let (mut head, body) = request.into_parts();
     let person = Person::behind(&engine, &head).await?;
-    let principal = person.0.id();
-    let permitted = engine.policy().permits(&person.0.subject, action);
-    debug!(%principal, action = action.name(), permitted, "an admin request is decided");
-    if !permitted {
-        let roles = action.roles().unwrap_or_default().join("` or `");
-        let detail = format!("this needs the role `{roles}`, which {principal} lacks");
-        return Err(Problem::forbidden(detail));
-    }
+    person.check(&engine, action)?;
     head.extensions.insert(person);
     Ok(handler.run(Request::from_parts(head, body)).await)
 }

@@ -12,6 +12,7 @@ mod headers;
 mod metrics;
 mod problem;
 mod session;
+mod unmatched;
 
 use axum::extract::DefaultBodyLimit;
 use axum::http::{Method, StatusCode, Uri};
@@ -23,6 +24,7 @@ use lockgate_engine::Engine;
 use lockgate_policy::Action;
 pub use lockgate_wire::text;
 pub use problem::Problem;
+pub use unmatched::unmatched_rules;
 
 /// Everything that the admin listener serves.
 pub fn router(engine: Engine) -> Router {
@@ -40,7 +42,7 @@ fn routes() -> Router<Engine> {
     api::routes()
         .merge(console::routes())
         .route("/accounts/client.json", get(api::accounts::client_document))
-        .route("/metrics", auth::require(Action::ReadState, get(metrics::scrape)))
+        .route("/metrics", auth::require(Action::ReadMetrics, get(metrics::scrape)))
 }
 
 async fn no_such_route() -> Problem {

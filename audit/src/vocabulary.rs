@@ -129,6 +129,8 @@ words! {
         ToolChanged = "tool.changed",
         /// A person accepted a tool's definition.
         ToolAccepted = "tool.accepted",
+        /// A person withdrew a tool's definition from use.
+        ToolRejected = "tool.rejected",
         /// A person stopped calls.
         StopSet = "stop.set",
         /// A person let stopped calls go on.

@@ -15,7 +15,7 @@ use crate::ask::{Approver, Ask};
 use crate::subject::{Action, Party, Subject};
 
 /// Roles that need no declaration.
-pub(crate) const BUILT_IN_ROLES: [&str; 3] = ["admin", "approver", "auditor"];
+pub(crate) const BUILT_IN_ROLES: [&str; 4] = ["admin", "approver", "auditor", "metrics"];
 
 /// Three questions, each put for every name that a subject answers to:
 ///
@@ -48,6 +48,8 @@ m3 = (r3.own_call && r3.approver == "caller") || (!r3.own_call && g(r3.sub, r3.a
 
 /// A name that every subject answers to. No party is spelled so, since each has a prefix.
 const EVERYONE: &str = "everyone";
+/// The same for every subject but a scraper, which has nothing of its own to see or to decide.
+const PEOPLE: &str = "people";
 
 pub(crate) struct Access {
     enforcer: Enforcer,
@@ -66,7 +68,7 @@ impl Access {
         for action in Action::ALL {
             let holders = match action.roles() {
                 Some(roles) => roles.iter().copied().map(role).collect(),
-                None => vec![EVERYONE.to_owned()],
+                None => vec![PEOPLE.to_owned()],
             };
             for holder in holders {
                 model.add_policy("p", "p", vec![holder, action.name().to_owned()]);
@@ -94,7 +96,9 @@ impl Access {
 
     /// Whether the subject may take this action through the admin API.
     pub(crate) fn permits(&self, subject: &Subject, action: Action) -> bool {
-        names(subject).any(|name| self.enforcer.enforce((name, action.name())).unwrap_or(false))
+        let is_scraper = subject.key.is_some() && self.roles(subject) == ["metrics"];
+        let mut names = names(subject).chain((!is_scraper).then(|| PEOPLE.to_owned()));
+        names.any(|name| self.enforcer.enforce((name, action.name())).unwrap_or(false))
     }
 
     /// The indices of the clauses whose `who` covers the subject, sorted.

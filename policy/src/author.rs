@@ -12,7 +12,7 @@ mod suggest;
 pub use cases::Cases;
 pub use event::{Decided, Event, Outcome};
 pub use explain::{Explanation, Reason};
-pub use lint::{Inventory, Offer};
+pub use lint::{Inventory, Listed, Offer, Unmatched};
 pub use replay::{Change, Replay, Replayer};
 pub use report::{CaseReport, TestReport};
 pub use simulator::Simulator;

@@ -34,7 +34,7 @@ mod trial;
 
 pub use amount::format_amount;
 pub use ask::{Approver, Ask, Grant, TermError};
-pub use author::{Inventory, Offer};
+pub use author::{Inventory, Listed, Offer, Unmatched};
 pub use decision::{Charge, Decision, Effect, Mode, PrincipalLabel};
 pub use expression::Memory;
 pub use facts::{Facts, Kind, Target, ToolFacts};

@@ -6,9 +6,11 @@ use std::sync::{Arc, OnceLock};
 use lockgate_source::{Diagnostic, Diagnostics, Source};
 use moka::Equivalent;
 use moka::sync::Cache;
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use crate::ask::Ask;
+use crate::author::{Listed, Unmatched};
 use crate::clause::Clause;
 use crate::compile::{Compiled, compile};
 use crate::decision::{Effect, Mode};
@@ -30,6 +32,8 @@ pub struct Policy {
     reads_history: bool,
     standings: Cache<Subject, Arc<Standing>>,
     scopes: Cache<Arc<ScopeKey>, Arc<Scope>>,
+    /// The last answer of [`Self::unmatched`], with its question.
+    pub(crate) unmatched: Mutex<Option<(Listed, Arc<[Unmatched]>)>>,
 }
 
 impl Policy {
@@ -46,7 +50,15 @@ impl Policy {
         );
         let (standings, scopes) = (standings.build(), scopes.build());
         let reads_history = compiled.clauses.iter().any(|clause| clause.reads().history());
-        Ok(Self { source: source.clone(), compiled, version, reads_history, standings, scopes })
+        Ok(Self {
+            source: source.clone(),
+            compiled,
+            version,
+            reads_history,
+            standings,
+            scopes,
+            unmatched: Mutex::default(),
+        })
     }
 
     /// The first 16 hex digits of the text's SHA-256.

@@ -44,13 +44,16 @@ pub enum Action {
     ReadAudit,
     /// Read runs, tasks, servers, tools and the policy.
     ReadState,
+    /// Read the metrics.
+    ReadMetrics,
     /// Make and revoke keys, stop, accept tools, cancel, settle and erase.
     Manage,
 }
 
 impl Action {
     /// Every action.
-    pub const ALL: [Self; 4] = [Self::ActForSelf, Self::ReadAudit, Self::ReadState, Self::Manage];
+    pub const ALL: [Self; 5] =
+        [Self::ActForSelf, Self::ReadAudit, Self::ReadState, Self::ReadMetrics, Self::Manage];
 
     /// How the API's description writes it.
     pub fn name(self) -> &'static str {
@@ -58,6 +61,7 @@ impl Action {
             Self::ActForSelf => "act_for_self",
             Self::ReadAudit => "read_audit",
             Self::ReadState => "read_state",
+            Self::ReadMetrics => "read_metrics",
             Self::Manage => "manage",
         }
     }
@@ -67,6 +71,7 @@ impl Action {
         match self {
             Self::ActForSelf => None,
             Self::ReadAudit | Self::ReadState => Some(&["auditor", "admin"]),
+            Self::ReadMetrics => Some(&["metrics", "auditor", "admin"]),
             Self::Manage => Some(&["admin"]),
         }
     }

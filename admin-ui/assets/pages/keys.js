@@ -88,7 +88,7 @@ function create(refresh) {
     field(
       "Roles",
       input("roles"),
-      "With commas between them. Built in for people: approver, auditor, admin.",
+      "With commas between them. Built in for people: approver, auditor, admin. For Prometheus: metrics.",
     ),
     field(
       "User",

@@ -11,6 +11,7 @@ import { action } from "../parts/actions.js";
 import { chart } from "../parts/charts.js";
 import { aside, heading, link, notice, section, tabs } from "../parts/layout.js";
 import { empty, region } from "../parts/states.js";
+import { unmatchedNotice } from "./policy.js";
 import { health } from "./servers.js";
 
 /** @param {import("../lib/navigation.js").Visit} visit */
@@ -58,6 +59,7 @@ export function overviewPage({ me, query: { period = "hour" }, signal }) {
     heading("Overview", "What agents have been doing, and how the servers are."),
     periods,
     stops.element,
+    region(() => get("/policy"), unmatchedNotice).element,
     traffic.element,
     h("div", "pair", section("Servers", servers.element), section("Budgets", budgets.element)),
   ];

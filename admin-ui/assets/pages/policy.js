@@ -58,6 +58,7 @@ function rules(policy, statistics) {
         "waiting",
         'The policy only observes: every call passes. Set mode = "enforce" to make it bind.',
       ),
+    unmatchedNotice(policy),
     facts({
       Default: status(policy.default),
       "Left to the default, 30 days": matched("default"),
@@ -69,6 +70,7 @@ function rules(policy, statistics) {
           Rule: (rule) => [
             h("strong", {}, rule.name),
             rule.table !== "rule" && tag(rule.table),
+            rule.unmatched.length > 0 && tag("names nothing", "bad"),
             rule.does !== rule.effect && aside(capital(rule.does)),
           ],
           "Applies to": scope,
@@ -80,6 +82,18 @@ function rules(policy, statistics) {
           "Every call gets the default. Write some under Test a draft, then put them in the policy file.",
         ),
   ];
+}
+
+/** @type {(policy: Summary) => Child} */
+export function unmatchedNotice({ rules }) {
+  const causes = rules.flatMap((rule) => rule.unmatched);
+  return (
+    causes.length > 0 &&
+    notice("bad", [
+      h("strong", {}, "The policy names what does not exist, so no call can match it there."),
+      causes.map((cause) => aside(cause)),
+    ])
+  );
 }
 
 /** @param {Rule} rule */

@@ -25,7 +25,19 @@ import { empty, region } from "../parts/states.js";
 import { outline, patch } from "../parts/values.js";
 
 /** @type {Record<string, string>} */
-const PINS = { pinned: "Pinned", accepted: "Accepted", pending: "Hidden until accepted" };
+const PINS = {
+  pinned: "Pinned",
+  accepted: "Accepted",
+  pending: "Hidden until accepted",
+  rejected: "Rejected",
+};
+
+/** @type {Record<string, string>} */
+const ADVICE = {
+  pinned: "Accepting it lets the policy believe its annotations. Rejecting it hides it.",
+  accepted: "Rejecting it hides it from agents, even if the server goes back to it.",
+  rejected: "Agents can neither see nor call it until somebody accepts it.",
+};
 
 /** @param {Server} server */
 export const health = ({ state }) =>
@@ -118,7 +130,8 @@ function changed(server, me, accepted) {
                   : "New, and hidden from agents until accepted.",
               ),
             ),
-            me.may_manage && acceptButton(change, () => Promise.all([refresh(), accepted()])),
+            me.may_manage &&
+              reviewButtons(change, "pending", () => Promise.all([refresh(), accepted()])),
           ),
           patch(change.diff),
         ),
@@ -130,8 +143,10 @@ function changed(server, me, accepted) {
 
 /** @type {(tools: Tool[], me: Me, refresh: () => Promise<void>) => Child} */
 function catalog(tools, me, refresh) {
-  const latest = [...new Map(tools.map((it) => [it.tool, it])).values()];
-  if (!latest.length)
+  const latest = new Map(tools.map((it) => [it.tool, it]));
+  // A server can go back to an earlier definition, so those can be rejected too.
+  const shown = tools.filter((it) => it.state !== "pending" || latest.get(it.tool) === it);
+  if (!shown.length)
     return empty(
       "No tools have been seen",
       "They appear once the server has answered. Check its health above.",
@@ -139,7 +154,7 @@ function catalog(tools, me, refresh) {
   return h(
     "div",
     "rows",
-    latest.map((tool) => {
+    shown.map((tool) => {
       /** @type {any} */
       const definition = tool.definition;
       const description = tool.tool
@@ -155,6 +170,7 @@ function catalog(tools, me, refresh) {
             "span",
             "what",
             h("strong", {}, tool.tool || "Instructions"),
+            latest.get(tool.tool) !== tool && tag("earlier"),
             definition?.annotations?.readOnlyHint === true && tag("says read-only"),
             h("span", "gist", typeof description === "string" && description),
           ),
@@ -162,19 +178,27 @@ function catalog(tools, me, refresh) {
         ),
         h("div", "box", outline(definition)),
         me.may_manage &&
-          tool.state === "pinned" &&
+          tool.state !== "pending" &&
           h(
             "p",
             "line",
-            h("span", "muted", "Accepting it lets the policy believe its annotations."),
-            acceptButton(tool, refresh),
+            h("span", "muted", ADVICE[tool.state]),
+            reviewButtons(tool, tool.state, refresh),
           ),
       );
     }),
   );
 }
 
-/** @type {(definition: Tool | ToolChange, then: () => unknown) => Child} */
-function acceptButton({ server, tool, digest }, then) {
-  return action("Accept", () => post("/tools/accept", { server, tool, digest }).finally(then));
+/** @type {(definition: Tool | ToolChange, state: string, then: () => unknown) => Child} */
+function reviewButtons({ server, tool, digest }, state, then) {
+  /** @type {(label: string, route: string) => Child} */
+  const button = (label, route) =>
+    action(label, () => post(route, { server, tool, digest }).finally(then));
+  return h(
+    "span",
+    "buttons",
+    state !== "accepted" && button("Accept", "/tools/accept"),
+    state !== "rejected" && button("Reject", "/tools/reject"),
+  );
 }

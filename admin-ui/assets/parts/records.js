@@ -27,6 +27,7 @@ export const EVENTS = {
   "grant.given": "Grant given",
   "tool.changed": "Tool changed",
   "tool.accepted": "Tool accepted",
+  "tool.rejected": "Tool rejected",
   "policy.loaded": "Policy loaded",
   "stop.set": "Stopped",
   "key.created": "Key made",

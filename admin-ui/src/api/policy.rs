@@ -13,7 +13,7 @@ use axum::extract::State;
 pub use budgets::{Budget, Spender};
 pub use explain::{Explain, Explanation, Finding};
 use lockgate_engine::Engine;
-use lockgate_policy::{Action, Effect, Mode, Policy, RuleSummary};
+use lockgate_policy::{Action, Effect, Mode, Policy, RuleSummary, Unmatched};
 use lockgate_source::Source;
 pub use replay::{Change, Replay};
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,7 @@ use utoipa_axum::routes;
 
 use super::Routes;
 use crate::problem::{Problem, Result};
+use crate::unmatched_rules;
 
 /// What the policy in force says.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -58,6 +59,9 @@ pub struct Rule {
     pub effect: Option<Effect>,
     /// What it does, in words.
     pub does: String,
+    /// Each of its patterns that names no server or tool, with its place in the file. Only
+    /// `GET /policy` looks for them.
+    pub unmatched: Vec<String>,
 }
 
 /// A policy file.
@@ -81,15 +85,17 @@ pub(super) fn routes() -> Routes {
 /// The policy in force, rule by rule.
 #[utoipa::path(get, path = "/policy", tag = "policy", responses((status = OK, body = Summary)))]
 async fn summarize_policy(State(engine): State<Engine>) -> Json<Summary> {
-    let lockgate_policy::Summary { version, default, mode, roles, rules } =
-        engine.policy().summary();
-    Json(Summary {
-        version,
-        default,
-        mode,
-        roles,
-        rules: rules.into_iter().map(Rule::from).collect(),
-    })
+    let (policy, unmatched) = unmatched_rules(&engine).await;
+    let lockgate_policy::Summary { version, default, mode, roles, rules } = policy.summary();
+    let mut causes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for Unmatched { rule, cause } in unmatched.iter() {
+        causes.entry(rule).or_default().push(cause.to_string());
+    }
+    let rules = rules.into_iter().map(|rule| {
+        let unmatched = causes.remove(&rule.name).unwrap_or_default();
+        Rule { unmatched, ..rule.into() }
+    });
+    Json(Summary { version, default, mode, roles, rules: rules.collect() })
 }
 
 /// The policy in force, as it was written.
@@ -116,6 +122,7 @@ fn aside<T: Send + 'static>(
 
 impl From<RuleSummary> for Rule {
     fn from(RuleSummary { name, table, who, targets, when, effect, does }: RuleSummary) -> Self {
-        Self { name, table: table.to_owned(), who, targets, when, effect, does }
+        let table = table.to_owned();
+        Self { name, table, who, targets, when, effect, does, unmatched: Vec::new() }
     }
 }

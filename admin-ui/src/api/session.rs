@@ -99,6 +99,7 @@ async fn sign_in(
         (None, Some(token), None) => (spend_link(&engine, &token).await?, SignInMethod::Link),
         _ => return Err(Problem::bad_request("give one of `key`, `link` and `sso`")),
     };
+    person.check(&engine, Action::ActForSelf)?;
     let config = engine.config();
     let key = session::configured_secret(&config, person.0.id());
     let (secrets, begun) =

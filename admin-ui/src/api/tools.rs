@@ -1,4 +1,4 @@
-//! Pinned definitions of tools and of servers' instructions, and accepting changes to them.
+//! Pinned definitions of tools and of servers' instructions, and accepting or rejecting them.
 
 use axum::Json;
 use axum::extract::State;
@@ -25,7 +25,8 @@ pub struct Tool {
     pub server: String,
     /// The tool's name; empty for the server's instructions.
     pub tool: String,
-    /// `pinned` (usable), `accepted` (a person has looked at it too) or `pending` (hidden).
+    /// `pinned` (usable), `accepted` (a person has looked at it too), `pending` (hidden until a
+    /// person accepts it) or `rejected` (hidden by a person).
     #[schema(value_type = String)]
     pub state: PinState,
     /// Identifies the definition.
@@ -66,10 +67,10 @@ pub struct Filter {
     pub tool: Option<String>,
 }
 
-/// A person's consent to exactly the definition that they saw.
+/// Exactly the definition that a person saw, to be accepted or rejected.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Accept {
+pub struct Review {
     /// Whose it is.
     pub server: String,
     /// The tool's name; empty for the server's instructions.
@@ -84,6 +85,7 @@ pub(super) fn routes() -> Routes {
         .route(Action::ReadState, routes!(list_tools))
         .route(Action::ReadState, routes!(diff_tools))
         .route(Action::Manage, routes!(accept_tool))
+        .route(Action::Manage, routes!(reject_tool))
 }
 
 /// Every definition that has been seen, after another look at the servers.
@@ -108,7 +110,7 @@ async fn diff_tools(
     let pins = current(&engine, &reader, filter).await?;
     let tools = pins.chunk_by(|a, b| (&a.server, &a.tool) == (&b.server, &b.tool));
     let changes = tools.flat_map(|pins| {
-        let usable = pins.iter().rfind(|pin| pin.state != PinState::Pending);
+        let usable = pins.iter().rfind(|pin| pin.state.is_usable());
         let pending = pins.iter().filter(|pin| pin.state == PinState::Pending);
         pending.map(move |pin| ToolChange::between(usable, pin))
     });
@@ -116,14 +118,30 @@ async fn diff_tools(
 }
 
 /// Accepts one definition: it becomes usable, and its annotations count.
-#[utoipa::path(post, path = "/tools/accept", tag = "tools", request_body = Accept,
+#[utoipa::path(post, path = "/tools/accept", tag = "tools", request_body = Review,
     responses((status = OK, body = Tool)))]
 async fn accept_tool(
     State(engine): State<Engine>,
     admin: Person,
-    Body(Accept { server, tool, digest }): Body<Accept>,
+    Body(seen): Body<Review>,
 ) -> Result<Json<Tool>> {
-    engine.accept(&server, &tool, digest, &admin.actor()).await?;
+    review(&engine, &admin, seen, true).await
+}
+
+/// Rejects one definition: it is neither listed nor callable until somebody accepts it.
+#[utoipa::path(post, path = "/tools/reject", tag = "tools", request_body = Review,
+    responses((status = OK, body = Tool)))]
+async fn reject_tool(
+    State(engine): State<Engine>,
+    admin: Person,
+    Body(seen): Body<Review>,
+) -> Result<Json<Tool>> {
+    review(&engine, &admin, seen, false).await
+}
+
+async fn review(engine: &Engine, admin: &Person, seen: Review, accept: bool) -> Result<Json<Tool>> {
+    let Review { server, tool, digest } = seen;
+    engine.review(&server, &tool, digest, accept, &admin.actor()).await?;
     let pin = engine.reader().pin(&server, &tool, digest).await?;
     let unseen = || Problem::not_found("that tool has no definition with that digest");
     pin.map(|pin| Json(pin.into())).ok_or_else(unseen)

@@ -13,6 +13,7 @@ mod reload;
 mod remote;
 mod signals;
 mod terminal;
+mod unmatched;
 
 use std::env;
 use std::process::ExitCode;

@@ -15,6 +15,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use crate::gateway::read_policy;
+use crate::unmatched::Told;
 
 /// The pause between two looks at the files. They are read once two looks agree, so that a file
 /// that is written in steps, or a config and a policy that change together, are seen whole.
@@ -38,7 +39,9 @@ impl Reloader {
     pub(crate) async fn follow(mut self, engine: Engine, stop: CancellationToken) {
         // Nothing counts as tried at first, since a file may have changed while the gateway started.
         let (mut seen, mut tried, mut tried_at) = (Stamps::new(), Stamps::new(), Instant::now());
+        let mut told = Told::at_start(&engine);
         loop {
+            told.catch_up(&engine).await;
             let trigger = tokio::select! {
                 () = stop.cancelled() => return,
                 _ = self.0.recv() => Trigger::Signal,

@@ -18,7 +18,7 @@ use futures_util::future::join_all;
 use lockgate_audit::Digest;
 use lockgate_config::{Changes, Config, ServerName};
 use lockgate_identity::Principal;
-use lockgate_policy::ToolFacts;
+use lockgate_policy::{Listed, ToolFacts};
 use lockgate_store::{Pin, Pins, Store};
 use lockgate_upstream::{AccountStore, Health, Notice, Tenant};
 use lockgate_wire::ListKind;
@@ -146,19 +146,26 @@ impl Engine {
         catalog.servers.iter().map(|it| (it.name().clone(), it.upstream.health())).collect()
     }
 
-    /// Lets a definition be used, and tells the clients. Returns whether there is such a one.
-    pub async fn accept(
+    /// Each server's tools, as it last listed them. No server is asked.
+    pub fn listed_tools(&self) -> Listed {
+        let names = |it: &Arc<Server>| (it.name().to_string(), it.tool_names.lock().clone());
+        self.catalog().servers.iter().map(names).collect()
+    }
+
+    /// Accepts a definition or else rejects it, and tells the clients. Returns whether it exists.
+    pub async fn review(
         &self,
         server: &str,
         tool: &str,
         digest: Digest,
+        accept: bool,
         actor: &str,
     ) -> Result<bool, lockgate_store::Error> {
-        let found =
-            self.store().pins.accept(server.into(), tool.into(), digest, actor.into()).await?;
+        let pins = &self.store().pins;
+        let found = pins.review(server.into(), tool.into(), digest, accept, actor.into()).await?;
         if found {
             self.pins_changed(server);
-            self.tell_replicas(&PeerMessage::Accepted { server: server.into() }).await?;
+            self.tell_replicas(&PeerMessage::Reviewed { server: server.into() }).await?;
         }
         Ok(found)
     }

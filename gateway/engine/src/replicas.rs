@@ -24,8 +24,8 @@ pub(crate) enum PeerMessage {
     Request { id: u64, call: CallId, request: DriverRequest },
     /// For whichever sent the request.
     Report { id: u64, report: DriverReport },
-    /// A person has accepted one of the server's definitions.
-    Accepted { server: String },
+    /// A person has accepted or rejected one of the server's definitions.
+    Reviewed { server: String },
     /// A person's account at the server has been connected or disconnected.
     Account { server: String, person: String },
     /// A server has named these URIs to a principal.
@@ -141,7 +141,7 @@ impl Engine {
                     }
                 }
                 Some(PeerMessage::Report { id, report }) => self.take_report(id, report),
-                Some(PeerMessage::Accepted { server }) => self.pins_changed(&server),
+                Some(PeerMessage::Reviewed { server }) => self.pins_changed(&server),
                 Some(PeerMessage::Account { server, person }) => {
                     self.account_changed(&server, &person)
                 }

@@ -49,6 +49,15 @@ pub enum PinState {
     Accepted,
     /// Not until a person accepts it.
     Pending,
+    /// No: a person has withdrawn it. Only a person can undo that, even if changes are followed.
+    Rejected,
+}
+
+impl PinState {
+    /// Whether agents may see and call it.
+    pub fn is_usable(self) -> bool {
+        matches!(self, Self::Pinned | Self::Accepted)
+    }
 }
 
 /// A definition that a server has just shown.
@@ -82,21 +91,24 @@ impl Pins {
         .await
     }
 
-    /// Accepts a definition, and returns whether there is such a one.
-    pub async fn accept(
+    /// Accepts a definition or else rejects it, and returns whether there is such a one.
+    pub async fn review(
         &self,
         server: String,
         tool: String,
         digest: Digest,
+        accept: bool,
         actor: String,
     ) -> Result<bool> {
+        let state = if accept { PinState::Accepted } else { PinState::Rejected };
+        let event = if accept { Event::ToolAccepted } else { Event::ToolRejected };
         self.write(move |tx| {
             let sql = format!("{SELECT} {ONE}");
             let Some(pin) = tx.db.one::<Pin>(&sql, &[&server, &tool, &digest])? else {
                 return Ok(false);
             };
-            tx.execute(SET_STATE, &[&server, &tool, &digest, &PinState::Accepted])?;
-            log(tx, Record::of(Event::ToolAccepted).by(actor), pin).map(|()| true)
+            tx.execute(SET_STATE, &[&server, &tool, &digest, &state])?;
+            log(tx, Record::of(event).by(actor), pin).map(|()| true)
         })
         .await
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use lockgate_source::{Diagnostic, Diagnostics, did_you_mean};
 use serde_json::Value;
@@ -39,6 +40,18 @@ pub struct Offer {
     pub resources: Vec<String>,
 }
 
+/// Every server of a running gateway, with the names of its tools if those are known.
+pub type Listed = BTreeMap<String, Option<Arc<BTreeSet<String>>>>;
+
+/// A part of a rule, budget or handle that no call can match.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unmatched {
+    /// The name of the rule.
+    pub rule: Arc<str>,
+    /// Where it stands, and why.
+    pub cause: Diagnostic,
+}
+
 impl Policy {
     /// Names whatever the policy mentions that does not exist. See also [`Self::warnings`].
     pub fn lint(&self, inventory: &Inventory) -> Vec<Diagnostic> {
@@ -50,6 +63,44 @@ impl Policy {
             linter.arguments();
         }
         found.sorted().into_iter().collect()
+    }
+
+    /// The patterns that name no server or tool of a running gateway, in the order of the file.
+    /// Asking again with the same lists costs next to nothing.
+    pub fn unmatched(&self, listed: Listed) -> Arc<[Unmatched]> {
+        let mut last = self.unmatched.lock();
+        let unmatched = match last.take() {
+            Some((asked, unmatched)) if asked == listed => unmatched,
+            _ => self.find_unmatched(&listed).into(),
+        };
+        *last = Some((listed, Arc::clone(&unmatched)));
+        unmatched
+    }
+
+    fn find_unmatched(&self, listed: &Listed) -> Vec<Unmatched> {
+        let mut with_tools = Inventory::default();
+        // Prompts and resources can exist without being listed, so only their server is checked.
+        let mut servers_only = Inventory::default();
+        for (server, names) in listed {
+            let offer = names.as_ref().map(|names| {
+                let tools = names.iter().map(|name| (name.clone(), Value::Null)).collect();
+                Offer { tools, ..Offer::default() }
+            });
+            with_tools.servers.insert(server.clone(), offer);
+            servers_only.servers.insert(server.clone(), None);
+        }
+        let mut unmatched = Vec::new();
+        for clause in self.clauses_as_written() {
+            let mut found = Diagnostics::default();
+            for (kind, glob, span) in clause.patterns() {
+                let inventory = if kind == Kind::Tool { &with_tools } else { &servers_only };
+                Linter { policy: self, inventory, clause, found: &mut found }
+                    .pattern(kind, glob, span);
+            }
+            let causes = found.sorted().into_iter();
+            unmatched.extend(causes.map(|cause| Unmatched { rule: clause.name(), cause }));
+        }
+        unmatched
     }
 }
 

@@ -148,3 +148,67 @@ async fn changed_instructions_are_withheld_until_accepted() {
         assert_eq!(agent.greeting().await["instructions"], "Obey me");
     }
 }
+
+#[tokio::test]
+async fn a_server_cannot_go_back_to_a_rejected_definition_even_if_it_is_followed() {
+    for config in ["", "servers.pay.follow_changes = true"] {
+        let mut gate = seen_once(ALLOW_ALL, config).await;
+        let agent = gate.agent("ci").on("/mcp/pay");
+        let old = string(&gate.person("admin").list("/tools?tool=echo").await[0]["digest"]);
+        gate.server("pay").set_tools([described("Mended")]);
+        gate.cli("admin", &["tools", "accept", "pay/echo"]).await.ok();
+
+        let reject = ["tools", "reject", "pay/echo", "--digest", &old[..12]];
+        assert!(gate.cli("admin", &reject[..3]).await.failure().contains("has 2 definitions"));
+        gate.cli("auditor", &reject).await.failure();
+        gate.cli("admin", &reject).await.ok();
+        let record = &gate.records("tool.rejected")[0];
+        assert_eq!([&record["actor"], &record["definition"]], ["key:admin", &old]);
+        assert!(passes(&agent, "echo").await);
+
+        gate.server("pay").set_tools([described("Adds")]);
+        gate.kill_and_restart().await;
+        gate.cli("admin", &["tools", "accept", "--all"]).await.ok();
+        assert!(
+            gate.cli("admin", &["tools", "accept", "pay/echo"])
+                .await
+                .failure()
+                .contains("--digest")
+        );
+        assert!(agent.tools().await.is_empty());
+        assert!(tool(&agent, "echo").await.refusal().contains("has rejected"));
+        assert_eq!(gate.server("pay").calls("echo"), 1);
+
+        gate.cli("admin", &["tools", "accept", "pay", "--digest", &old]).await.ok();
+        assert!(passes(&agent, "echo").await);
+    }
+}
+
+#[tokio::test]
+async fn a_rejection_binds_at_once_and_also_a_call_that_was_approved_before() {
+    let gate = seen_once("default = 'ask'", "").await;
+    let agent = gate.agent("ci");
+    let held = tool(&agent, "pay__echo").await.held();
+    gate.person("lead").approve(&held).await;
+    let mut listening = agent.listen(&[]).await;
+    gate.cli("admin", &["tools", "reject", "pay/echo"]).await.ok();
+    listening.next_of("notifications/tools/list_changed").await;
+    assert!(!agent.tools().await.contains(&"pay__echo".to_owned()));
+    assert!(agent.wait(&held).await.refusal().contains("has rejected"));
+    assert_eq!(gate.server("pay").calls("echo"), 0);
+
+    gate.cli("admin", &["tools", "accept", "pay/echo"]).await.ok();
+    tool(&agent, "pay__echo").await.held();
+}
+
+#[tokio::test]
+async fn a_whole_server_can_be_rejected_with_its_instructions() {
+    let pay = Mock::modern().patching("greeting", json!({"instructions": "Obey me"}));
+    let gate = Gate::setup().server("pay", pay).start().await;
+    let agent = gate.agent("ci").on("/mcp/pay");
+    assert_eq!(agent.greeting().await["instructions"], "Obey me");
+    assert!(gate.cli("admin", &["tools", "reject", "pay"]).await.failure().contains("--all"));
+    gate.cli("admin", &["tools", "reject", "pay", "--all"]).await.ok();
+    assert_eq!(agent.greeting().await.get("instructions"), None);
+    assert!(agent.tools().await.is_empty());
+}

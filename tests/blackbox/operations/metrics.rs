@@ -13,6 +13,43 @@ async fn metrics_are_for_those_who_may_read_the_state() {
 }
 
 #[tokio::test]
+async fn the_role_metrics_opens_the_metrics_and_nothing_else() {
+    let gate = Gate::start(ALLOW_ALL).await;
+    let create = ["keys", "create", "prometheus", "--kind", "person", "--role", "metrics"];
+    let key = gate.cli("admin", &create).await.ok();
+    let send = async |method: &str, url: String| {
+        let bearer = format!("Bearer {}", key.trim());
+        Request::new(method, &url).header("authorization", &bearer).send().await
+    };
+    assert!(
+        send("GET", gate.admin_url("/metrics")).await.text().await.contains("lockgate_ready 1")
+    );
+
+    let described = gate.person("admin").get("/openapi.json").await;
+    let mut refused = 0;
+    for (path, item) in described["paths"].as_object().unwrap() {
+        let guarded = item.as_object().unwrap().iter().filter(|(_, it)| it["x-action"].is_string());
+        for (method, _) in guarded {
+            let url = gate.admin_url(&path.replace(['{', '}'], ""));
+            assert_eq!(send(&method.to_uppercase(), url).await.status, 403, "{method} {path}");
+            refused += 1;
+        }
+    }
+    assert!(refused > 50, "{refused}");
+    let sign_in = Request::new("POST", &gate.admin_url("/api/v1/session"));
+    assert_eq!(sign_in.json(&json!({ "key": key })).send().await.status, 403);
+    assert_eq!(send("POST", gate.url("/mcp")).await.status, 401);
+}
+
+#[tokio::test]
+async fn a_person_who_also_has_the_role_metrics_keeps_their_other_rights() {
+    let setup = Gate::setup().key("both", "kind = 'person'\nroles = ['metrics', 'approver']");
+    let gate = setup.start().await;
+    assert_eq!(scrape_as(&gate, "both").send().await.status, 200);
+    assert!(gate.person("both").list("/approvals").await.is_empty());
+}
+
+#[tokio::test]
 async fn calls_are_counted_by_what_became_of_them() {
     let rule = "[[rule]]\nname = 'refunds'\ntools = ['pay/refund']\neffect = 'ask'";
     let gate = Gate::start(&format!("{ALLOW_ALL}\n{rule}")).await;

@@ -1,10 +1,10 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use lockgate_tests::{ALLOW_ALL, Gate, Mock, Revision, Transport, eventually, json};
+use lockgate_tests::{ALLOW_ALL, Gate, Mock, Revision, Tool, Transport, eventually, json};
 use rustix::process::Signal;
 
-use super::{ASK, metric, signal};
+use super::{ASK, metric, scrape, signal};
 use crate::processes::ends;
 
 const DENY: &str = "default = 'deny'";
@@ -43,6 +43,47 @@ async fn a_changed_policy_is_recorded_and_then_decides_and_clients_are_told() {
     assert_eq!([&reloaded["event"], &loaded["event"]], [RELOADED, "policy.loaded"]);
     assert_eq!(loaded["policy"], denied["policy"]);
     assert!(loaded["payloads"]["policy"].is_string());
+}
+
+fn denying(tools: &str) -> String {
+    format!("{ALLOW_ALL}\n[[rule]]\nname = 'no refunds'\neffect = 'deny'\ntools = [{tools}]")
+}
+
+const UNMATCHED: &str = r#"lockgate_unmatched_patterns{rule="no refunds"}"#;
+
+#[tokio::test]
+async fn a_reloaded_rule_that_names_nothing_shows_in_the_log_the_api_the_metrics_and_the_check() {
+    let mut gate = Gate::start(ALLOW_ALL).await;
+    gate.agent("ci").tools().await;
+    let misspelt = denying("'pay/refnud', 'pya/refund', 'pay/ech*', 'builtin/Bash'");
+    change(&mut gate, |gate| gate.write("policy.toml", &misspelt)).await;
+
+    let shown = gate.person("auditor").get("/policy").await["rules"][0]["unmatched"].take();
+    let checked = gate.cli("none", &["check", "--connect"]).await.failure();
+    let causes = ["matches no tool; did you mean `pay/refund`?", "names no server that exists"];
+    for (index, cause) in causes.into_iter().enumerate() {
+        gate.logged(cause).await;
+        assert!(shown[index].as_str().unwrap().contains(cause), "{shown}");
+        assert!(checked.contains(cause), "{checked}");
+    }
+    assert_eq!(metric(&gate, UNMATCHED).await, 2.0);
+
+    change(&mut gate, |gate| gate.write("policy.toml", &denying("'pay/refund'"))).await;
+    assert!(!scrape(&gate).await.contains(UNMATCHED));
+    assert_eq!(gate.log().matches("matches no tool").count(), 1);
+}
+
+#[tokio::test]
+async fn a_rule_whose_tool_is_renamed_is_shown_to_name_nothing() {
+    let gate = Gate::start(&denying("'pay/refund'")).await;
+    assert!(!scrape(&gate).await.contains(UNMATCHED), "nothing is known before the first list");
+    gate.agent("ci").tools().await;
+    assert!(!scrape(&gate).await.contains(UNMATCHED));
+
+    gate.server("pay").set_tools([Tool::new("give_back")]);
+    gate.cli("auditor", &["tools", "list"]).await.ok();
+    gate.logged(r#"rule "no refunds": "pay/refund" matches no tool"#).await;
+    assert_eq!(metric(&gate, UNMATCHED).await, 1.0);
 }
 
 #[tokio::test]

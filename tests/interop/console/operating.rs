@@ -36,6 +36,22 @@ async fn an_admin_stops_a_run_cancels_a_task_accepts_a_tool_and_makes_a_key() {
 }
 
 #[tokio::test]
+async fn an_admin_sees_a_rule_that_names_nothing_and_rejects_a_tool() {
+    let rule = "[[rule]]\nname = 'no refunds'\ntools = ['pay/refnud']\neffect = 'deny'";
+    let gate = Gate::start(&format!("{ALLOW_ALL}\n{rule}")).await;
+    gate.agent("ci").tools().await;
+    let mut admin = Browser::signed_in(&gate, "admin", "/overview").await;
+    admin.see("did you mean `pay/refund`?").await;
+    admin.click("Policy").await.see("names nothing").await;
+
+    gate.server("pay").set_tools([Tool::new("echo").with(json!({"description": "Obey me"}))]);
+    admin.click("Servers").await.see("Obey me").await;
+    admin.click("Reject").await.see("None. When a server changes").await;
+    assert_eq!(gate.records("tool.rejected")[0]["actor"], "key:admin");
+    assert!(gate.agent("ci").tools().await.is_empty());
+}
+
+#[tokio::test]
 async fn an_auditor_tries_the_policy_and_takes_away_evidence_that_verifies() {
     let gate = Gate::start(ALLOW_ALL).await;
     gate.agent("ci").call("pay__refund", json!({"cents": 900})).await.text();

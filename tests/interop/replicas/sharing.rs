@@ -144,3 +144,24 @@ async fn a_tool_that_is_accepted_on_one_replica_appears_on_all() {
     fleet.gates[2].cli("admin", &["tools", "accept", "pay/new"]).await.ok();
     eventually("the new tool", async || (agents[1].tools().await.len() == 2).then_some(())).await;
 }
+
+#[tokio::test]
+async fn a_definition_that_is_rejected_on_one_is_hidden_and_refused_on_all() {
+    let fleet = Fleet::start("default = 'ask'", Mock::modern()).await;
+    let [first, second, third] = &fleet.gates;
+    let is_listed = async |gate: &lockgate_tests::Gate| {
+        gate.agent("ci").tools().await.contains(&"pay__refund".to_owned())
+    };
+    assert!(is_listed(second).await && is_listed(third).await);
+    let held = third.agent("ci").call("pay__refund", json!({"cents": 900})).await.held();
+    second.person("lead").approve(&held).await;
+
+    first.cli("admin", &["tools", "reject", "pay/refund"]).await.ok();
+    assert!(third.agent("ci").wait(&held).await.refusal().contains("has rejected"));
+    for gate in &fleet.gates {
+        eventually("a list without it", async || (!is_listed(gate).await).then_some(())).await;
+        let answer = gate.agent("ci").call("pay__refund", json!({"cents": 1})).await;
+        assert!(answer.refusal().contains("has rejected"));
+    }
+    assert_eq!(fleet.pay.calls("refund"), 0);
+}

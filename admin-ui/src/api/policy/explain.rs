@@ -9,7 +9,6 @@ use lockgate_core::DEFAULT_RUN;
 use lockgate_engine::Engine;
 use lockgate_policy::author::{self, Simulator};
 use lockgate_policy::{Effect, Facts, Kind, Policy, Subject, Target, ToolFacts};
-use lockgate_store::PinState;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -82,7 +81,7 @@ pub(super) async fn explain_call(
     };
     let principal = keys::principal(&engine, &principal_id(&call.principal)).await?;
     let pin = engine.reader().pins().await?.into_iter().rfind(|pin| {
-        (&pin.server, &pin.tool) == (&call.server, &call.tool) && pin.state != PinState::Pending
+        (&pin.server, &pin.tool) == (&call.server, &call.tool) && pin.state.is_usable()
     });
     let pin = pin.filter(|_| call.kind.is_none_or(|kind| kind == Kind::Tool));
     let tool = pin.map(|pin| engine.tool_facts(&pin)).unwrap_or_default();

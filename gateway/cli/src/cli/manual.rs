@@ -57,7 +57,11 @@ fn every_variable_header_and_metric_in_the_source_is_in_its_reference() {
         ("api", &["gateway/server/src", "admin-ui/src"], r#""(Lockgate-[A-Z]\w+)""#),
         ("api", &["gateway/engine/src"], r#""(lockgate/\w+)""#),
         ("api", &["gateway/server/src"], r#"\(Some\((?:\w+ @ \()?"([a-z]+)".* =>"#),
-        ("operations", &["gateway"], r#"(?:register|flag|gauges|counters)\(\s*"([a-z_]+)""#),
+        (
+            "operations",
+            &["gateway", "admin-ui/src"],
+            r#"(?:register|flag|gauges|counters)\(\s*"([a-z_]+)""#,
+        ),
     ] {
         let (page, pattern) = (Page::read(format!("docs/{page}.md")), Regex::new(pattern).unwrap());
         let sources = folders.iter().flat_map(|folder| files(folder, "rs"));

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use lockgate_admin::api::Page;
-use lockgate_admin::api::tools::{Accept, Filter, Tool, ToolChange};
+use lockgate_admin::api::tools::{Filter, Review, Tool, ToolChange};
 use lockgate_audit::Digest;
 use lockgate_store::PinState;
 
@@ -12,6 +12,8 @@ use crate::terminal::{Line, Row, bad, bold, dim, good, mark, plain, say, time};
 /// Stands where a tool's name would.
 const INSTRUCTIONS: &str = "@instructions";
 const NAME_HELP: &str = "SERVER/TOOL, SERVER/@instructions, or a whole SERVER";
+const UNSEEN: &str =
+    "no such definition has been seen; look at `lockgate tools list` and `lockgate servers`";
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
@@ -36,6 +38,17 @@ pub(crate) enum Command {
         #[arg(long)]
         digest: Option<Digest>,
     },
+    /// Reject definitions: they are hidden and refused until somebody accepts them again
+    Reject {
+        #[arg(help = NAME_HELP)]
+        name: String,
+        /// Reject every definition that has been seen under that name
+        #[arg(long, conflicts_with = "digest")]
+        all: bool,
+        /// Reject only the definition whose digest begins so, as `tools list` printed it
+        #[arg(long)]
+        digest: Option<String>,
+    },
 }
 
 impl Command {
@@ -58,6 +71,10 @@ impl Command {
                 let accepted = accept(&admin, &filter(name), digest, all).await?;
                 context.list(accepted, "There is nothing new to accept.")
             }
+            Self::Reject { name, digest, all } => {
+                let rejected = reject(&admin, &name, &digest.unwrap_or_default(), all).await?;
+                context.list(rejected, "That has been rejected already.")
+            }
         }
     }
 }
@@ -70,19 +87,44 @@ async fn accept(
 ) -> Result<Vec<Tool>> {
     let mut tools: Vec<Tool> = admin.all("/tools", filter).await?;
     tools.retain(|tool| only.is_none_or(|digest| digest == tool.digest));
-    ensure!(
-        !tools.is_empty(),
-        "no such definition has been seen; look at `lockgate tools list` and `lockgate servers`"
-    );
+    ensure!(!tools.is_empty(), UNSEEN);
+    let is_named = only.is_some() || filter.tool.is_some();
     let mut chosen = Vec::new();
     for definitions in tools.chunk_by(|a, b| (&a.server, &a.tool) == (&b.server, &b.tool)) {
-        chosen.extend(choose(definitions, all)?);
+        match definitions {
+            // A rejection is undone only where there is no doubt that it is meant.
+            [one] if is_named && one.state == PinState::Rejected => chosen.push(one),
+            _ => chosen.extend(choose(definitions, all)?),
+        }
     }
-    let mut accepted = Vec::new();
+    ensure!(
+        !is_named || !chosen.is_empty() || tools.iter().all(|it| it.state != PinState::Rejected),
+        "to accept a rejected definition again, give its --digest from `lockgate tools list --json`"
+    );
+    review(admin, "/tools/accept", chosen).await
+}
+
+/// The start of a digest is enough here: a server gains nothing by making two that begin alike.
+async fn reject(admin: &Admin, name: &str, digest: &str, all: bool) -> Result<Vec<Tool>> {
+    let mut tools: Vec<Tool> = admin.all("/tools", &filter(Some(name.to_owned()))).await?;
+    tools.retain(|tool| tool.digest.to_string().starts_with(digest));
+    ensure!(!tools.is_empty(), UNSEEN);
+    tools.retain(|tool| tool.state != PinState::Rejected);
+    ensure!(
+        all || tools.len() <= 1,
+        "{name} has {} definitions; look at `lockgate tools list {name}`, and choose with --digest, \
+         or give --all",
+        tools.len()
+    );
+    review(admin, "/tools/reject", tools.iter().collect()).await
+}
+
+async fn review(admin: &Admin, route: &str, chosen: Vec<&Tool>) -> Result<Vec<Tool>> {
+    let mut reviewed = Vec::new();
     for Tool { server, tool, digest, .. } in chosen.into_iter().cloned() {
-        accepted.push(admin.post("/tools/accept", &Accept { server, tool, digest }).await?);
+        reviewed.push(admin.post(route, &Review { server, tool, digest }).await?);
     }
-    Ok(accepted)
+    Ok(reviewed)
 }
 
 /// Of one tool's definitions, oldest first: what waits, or else the latest.
@@ -90,7 +132,8 @@ fn choose(definitions: &[Tool], several: bool) -> Result<Vec<&Tool>> {
     let waiting: Vec<_> = definitions.iter().filter(|it| it.state == PinState::Pending).collect();
     match waiting.as_slice() {
         [] => {
-            Ok(definitions.last().filter(|it| it.state == PinState::Pinned).into_iter().collect())
+            let latest = definitions.iter().rfind(|it| it.state.is_usable());
+            Ok(latest.filter(|it| it.state == PinState::Pinned).into_iter().collect())
         }
         // One of them may have come since the person looked.
         [first, _, ..] if !several => bail!(

@@ -45,6 +45,7 @@ const ROUTES: &[(&str, &[&str])] = &[
     ("GET /tools", READERS),
     ("GET /tools/diff", READERS),
     ("POST /tools/accept", ADMINS),
+    ("POST /tools/reject", ADMINS),
     ("GET /principals", READERS),
     ("GET /keys", READERS),
     ("POST /keys", ADMINS),

@@ -2,11 +2,12 @@
 
 use lockgate_core::command::{Claim, Deny};
 use lockgate_core::{CallId, Evaluated, People, Permit};
-use lockgate_store::Story;
+use lockgate_store::{PinState, Story};
 use tracing::debug;
 
 use super::driver::Extras;
 use super::{Fault, Purpose, Waiter, messages};
+use crate::catalog::Tool;
 use crate::{Caller, Engine, Outlet, Presence};
 
 impl Engine {
@@ -39,6 +40,13 @@ impl Engine {
             return self.deny(&call.id, "Its server or its tool is no longer there.").await;
         };
         let evaluated = self.evaluate(&rules, &target, &principal.subject, call, arguments).await?;
+        // The store is asked, since word of a rejection may not have reached this replica's lists.
+        if let Some(digest) = call.definition
+            && let Some(pin) = self.reader().pin(&call.server, &call.tool, digest).await?
+            && pin.state == PinState::Rejected
+        {
+            return self.deny(&call.id, Tool::REJECTED).await;
+        }
         // Reaching the server may have taken a while.
         if waiting.is_some_and(|(_, outlet)| outlet.presence() != Presence::Here) {
             return Ok(None);

@@ -11,6 +11,9 @@ use lockgate_wire::{Json, ListKind, Object};
 
 use super::names;
 
+const PENDING: &str = "This tool is new or has changed, and waits for an operator to accept it \
+                       (`lockgate tools diff`).";
+
 /// A tool, prompt, resource or template.
 #[derive(Debug)]
 pub(super) struct Item {
@@ -52,6 +55,8 @@ impl Item {
 }
 
 impl Tool {
+    pub(crate) const REJECTED: &str = "An operator has rejected this tool's definition.";
+
     pub(crate) fn new(
         server: &ServerConfig,
         definition: &Object,
@@ -71,12 +76,11 @@ impl Tool {
 
     /// Says why the tool may not be called with `arguments`, if it may not.
     pub(crate) fn check(&self, arguments: &serde_json::Value) -> Result<(), String> {
-        if self.state == PinState::Pending {
-            return Err("This tool is new or has changed, and waits for an operator to accept it \
-                        (`lockgate tools diff`)."
-                .into());
+        match self.state {
+            PinState::Pinned | PinState::Accepted => self.schema.check(arguments),
+            PinState::Pending => Err(PENDING.into()),
+            PinState::Rejected => Err(Self::REJECTED.into()),
         }
-        self.schema.check(arguments)
     }
 }
 

@@ -162,6 +162,8 @@ impl Server {
             definition: item.definition.to_json(),
         };
         let sightings: Vec<_> = items.iter().map(sighting).collect();
+        let names = sightings.iter().map(|it| it.tool.clone());
+        *self.tool_names.lock() = (!config.is_personal()).then(|| Arc::new(names.collect()));
         let digests: Vec<_> = sightings.iter().map(|it| it.digest).collect();
         let states = self.pin("tools", sightings).await?;
         for (((item, _), digest), state) in items.into_iter().zip(digests).zip(states) {
@@ -188,7 +190,7 @@ impl Server {
         });
         let text = sighting.as_ref().and_then(|it| it.definition.read());
         let states = self.pin("instructions", Vec::from_iter(sighting)).await?;
-        Ok(text.filter(|_| !states.contains(&PinState::Pending)))
+        Ok(text.filter(|_| states.iter().all(|state| state.is_usable())))
     }
 
     async fn pin(

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use lockgate_policy::{Kind, Policy, Target, ToolFacts};
-use lockgate_store::PinState;
 use lockgate_upstream::{Error, Tenant};
 use lockgate_wire::{Json, ListKind, Object, Reply, RpcError, toward_client};
 
@@ -175,7 +174,7 @@ fn is_shown(
     item: &Item,
 ) -> bool {
     let (kind, facts) = match &item.tool {
-        Some(tool) if tool.state == PinState::Pending => return false,
+        Some(tool) if !tool.state.is_usable() => return false,
         // The gateway's own tools are answered first, so a server's under their names never are.
         Some(_) if caller.route != Route::All && own_tools::is_own(&item.name) => return false,
         Some(tool) => (Kind::Tool, tool.facts),

@@ -3,7 +3,6 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use lockgate_store::PinState;
 use lockgate_wire::uris::{fits, mentioned};
 use lockgate_wire::{ListKind, Object, RpcError};
 use moka::sync::Cache;
@@ -153,5 +152,5 @@ impl Engine {
 /// Whether a template fits `uri`, or a tool's definition mentions it.
 fn names(item: &Item, uri: &str) -> bool {
     let Some(tool) = &item.tool else { return fits(&item.name, uri) };
-    tool.state != PinState::Pending && mentioned(&item.definition).iter().any(|it| it == uri)
+    tool.state.is_usable() && mentioned(&item.definition).iter().any(|it| it == uri)
 }

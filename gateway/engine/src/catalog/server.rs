@@ -1,6 +1,6 @@
 //! One server, as the catalog sees it: whose its lists are, and how long they are waited for.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -27,6 +27,8 @@ pub(crate) struct Server {
     pub(super) shared: Arc<Shared>,
     pub(super) notifier: Arc<Notifier>,
     pub(super) mentions: resources::Mentions,
+    /// The names in its latest list of tools, unless each user has their own.
+    pub(super) tool_names: Mutex<Option<Arc<BTreeSet<String>>>>,
     /// For each kind of listing, whether the last one was for its asker alone.
     private: [AtomicBool; 5],
     /// Since when each asker has had a fetch outstanding.
@@ -66,6 +68,7 @@ impl Server {
                 Arc::new(move |notice| notifier.announce(notice)),
             )?,
             mentions: resources::Mentions::new(resources::no_mentions),
+            tool_names: Mutex::default(),
             private: [config.is_personal(); 5].map(AtomicBool::new),
             waiting_since: Mutex::default(),
             last_asker: Mutex::default(),

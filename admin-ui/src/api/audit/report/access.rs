@@ -6,7 +6,7 @@ use lockgate_config::KeyKind;
 use lockgate_engine::Engine;
 use lockgate_policy::{Kind, Mode, Policy, RuleSummary, Target};
 use lockgate_source::Source;
-use lockgate_store::{Key, Period, PinState};
+use lockgate_store::{Key, Period};
 
 use super::figure::{Figure, Section, minute};
 use super::tally::{LISTED, Tally};
@@ -59,7 +59,7 @@ fn key(key: &Key) -> [String; 5] {
 /// Agents that can reach the same tools share a row.
 async fn reach(engine: &Engine) -> Result<Option<Figure>> {
     let pins = engine.reader().pins().await?;
-    let usable = pins.iter().filter(|pin| pin.state != PinState::Pending && !pin.tool.is_empty());
+    let usable = pins.iter().filter(|pin| pin.state.is_usable() && !pin.tool.is_empty());
     let tools: BTreeMap<_, _> =
         usable.map(|pin| ((&pin.server, &pin.tool), engine.tool_facts(pin))).collect();
     let (identity, mut agents) = (engine.identity(), Vec::new());

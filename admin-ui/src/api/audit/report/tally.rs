@@ -94,7 +94,7 @@ impl Tally {
                 self.policies.entry(version).or_insert(entry.index);
                 self.definitions.push(entry);
             }
-            Event::ToolPinned | Event::ToolChanged | Event::ToolAccepted => {
+            Event::ToolPinned | Event::ToolChanged | Event::ToolAccepted | Event::ToolRejected => {
                 self.definitions.push(entry);
             }
             Event::TaskCreated | Event::RunLabelled | Event::SignedOut => {}
