@@ -89,9 +89,8 @@ fn environment() -> Result<Env, DeclarationError> {
         env.add_overload(name, &id, (0..arity).map(|_| DYN_TYPE).collect(), function)?;
     }
     env.add_overload("has_address", "has_address", vec![DYN_TYPE], |args| {
-        let value = args.first().ok_or(ExecutionError::MissingArgumentOrTarget)?.as_ref();
-        cost::decode(value);
-        Ok(CowVal::owned(CelBool::from(addresses::has_address(value))))
+        let value = args.first().ok_or(ExecutionError::MissingArgumentOrTarget)?;
+        Ok(CowVal::owned(CelBool::from(addresses::has_address(value.as_ref()))))
     })?;
     let texts = || vec![STRING_TYPE, STRING_TYPE];
     env.add_overload(MATCHES, MATCHES, texts(), |args| {

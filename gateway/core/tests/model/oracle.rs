@@ -42,7 +42,8 @@ struct CallStory {
     request: Request,
     run: i64,
     state: String,
-    version: u64,
+    /// The arguments of each version.
+    versions: Vec<String>,
     digest: Digest,
     voters: Vec<String>,
     held: Timestamp,
@@ -65,10 +66,11 @@ fn ensure(holds: bool, invariant: u8, what: &'static str) -> Result<(), Breach> 
 }
 
 impl Oracle {
-    /// The version and the arguments that a call has now.
-    pub(crate) fn arguments(&self, call: &CallId) -> (u64, String) {
-        let call = &self.calls[call.as_str()];
-        (call.version, call.request.arguments.clone())
+    /// The version and the arguments that a call had so many edits ago.
+    pub(crate) fn arguments(&self, call: &CallId, edits_ago: usize) -> (u64, String) {
+        let versions = &self.calls[call.as_str()].versions;
+        let place = (versions.len() - 1).saturating_sub(edits_ago);
+        (place as u64 + 1, versions[place].clone())
     }
 
     /// A step has been committed, at a replica whose policy asks for `quorum`.
@@ -190,12 +192,13 @@ impl Oracle {
             (Event::CallEdited, Pending::Vote(_, Some(edited))) => {
                 call.request.arguments.clone_from(edited);
                 call.digest = digest;
-                call.version += 1;
+                call.versions.push(edited.clone());
                 call.voters.clear();
             }
             (Event::CallVoted, Pending::Vote(ballot, edited)) => {
                 let saw = ballot.version.map(|seen| seen + u64::from(edited.is_some()));
-                ensure(saw == Some(call.version), 3, "a vote counts for arguments it did not see")?;
+                let latest = call.versions.len() as u64;
+                ensure(saw == Some(latest), 3, "a vote counts for arguments it did not see")?;
                 ensure(call.state == "held", 10, "a vote was cast on a call that does not wait")?;
                 call.voters.extend(record.actor.clone());
             }
@@ -321,10 +324,10 @@ impl Oracle {
 impl CallStory {
     fn new(request: Request, run: i64, digest: Digest) -> Self {
         Self {
+            versions: vec![request.arguments.clone()],
             request,
             run,
             state: "received".into(),
-            version: 1,
             digest,
             voters: Vec::new(),
             held: Timestamp::MIN,

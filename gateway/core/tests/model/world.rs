@@ -228,7 +228,7 @@ impl<'a> World<'a> {
             caller: subject(&call.principal),
             voter: Voter::Person(subject(self.pick(PEOPLE))),
             verdict: if approves { Verdict::Approve { edit, grant } } else { Verdict::Reject },
-            version: Some(self.oracle.arguments(&call.id).0),
+            version: Some(self.last_read(&call).0),
             reason: None,
             rules: self.rules(),
             people: People::new(),
@@ -241,7 +241,7 @@ impl<'a> World<'a> {
         let is_early = self.random.random_bool(0.2);
         let call =
             self.any_call(|call| call.state == CallState::Approved || (is_early && call.open))?;
-        let (version, arguments) = self.oracle.arguments(&call.id);
+        let (version, arguments) = self.last_read(&call);
         let evaluated = self.evaluate_again(&call, &arguments);
         let run = self.pick(RUNS).into();
         Some(Pending::Claim(Claim {
@@ -320,6 +320,12 @@ impl<'a> World<'a> {
             }
         }
         None
+    }
+
+    /// A call's version and arguments as a sender has read them, which may be before an edit.
+    fn last_read(&mut self, call: &Call) -> (u64, String) {
+        let edits_ago = self.pick([0, 0, 1]);
+        self.oracle.arguments(&call.id, edits_ago)
     }
 
     fn evaluate_again(&self, call: &Call, arguments: &str) -> Evaluated {
