@@ -95,6 +95,9 @@ impl Oracle {
             (Pending::Arrive(arrive, request), Output::Stored(_) | Output::Permit(_)) => {
                 self.check_key(request, arrive.id.as_str(), now)
             }
+            (Pending::Arrive(_, request), Output::KeyRefused) => {
+                ensure(self.bound_call(request, now).is_some(), 7, "another's key was in the way")
+            }
             (Pending::Collect(collect), Output::Collected(collected)) => {
                 let call = &self.calls[collect.call.as_str()];
                 let key = (call.request.agent.to_owned(), collect.run.to_string());

@@ -54,6 +54,7 @@ type Stepper = dyn Fn(&mut State, Timestamp) -> Result<Vec<Entry>, Halt>;
 pub(crate) enum Output {
     Permit(Permit),
     Stored(CallId),
+    KeyRefused,
     Collected(Result<Clearance, Stopped>),
     Crossed(Result<String, Blocked>),
     Nothing,
@@ -100,7 +101,7 @@ impl Pending {
             Self::Arrive(arrive, _) => map(take(state, &**arrive, now)?, |it| match it {
                 Admission::Started(permit) => Output::Permit(permit),
                 Admission::Stored(call) => Output::Stored(call),
-                Admission::Refused(_) => Output::Nothing,
+                Admission::Refused(_) => Output::KeyRefused,
             }),
             Self::Vote(ballot, _) => map(take(state, &**ballot, now)?, |_| Output::Nothing),
             Self::Claim(claim) => map(take(state, claim, now)?, |it| {
