@@ -60,8 +60,10 @@ pub struct Config {
     /// The files whose change calls for a reload: this one, the policy and every `${file:...}`.
     pub inputs: Vec<PathBuf>,
     /// What no server may reach: this file, the policy, `data_dir`, every `${file:...}` and the
-    /// files that the log is copied to, with symbolic links resolved.
+    /// files that the log is copied to. Each is here as written, and with its links resolved.
     pub private_paths: Vec<PathBuf>,
+    /// What a server may read but not change: the files of certificate authorities.
+    pub trusted_paths: Vec<PathBuf>,
     /// What is allowed but unwise.
     pub warnings: Vec<Diagnostic>,
 }

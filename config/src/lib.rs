@@ -42,7 +42,10 @@ pub use name::{InvalidServerName, ServerName};
 pub use oauth::{ClientAuth, ClientCertificate, Grant, OAuth};
 pub use offline::{Callers, StoreConfig, key_names, policy_path};
 pub use operations::{Shutdown, Tracing};
+pub use paths::Trail;
 pub use secrecy::{ExposeSecret, SecretString};
-pub use server::{ClientFeature, HttpMode, Sandbox, ServerConfig, ServerUrl, Share, Transport};
+pub use server::{
+    ClientFeature, Confinement, HttpMode, Sandbox, ServerConfig, ServerUrl, Share, Transport,
+};
 pub use settings::{Changes, Settings};
 pub use tls::{CertificateConfig, Tls};

@@ -33,33 +33,45 @@ pub(crate) fn lexical(path: &Path) -> PathBuf {
 
 /// Resolves links and `..` in an absolute path, of which any part may not exist yet.
 pub(crate) fn resolved(path: &Path) -> PathBuf {
-    follow(path, &mut Vec::new())
+    Trail::of(path).end
 }
 
-/// The place that `path` leads to and every link on the way: whoever can replace one of them
-/// decides what is read.
-pub(crate) fn waypoints(path: &Path) -> Vec<PathBuf> {
-    let mut links = Vec::new();
-    let end = follow(path, &mut links);
-    links.push(end);
-    links
+/// The way that an absolute path takes. Whoever can replace a place on it decides what is read.
+#[derive(Debug, Default)]
+pub struct Trail {
+    /// Where it leads, which may not exist yet.
+    pub end: PathBuf,
+    /// The symbolic links that it follows.
+    pub links: Vec<PathBuf>,
+    /// The folders that it leaves again by `..`.
+    pub turns: Vec<PathBuf>,
 }
 
-fn follow(path: &Path, links: &mut Vec<PathBuf>) -> PathBuf {
-    let mut reached = PathBuf::new();
-    for component in path.components() {
-        if component == Component::ParentDir {
-            reached.pop();
-            continue;
-        }
-        let next = reached.join(component);
-        reached = match next.read_link() {
-            Ok(target) if links.len() < MOST_LINKS => {
-                links.push(next);
-                follow(&reached.join(target), links)
-            }
-            _ => next,
-        };
+impl Trail {
+    /// Follows `path` as the disk is now.
+    pub fn of(path: &Path) -> Self {
+        let mut trail = Self::default();
+        trail.end = trail.follow(path);
+        trail
     }
-    reached
+
+    fn follow(&mut self, path: &Path) -> PathBuf {
+        let mut reached = PathBuf::new();
+        for component in path.components() {
+            if component == Component::ParentDir {
+                self.turns.push(reached.clone());
+                reached.pop();
+                continue;
+            }
+            let next = reached.join(component);
+            reached = match next.read_link() {
+                Ok(target) if self.links.len() < MOST_LINKS => {
+                    self.links.push(next);
+                    self.follow(&reached.join(target))
+                }
+                _ => next,
+            };
+        }
+        reached
+    }
 }

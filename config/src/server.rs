@@ -67,8 +67,8 @@ pub enum Transport {
         env: BTreeMap<String, SecretString>,
         /// The folder that it starts in.
         cwd: PathBuf,
-        /// What it is confined to, if it is confined.
-        sandbox: Option<Sandbox>,
+        /// What it is kept from.
+        confinement: Confinement,
     },
     /// A URL.
     Http {
@@ -109,15 +109,29 @@ pub enum HttpMode {
     Sse,
 }
 
-/// What a confined process may reach. No path overlaps [`crate::Config::private_paths`].
+/// What a server's process is kept from.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Confinement {
+    /// The gateway's own files and processes.
+    #[default]
+    Standard,
+    /// Those, and all else that is not granted.
+    Sandbox(Sandbox),
+    /// Nothing.
+    Off,
+}
+
+/// What a sandboxed process may reach. No path overlaps [`crate::Config::private_paths`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sandbox {
     /// Files and folders that it may read.
     pub read: Vec<PathBuf>,
     /// Files and folders that it may read and write.
     pub write: Vec<PathBuf>,
-    /// TCP ports that it may connect to.
+    /// TCP ports that it may connect to on any host. Empty if there are `hosts`.
     pub ports: Vec<u16>,
+    /// Where it may connect to through a proxy: each a `HOST:PORT`, as a URL would spell it.
+    pub hosts: Vec<String>,
 }
 
 /// An http or https URL with a host. A user and password have been moved from it into the

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::LazyLock;
 
 use toml::de::{DeTable, DeValue};
@@ -59,6 +59,11 @@ impl Settings {
             settings.add(key.get_ref().to_string(), value.get_ref());
         }
         settings
+    }
+
+    /// Adds a value that the file does not state under `key`, but that changes what is there.
+    pub(crate) fn imply(&mut self, key: String, value: impl Hash) {
+        self.0.insert(key, HASHER.hash_one(value));
     }
 
     fn add(&mut self, key: String, value: &DeValue<'_>) {

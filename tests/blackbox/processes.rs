@@ -3,10 +3,11 @@
 use lockgate_tests::{Gate, Mock, Revision, Setup, Transport, eventually, json, string};
 
 /// A gateway that starts `mock` as the server `pay` through `sh`, for which it is `"$0" "$1"`.
+/// The script can make files in `out`.
 pub(crate) fn wrapped(mock: Mock, script: &str) -> Setup {
     let config = mock.config();
     let args = ["-c", script, &string(&config["command"]), &string(&config["args"][0])];
-    Gate::setup().server("pay", mock).program("pay", "sh".as_ref(), &args)
+    Gate::setup().file("out/made", "").server("pay", mock).program("pay", "sh".as_ref(), &args)
 }
 
 fn stdio() -> Mock {
@@ -31,13 +32,13 @@ async fn a_process_gets_its_configured_environment_and_none_of_the_gateways() {
     assert_eq!(environment["GIVEN"], "t");
     let mut names: Vec<_> = environment.as_object().unwrap().keys().collect();
     names.sort();
-    assert_eq!(names, ["GIVEN", "HOME", "PATH"]);
+    assert_eq!(names, ["GIVEN", "HOME", "PATH", "TMPDIR"]);
 }
 
 #[tokio::test]
 async fn many_clients_share_one_process_whose_whole_family_ends_with_the_gateway() {
     for crash in [false, true] {
-        let script = r#"trap '' TERM; sleep 600 & echo $! >grandchild; "$0" "$1"; wait"#;
+        let script = r#"trap '' TERM; sleep 600 & echo $! >out/grandchild; "$0" "$1"; wait"#;
         let mut gate = wrapped(stdio(), script).start().await;
         for _ in 0..50 {
             gate.agent("ci").speaking(Revision::LEGACY).call("pay__echo", json!({})).await.text();
@@ -51,7 +52,7 @@ async fn many_clients_share_one_process_whose_whole_family_ends_with_the_gateway
             gate.stop().await
         }
         ends(&processes[0]["pid"].to_string()).await;
-        ends(std::fs::read_to_string(gate.path("grandchild")).unwrap().trim()).await;
+        ends(std::fs::read_to_string(gate.path("out/grandchild")).unwrap().trim()).await;
     }
 }
 

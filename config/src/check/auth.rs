@@ -18,7 +18,7 @@ pub(super) fn oidc(
     let oidc = Oidc {
         issuer: reader.parse(&file.issuer, issuer).unwrap_or_default(),
         other_issuers: reader.parse_each(&file.other_issuers, issuer),
-        ca_file: file.ca_file.as_ref().and_then(|path| reader.absolute(path)),
+        ca_file: file.ca_file.as_ref().and_then(|path| reader.trusted_path(path)),
         keys_refresh: reader.timeout(file.keys_refresh.as_ref(), Duration::from_mins(5)),
         resource: own_url(reader, &file.issuer, agents, "`public_url`"),
         audiences: reader.parse_each(&file.audiences, keys::subject),

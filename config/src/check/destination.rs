@@ -49,7 +49,7 @@ pub(super) fn sink(reader: &mut Reader<'_>, name: &At<String>, file: &file::Sink
     let target = match (&file.file, &file.syslog, &file.url) {
         (Some(path), None, None) => SinkTarget::File(reader.output_path(path)),
         (None, Some(address), None) => {
-            let ca_file = ca_file.and_then(|path| reader.absolute(path));
+            let ca_file = ca_file.and_then(|path| reader.trusted_path(path));
             let (host, port) = reader.parse(address, collector)?;
             SinkTarget::Syslog { host, port, ca_file }
         }

@@ -31,7 +31,7 @@ use toml::{
 
 use self::reader::{Reader, Wanted};
 use crate::{
-    Config, Environment, Listener, Runs, Waiting,
+    Config, Confinement, Environment, Listener, Runs, Transport, Waiting,
     file::{self, At},
 };
 
@@ -45,7 +45,7 @@ pub(crate) fn config(
     let store = store::section(&mut reader, &file);
     let [agents, admin] = listener::both(&mut reader, &file);
     tls::require_off_loopback(&mut reader, &file);
-    let config = Config {
+    let mut config = Config {
         // These come before `servers`, whose sandboxes must keep clear of their files.
         audit: audit::section(&mut reader, &file),
         sinks: named(&file.sinks, |name, sink| destination::sink(&mut reader, name, sink)),
@@ -70,8 +70,19 @@ pub(crate) fn config(
         store,
         path: reader.path().to_owned(),
         private_paths: reader.private_paths(),
+        trusted_paths: std::mem::take(&mut reader.trusted),
         warnings: reader.warnings(),
     };
+    // A process cannot be kept from more than it was at its start, so a new private file counts as
+    // a change of its server.
+    for server in &config.servers {
+        if let Transport::Stdio { confinement, .. } = &server.transport
+            && *confinement != Confinement::Off
+        {
+            let key = format!("servers.{}.kept_from", server.name);
+            config.settings.imply(key, (&config.private_paths, &config.trusted_paths));
+        }
+    }
     reader.finish(config)
 }
 

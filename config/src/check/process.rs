@@ -1,12 +1,14 @@
 //! A server with a `command`.
 
-use std::path::{PathBuf, is_separator};
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf, is_separator};
 
 use secrecy::SecretString;
+use url::Host;
 
 use super::Reader;
 use crate::{
-    Sandbox, Transport,
+    Confinement, Sandbox, Transport,
     file::{self, At, Server},
 };
 
@@ -27,11 +29,17 @@ pub(super) fn transport(
     });
     let env = env.collect();
     let cwd = file.cwd.as_ref().and_then(|cwd| reader.absolute(cwd));
+    let cwd = cwd.unwrap_or_else(|| reader.folder().to_owned());
+    let args = file.args.as_deref().map_or(&[][..], Vec::as_slice);
+    let confinement = confinement(reader, file);
+    if confinement == Confinement::Standard {
+        args.iter().for_each(|arg| warn_of_closed_folder(reader, arg, &cwd));
+    }
     Some(Transport::Stdio {
-        args: reader.parse_each(file.args.as_deref().map_or(&[], Vec::as_slice), argument),
+        args: reader.parse_each(args, argument),
         env,
-        cwd: cwd.unwrap_or_else(|| reader.folder().to_owned()),
-        sandbox: file.sandbox.as_deref().map(|file| sandbox(reader, file)),
+        cwd,
+        confinement,
         command: program(reader, command)?,
     })
 }
@@ -67,12 +75,62 @@ fn argument(text: &str) -> Result<SecretString, &'static str> {
     }
 }
 
+fn confinement(reader: &mut Reader<'_>, file: &Server) -> Confinement {
+    let unconfined = file.danger_unconfined.as_ref().filter(|it| ***it);
+    match (file.sandbox.as_deref(), unconfined) {
+        (None, None) => Confinement::Standard,
+        (None, Some(_)) => Confinement::Off,
+        (Some(file), unconfined) => {
+            if let Some(unconfined) = unconfined {
+                let fault = "a server has `sandbox` or `danger_unconfined`, not both; remove one";
+                reader.fault(unconfined.span(), fault);
+            }
+            Confinement::Sandbox(sandbox(reader, file))
+        }
+    }
+}
+
+/// All that the server itself could say of this is "permission denied".
+fn warn_of_closed_folder(reader: &mut Reader<'_>, arg: &At<String>, cwd: &Path) {
+    let folder = cwd.join(arg.as_str());
+    if !arg.is_empty() && folder.is_dir() && reader.exposed_by(&folder).is_some() {
+        let warning = "this folder holds the gateway's files, so the server cannot create, replace \
+                       or remove anything at its top; to allow that, move those files out of it";
+        reader.warn(arg.span(), warning);
+    }
+}
+
 fn sandbox(reader: &mut Reader<'_>, file: &file::Sandbox) -> Sandbox {
+    let mut ports: Vec<u16> = file.ports.iter().map(|port| port.get()).collect();
+    let mut hosts = Vec::new();
+    // Even an empty list says on which hosts the ports are open.
+    if let Some(texts) = &file.hosts {
+        let usual = if ports.is_empty() { vec![80, 443] } else { std::mem::take(&mut ports) };
+        for (host, port) in reader.parse_each(texts, host_and_port) {
+            let open = port.map_or(usual.clone(), |port| vec![port.get()]);
+            hosts.extend(open.iter().map(|port| format!("{host}:{port}")));
+        }
+    }
     Sandbox {
         read: file.read.iter().filter_map(|path| grant(reader, path)).collect(),
         write: file.write.iter().filter_map(|path| grant(reader, path)).collect(),
-        ports: file.ports.iter().map(|port| port.get()).collect(),
+        ports,
+        hosts,
     }
+}
+
+fn host_and_port(text: &str) -> Result<(Host, Option<NonZeroU16>), &'static str> {
+    const FORM: &str = "this is not a host; write a name with no scheme or path, like \
+                        \"api.github.com\" or \"db.example.com:8443\"";
+    if text.contains('*') {
+        return Err("a host cannot be a pattern; name each in full");
+    }
+    let text = text.trim();
+    let (name, port) = match text.rsplit_once(':') {
+        Some((name, port)) if !text.ends_with(']') => (name, Some(port.parse().or(Err(FORM))?)),
+        _ => (text, None),
+    };
+    Ok((Host::parse(name.trim_end_matches('.')).or(Err(FORM))?, port))
 }
 
 fn grant(reader: &mut Reader<'_>, text: &At<String>) -> Option<PathBuf> {

@@ -13,7 +13,7 @@ use toml::{
 };
 
 use crate::{
-    Environment, Settings,
+    Environment, Settings, Trail,
     expand::Expander,
     file::{At, File},
     paths,
@@ -26,6 +26,7 @@ pub(super) struct Reader<'a> {
     folder: PathBuf,
     env: Environment<'a>,
     private: Vec<PathBuf>,
+    pub(super) trusted: Vec<PathBuf>,
     /// This file, and those that it takes values from.
     pub(super) inputs: Vec<PathBuf>,
     pub(super) settings: Settings,
@@ -60,6 +61,7 @@ impl<'a> Reader<'a> {
             source,
             folder: path.parent().unwrap_or(&path).to_owned(),
             private: vec![path.clone()],
+            trusted: Vec::new(),
             inputs: Vec::new(),
             settings: Settings::default(),
             path,
@@ -147,6 +149,13 @@ impl<'a> Reader<'a> {
         path
     }
 
+    /// A file that is no secret, but that no server may change.
+    pub(super) fn trusted_path(&mut self, text: &At<String>) -> Option<PathBuf> {
+        let path = self.absolute(text)?;
+        self.trusted.push(path.clone());
+        Some(path)
+    }
+
     /// A file that the gateway writes. It is private, and must spoil nothing else that is.
     pub(super) fn output_path(&mut self, text: &At<String>) -> PathBuf {
         let Some(path) = self.absolute(text) else { return PathBuf::new() };
@@ -162,15 +171,16 @@ impl<'a> Reader<'a> {
     pub(super) fn exposed_by(&self, path: &Path) -> Option<&Path> {
         let granted = paths::resolved(path);
         let exposed = self.private.iter().find(|private| {
-            granted.starts_with(paths::resolved(private))
-                || paths::waypoints(private).iter().any(|place| place.starts_with(&granted))
+            let Trail { end, links, .. } = Trail::of(private);
+            granted.starts_with(&end)
+                || links.iter().chain([&end]).any(|place| place.starts_with(&granted))
         });
         exposed.map(PathBuf::as_path)
     }
 
     pub(super) fn private_paths(&self) -> Vec<PathBuf> {
-        let resolved: BTreeSet<_> = self.private.iter().map(|path| paths::resolved(path)).collect();
-        resolved.into_iter().collect()
+        let both = self.private.iter().flat_map(|path| [path.clone(), paths::resolved(path)]);
+        BTreeSet::from_iter(both).into_iter().collect()
     }
 
     pub(super) fn warnings(&self) -> Vec<Diagnostic> {

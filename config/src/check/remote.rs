@@ -51,7 +51,7 @@ pub(super) fn endpoint(
     ca_file: Option<&At<String>>,
 ) -> Option<Endpoint> {
     let mut headers = headers(reader, given);
-    let ca_file = ca_file.and_then(|path| reader.absolute(path));
+    let ca_file = ca_file.and_then(|path| reader.trusted_path(path));
     let mut url = reader.parse(text, http_url)?;
     if let Some(basic) = take_credentials(&mut url) {
         reader.parse(text, |_| add(&mut headers, AUTHORIZATION, header_value(&basic)?));

@@ -62,6 +62,7 @@ fn transport(reader: &mut Reader<'_>, name: &At<String>, file: &Server) -> Optio
         ("env", file.env.as_ref().map(At::span)),
         ("cwd", file.cwd.as_ref().map(At::span)),
         ("sandbox", file.sandbox.as_ref().map(At::span)),
+        ("danger_unconfined", file.danger_unconfined.as_ref().map(At::span)),
     ];
     let of_url = [
         ("headers", file.headers.as_ref().map(At::span)),

@@ -14,7 +14,7 @@ pub(super) fn section(reader: &mut Reader<'_>, file: &File) -> StoreConfig {
     StoreConfig {
         data_dir: reader.private_path(file.data_dir.as_ref(), "data"),
         url: url(reader, file),
-        ca_file: file.store_ca_file.as_ref().and_then(|path| reader.absolute(path)),
+        ca_file: file.store_ca_file.as_ref().and_then(|path| reader.trusted_path(path)),
         secret: file.secret.as_ref().map(|secret| keys::gateway_secret(reader, secret)),
         previous_secret: previous_secret(reader, file),
     }

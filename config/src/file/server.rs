@@ -21,6 +21,9 @@ pub(crate) struct Server {
     /// The folder that the program starts in. Default: this file's.
     pub cwd: Option<At<String>>,
     pub sandbox: Option<At<Sandbox>>,
+    /// Runs the program with all the gateway's rights, so that it can read the secret and approve
+    /// its own calls. For a system that cannot confine it. Default: false.
+    pub danger_unconfined: Option<At<bool>>,
 
     /// The server's http or https endpoint.
     pub url: Option<At<String>>,
@@ -78,7 +81,8 @@ pub(crate) struct Server {
     pub payloads: Option<PayloadMode>,
 }
 
-/// Confines the program. No path may overlap the config, the policy, `data_dir` or a `${file:}`.
+/// Confines the program to what is granted here. No path may overlap the config, the policy,
+/// `data_dir` or a `${file:}`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Sandbox {
@@ -86,6 +90,9 @@ pub(crate) struct Sandbox {
     pub read: Vec<At<String>>,
     /// Files and folders that it may read and write.
     pub write: Vec<At<String>>,
-    /// TCP ports that it may connect to.
+    /// TCP ports that it may connect to: on the `hosts`, or without those on any host.
     pub ports: Vec<NonZeroU16>,
+    /// The only hosts that it may connect to, each as `NAME` or `NAME:PORT`. A name alone is open
+    /// on `ports`, or without those on 80 and 443.
+    pub hosts: Option<At<Vec<At<String>>>>,
 }

@@ -19,7 +19,7 @@ use std::env;
 use std::process::ExitCode;
 
 use clap::Parser;
-use lockgate_upstream::{SUPERVISE_COMMAND, supervise};
+use lockgate_supervisor::{SUPERVISE_COMMAND, forbid_core_dumps, supervise};
 
 use crate::cli::Cli;
 use crate::commands::hook;
@@ -29,6 +29,7 @@ fn main() -> ExitCode {
     if env::args_os().nth(1).is_some_and(|word| word == SUPERVISE_COMMAND) {
         return supervise(env::args_os().skip(2));
     }
+    forbid_core_dumps();
     allocator::tune();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,

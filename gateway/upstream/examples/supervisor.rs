@@ -3,5 +3,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    lockgate_upstream::supervise(std::env::args_os().skip(2))
+    lockgate_supervisor::supervise(std::env::args_os().skip(2))
 }

@@ -26,7 +26,6 @@ mod secrets;
 mod server;
 mod session;
 mod subscription;
-mod supervisor;
 #[cfg(test)]
 mod tests;
 mod throttle;
@@ -49,7 +48,6 @@ pub use notice::{Notice, Tenant};
 pub use pool::{Health, State};
 pub use resend::Resend;
 pub use subscription::Subscription;
-pub use supervisor::{SUPERVISE_COMMAND, supervise};
 pub use upstream::{Options, Upstream};
 
 /// The pauses between attempts to get a server back.

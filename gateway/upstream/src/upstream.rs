@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use lockgate_config::{Config, ServerConfig, Share};
+use lockgate_supervisor::Supervisor;
 
 use crate::pool::Pool;
 use crate::{AccountStore, Accounts, EndUser, Link, Result, Tenant};
@@ -13,10 +14,8 @@ use crate::{AccountStore, Accounts, EndUser, Link, Result, Tenant};
 pub struct Options {
     /// The most bytes that one message may have.
     pub message_size: usize,
-    /// The executable that has the [`crate::SUPERVISE_COMMAND`].
-    pub supervisor: PathBuf,
-    /// What no sandboxed server may reach.
-    pub private_paths: Vec<PathBuf>,
+    /// What starts a server's process.
+    pub supervisor: Supervisor,
     /// Where users' accounts are. Without it, nobody has one.
     pub accounts: Option<AccountStore>,
 }
@@ -29,8 +28,8 @@ pub struct Upstream(pub(crate) Arc<Pool>);
 impl Options {
     /// Those of `config`, where nobody has an account.
     pub fn new(config: &Config, supervisor: PathBuf) -> Self {
-        let private_paths = config.private_paths.clone();
-        Self { message_size: config.limits.message_size, supervisor, private_paths, accounts: None }
+        let supervisor = Supervisor::new(supervisor, config);
+        Self { message_size: config.limits.message_size, supervisor, accounts: None }
     }
 }
 

@@ -15,11 +15,11 @@ async fn flooding_process(flood: &str) -> Gate {
     let config = mock.config();
     let script = format!(
         r#""$0" "$1" | while read -r line; do
-            case $line in *FLOOD*) touch flooding; {flood};; *) printf '%s\n' "$line";; esac
+            case $line in *FLOOD*) touch out/flooding; {flood};; *) printf '%s\n' "$line";; esac
         done"#
     );
     let [program, socket] = [&config["command"], &config["args"][0]].map(|it| it.as_str().unwrap());
-    let setup = limited("message_size = '1MiB'").server("rogue", mock);
+    let setup = limited("message_size = '1MiB'").file("out/made", "").server("rogue", mock);
     // With one thread, a task that never yields would be the end of all others.
     let setup = setup.env("TOKIO_WORKER_THREADS", "1");
     setup.program("rogue", "sh".as_ref(), &["-c", &script, program, socket]).start().await
@@ -190,7 +190,7 @@ async fn others_are_served_while_a_process_floods() {
         println!("{flood}");
         let gate = flooding_process(&flood).await;
         let _call = gate.agent("ci").begin_call("rogue__echo", json!({ "do": "FLOOD" })).await;
-        eventually("the flood", async || gate.path("flooding").exists().then_some(())).await;
+        eventually("the flood", async || gate.path("out/flooding").exists().then_some(())).await;
         others_are_served(&gate).await;
         assert_eq!(gate.recorded("call.ended", 1).await["server"], "pay");
         assert!(gate.log().len() < 64 << 10, "the flood fills the log");

@@ -1,12 +1,157 @@
-//! The Landlock sandbox of a stdio server. These tests need Linux 6.7 or later.
+//! What a stdio server can reach, with a sandbox and without. `ports` needs Linux 6.7 or later.
 
 use std::fs;
 use std::net::TcpListener;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use lockgate_tests::{Gate, Mock, Revision, Transport, built, json, string};
+use lockgate_tests::{Gate, Mock, Revision, Setup, Transport, json};
 
 use super::tool;
+use crate::processes::{ends, wrapped};
+
+/// Shell commands, each with whether it must work.
+struct Attempts(Vec<(String, bool)>);
+
+impl Attempts {
+    fn of(allowed: &[&str], refused: &[&str]) -> Self {
+        let allowed = allowed.iter().map(|it| (it.to_string(), true));
+        Self(allowed.chain(refused.iter().map(|it| (it.to_string(), false))).collect())
+    }
+
+    /// Tries each, and notes in `report` whether it worked. `$gateway` is the gateway's process.
+    fn script(&self, report: &Path) -> String {
+        let tries = self.0.iter().map(|(it, _)| format!("({it}) </dev/null >/dev/null; echo $?\n"));
+        let tries: String = tries.collect();
+        format!("gateway=$(cut -d' ' -f4 /proc/$PPID/stat); {{ {tries} }} > {report:?}")
+    }
+
+    /// The server `pay`, which tries each before it serves.
+    fn before_a_mock(&self) -> Setup {
+        let script = self.script("out/report".as_ref()) + r#"; exec "$0" "$1""#;
+        wrapped(Mock::new(Revision::MODERN, Transport::Stdio), &script)
+    }
+
+    #[track_caller]
+    fn check(&self, report: &Path) {
+        let statuses = fs::read_to_string(report).unwrap();
+        fs::remove_file(report).unwrap();
+        assert_eq!(statuses.lines().count(), self.0.len());
+        let outcomes = self.0.iter().zip(statuses.lines());
+        let wrong = outcomes.filter(|((_, works), status)| *works != (*status == "0"));
+        let wrong: Vec<_> = wrong.collect();
+        assert!(wrong.is_empty(), "{wrong:#?}");
+    }
+}
+
+#[tokio::test]
+async fn with_nothing_configured_a_server_reaches_nothing_of_the_gateways() {
+    let attempts = Attempts::of(
+        &["test -d /proc/$gateway", "cat /proc/self/environ", "cat ca.pem", "bin/lockgate -V"],
+        &[
+            "cat data/secret",
+            "cat data/lockgate.db",
+            "cat lockgate.toml",
+            "cat policy.toml",
+            "cat vault/token",
+            "cat out/link",
+            "echo >> policy.toml",
+            "echo >> ca.pem",
+            "echo > data/new",
+            "ln data/secret out/hard",
+            "cat /proc/$gateway/environ",
+            ": < /proc/$gateway/mem",
+            "cat /proc/$gateway/cwd/policy.toml",
+            "ls /proc/$gateway/root/",
+            "readlink /proc/$gateway/fd/2",
+            "echo 500 > /proc/$gateway/oom_score_adj",
+            "cat /proc/$PPID/environ",
+            "rm links/token",
+            "mv vault out",
+            "mv policy.toml out",
+            "rm bin/lockgate",
+            "mv bin out",
+            "mv data out",
+        ],
+    );
+    // A copy runs, since the server tries to remove it.
+    let copy = r#"cp "$0" bin/lockgate && exec bin/lockgate "$@""#;
+    let setup = attempts.before_a_mock().sqlite().under(&["sh", "-c", copy]);
+    let setup = setup.file("bin/made", "").file("links/made", "").file("vault/token", "t0ken");
+    symlink("../vault/token", setup.path("links/token")).unwrap();
+    symlink("../data/secret", setup.path("out/link")).unwrap();
+    let secure = Mock::new(Revision::MODERN, Transport::Https);
+    fs::copy(secure.ca_file(), setup.path("ca.pem")).unwrap();
+    let setup = setup.server("secure", secure).config("servers.secure.ca_file = 'ca.pem'");
+    let gate = setup.config("servers.pay.env.TOKEN = '${file:links/token}'").start().await;
+
+    tool(&gate.agent("ci"), "pay__echo").await.text();
+    attempts.check(&gate.path("out/report"));
+}
+
+#[tokio::test]
+async fn a_check_confines_its_servers_too_unless_they_have_the_danger_setting() {
+    let reads = ["cat lockgate.toml", "cat /proc/$gateway/environ"];
+    let confined = Attempts::of(&[], &reads);
+    let mut gate = confined.before_a_mock().unstarted();
+    gate.cli("none", &["check", "--connect"]).await.ok();
+    confined.check(&gate.path("out/report"));
+
+    gate.configure("servers.pay.danger_unconfined = true");
+    gate.cli("none", &["check", "--connect"]).await.ok();
+    Attempts::of(&reads, &[]).check(&gate.path("out/report"));
+}
+
+#[tokio::test]
+async fn beside_the_gateways_files_a_server_works_and_has_a_home_and_a_temporary_folder() {
+    let attempts = Attempts::of(
+        &[
+            "ls .",
+            "cat notes && echo more >> notes",
+            "mkdir src/new && echo > src/new/file && mv src/new/file src/file && rmdir src/new",
+            "grep -q mine ~/.settings && grep -q mine ~/.config/tool/settings",
+            "mkdir ~/.cache ~/.config/new && echo > ~/.state",
+            "mktemp > out/temporary",
+        ],
+        &["echo > new", "rm notes", "mv src source"],
+    );
+    // This folder is also the home.
+    let setup = attempts.before_a_mock().file("notes", "").file("src/made", "");
+    let setup = setup.file(".settings", "mine").file(".config/tool/settings", "mine");
+    let setup = setup.file(".config/token", "t0ken");
+    let mut gate = setup.config("servers.pay.env.TOKEN = '${file:.config/token}'").start().await;
+    tool(&gate.agent("ci"), "pay__echo").await.text();
+    attempts.check(&gate.path("out/report"));
+
+    let temporary = fs::read_to_string(gate.path("out/temporary")).unwrap();
+    assert!(Path::new(temporary.trim()).exists());
+    gate.stop().await;
+    assert!(!Path::new(temporary.trim()).exists());
+    assert!(gate.path(".local/state/lockgate-servers/.state").exists());
+}
+
+#[tokio::test]
+async fn a_file_that_becomes_private_is_taken_from_a_running_server() {
+    let attempts = Attempts::of(&["cat vault/token"], &[]);
+    let mut gate = attempts.before_a_mock().file("vault/token", &"t".repeat(32)).start().await;
+    tool(&gate.agent("ci"), "pay__echo").await.text();
+    attempts.check(&gate.path("out/report"));
+
+    gate.configure("keys.new.secret = '${file:vault/token}'");
+    ends(&gate.server("pay").processes()[0]["pid"].to_string()).await;
+    tool(&gate.agent("ci"), "pay__echo").await.text();
+    Attempts::of(&[], &["cat vault/token"]).check(&gate.path("out/report"));
+}
+
+#[tokio::test]
+async fn a_servers_variables_do_not_act_on_its_supervisor() {
+    let attempts = Attempts::of(&["test $LD_LIBRARY_PATH = out"], &[]);
+    // As a server could have left it. A process that loads it does not start.
+    let setup = attempts.before_a_mock().file("out/libgcc_s.so.1", "not a library");
+    let gate = setup.config("servers.pay.env.LD_LIBRARY_PATH = 'out'").unstarted();
+    gate.cli("none", &["check", "--connect"]).await;
+    attempts.check(&gate.path("out/report"));
+}
 
 #[tokio::test]
 async fn a_sandboxed_server_reaches_its_paths_and_ports_and_never_the_gateways_files() {
@@ -16,12 +161,12 @@ async fn a_sandboxed_server_reaches_its_paths_and_ports_and_never_the_gateways_f
         fs::create_dir(place).unwrap();
         fs::write(place.join("file"), "text").unwrap();
     }
-    std::os::unix::fs::symlink(setup.path("lockgate.toml"), docs.join("link")).unwrap();
+    symlink(setup.path("lockgate.toml"), docs.join("link")).unwrap();
     let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
     let [open, shut] = listeners.each_ref().map(|it| it.local_addr().unwrap().port());
     let read = |path: &Path| format!("cat '{}'", path.display());
-    let write = |path: &Path| format!("touch '{}/new'", path.display());
-    let attempts = [
+    let write = |path: &Path| format!("echo > '{}/new'", path.display());
+    let attempts = Attempts(vec![
         (read(&docs.join("file")), true),
         (write(&out), true),
         (format!(": <> /dev/tcp/127.0.0.1/{open}"), true),
@@ -33,22 +178,16 @@ async fn a_sandboxed_server_reaches_its_paths_and_ports_and_never_the_gateways_f
         (read(&setup.path("policy.toml")), false),
         (read(&setup.path("data/lockgate.db")), false),
         (write(&setup.path("data")), false),
-    ];
+    ]);
 
-    // The server first tries each, and notes what worked.
-    let mock = Mock::new(Revision::MODERN, Transport::Stdio);
-    let (relay, socket) = (built("mock-stdio"), string(&mock.config()["args"][0]));
-    let tries = attempts.iter().map(|(it, _)| format!("({it}) >/dev/null 2>&1 && echo {it:?}\n"));
-    let (tries, worked) = (tries.collect::<String>(), out.join("worked"));
-    let script = format!("{{ {tries} }} > {worked:?}; exec {relay:?} {socket:?}");
-    let (readable, writable) = (json!([docs, relay]), json!([out, Path::new(&socket).parent()]));
-    let sandbox = format!("read = {readable}\nwrite = {writable}\nports = [{open}]");
-    let setup = setup.program("box", Path::new("bash"), &["-c", &script]);
+    let report = out.join("report");
+    let sandbox = format!("read = {}\nwrite = {}\nports = [{open}]", json!([docs]), json!([out]));
+    let setup = setup.program("box", Path::new("bash"), &["-c", &attempts.script(&report)]);
     let gate = setup.config(&format!("[servers.box.sandbox]\n{sandbox}")).start().await;
 
-    tool(&gate.agent("ci"), "box__echo").await.text();
-    let granted = attempts.iter().filter(|(_, works)| *works).map(|(it, _)| format!("{it}\n"));
-    assert_eq!(fs::read_to_string(worked).unwrap(), granted.collect::<String>());
+    // It is no server.
+    gate.cli("none", &["check", "--connect"]).await.failure();
+    attempts.check(&report);
 }
 
 #[tokio::test]

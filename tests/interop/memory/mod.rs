@@ -1,9 +1,12 @@
 //! The sample policy for the real filesystem and git servers, and the sandbox around them.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+mod confinement;
+mod network;
 
-use lockgate_tests::{Gate, Output, Setup, built, installed, json, repository};
+use std::fs;
+use std::path::PathBuf;
+
+use lockgate_tests::{Gate, Output, Setup, installed, json, repository};
 use tempfile::TempDir;
 use tokio::process::Command;
 
@@ -59,25 +62,6 @@ async fn the_sample_policy_fits_the_real_servers_and_confines_them_to_the_projec
     std::os::unix::fs::symlink("../other/private", disk.path("project/link")).unwrap();
     let refusal = read("project/link").await.refusal();
     assert!(refusal.contains("EACCES"), "{refusal}");
-}
-
-#[tokio::test]
-async fn where_the_kernel_has_no_landlock_a_sandboxed_server_does_not_start() {
-    let folder = TempDir::new().unwrap();
-    let started = folder.path().join("started");
-    let setup = Gate::setup().program("box", Path::new("touch"), &[started.to_str().unwrap()]);
-    let gate =
-        setup.config(&format!("servers.box.sandbox.write = [{:?}]", folder.path())).unstarted();
-    let mut command = Command::new(installed("python"));
-    command.arg(repository().join("tests/interop/memory/without_landlock.py"));
-    command.arg(built("lockgate")).args(["check", "--connect"]).current_dir(gate.path(""));
-    let said = Output::of(&mut command, "").await.failure();
-    assert!(said.contains("the kernel lacks Landlock"), "{said}");
-    assert!(!started.exists());
-
-    // With Landlock it runs, though it is no server.
-    gate.cli("none", &["check", "--connect"]).await.failure();
-    assert!(started.exists());
 }
 
 impl Disk {

@@ -14,6 +14,7 @@ use lockgate_admin::api::audit::{Entry, Filter, VerifierKeys};
 use lockgate_admin::sign_in_link;
 use lockgate_config::connect::KEY_VARIABLE;
 use lockgate_config::{Addresses, Config};
+use lockgate_supervisor::can_confine;
 use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -56,7 +57,9 @@ pub(crate) async fn run() -> Result<()> {
 
 fn set_up(folder: &Path) -> Result<Config> {
     let path = folder.join("lockgate.toml");
-    std::fs::write(&path, include_str!("demo/lockgate.toml"))?;
+    // The shop is this very program, so it may run where nothing can be confined.
+    let confinement = if can_confine() { "sandbox = {}" } else { "danger_unconfined = true" };
+    std::fs::write(&path, format!("{}{confinement}\n", include_str!("demo/lockgate.toml")))?;
     std::fs::write(folder.join("policy.toml"), include_str!("demo/policy.toml"))?;
     let program = own_executable()?;
     // The console's snippets name the configured address, so that has a real port.

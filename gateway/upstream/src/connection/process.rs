@@ -1,11 +1,9 @@
 //! A server that is a child process, behind its supervisor.
 
 use std::collections::VecDeque;
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lockgate_config::{ExposeSecret, Transport as Configured};
 use lockgate_wire::Json;
 use lockgate_wire::framing::Frame;
 use tokio::io::{AsyncRead, AsyncWriteExt, BufWriter};
@@ -17,14 +15,8 @@ use tokio_util::sync::CancellationToken;
 use super::{Connection, Owned, Transport};
 use crate::secrets::mask;
 use crate::server::Server;
-use crate::supervisor::{SUPERVISE_COMMAND, sandbox_args};
-use crate::{Error, Kind, LineReader, Options, Result, Tenant};
+use crate::{Error, Kind, LineReader, Result, Tenant};
 
-/// What a program needs to start. All else of the gateway's environment stays behind.
-const INHERITED: &[&str] = &[
-    "HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ",
-    "USER",
-];
 const INPUT_QUEUE: usize = 64;
 const STDERR_LINE_LIMIT: usize = 16 << 10;
 const STDERR_LINES_KEPT: usize = 20;
@@ -33,29 +25,11 @@ const STRAY_LINES_LOGGED: usize = 20;
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) fn start(server: &Arc<Server>, tenant: &Tenant) -> Result<Owned> {
-    let Configured::Stdio { command, args, env, cwd, sandbox } = &server.config.transport else {
-        return Err(Error::new(Kind::Setup, "the server has no command"));
-    };
-    let Options { supervisor, private_paths, .. } = &server.options;
-    let child = Command::new(supervisor)
-        .arg(SUPERVISE_COMMAND)
-        .arg(cwd)
-        .args(sandbox.iter().flat_map(|sandbox| sandbox_args(sandbox, private_paths)))
-        .arg("run")
-        .arg(command)
-        .args(args.iter().map(ExposeSecret::expose_secret))
-        .env_clear()
-        .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
-        .envs(env.iter().map(|(name, value)| (name, value.expose_secret())))
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        // A signal to the gateway's group must leave the supervisor alive to clean up.
-        .process_group(0)
-        .spawn()
-        .map_err(|cause| {
-            Error::new(Kind::Setup, format!("cannot start {}: {cause}", supervisor.display()))
-        })?;
+    let child = server.options.supervisor.command(&server.config.transport);
+    let child = child.and_then(|command| Command::from(command).spawn());
+    let child = child.map_err(|cause| {
+        Error::new(Kind::Setup, format!("cannot start {}: {cause}", server.options.supervisor))
+    })?;
 
     let (input, queue) = mpsc::channel(INPUT_QUEUE);
     let exited = CancellationToken::new();

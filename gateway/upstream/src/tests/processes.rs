@@ -64,25 +64,26 @@ async fn an_oversize_reply_fails_its_call_alone() {
 
 #[tokio::test]
 async fn a_call_whose_server_exits_fails_and_the_next_starts_a_new_one() {
-    let rig =
-        shell("on_call() { echo ran >> ledger; case $line in *crash*) exit 1;; esac; reply {}; }");
+    let rig = shell(
+        "on_call() { echo ran >> out/ledger; case $line in *crash*) exit 1;; esac; reply {}; }",
+    );
     let error = rig.call("crash").await.failure().await;
     assert_eq!(
         (error.to_string().as_str(), error.may_have_run()),
         ("the server ended with exit status: 1", true)
     );
     rig.call("fine").await.result().await;
-    assert_eq!(rig.read("ledger"), "ran\nran\n");
+    assert_eq!(rig.read("out/ledger"), "ran\nran\n");
     assert_eq!(rig.notice().await, Notice::Reconnected { tenant: rig.tenant("a") });
 }
 
 #[tokio::test]
 async fn a_process_with_subscriptions_is_started_again_unasked() {
-    let rig = shell("on_call() { exit 1; }; on_other() { echo \"$line\" >> heard; }");
+    let rig = shell("on_call() { exit 1; }; on_other() { echo \"$line\" >> out/heard; }");
     let _subscription =
         rig.connect("a").await.unwrap().subscribe(rig.about("a:b").await).await.unwrap();
     rig.call("crash").await.failure().await;
-    until(|| rig.read("heard").matches("resources/subscribe").count() == 2).await;
+    until(|| rig.read("out/heard").matches("resources/subscribe").count() == 2).await;
 }
 
 #[tokio::test]
@@ -101,13 +102,13 @@ async fn roots_that_are_asked_for_at_the_start_are_refused_before_any_call() {
 async fn no_descendant_outlives_a_shutdown() {
     let detach = if cfg!(target_os = "linux") { "setsid" } else { "" };
     let rig = shell(&format!(
-        "trap '' TERM; echo $$ >> pids
-        sleep 60 & echo $! >> pids
-        ({detach} sleep 60 & echo $! >> pids)
+        "trap '' TERM; echo $$ >> out/pids
+        sleep 60 & echo $! >> out/pids
+        ({detach} sleep 60 & echo $! >> out/pids)
         trap 'exec sleep 60' EXIT"
     ));
     rig.connect("a").await.unwrap();
-    let pids = rig.read("pids");
+    let pids = rig.read("out/pids");
     let is_alive =
         |pid: &&str| test_kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap()).is_ok();
     assert_eq!(pids.lines().filter(is_alive).count(), 3);

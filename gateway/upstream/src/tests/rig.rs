@@ -30,8 +30,10 @@ impl Rig {
         Self::new(TempDir::new().unwrap(), &format!("url = {url:?}\n{settings}"))
     }
 
-    /// Runs `server.sh`, after `prelude`, which may set its `on_probe` and `on_call`.
+    /// Runs `server.sh`, after `prelude`, which may set its `on_probe` and `on_call`. It can make
+    /// files in `out`.
     pub(super) fn shell(folder: TempDir, prelude: &str, settings: &str) -> Self {
+        std::fs::create_dir_all(folder.path().join("out")).unwrap();
         let script = include_str!("server.sh").replace("# PRELUDE", prelude);
         let args = json!(["-c", script.replace("${", "$${")]);
         Self::new(folder, &format!("command = 'sh'\nargs = {args}\n{settings}"))
@@ -45,12 +47,7 @@ impl Rig {
         )
         .unwrap();
         let config = Arc::new(Config::load(&path).unwrap());
-        let options = Options {
-            accounts: None,
-            message_size: 1 << 18,
-            supervisor: supervisor(),
-            private_paths: config.private_paths.clone(),
-        };
+        let options = Options { message_size: 1 << 18, ..Options::new(&config, supervisor()) };
         let (sender, notices) = mpsc::unbounded_channel();
         let on_notice = Arc::new(move |notice| drop(sender.send(notice)));
         Self {

@@ -19,13 +19,14 @@ const GRACE: Duration = Duration::from_secs(1);
 const ORPHAN_GRACE: Duration = Duration::from_millis(300);
 const SWEEP_PAUSE: Duration = Duration::from_millis(5);
 
-/// Returns the status of `command` as a shell would give it.
-pub(super) fn run(command: &mut Command) -> io::Result<u8> {
+/// Returns the status of `command` as a shell would give it. `started` is told the process's id.
+pub(crate) fn run(command: &mut Command, started: impl FnOnce(Pid)) -> io::Result<u8> {
     let gateway = getppid();
     // Orphans become our children, also those that have left the group.
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     let server = Pid::from_child(&command.process_group(0).spawn()?);
+    started(server);
 
     let watching = thread::Builder::new().spawn(move || {
         await_dismissal(gateway);

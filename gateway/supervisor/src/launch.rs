@@ -1,0 +1,74 @@
+//! The gateway's side: starting a supervisor.
+
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::{env, fmt, io};
+
+use lockgate_config::{Config, ExposeSecret, Transport};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::Plan;
+
+/// What a program needs to start. All else of the gateway's environment stays behind.
+const INHERITED: &[&str] = &[
+    "HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ",
+    "USER",
+];
+
+/// What starts the servers of one config. It shows as the path of its executable.
+#[derive(Debug, Clone)]
+pub struct Supervisor {
+    executable: PathBuf,
+    private_paths: Vec<PathBuf>,
+    trusted_paths: Vec<PathBuf>,
+}
+
+impl Supervisor {
+    /// `executable` has the [`crate::SUPERVISE_COMMAND`].
+    pub fn new(executable: PathBuf, config: &Config) -> Self {
+        let Config { private_paths, trusted_paths, .. } = config;
+        Self {
+            executable,
+            private_paths: private_paths.clone(),
+            trusted_paths: trusted_paths.clone(),
+        }
+    }
+
+    /// The command that runs a server, with a pipe for each of its three streams.
+    pub fn command(&self, server: &Transport) -> io::Result<Command> {
+        let Transport::Stdio { command, args, env, cwd, confinement } = server else {
+            return Err(io::Error::other("the server has no command"));
+        };
+        let inherited = INHERITED.iter().filter_map(|name| Some((name.into(), env::var_os(name)?)));
+        let given = env.iter().map(|(name, value)| (name.into(), value.expose_secret().into()));
+        let plan = Plan {
+            cwd: cwd.clone(),
+            confinement: confinement.clone(),
+            private_paths: self.private_paths.clone(),
+            trusted_paths: self.trusted_paths.clone(),
+            program: command.clone(),
+            args: args.iter().map(|arg| arg.expose_secret().into()).collect(),
+            env: inherited.chain(given).collect(),
+            ..Plan::default()
+        };
+        let mut command = plan.supervisor(&self.executable);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // A signal to the gateway's group must leave the supervisor alive to clean up.
+        command.process_group(0);
+        Ok(command)
+    }
+}
+
+impl fmt::Display for Supervisor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.executable.display().fmt(f)
+    }
+}
+
+/// Keeps this process's memory off the disk, where a server could read it. Before Linux 6.12, a
+/// server can even send the signal that causes a dump.
+pub fn forbid_core_dumps() {
+    // Lowering a limit is always allowed.
+    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), ..getrlimit(Resource::Core) });
+}
