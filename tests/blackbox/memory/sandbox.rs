@@ -113,12 +113,12 @@ async fn beside_the_gateways_files_a_server_works_and_has_a_home_and_a_temporary
             "mkdir ~/.cache ~/.config/new && echo > ~/.state",
             "mktemp > out/temporary",
         ],
-        &["echo > new", "rm notes", "mv src source"],
+        &["echo > new", "rm notes", "mv src source", "echo >> ~/.bashrc"],
     );
     // This folder is also the home.
     let setup = attempts.before_a_mock().file("notes", "").file("src/made", "");
     let setup = setup.file(".settings", "mine").file(".config/tool/settings", "mine");
-    let setup = setup.file(".config/token", "t0ken");
+    let setup = setup.file(".config/token", "t0ken").file(".bashrc", "");
     let mut gate = setup.config("servers.pay.env.TOKEN = '${file:.config/token}'").start().await;
     tool(&gate.agent("ci"), "pay__echo").await.text();
     attempts.check(&gate.path("out/report"));

@@ -14,6 +14,11 @@ const SYSTEM: &str = "
     /usr/bin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec /usr/sbin /usr/local/bin /usr/local/sbin
     /run/dbus /run/systemd/private /run/systemd/system";
 
+/// The same in a home folder: what a login, a shell or git runs.
+const STARTUP: &str = "
+    .bash_login .bash_logout .bash_profile .bashrc .profile .zlogin .zprofile .zshenv .zshrc
+    .config/autostart .config/fish .config/systemd .gitconfig .ssh";
+
 /// Every path has its links resolved, and is here once for each mount that shows it.
 #[derive(Clone, Default)]
 pub(super) struct Bounds {
@@ -41,6 +46,10 @@ impl Bounds {
         }
         for path in plan.trusted_paths.iter().chain([&std::env::current_exe()?]) {
             bounds.freeze(path);
+        }
+        // This closes the home to new entries, so it is done where that has a stand-in anyway.
+        if let Some(home) = &plan.real_home {
+            STARTUP.split_whitespace().for_each(|name| bounds.freeze(&home.join(name)));
         }
         Ok(bounds)
     }
