@@ -6,6 +6,7 @@
 
 pub mod bundle;
 mod checkpoint;
+mod counting;
 mod digest;
 mod export;
 mod key;
@@ -17,6 +18,7 @@ mod tree;
 mod vocabulary;
 
 pub use checkpoint::{Checkpoint, CheckpointError};
+pub use counting::{Counted, Measure, Unfinished};
 pub use digest::{Digest, HexError, Salt};
 pub use export::{ExportError, Exporter, Format};
 pub use key::{KeyError, Keyring, Signer, VerifierKey};

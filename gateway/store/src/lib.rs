@@ -54,7 +54,7 @@ pub use pins::{Pin, PinState, Sighting};
 pub use principals::SeenPrincipal;
 pub use relocate::relocate;
 pub use sign_ins::{SessionSecrets, SignIn, SignInMethod};
-pub use statistics::{Measure, Statistics};
+pub use statistics::Statistics;
 pub use store::{
     AuditReader, ConnectedAccounts, LogFeed, Pins, Principals, Reader, Recorder, Replicas,
     Sessions, SignIns, Store, Upkeep,

@@ -1,14 +1,11 @@
 //! The log, added up by the minute and by the hour. It is followed from a durable cursor, so no
 //! call waits for it, and reading it costs the same however long the log is.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use lockgate_audit::{Event, Outcome};
-use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
+use lockgate_audit::{Counted, Measure, Unfinished};
 
 use crate::sql::{AsJson, row};
 use crate::tx::{Tx, View};
@@ -21,26 +18,6 @@ const SPANS: [(i64, Duration); 2] =
     [(MINUTE, Duration::from_hours(48)), (HOUR, Duration::from_hours(24 * 92))];
 /// Records added up in one transaction.
 const BATCH: u64 = 8192;
-
-/// Something that is counted.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Measure {
-    /// Calls that started at once.
-    Allowed,
-    /// Calls that were held when they came.
-    Held,
-    /// Calls that were denied when they came.
-    Denied,
-    /// Started calls that failed, or whose fate is unknown.
-    Failed,
-    /// The change in the number of calls that wait for people.
-    Waiting,
-    /// Calls that took this many milliseconds from start to end, rounded down by under a quarter.
-    Took(u64),
-    /// Calls whose records name this rule.
-    Rule(String),
-}
 
 /// What happened in consecutive steps of time.
 #[derive(Debug, Clone)]
@@ -104,35 +81,7 @@ struct Batch {
     resumed: Vec<String>,
 }
 
-#[derive(Clone, Copy)]
-struct Unfinished {
-    held: bool,
-    since: Timestamp,
-}
-
 row! { Unfinished { held, since } }
-
-/// The few members of a record that are counted.
-#[derive(Deserialize)]
-struct Counted<'a> {
-    time: Timestamp,
-    event: Event,
-    #[serde(borrow)]
-    call: Cow<'a, str>,
-    outcome: Option<Outcome>,
-    #[serde(default)]
-    rules: Vec<String>,
-    #[serde(default)]
-    detail: Detail,
-    /// Named by every step that follows a hold.
-    arguments: Option<IgnoredAny>,
-}
-
-#[derive(Default, Deserialize)]
-struct Detail {
-    #[serde(default)]
-    also_matched: Vec<String>,
-}
 
 impl Batch {
     fn read(view: View<'_>) -> Result<Self> {
@@ -142,53 +91,18 @@ impl Batch {
         view.db.scan(sql, &[&from, &BATCH], |(index, line): (u64, String)| {
             batch.next = index + 1;
             batch.records += 1;
-            // Reporting a damaged record is for verification; the charts go on without it.
-            serde_json::from_str(&line).map_or(Ok(()), |record| batch.add(view, record))
+            Counted::read(&line).map_or(Ok(()), |record| batch.add(view, record))
         })?;
         Ok(batch)
     }
 
     fn add(&mut self, view: View<'_>, record: Counted<'_>) -> Result<()> {
-        use Event::*;
-        let Counted { time, event, call, outcome, rules, detail, arguments } = record;
-        let goes_on = match event {
-            CallHeld | CallApproved | CallStarted => true,
-            CallDenied | CallRejected | CallExpired | CallWithdrawn | CallEnded => false,
-            _ => return Ok(()),
-        };
-        let is_first = event != CallEnded && arguments.is_none();
-        let before = if is_first { None } else { self.take_unfinished(view, &call)? };
-        let held = event == CallHeld;
-        let minute = floor(time.as_millisecond(), MINUTE);
-        let mut count = |measure, by| *self.sums.entry((minute, measure)).or_default() += by;
-
-        match (&event, before) {
-            (CallStarted, None) => count(Measure::Allowed, 1),
-            (CallHeld, None) => count(Measure::Held, 1),
-            (CallDenied, None) => count(Measure::Denied, 1),
-            (CallEnded, Some(it))
-                if matches!(outcome, Some(Outcome::Completed | Outcome::Failed)) =>
-            {
-                let took = (time.as_millisecond() - it.since.as_millisecond()).max(0);
-                count(Measure::Took(rounded(took.unsigned_abs())), 1);
-            }
-            _ => {}
-        }
-        if matches!(outcome, Some(Outcome::Failed | Outcome::Unknown)) {
-            count(Measure::Failed, 1);
-        }
-        // An approved call's start names again the rules that held it.
-        if before.is_none() || matches!(event, CallDenied | CallEnded) {
-            rules.into_iter().for_each(|rule| count(Measure::Rule(rule), 1));
-        }
-        if before.is_none() {
-            detail.also_matched.into_iter().for_each(|rule| count(Measure::Rule(rule), 1));
-        }
-        if held != before.is_some_and(|it| it.held) {
-            count(Measure::Waiting, if held { 1 } else { -1 });
-        }
-        if goes_on {
-            self.unfinished.insert(call.into_owned(), Unfinished { held, since: time });
+        let before =
+            if record.is_first() { None } else { self.take_unfinished(view, &record.call)? };
+        let minute = floor(record.time.as_millisecond(), MINUTE);
+        let add = |measure, by| *self.sums.entry((minute, measure)).or_default() += by;
+        if let Some(unfinished) = record.count(before, add) {
+            self.unfinished.insert(record.call.into_owned(), unfinished);
         }
         Ok(())
     }
@@ -231,21 +145,4 @@ impl Batch {
 
 fn floor(time: i64, step: i64) -> i64 {
     time - time.rem_euclid(step)
-}
-
-/// Keeps the three highest bits, so that any latency falls in one of few classes.
-fn rounded(milliseconds: u64) -> u64 {
-    let dropped = milliseconds.checked_ilog2().unwrap_or(0).saturating_sub(2);
-    milliseconds >> dropped << dropped
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_latency_is_rounded_down_by_under_a_quarter() {
-        assert_eq!([0, 7, 9, 1000, u64::MAX].map(rounded), [0, 7, 8, 896, 7 << 61]);
-        assert!((1..100_000).all(|took| rounded(took) <= took && rounded(took) * 4 > took * 3));
-    }
 }
