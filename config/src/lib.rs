@@ -24,6 +24,7 @@ mod oauth;
 mod offline;
 mod operations;
 mod paths;
+mod postgres;
 mod server;
 mod settings;
 mod tls;
@@ -43,6 +44,7 @@ pub use oauth::{ClientAuth, ClientCertificate, Grant, OAuth};
 pub use offline::{Callers, StoreConfig, key_names, policy_path};
 pub use operations::{Shutdown, Tracing};
 pub use paths::Trail;
+pub use postgres::{Postgres, PostgresTls};
 pub use secrecy::{ExposeSecret, SecretString};
 pub use server::{
     ClientFeature, Confinement, HttpMode, Sandbox, ServerConfig, ServerUrl, Share, Transport,

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use lockgate_source::Diagnostics;
 use secrecy::SecretString;
 
+use crate::Postgres;
 use crate::check::offline;
 
 /// Where the store is, and what unlocks it.
@@ -16,10 +17,8 @@ use crate::check::offline;
 pub struct StoreConfig {
     /// The folder of the store, which need not exist yet.
     pub data_dir: PathBuf,
-    /// The URL of a PostgreSQL store, with which `secret` is set; if absent, SQLite in `data_dir`.
-    pub url: Option<SecretString>,
-    /// The roots to trust for that store, in PEM, in place of the system's.
-    pub ca_file: Option<PathBuf>,
+    /// A shared store, with which `secret` is set; if absent, SQLite in `data_dir`.
+    pub postgres: Option<Postgres>,
     /// The gateway's own secret, of 32 bytes or more; if absent, one is made in `data_dir`.
     pub secret: Option<SecretString>,
     /// The secret that `secret` takes over from, while it is being rotated.
@@ -38,7 +37,7 @@ pub struct Callers {
 impl StoreConfig {
     /// The SQLite store in `data_dir`, with a secret of its own.
     pub fn embedded(data_dir: PathBuf) -> Self {
-        Self { data_dir, url: None, ca_file: None, secret: None, previous_secret: None }
+        Self { data_dir, postgres: None, secret: None, previous_secret: None }
     }
 
     /// Reads the store's keys from the config file at `path`.

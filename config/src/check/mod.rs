@@ -9,6 +9,7 @@ mod listener;
 mod oauth;
 pub(crate) mod offline;
 mod operations;
+mod postgres;
 pub(crate) mod process;
 mod reader;
 pub(crate) mod remote;

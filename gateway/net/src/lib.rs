@@ -14,6 +14,6 @@ pub use backoff::Backoff;
 pub use client::HttpClient;
 pub use error::Error;
 pub use hyper_util::client::proxy::matcher::Matcher as Proxies;
-pub use tls::{Tls, tls_config};
+pub use tls::{Tls, postgres_tls};
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;

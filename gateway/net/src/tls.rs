@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use lockgate_config::ClientCertificate;
+use lockgate_config::{ClientCertificate, Postgres, PostgresTls};
 use rustls::client::WebPkiServerVerifier;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
@@ -61,17 +61,15 @@ impl Tls {
     }
 }
 
-/// Trusts the PEM file `ca_file` alone, as PostgreSQL's clients do, or else the system's roots.
+/// Trusts the `ca_file` alone, as PostgreSQL's clients do, or else the system's roots.
 /// It reads files, and so blocks.
-pub fn tls_config(
-    ca_file: Option<&Path>,
-    certificate: Option<&ClientCertificate>,
-    checks_name: bool,
-) -> Result<ClientConfig, Error> {
+pub fn postgres_tls(postgres: &Postgres) -> Result<ClientConfig, Error> {
+    let ca_file = postgres.ca_file.as_deref().filter(|_| postgres.tls != PostgresTls::Off);
+    let certificate = postgres.certificate.as_ref();
     let roots =
         ca_file.map_or_else(|| Ok(SYSTEM_ROOTS.clone()), |it| read_roots(it).map(Arc::new))?;
     let mut config = client(roots.clone(), certificate.map(identity).transpose()?)?;
-    if !checks_name {
+    if postgres.tls == PostgresTls::AnyName {
         let verifier =
             WebPkiServerVerifier::builder_with_provider(roots, provider().into()).build();
         let verifier = verifier.map_err(|cause| Error::Setup(cause.to_string()))?;

@@ -49,7 +49,7 @@ impl Mark {
         if access == Access::Serve {
             match make_data_dir(&config.data_dir).and_then(|()| private_file(&path)) {
                 Ok(_) => {}
-                Err(error) if config.url.is_none() || path.exists() => return Err(error),
+                Err(error) if config.postgres.is_none() || path.exists() => return Err(error),
                 Err(error) => tracing::warn!(%error, "the mark is kept in memory alone"),
             }
         }

@@ -53,8 +53,8 @@ impl Store {
 
 impl Opened {
     pub(crate) fn new(config: &StoreConfig, access: Access) -> Result<Self> {
-        let (database, lock): (Arc<dyn Database>, _) = match &config.url {
-            Some(url) => (Arc::new(Address::parse(url, config.ca_file.as_deref())?), None),
+        let (database, lock): (Arc<dyn Database>, _) = match &config.postgres {
+            Some(postgres) => (Arc::new(Address::of(postgres)?), None),
             None => sqlite(config, access)?,
         };
         let connection = database.connect()?;

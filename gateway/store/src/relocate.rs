@@ -15,12 +15,13 @@ pub fn relocate(config: &StoreConfig) -> Result<u64> {
     if !config.data_dir.join(DATABASE).exists() {
         return Err(Error::Relocation("there is no SQLite store in data_dir"));
     }
-    let url =
-        config.url.as_ref().ok_or(Error::Relocation("set `store` to the PostgreSQL URL first"))?;
-    let to = Address::parse(url, config.ca_file.as_deref())?.connect()?;
+    let Some(postgres) = &config.postgres else {
+        return Err(Error::Relocation("set `store` to the PostgreSQL URL first"));
+    };
+    let to = Address::of(postgres)?.connect()?;
     to.migrate()?;
     // Opening it wraps its root key in the configured secret, which the replicas will have.
-    let embedded = StoreConfig { url: None, ..config.clone() };
+    let embedded = StoreConfig { postgres: None, ..config.clone() };
     let Opened { connection: from, _lock, .. } = Opened::new(&embedded, Access::Serve)?;
 
     from.begin_write()?;

@@ -387,8 +387,8 @@ impl World {
     async fn run_out_of_time(&self) {
         let sql = "UPDATE holds SET expires = 0 WHERE expires IS NOT NULL";
         let file = self.config.store.data_dir.join("lockgate.db");
-        match &self.config.store.url {
-            Some(url) => on_postgres(url.expose_secret(), sql).await,
+        match &self.config.store.postgres {
+            Some(postgres) => on_postgres(postgres.url.expose_secret(), sql).await,
             None => rusqlite::Connection::open(file).unwrap().execute_batch(sql).unwrap(),
         }
     }

@@ -65,6 +65,9 @@ impl Restore {
 
 fn embedded_store(config: &Path, instead: &str) -> Result<StoreConfig> {
     let store = StoreConfig::load(config)?;
-    ensure!(store.url.is_none(), "the store is in PostgreSQL; use {instead}, and keep `secret`");
+    ensure!(
+        store.postgres.is_none(),
+        "the store is in PostgreSQL; use {instead}, and keep `secret`"
+    );
     Ok(store)
 }
