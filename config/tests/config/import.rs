@@ -123,7 +123,7 @@ fn with_no_imports_reads_pass_unless_given_an_address_and_all_else_asks() {
         json!({"imageUrl": "1.example.org"}),
         json!({"hosts": ["1.example.org"]}),
         json!({"batch": [{"request": {"targets": ["gopher://example.org"]}}]}),
-        json!({"deeper": [[[[["than it looks"]]]]]}),
+        json!({"deeper": [[[[["https://example.org"]]]]]}),
     ];
     let call = |tool, args, effect| json!({"tool": tool, "args": args, "expect": effect});
     let mut calls = Vec::from(ordinary.map(|args| call("web/get", args, "allow")));

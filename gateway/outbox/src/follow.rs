@@ -28,9 +28,10 @@ pub(crate) trait Destination: Send + 'static {
 pub(crate) struct Follower {
     feed: LogFeed,
     reader: String,
-    next: u64,
-    /// Records from `next` on that have been read.
+    /// Records that have been read. The cursor is in the store alone, so it goes back with the log.
     pending: Vec<Line>,
+    /// The last that was delivered, until the cursor has passed it.
+    unsaved: Option<Line>,
 }
 
 impl Follower {
@@ -39,8 +40,8 @@ impl Follower {
         reader: String,
         past: bool,
     ) -> Result<Self, lockgate_store::Error> {
-        let next = feed.cursor(reader.clone(), past).await?;
-        Ok(Self { feed, reader, next, pending: Vec::new() })
+        feed.enrol(reader.clone(), past).await?;
+        Ok(Self { feed, reader, pending: Vec::new(), unsaved: None })
     }
 
     pub(crate) async fn run(
@@ -48,8 +49,6 @@ impl Follower {
         mut destination: impl Destination,
         draining: CancellationToken,
     ) {
-        // Until now, the follower of an earlier config may have moved the cursor.
-        self.reread_cursor().await;
         let (mut growth, mut retries) = (self.feed.growth(), Retries::default());
         loop {
             if draining.run_until_cancelled(self.await_turn()).await.is_none() && !self.leads() {
@@ -58,10 +57,6 @@ impl Follower {
             // Both are looked at before the log is, so that no record slips in between.
             let is_last_look = draining.is_cancelled();
             growth.mark_unchanged();
-            // The cursor has gone back with the log.
-            if self.feed.is_halted() {
-                self.reread_cursor().await;
-            }
             match self.catch_up(&mut destination, &mut retries).await {
                 Ok(()) if is_last_look => return,
                 Ok(()) => {
@@ -85,14 +80,8 @@ impl Follower {
     async fn await_turn(&mut self) {
         while !self.leads() {
             self.feed.leading().wait_for(|leads| *leads).await.ok();
-            self.reread_cursor().await;
+            self.pending.clear();
         }
-    }
-
-    /// At worst, what another follower has delivered is delivered again.
-    async fn reread_cursor(&mut self) {
-        self.pending.clear();
-        self.next = self.feed.cursor(self.reader.clone(), false).await.unwrap_or(self.next);
     }
 
     /// Delivers until a reading has reached the log's end.
@@ -103,7 +92,7 @@ impl Follower {
     ) -> Result<(), Failure> {
         loop {
             self.deliver_pending(destination, retries).await?;
-            self.pending = self.feed.lines_from(self.next, STRIDE).await?;
+            self.pending = self.feed.unread(&self.reader, STRIDE).await?;
             if (self.pending.len() as u64) < STRIDE {
                 return self.deliver_pending(destination, retries).await;
             }
@@ -115,14 +104,17 @@ impl Follower {
         destination: &mut impl Destination,
         retries: &mut Retries,
     ) -> Result<(), Failure> {
-        while !self.pending.is_empty() {
+        loop {
+            if let Some(last) = &self.unsaved {
+                self.feed.advance(self.reader.clone(), last.clone()).await?;
+                self.unsaved = None;
+            }
+            if self.pending.is_empty() {
+                return Ok(());
+            }
             let count = destination.deliver(&self.pending).await?.min(self.pending.len());
             retries.succeeded();
-            if let Some((last, _)) = self.pending.drain(..count).next_back() {
-                self.next = last + 1;
-            }
-            self.feed.advance(self.reader.clone(), self.next).await?;
+            self.unsaved = self.pending.drain(..count).next_back();
         }
-        Ok(())
     }
 }

@@ -26,8 +26,8 @@ pub struct Restored {
     pub records: u64,
     /// The number of calls that were waiting in it, and are now denied.
     pub denied: u64,
-    /// Whether the replaced store could be read, so that its revocations, stops and idempotency
-    /// keys still hold.
+    /// Whether the replaced store was whole, so that all of its revoked keys and grants, stops and
+    /// idempotency keys still hold.
     pub has_carried: bool,
     /// Where the store is that it has replaced.
     pub replaced: Option<PathBuf>,
@@ -108,7 +108,7 @@ pub async fn restore(
     let carried = Carried::read(&folder.join(DATABASE)).ok();
     let marked = mark::read(&folder.join(MARK)).ok().flatten().map(|(index, _)| index + 1);
     let known = marked.max(carried.as_ref().map(|it| it.size));
-    let has_carried = carried.is_some();
+    let has_carried = carried.as_ref().is_some_and(|it| it.is_whole(marked));
     let staged = StoreConfig { data_dir: stage.0.clone(), ..config.clone() };
     let (records, denied) = revive(&staged, carried, known).await?;
     let ready = stage.0.join("ready");

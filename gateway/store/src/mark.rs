@@ -2,28 +2,30 @@
 //! record has gone back in time, whatever its size.
 
 use std::fs::{self, File, OpenOptions};
-use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::{io, mem};
 
 use lockgate_audit::{Digest, Event, leaf_hash};
 use lockgate_config::StoreConfig;
+use serde::{Deserialize, Serialize};
 
 use crate::open::{make_data_dir, private_file};
 use crate::tx::View;
-use crate::watch::Changes;
 use crate::{Access, Error, Result, log};
 
 /// The file in `data_dir`.
 pub(crate) const MARK: &str = "mark";
 
 /// The records that are marked, besides those of calls that are held or known from their repeats.
-const MARKED: [Event; 7] = [
+pub(crate) const MARKED: &[Event] = &[
     Event::StopSet,
     Event::KeyRevoked,
     Event::GrantRevoked,
+    Event::ToolRejected,
+    Event::AccountDisconnected,
+    Event::SignedOut,
     Event::AuditErased,
-    Event::StoreWentBack,
     Event::GatewayStarted,
     Event::GatewayStopped,
 ];
@@ -31,15 +33,31 @@ const MARKED: [Event; 7] = [
 /// A record's index, and the hash of its line.
 pub(crate) type Place = (u64, Digest);
 
+/// How far some commits have got.
+#[derive(Debug, Default, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Progress {
+    /// Their last record.
+    pub(crate) last: Option<Place>,
+    /// Harm could come of losing them, so the file must name that before any is acknowledged.
+    pub(crate) is_due: bool,
+}
+
+#[derive(Default)]
 pub(crate) struct Mark {
     /// None for a replica with no disk.
     file: Option<PathBuf>,
-    /// The last record that this process has committed.
-    latest: Option<Place>,
-    /// The file must name `latest` before anything is acknowledged.
-    is_due: bool,
+    latest: Progress,
+    /// Of other replicas, which may be gone when the loss shows. It has yet to be checked.
+    pub(crate) heard: Progress,
     /// The file names a record that is known to be lost.
     is_void: bool,
+}
+
+impl Progress {
+    pub(crate) fn add(&mut self, later: Self) {
+        self.last = later.last.or(self.last);
+        self.is_due |= later.is_due;
+    }
 }
 
 impl Mark {
@@ -53,16 +71,15 @@ impl Mark {
                 Err(error) => tracing::warn!(%error, "the mark is kept in memory alone"),
             }
         }
-        let file = path.exists().then_some(path);
-        Ok(Self { file, latest: None, is_due: false, is_void: false })
+        Ok(Self { file: path.exists().then_some(path), ..Self::default() })
     }
 
     /// How many records the log is known to have had, if it lacks the last of those.
     pub(crate) fn check(&mut self, view: View<'_>) -> Result<Option<u64>> {
         let on_disk = self.file.as_deref().map(read).transpose()?.flatten();
-        let is_news = |it: &Place| self.latest.is_none_or(|latest| latest.0 < it.0);
+        let on_disk = on_disk.filter(|it| self.latest.last.is_none_or(|last| last.0 < it.0));
         let mut known = None;
-        for (index, leaf) in self.latest.into_iter().chain(on_disk.filter(is_news)) {
+        for (index, leaf) in [self.latest.last, self.heard.last, on_disk].into_iter().flatten() {
             let line =
                 view.db.one::<String>("SELECT line FROM records WHERE seq = ?1", &[&index])?;
             let is_lost = match line {
@@ -78,13 +95,14 @@ impl Mark {
         Ok(known)
     }
 
-    /// Notes a commit's last record. If harm could come of losing it, this returns once the file
-    /// names it.
-    pub(crate) fn advance(&mut self, changes: &Changes) -> Result<()> {
-        self.latest = changes.last.or(self.latest);
-        self.is_due |= self.is_void || changes.holds || changes.repeats;
-        self.is_due |= changes.events.iter().any(|event| MARKED.contains(event));
-        if let (true, Some(path), Some(place)) = (self.is_due, &self.file, self.latest) {
+    /// Notes a commit, and returns once the file names it, if that is due.
+    pub(crate) fn advance(&mut self, commit: Progress) -> Result<()> {
+        let mut heard = mem::take(&mut self.heard);
+        heard.last = heard.last.filter(|it| self.latest.last.is_none_or(|last| last.0 < it.0));
+        self.latest.add(heard);
+        self.latest.add(commit);
+        let is_due = self.latest.is_due || self.is_void;
+        if let (true, Some(path), Some(place)) = (is_due, &self.file, self.latest.last) {
             let options = OpenOptions::new().write(true).create(true).mode(0o600).clone();
             let file = options.open(path).map_err(Error::file(path))?;
             // A command beside the gateway may have marked a later record meanwhile.
@@ -94,7 +112,7 @@ impl Mark {
                 write(&file, path, place, before.is_none()).map_err(Error::file(path))?;
             }
         }
-        self.is_due = false;
+        self.latest.is_due = false;
         self.is_void = false;
         Ok(())
     }

@@ -10,7 +10,7 @@ use lockgate_core::{Command, Entry, Halt, Sealed, Settings, State, Vault};
 use tracing::debug;
 
 use crate::log::{Attachment, Head};
-use crate::mark::Mark;
+use crate::mark::{MARKED, Mark};
 use crate::sql::{Connection, Params, Rows, ToRow};
 use crate::watch::Changes;
 use crate::{Error, Result, state, went_back};
@@ -56,12 +56,12 @@ impl<'a> Tx<'a> {
         mark: &mut Mark,
     ) -> Result<Self> {
         view.db.begin_write()?;
-        let mut lost = None;
         // That is so at the start too, and after a failure.
-        if cache.head.catch_up(view)? {
+        let has_moved = cache.head.catch_up(view)?;
+        if has_moved {
             cache.state = None;
-            lost = mark.check(view)?;
         }
+        let lost = if has_moved || mark.heard.last.is_some() { mark.check(view)? } else { None };
         let mut tx = Self {
             view,
             now: Timestamp::now(),
@@ -216,8 +216,10 @@ impl<'a> Tx<'a> {
         debug!(call, %event, actor, ?rules, ?outcome, "recording");
         self.moves_head = true;
         self.changes.log = true;
+        self.changes.progress.is_due |= MARKED.contains(event);
         self.changes.events.push(record.event.clone());
-        self.changes.last = Some(self.cache.head.append(self.view.db, record, payloads)?);
+        self.changes.progress.last =
+            Some(self.cache.head.append(self.view.db, record, payloads)?);
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{broadcast, watch};
 
-use crate::mark::Place;
+use crate::mark::Progress;
 use crate::{CallId, Store};
 
 /// Signals that a listener may fall behind by.
@@ -62,12 +62,7 @@ pub(crate) struct Changes {
     /// For this replica alone.
     #[serde(skip)]
     pub(crate) events: Vec<Event>,
-    /// The last record that was appended.
-    #[serde(skip)]
-    pub(crate) last: Option<Place>,
-    /// Something has changed by which a repeat is known.
-    #[serde(skip)]
-    pub(crate) repeats: bool,
+    pub(crate) progress: Progress,
     /// For other replicas alone.
     pub(crate) signals: Vec<Json>,
 }
@@ -87,6 +82,8 @@ pub(crate) struct Watchers {
     pub(crate) signals: broadcast::Sender<Option<Json>>,
     pub(crate) leading: watch::Sender<bool>,
     pub(crate) stops: Mutex<(u64, Stops)>,
+    /// Of other replicas, until the writer takes it.
+    pub(crate) heard: Mutex<Progress>,
 }
 
 impl Watchers {
@@ -99,6 +96,7 @@ impl Watchers {
             signals: broadcast::Sender::new(BACKLOG),
             leading: watch::Sender::new(!is_shared),
             stops: Mutex::default(),
+            heard: Mutex::default(),
         }
     }
 

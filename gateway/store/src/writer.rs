@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc;
-use std::{io, iter, thread};
+use std::{io, iter, mem, thread};
 
 use lockgate_core::{Command, Settings};
 use operation::{Answer, Operation, Statements, Step};
@@ -156,6 +156,7 @@ impl WriterThread {
         database.check_in_place()?;
         let view = View { db: &**connection, vault };
         let settings = *self.shared.settings.lock();
+        mark.heard.add(mem::take(&mut self.watchers.heard.lock()));
         let mut tx = Tx::begin(view, &self.shared.replica, settings, &mut self.cache, mark)?;
         self.watchers.rewind(tx.next_index());
 
@@ -175,6 +176,6 @@ impl WriterThread {
             self.shared.is_failing.store(false, SeqCst);
         }
         self.watchers.wake(&changes);
-        mark.advance(&changes)
+        mark.advance(changes.progress)
     }
 }

@@ -99,8 +99,9 @@ async fn the_loss_of_anything_that_bars_a_call_is_noticed_after_a_crash() {
     let grant = gate.person("admin").list("/grants").await[0]["id"].to_string();
 
     let revoke_grant = format!("grants revoke {}", grant.trim_matches('"'));
-    let acts = ["keys revoke leaked", "stop --principal ci", &revoke_grant, "keyed", "once"];
-    for (earlier, act) in acts.into_iter().enumerate() {
+    let commands = ["keys revoke leaked", "stop --principal ci", "tools reject pay/echo"];
+    let acts = commands.into_iter().chain([&revoke_grant, "keyed", "once"]);
+    for (earlier, act) in acts.enumerate() {
         let before = snapshot(&gate);
         let agent = gate.agent("ci");
         match act {
@@ -206,6 +207,18 @@ async fn a_restore_keeps_the_revocations_stops_and_idempotency_keys_of_the_store
     in_new_run.call("pay__echo", json!({})).await.denied();
     assert_eq!(gate.server("pay").calls("echo"), 2);
     assert!(gate.records("store.went_back").is_empty());
+}
+
+#[tokio::test]
+async fn a_restore_does_not_vouch_for_a_replaced_store_that_has_lost_a_revocation() {
+    let mut gate = setup().start().await;
+    admin(&gate, "keys create leaked --role agent").await;
+    admin(&gate, "backup copy").await;
+    let before = snapshot(&gate);
+    admin(&gate, "keys revoke leaked").await;
+    gate.kill().await;
+    put_back(&gate, &before);
+    assert!(admin(&gate, "restore copy --replace").await.contains("may work again"));
 }
 
 #[tokio::test]

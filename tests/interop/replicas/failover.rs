@@ -1,5 +1,6 @@
 //! Finding the node that writes, and noticing what it lacks.
 
+use std::net::TcpListener;
 use std::process::Command;
 
 use lockgate_tests::{Gate, Mock, Postgres, eventually, json, psql, repository};
@@ -108,7 +109,35 @@ async fn a_failover_to_a_node_that_lagged_is_noticed_under_a_running_gateway() {
 }
 
 #[tokio::test]
-async fn so_is_a_pg_restore() {
+async fn the_loss_of_what_a_dead_replica_did_is_noticed_by_the_living() {
+    let pair = Pair::start();
+    let (gate, approved) = start(&pair).await;
+    let other = Gate::setup().postgres(&pair.url()).policy("default = 'ask'");
+    let mut other = other.server("pay", gate.server("pay").clone()).start().await;
+    pair.dump(&gate);
+    let mark = || std::fs::read_to_string(gate.path("data/mark")).unwrap();
+    other.agent("ci").wait(&approved).await.text();
+    let last =
+        psql(&pair.nodes[0], "SELECT max(seq) FROM records WHERE line LIKE '%call.started%'");
+    let covers_it = || mark()[..20].parse::<u64>().unwrap() >= last.trim().parse().unwrap();
+    eventually("word of the other's commit", async || covers_it().then_some(())).await;
+    other.kill().await;
+    pair.set_read_only(0, true);
+    pair.fail_over(&gate);
+    assert_halts_and_runs_nothing_again(&gate, &approved).await;
+}
+
+#[tokio::test]
+async fn a_host_that_accepts_and_hangs_is_passed_over() {
+    let (postgres, silent) = (Postgres::start(None), TcpListener::bind("127.0.0.1:0").unwrap());
+    let hosts = format!("@{},", silent.local_addr().unwrap());
+    let url = postgres.database().replace('@', &hosts) + "?connect_timeout=1";
+    let gate = Gate::setup().postgres(&url).server("pay", Mock::modern()).start().await;
+    assert_eq!(gate.agent("ci").call("pay__echo", json!({})).await.text(), "{}");
+}
+
+#[tokio::test]
+async fn a_pg_restore_is_noticed_at_the_start() {
     let pair = Pair::start();
     let (mut gate, approved) = start(&pair).await;
     pair.dump(&gate);

@@ -52,13 +52,12 @@ impl Restore {
             say(format!("What was there is now in {}.", aside.display()));
         }
         say(if has_carried {
-            "Its revocations, stops and idempotency keys still hold. Erasures since the backup are undone."
+            "Its revoked keys and grants, stops and idempotency keys still hold."
         } else {
-            "No later store could be read, so revocations, stops and erasures since the backup are undone."
+            "No whole store was replaced, so revoked keys and grants may work again, and stops be gone."
         });
-        say(
-            "The gateway will serve no call until you have done those again and run `lockgate resume --store`.",
-        );
+        say("Erasures, rejected tools and disconnected accounts since the backup are undone.");
+        say("Do again what matters. No call is served until you run `lockgate resume --store`.");
         Ok(())
     }
 }

@@ -67,7 +67,7 @@ fn no_order_of_commands_and_crashes_at_two_replicas_breaks_an_invariant() {
 fn each_fault_that_is_planted_in_the_store_is_found() {
     for (fault, invariants) in [
         (Fault::AnswersBeforeTheFlush, &[1][..]),
-        (Fault::TrustsItsCache, &[2, 4, 8]),
+        (Fault::TrustsItsCache, &[2, 4, 8, 10]),
         (Fault::LosesCalls, &[2]),
         (Fault::LosesKeys, &[4]),
         (Fault::LosesStops, &[8]),

@@ -42,6 +42,11 @@ impl Carried {
         })
     }
 
+    /// Whether the replaced store is not known to have lost anything itself.
+    pub(super) fn is_whole(&self, marked: Option<u64>) -> bool {
+        marked <= Some(self.size) && self.stops.iter().all(|stop| stop.0 != StopTarget::Store)
+    }
+
     /// `size` is the number of records that the backup had.
     pub(super) fn apply(self, tx: &mut Tx<'_>, size: u64) -> Result<()> {
         for name in self.revoked {

@@ -7,24 +7,23 @@ use crate::writer::Urgency;
 use crate::{LogFeed, Reader, Result};
 
 impl LogFeed {
-    /// The index of the first record that `reader` has not dealt with. A new reader begins at the
-    /// log's end, or at its start if it wants the `past`.
-    pub async fn cursor(&self, reader: String, past: bool) -> Result<u64> {
+    /// Gives `reader` a cursor unless it has one: at the log's end, or at its start if it wants the
+    /// `past`.
+    pub async fn enrol(&self, reader: String, past: bool) -> Result<()> {
         self.write(move |tx| {
             let start = if past { super::stored(**tx)?.start } else { tx.next_index() };
             let sql = "INSERT INTO cursors VALUES (?1, ?2) ON CONFLICT DO NOTHING";
-            tx.execute(sql, &[&reader, &start])?;
-            let sql = "SELECT next FROM cursors WHERE reader = ?1";
-            Ok(tx.db.one(sql, &[&reader])?.unwrap_or(start))
+            tx.execute(sql, &[&reader, &start]).map(drop)
         })
         .await
     }
 
-    /// Notes that `reader` has dealt with all records before `next`.
-    pub async fn advance(&self, reader: String, next: u64) -> Result<()> {
-        let sql = "UPDATE cursors SET next = ?2 WHERE reader = ?1 AND next < ?2";
+    /// Notes that `reader` has dealt with all records up to `last`, unless the log has lost that.
+    pub async fn advance(&self, reader: String, last: (u64, String)) -> Result<()> {
+        let sql = "UPDATE cursors SET next = ?2 + 1 WHERE reader = ?1 AND next <= ?2
+                   AND ?3 = (SELECT line FROM records WHERE seq = ?2)";
         let advance =
-            self.writer.submit(Urgency::Soon, move |tx| tx.execute(sql, &[&reader, &next]));
+            self.writer.submit(Urgency::Soon, move |tx| tx.execute(sql, &[&reader, &last]));
         advance.await.flushed().await.map(drop)
     }
 
@@ -41,10 +40,12 @@ impl LogFeed {
         .await
     }
 
-    /// Up to `limit` records from `index` on, each with its index, as the lines that were hashed.
-    pub async fn lines_from(&self, index: u64, limit: u64) -> Result<Vec<(u64, String)>> {
-        let sql = "SELECT seq, line FROM records WHERE seq >= ?1 ORDER BY seq LIMIT ?2";
-        self.all(sql, &[&index, &limit]).await
+    /// Up to `limit` records from a reader's cursor on, each with its index, as the lines that were
+    /// hashed.
+    pub async fn unread(&self, reader: &str, limit: u64) -> Result<Vec<(u64, String)>> {
+        let sql = "SELECT seq, line FROM records
+                   WHERE seq >= (SELECT next FROM cursors WHERE reader = ?1) ORDER BY seq LIMIT ?2";
+        self.all(sql, &[&reader, &limit]).await
     }
 
     /// Changes whenever records have been flushed.

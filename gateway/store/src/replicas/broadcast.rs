@@ -74,6 +74,7 @@ impl Listener {
             && let Some(plain) = vault.open_token(PURPOSE, &std::mem::take(&mut self.sealed))
             && let Ok(changes) = serde_json::from_slice::<Changes>(&plain)
         {
+            self.watchers.heard.lock().add(changes.progress);
             self.watchers.wake(&changes);
             for message in changes.signals {
                 self.watchers.signals.send(Some(message)).ok();

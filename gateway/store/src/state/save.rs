@@ -21,7 +21,7 @@ pub(crate) fn save(db: &dyn Connection, state: &mut State, changes: &mut Changes
     HANDLES.upsert(db, state.handles.take_changed())?;
     let repeats = state.repeats.take_changed();
     let bindings = state.bindings.take_changed();
-    changes.repeats |= !repeats.is_empty() || !bindings.is_empty();
+    changes.progress.is_due |= changes.holds || !repeats.is_empty() || !bindings.is_empty();
     REPEATS.upsert(db, repeats)?;
     BINDINGS.upsert(db, bindings)?;
     let charges = state.charges.take_changed().into_iter();

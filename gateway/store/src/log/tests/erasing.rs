@@ -76,7 +76,7 @@ async fn no_file_holds_a_piece_of_what_was_erased_while_others_read_and_write() 
     let (reader, stop) = (store.clone(), done.clone());
     let reading = tokio::spawn(async move {
         while !stop.load(Relaxed) {
-            reader.feed.lines_from(0, 200).await.unwrap();
+            reader.audit.search(Default::default(), Default::default()).await.unwrap();
             tokio::time::sleep(std::time::Duration::from_millis(1)).await;
         }
     });

@@ -16,6 +16,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 #[debug("{:?}", config.get_hosts())]
 pub(crate) struct Address {
     pub(super) config: tokio_postgres::Config,
+    /// How long it may take to try all hosts.
+    pub(super) patience: Duration,
     pub(super) tls: MakeRustlsConnect,
 }
 
@@ -23,20 +25,23 @@ impl Address {
     pub(crate) fn of(postgres: &Postgres) -> Result<Self> {
         let mut config: tokio_postgres::Config = postgres.url.expose_secret().parse()?;
         let uses_tls = match postgres.tls {
-            PostgresTls::UnlessLocal => !config.get_hosts().iter().all(is_local),
+            PostgresTls::UnlessLocal => {
+                !config.get_hosts().iter().all(is_local)
+                    || !config.get_hostaddrs().iter().all(IpAddr::is_loopback)
+            }
             tls => tls != PostgresTls::Off,
         };
         config.ssl_mode(if uses_tls { SslMode::Require } else { SslMode::Disable });
         config.target_session_attrs(TargetSessionAttrs::ReadWrite);
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(CONNECT_TIMEOUT);
-        }
+        let each = *config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT);
+        config.connect_timeout(each);
+        let patience = each.saturating_mul(config.get_hosts().len().max(1) as u32);
         if config.get_application_name().is_none() {
             config.application_name("lockgate");
         }
         let tls = lockgate_net::postgres_tls(postgres);
         let tls = tls.map_err(|cause| Error::Database(Arc::new(cause)))?;
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
+        Ok(Self { config, patience, tls: MakeRustlsConnect::new(tls) })
     }
 }
 

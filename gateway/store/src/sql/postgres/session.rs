@@ -11,6 +11,7 @@ use futures_util::stream::{StreamExt, TryStreamExt, poll_fn};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
+use tokio_postgres::config::LoadBalanceHosts;
 use tokio_postgres::types::Type;
 use tokio_postgres::{AsyncMessage, Client, Row, Statement};
 use tokio_util::task::AbortOnDropHandle;
@@ -51,7 +52,14 @@ impl Session {
     pub(super) fn open(address: &Address) -> Result<Self> {
         let (heard, notifications) = mpsc::unbounded_channel();
         let (client, connection) = block_on(async {
-            let (client, mut connection) = address.config.connect(address.tls.clone()).await?;
+            let mut config = address.config.clone();
+            let (client, mut connection) = loop {
+                match timeout(address.patience, config.connect(address.tls.clone())).await {
+                    Ok(connected) => break connected?,
+                    // A host that accepts and then hangs must not always come before the others.
+                    Err(_) => config.load_balance_hosts(LoadBalanceHosts::Random),
+                };
+            };
             let connection = tokio::spawn(async move {
                 let mut messages = poll_fn(|context| connection.poll_message(context));
                 while let Some(Ok(message)) = messages.next().await {
