@@ -28,7 +28,9 @@ pub(crate) trait Destination: Send + 'static {
 pub(crate) struct Follower {
     feed: LogFeed,
     reader: String,
-    /// Records that have been read. The cursor is in the store alone, so it goes back with the log.
+    /// It counts only where the store has no cursor, since that one goes back with the log.
+    next: u64,
+    /// Records that have been read.
     pending: Vec<Line>,
     /// The last that was delivered, until the cursor has passed it.
     unsaved: Option<Line>,
@@ -40,8 +42,8 @@ impl Follower {
         reader: String,
         past: bool,
     ) -> Result<Self, lockgate_store::Error> {
-        feed.enrol(reader.clone(), past).await?;
-        Ok(Self { feed, reader, pending: Vec::new(), unsaved: None })
+        let next = feed.cursor(reader.clone(), past).await?;
+        Ok(Self { feed, reader, next, pending: Vec::new(), unsaved: None })
     }
 
     pub(crate) async fn run(
@@ -81,6 +83,7 @@ impl Follower {
         while !self.leads() {
             self.feed.leading().wait_for(|leads| *leads).await.ok();
             self.pending.clear();
+            self.next = self.feed.cursor(self.reader.clone(), false).await.unwrap_or(self.next);
         }
     }
 
@@ -92,7 +95,7 @@ impl Follower {
     ) -> Result<(), Failure> {
         loop {
             self.deliver_pending(destination, retries).await?;
-            self.pending = self.feed.unread(&self.reader, STRIDE).await?;
+            self.pending = self.feed.unread(&self.reader, self.next, STRIDE).await?;
             if (self.pending.len() as u64) < STRIDE {
                 return self.deliver_pending(destination, retries).await;
             }
@@ -107,6 +110,7 @@ impl Follower {
         loop {
             if let Some(last) = &self.unsaved {
                 self.feed.advance(self.reader.clone(), last.clone()).await?;
+                self.next = last.0 + 1;
                 self.unsaved = None;
             }
             if self.pending.is_empty() {

@@ -103,7 +103,7 @@ async fn damage_to_no_table_lets_a_call_pass_that_the_store_bars() {
 }
 
 #[tokio::test]
-async fn a_journal_that_has_lost_its_end_is_served_and_fails_against_an_earlier_checkpoint() {
+async fn a_journal_that_has_lost_only_plain_calls_fails_against_an_earlier_checkpoint() {
     let mut gate = Gate::on_sqlite(ALLOW_ALL).await;
     let journal = gate.path("data/lockgate.db-wal");
     let before = fs::metadata(&journal).unwrap().len();

@@ -163,3 +163,12 @@ async fn a_ca_file_that_cannot_be_read_stops_the_start_and_is_named() {
     let said = gate.cli("admin", &["serve"]).await.failure();
     assert!(said.contains("sinks.siem") && said.contains("gone.pem"), "{said}");
 }
+
+#[tokio::test]
+async fn a_sink_goes_on_when_a_replica_with_another_config_has_dropped_its_cursor() {
+    let gate = setup("sinks.local.file = 'log.jsonl'").start().await;
+    gate.sql("DELETE FROM cursors");
+    pass_calls(&gate, 2).await;
+    let file = || fs::read_to_string(gate.path("log.jsonl")).unwrap_or_default();
+    catches_up(&gate, || file().lines().filter_map(|it| it.parse().ok()).collect()).await;
+}

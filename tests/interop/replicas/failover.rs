@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 use std::process::Command;
 
-use lockgate_tests::{Gate, Mock, Postgres, eventually, json, psql, repository};
+use lockgate_tests::{Gate, Mock, Postgres, Setup, eventually, json, psql, repository};
 
 /// Two servers with a database of the same name, of which the second is read-only.
 struct Pair {
@@ -60,10 +60,13 @@ fn run(program: &str, database: &str, options: &[&str], gate: &Gate) {
     assert!(command.status().unwrap().success());
 }
 
-async fn start(pair: &Pair) -> (Gate, String) {
+fn setup(pair: &Pair) -> Setup {
     let setup = Gate::setup().postgres(&pair.url()).policy("default = 'ask'");
-    let setup = setup.config("sinks.siem.file = 'siem.jsonl'");
-    let gate = setup.server("pay", Mock::modern()).start().await;
+    setup.config("sinks.siem.file = 'siem.jsonl'")
+}
+
+async fn start(pair: &Pair) -> (Gate, String) {
+    let gate = setup(pair).server("pay", Mock::modern()).start().await;
     let held = gate.agent("ci").hold(0).call("pay__refund", json!({"cents": 900})).await.held();
     gate.person("lead").approve(&held).await;
     (gate, held)
@@ -112,8 +115,7 @@ async fn a_failover_to_a_node_that_lagged_is_noticed_under_a_running_gateway() {
 async fn the_loss_of_what_a_dead_replica_did_is_noticed_by_the_living() {
     let pair = Pair::start();
     let (gate, approved) = start(&pair).await;
-    let other = Gate::setup().postgres(&pair.url()).policy("default = 'ask'");
-    let mut other = other.server("pay", gate.server("pay").clone()).start().await;
+    let mut other = setup(&pair).server("pay", gate.server("pay").clone()).start().await;
     pair.dump(&gate);
     let mark = || std::fs::read_to_string(gate.path("data/mark")).unwrap();
     other.agent("ci").wait(&approved).await.text();

@@ -7,13 +7,14 @@ use crate::writer::Urgency;
 use crate::{LogFeed, Reader, Result};
 
 impl LogFeed {
-    /// Gives `reader` a cursor unless it has one: at the log's end, or at its start if it wants the
-    /// `past`.
-    pub async fn enrol(&self, reader: String, past: bool) -> Result<()> {
+    /// The index of the first record that `reader` has not dealt with. A new reader begins at the
+    /// log's end, or at its start if it wants the `past`.
+    pub async fn cursor(&self, reader: String, past: bool) -> Result<u64> {
         self.write(move |tx| {
             let start = if past { super::stored(**tx)?.start } else { tx.next_index() };
-            let sql = "INSERT INTO cursors VALUES (?1, ?2) ON CONFLICT DO NOTHING";
-            tx.execute(sql, &[&reader, &start]).map(drop)
+            let sql = "INSERT INTO cursors VALUES (?1, ?2)
+                       ON CONFLICT (reader) DO UPDATE SET next = cursors.next RETURNING next";
+            Ok(tx.db.one(sql, &[&reader, &start])?.unwrap_or(start))
         })
         .await
     }
@@ -41,11 +42,11 @@ impl LogFeed {
     }
 
     /// Up to `limit` records from a reader's cursor on, each with its index, as the lines that were
-    /// hashed.
-    pub async fn unread(&self, reader: &str, limit: u64) -> Result<Vec<(u64, String)>> {
-        let sql = "SELECT seq, line FROM records
-                   WHERE seq >= (SELECT next FROM cursors WHERE reader = ?1) ORDER BY seq LIMIT ?2";
-        self.all(sql, &[&reader, &limit]).await
+    /// hashed. `next` stands in for a cursor that a replica with another config has dropped.
+    pub async fn unread(&self, reader: &str, next: u64, limit: u64) -> Result<Vec<(u64, String)>> {
+        let sql = "SELECT seq, line FROM records WHERE seq >= coalesce(
+                       (SELECT next FROM cursors WHERE reader = ?1), ?2) ORDER BY seq LIMIT ?3";
+        self.all(sql, &[&reader, &next, &limit]).await
     }
 
     /// Changes whenever records have been flushed.
