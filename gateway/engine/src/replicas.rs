@@ -112,8 +112,8 @@ impl Engine {
         while left.run_until_cancelled(tokio::time::sleep(pause)).await.is_some() {
             // After an outage every lease has lapsed, and the living need time to show themselves.
             let is_steady = in_a_row >= STEADY && last.elapsed() < pause * 2;
-            let replicas = &self.store().replicas;
-            let renewed = !replicas.is_shared() || replicas.renew_lease(is_steady).await.is_ok();
+            let renewed =
+                !self.has_replicas() || self.store().replicas.renew_lease(is_steady).await.is_ok();
             let on_time = std::mem::replace(&mut last, Instant::now()).elapsed() < pause * 2;
             in_a_row = if renewed && on_time { STEADY.min(in_a_row + 1) } else { 0 };
             if renewed && !self.0.closing.is_cancelled() {

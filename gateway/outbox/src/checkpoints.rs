@@ -73,11 +73,11 @@ impl Checkpoints {
             return false;
         }
         self.latest.send_if_modified(|latest| {
-            let is_newer = latest.as_ref().is_none_or(|latest| latest.size != size);
-            if is_newer {
+            let is_other = latest.as_ref().is_none_or(|latest| latest.size != size);
+            if is_other {
                 *latest = Some(Signed { size, note, time: Timestamp::now() });
             }
-            is_newer
+            is_other
         });
         true
     }

@@ -58,6 +58,10 @@ impl Progress {
         self.last = later.last.or(self.last);
         self.is_due |= later.is_due;
     }
+
+    fn is_before(self, place: &Place) -> bool {
+        self.last.is_none_or(|last| last.0 < place.0)
+    }
 }
 
 impl Mark {
@@ -77,7 +81,7 @@ impl Mark {
     /// How many records the log is known to have had, if it lacks the last of those.
     pub(crate) fn check(&mut self, view: View<'_>) -> Result<Option<u64>> {
         let on_disk = self.file.as_deref().map(read).transpose()?.flatten();
-        let on_disk = on_disk.filter(|it| self.latest.last.is_none_or(|last| last.0 < it.0));
+        let on_disk = on_disk.filter(|it| self.latest.is_before(it));
         let mut known = None;
         for (index, leaf) in [self.latest.last, self.heard.last, on_disk].into_iter().flatten() {
             let line =
@@ -98,7 +102,7 @@ impl Mark {
     /// Notes a commit, and returns once the file names it, if that is due.
     pub(crate) fn advance(&mut self, commit: Progress) -> Result<()> {
         let mut heard = mem::take(&mut self.heard);
-        heard.last = heard.last.filter(|it| self.latest.last.is_none_or(|last| last.0 < it.0));
+        heard.last = heard.last.filter(|it| self.latest.is_before(it));
         self.latest.add(heard);
         self.latest.add(commit);
         let is_due = self.latest.is_due || self.is_void;

@@ -2,9 +2,11 @@
 
 use std::sync::LazyLock;
 
-use cel::common::types::{CelList, CelMap, CelString};
+use cel::common::types::{CelList, CelMap};
 use cel::common::value::Val;
 use regex::Regex;
+
+use super::value::text_of;
 
 /// A URL anywhere in a text, or a host at its start that goes on with a path or a query.
 static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
@@ -23,22 +25,19 @@ pub(super) fn has_address(value: &dyn Val) -> bool {
 }
 
 fn is_or_holds_one(value: &dyn Val, is_named_so: bool) -> bool {
-    if let Some(text) = text_of(value) {
-        return (is_named_so && !text.is_empty()) || ADDRESS.is_match(text);
+    let text = text_of(value);
+    if !text.is_empty() {
+        return is_named_so || ADDRESS.is_match(text);
     }
     if let Some(list) = value.downcast_ref::<CelList>() {
         return list.inner().iter().any(|item| is_or_holds_one(item.as_ref(), is_named_so));
     }
     let Some(map) = value.downcast_ref::<CelMap>() else { return false };
     map.inner().iter().any(|(key, member)| {
-        let name = text_of(key.inner()).unwrap_or_default();
+        let name = text_of(key.inner());
         let is_named_so = is_named_so || NAME_OF_AN_ADDRESS.is_match(name);
         ADDRESS.is_match(name) || is_or_holds_one(member.as_ref(), is_named_so)
     })
-}
-
-fn text_of<'a>(value: &'a (dyn Val + '_)) -> Option<&'a str> {
-    value.downcast_ref::<CelString>().map(CelString::inner)
 }
 
 #[expect(clippy::expect_used, reason = "both patterns are written above")]

@@ -11,6 +11,7 @@ use cel::context::VariableResolver;
 use cel::{Context, ExecutionError, IdedExpr};
 
 use super::functions::ENVIRONMENT;
+use super::value::text_of;
 use crate::meter;
 
 /// The budget of one evaluation. A step is about one node of the expression.
@@ -228,9 +229,4 @@ impl VariableResolver for Operands<'_, '_, '_> {
 
 fn last<'b, 'v>(args: &mut Vec<CowVal<'b, 'v>>) -> Outcome<'b, 'v> {
     args.pop().ok_or(ExecutionError::MissingArgumentOrTarget)
-}
-
-/// Empty for what is not text, which the operation will refuse.
-fn text_of<'a>(value: &'a (dyn Val + '_)) -> &'a str {
-    value.downcast_ref::<CelString>().map_or("", CelString::inner)
 }

@@ -85,6 +85,11 @@ pub(super) fn from_json(json: &Value) -> Box<dyn Val + '_> {
     }
 }
 
+/// Empty for what is not text.
+pub(super) fn text_of<'a>(value: &'a (dyn Val + '_)) -> &'a str {
+    value.downcast_ref::<CelString>().map_or("", CelString::inner)
+}
+
 /// The handles in a text, a whole number or a list of those. Null holds none.
 pub(super) fn handle_values(value: &dyn Val) -> Option<Vec<String>> {
     let one = |value: &dyn Val| match value.downcast_ref::<CelString>() {

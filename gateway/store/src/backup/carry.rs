@@ -9,6 +9,7 @@ use lockgate_core::command::{Act, Operate};
 use lockgate_core::{Binding, StopTarget};
 
 use crate::sql::{Database, Sqlite};
+use crate::state::layout::BINDINGS;
 use crate::tx::Tx;
 use crate::{Error, OFFLINE_ACTOR, Result, keys};
 
@@ -52,10 +53,7 @@ impl Carried {
         for name in self.revoked {
             keys::revoke(tx, &name, OFFLINE_ACTOR)?;
         }
-        for binding in self.bindings {
-            let sql = "REPLACE INTO idempotency (name, call, fingerprint, expires) VALUES (?1, ?2, ?3, ?4)";
-            tx.execute(sql, &[&binding])?;
-        }
+        BINDINGS.upsert(tx.db, self.bindings)?;
         let mut acts = Vec::new();
         for stop in self.stops {
             acts.push(Act::Stop(match stop {

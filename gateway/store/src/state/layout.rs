@@ -14,11 +14,13 @@ use crate::sql::{AsJson, Connection, FromRow, OrNever, Row, Rows, Spaced, ToRow,
 #[derive(Display)]
 #[display("SELECT {columns}{derived} FROM {table}")]
 pub(crate) struct Layout<'a> {
-    table: &'a str,
-    key: &'a str,
+    pub(super) table: &'a str,
+    pub(super) key: &'a str,
     pub(super) columns: &'a str,
     /// What is read after the columns, and is not written with them.
-    derived: &'a str,
+    pub(super) derived: &'a str,
+    /// The columns that never change once a row is there. Leaving them out spares indexes a write.
+    pub(super) fixed: &'a str,
 }
 
 pub(crate) const CALLS: Layout = Layout {
@@ -28,19 +30,24 @@ pub(crate) const CALLS: Layout = Layout {
         created, updated, open, unsent, task_until, server_task, lease, settled, principal_labels,
         payload_mode, first_record, arguments_record, arguments_digest, last_record",
     derived: ", id, (SELECT fingerprint FROM repeats WHERE call = calls.id)",
+    fixed: "principal run run_name kind server tool definition created first_record payload_mode",
 };
 pub(crate) const RUNS: Layout = Layout {
     derived: ", id, EXISTS (SELECT 1 FROM repeats WHERE run = runs.id)
         OR EXISTS (SELECT 1 FROM erased_repeats WHERE run = runs.id)",
+    fixed: "principal name created",
     ..layout("runs", "id", "principal, name, created, last_call, ended")
 };
 pub(crate) const GRANTS: Layout = Layout {
-    table: "grants",
-    key: "principal",
-    columns: "id, server, tool, definition, rules, run, expires, actor, givers, created",
     derived: ", principal",
+    ..layout(
+        "grants",
+        "principal",
+        "id, server, tool, definition, rules, run, expires, actor, givers, created",
+    )
 };
-pub(super) const HOLDS: Layout = layout("holds", "call", "principal, asks, version, expires");
+pub(super) const HOLDS: Layout =
+    Layout { fixed: "principal", ..layout("holds", "call", "principal, asks, version, expires") };
 pub(super) const VOTES: Layout = layout("votes", "call", "actor, person, rules, granted, time");
 pub(super) const LABELS: Layout = layout("labels", "owner", "label, call, expires");
 pub(super) const TALLIES: Layout = layout(
@@ -54,7 +61,7 @@ pub(super) const REPEATS: Layout =
     layout("repeats", "run, fingerprint", "call, started, once_until");
 pub(super) const ERASED_REPEATS: Layout =
     layout("erased_repeats", "run, server, tool", "started, bars_until, expires");
-pub(super) const BINDINGS: Layout = layout("idempotency", "name", "call, fingerprint, expires");
+pub(crate) const BINDINGS: Layout = layout("idempotency", "name", "call, fingerprint, expires");
 
 row! {
     Call {
@@ -86,14 +93,14 @@ impl FromRow for Hold {
 }
 
 pub(super) const fn layout<'a>(table: &'a str, key: &'a str, columns: &'a str) -> Layout<'a> {
-    Layout { table, key, columns, derived: "" }
+    Layout { table, key, columns, derived: "", fixed: "" }
 }
 
 impl Layout<'_> {
     /// The query for the rows of the `wanted` keys. `CROSS JOIN` has SQLite go from the few keys to
     /// the table, and never the other way.
     pub(super) fn wanted(&self) -> String {
-        let Self { table, key, columns, derived } = self;
+        let Self { table, key, columns, derived, .. } = self;
         let wanted = ["column2", "column3", "column4"][..key.split(',').count()].join(", ");
         format!(
             "SELECT column1, {columns}{derived} FROM wanted CROSS JOIN {table}
@@ -102,14 +109,13 @@ impl Layout<'_> {
     }
 
     /// Writes rows, each after its key, in the place of any with that key.
-    pub(super) fn upsert(&self, db: &dyn Connection, rows: Vec<impl ToRow>) -> Result<()> {
+    pub(crate) fn upsert(&self, db: &dyn Connection, rows: Vec<impl ToRow>) -> Result<()> {
         if rows.is_empty() {
             return Ok(());
         }
-        let Self { table, key, columns, .. } = self;
-        let columns_apart = columns.split(',').map(str::trim);
-        // Whose a row is never changes, and leaving that out spares its indexes a write.
-        let changing = columns_apart.filter(|it| !matches!(*it, "principal" | "run" | "name"));
+        let Self { table, key, columns, fixed, .. } = self;
+        let is_changing = |column: &&str| fixed.split(' ').all(|it| it != *column);
+        let changing = columns.split(',').map(str::trim).filter(is_changing);
         let set: Vec<_> = changing.map(|it| format!("{it} = excluded.{it}")).collect();
         let sql = format!(
             "INSERT INTO {table} ({key}, {columns}) ?ROWS ON CONFLICT ({key}) DO UPDATE SET {}",

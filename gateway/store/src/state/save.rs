@@ -42,7 +42,7 @@ fn save_calls(db: &dyn Connection, state: &mut State, changes: &mut Changes) -> 
         changes.holds |= call.open;
         rows.push((id, !call.state.is_final(), call));
     }
-    layout("calls", "id", &format!("unfinished, {}", CALLS.columns)).upsert(db, rows)
+    Layout { columns: &format!("unfinished, {}", CALLS.columns), ..CALLS }.upsert(db, rows)
 }
 
 fn save_holds(db: &dyn Connection, state: &mut State, changes: &mut Changes) -> Result<()> {
