@@ -81,6 +81,8 @@ pub struct Limits {
     pub held_calls: usize,
     /// Requests a second of one principal.
     pub rate: usize,
+    /// Bytes that one principal may add to the store in a day.
+    pub stored_per_day: usize,
     /// Connections to one listener.
     pub connections: usize,
     /// Bytes of one listener's open requests. It has room for four of the largest messages.
@@ -154,6 +156,7 @@ impl Default for Limits {
             sessions: 1000,
             held_calls: 1000,
             rate: 100_000,
+            stored_per_day: 5 << 30,
             connections: 20_000,
             bytes_in_flight: 512 << 20,
             // Clients keep idle connections for less, so no request crosses with our closing one.

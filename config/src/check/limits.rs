@@ -21,6 +21,7 @@ pub(super) fn section(reader: &mut Reader<'_>, file: &file::Limits) -> Limits {
         sessions: file.sessions.map_or(default.sessions, NonZeroUsize::get),
         held_calls: file.held_calls.map_or(default.held_calls, NonZeroUsize::get),
         rate: file.rate.map_or(default.rate, NonZeroUsize::get),
+        stored_per_day: file.stored_per_day.as_ref().map_or(default.stored_per_day, |size| size.0),
         connections: file.connections.map_or(default.connections, NonZeroUsize::get),
         bytes_in_flight: in_flight.map_or(default.bytes_in_flight.max(least), |size| size.0),
         client_timeout: reader.timeout(file.client_timeout.as_ref(), default.client_timeout),

@@ -138,6 +138,9 @@ pub(crate) struct Limits {
     pub held_calls: Option<NonZeroUsize>,
     /// Requests a second of one principal. Default: 100000.
     pub rate: Option<NonZeroUsize>,
+    /// Bytes of payloads and records that one principal may add to the store in a day.
+    /// Default: "5GiB".
+    pub stored_per_day: Option<Size<{ 1 << 20 }>>,
     /// Connections to one listener, as far as the limit on open files allows. Default: 20000.
     pub connections: Option<NonZeroUsize>,
     /// Bytes of one listener's open requests, of which one principal gets at most half.

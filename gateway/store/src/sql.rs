@@ -24,6 +24,8 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0004_principals.sql"),
     include_str!("../migrations/0005_replicas.sql"),
     include_str!("../migrations/0006_core.sql"),
+    include_str!("../migrations/0007_conversations.sql"),
+    include_str!("../migrations/0008_growth.sql"),
 ];
 
 #[cfg(test)]

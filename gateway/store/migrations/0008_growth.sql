@@ -1,0 +1,1 @@
+-- What keeps the store from growing, and its chores from reading all of it.
