@@ -87,7 +87,8 @@ fn judge(status: StatusCode, headers: &HeaderMap) -> Result<(), Failure> {
     match status.as_u16() {
         200..300 => return Ok(()),
         300..400 => cause += ", and no redirect is followed; configure the final URL",
-        408 | 425 | 429 => {}
+        // These blame a credential, the URL or the moment, and would be said of any notice.
+        401 | 403..=405 | 407 | 408 | 410 | 425 | 429 => {}
         413 => return Err(Failure::TooLarge),
         400..500 => return Err(Failure::Refused(cause)),
         _ => {}

@@ -15,13 +15,22 @@ use crate::post::{self, Poster};
 use crate::retry::Failure;
 
 /// The errors of the Web API that say nothing against the message.
-const PASSING: [&str; 6] = [
+const PASSING: &[&str] = &[
+    "account_inactive",
+    "channel_not_found",
     "fatal_error",
     "internal_error",
+    "invalid_auth",
+    "is_archived",
+    "missing_scope",
+    "not_authed",
+    "not_in_channel",
     "rate_limited",
     "ratelimited",
     "request_timeout",
     "service_unavailable",
+    "token_expired",
+    "token_revoked",
 ];
 
 pub(crate) struct Slack {

@@ -242,6 +242,7 @@ async fn a_passing_error_of_the_web_api_is_retried_and_a_lasting_one_is_not() {
     let slack = Receiver::answering(|nth, delivery| match nth {
         1 => Json(json!({ "ok": false, "error": "internal_error" })).into_response(),
         2 => Json(json!({ "ok": false, "error": "not_in_channel" })).into_response(),
+        3 => Json(json!({ "ok": false, "error": "invalid_blocks" })).into_response(),
         _ => as_slack(nth, delivery),
     })
     .await;
@@ -249,7 +250,7 @@ async fn a_passing_error_of_the_web_api_is_retried_and_a_lasting_one_is_not() {
     let first = hold(&gate, json!({ "cents": 1 })).await;
     let second = hold(&gate, json!({ "cents": 2 })).await;
 
-    assert!(slack.nth(2).await.body.contains(&first));
-    assert!(slack.nth(3).await.body.contains(&second));
+    assert!(slack.nth(3).await.body.contains(&first));
+    assert!(slack.nth(4).await.body.contains(&second));
     assert!(gate.log().contains("not_in_channel") && !gate.log().contains(BOT_TOKEN));
 }

@@ -154,6 +154,17 @@ async fn a_retry_keeps_its_id_and_heeds_retry_after_in_both_forms() {
 }
 
 #[tokio::test]
+async fn a_notice_outlasts_a_wrong_credential_or_a_missing_route() {
+    for status in [StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN, StatusCode::NOT_FOUND] {
+        let at_first = move |nth, _: &_| if nth == 1 { status } else { StatusCode::OK };
+        let hook = Receiver::answering(at_first).await;
+        let gate = setup(&hook.webhook("webhooks.a")).start().await;
+        let call = hold(&gate, json!({ "cents": 1 })).await;
+        assert_eq!(gist(&hook.nth(2).await), format!("call.held {call}"));
+    }
+}
+
+#[tokio::test]
 async fn neither_a_refused_notice_nor_a_dead_destination_holds_up_another() {
     let dead = Receiver::down();
     let refuse_first = |nth, _: &_| {
