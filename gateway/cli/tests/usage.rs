@@ -93,6 +93,7 @@ fn init_writes_a_private_config_that_checks_and_never_overwrites_it() {
     assert_eq!(printed.matches("=lgk_").count(), 2, "{printed}");
     let mode = fs::metadata(desk.path("lockgate.toml")).unwrap().permissions().mode();
     assert_eq!(mode & 0o777, 0o600);
+    assert_eq!(fs::read_to_string(desk.path("data/.gitignore")).unwrap(), "*\n");
     desk.run("check").ok();
 
     desk.write("lockgate.toml", "# mine\n");

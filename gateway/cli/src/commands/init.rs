@@ -56,7 +56,12 @@ impl Args {
         let keys = async {
             create(config, &starter.config, 0o600, &mut made)?;
             create(&policy, &starter.policy, 0o644, &mut made)?;
-            FirstKeys::issue(&data).await.inspect_err(|_| drop(fs::remove_dir_all(&data)))
+            let store = async {
+                let keys = FirstKeys::issue(&data).await?;
+                // The folder is often in a project, and `git add .` must not publish the secret.
+                create(&data.join(".gitignore"), "*\n", 0o644, &mut made).map(|()| keys)
+            };
+            store.await.inspect_err(|_| drop(fs::remove_dir_all(&data)))
         };
         // Half a set-up would stand in the way of the next attempt.
         let keys =
@@ -101,7 +106,8 @@ fn report(config: &Path, policy: &Path, starter: &Starter, keys: &FirstKeys) {
     say(format!("Wrote {} and {}.", config.display(), policy.display()));
     starter.notes.iter().for_each(|note| say(format!("  - {note}")));
     say("");
-    say(bold("Your first keys") + ", shown only now. Keep the second where no agent can read it.");
+    say(bold("Your first keys")
+        + ", shown only now. Keep the second where no agent or server can read it.");
     say(format!("  export {KEY_VARIABLE}={}", keys.agent.secret));
     say(format!("  export {ADMIN_KEY_VARIABLE}={}", keys.person.secret));
     if let Ok(Addresses { admin_url, .. }) = Addresses::load(config) {
