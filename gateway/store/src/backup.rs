@@ -1,15 +1,17 @@
 //! Copying an embedded store, and putting a copy in its place.
 
 mod carry;
+mod redo;
 
 use std::fs::{self, File};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
 use carry::Carried;
 use jiff::Timestamp;
 use lockgate_audit::{Event, Record};
 use lockgate_config::StoreConfig;
+use redo::Redo;
 
 use crate::mark::{self, MARK};
 use crate::open::{self, DATABASE, SECRET};
@@ -18,6 +20,8 @@ use crate::{Access, Error, OFFLINE_ACTOR, Store, went_back};
 
 /// Not a database's own name, so that no gateway serves from a backup that has not been restored.
 const COPY: &str = "store.backup";
+/// How the names begin of the links in `data_dir` that lead to backups.
+const LINK: &str = "backup-";
 
 /// What a restore has done.
 #[derive(Debug)]
@@ -26,8 +30,8 @@ pub struct Restored {
     pub records: u64,
     /// The number of calls that were waiting in it, and are now denied.
     pub denied: u64,
-    /// Whether the replaced store was whole, so that all of its revoked keys and grants, stops and
-    /// idempotency keys still hold.
+    /// Whether the replaced store was whole, so that all that was revoked, stopped, erased,
+    /// rejected or disconnected there still is, and its idempotency keys hold.
     pub has_carried: bool,
     /// Where the store is that it has replaced.
     pub replaced: Option<PathBuf>,
@@ -66,6 +70,7 @@ pub async fn back_up(
     }
     let store = Store::open(config, Access::Offline)?;
     private_folder(to)?;
+    keep_private(to, folder)?;
     let with_secret = with_secret && config.secret.is_none();
     // The record comes first, so that no copy is unrecorded, and the copy's log tells of itself.
     let record = Record::of(Event::StoreBackedUp).with("with_secret", with_secret);
@@ -80,6 +85,26 @@ pub async fn back_up(
     snapshot(&folder.join(DATABASE), &draft)?;
     rename(&draft, &to.join(COPY))?;
     Ok(with_secret)
+}
+
+/// Keeps a new backup from git, and from servers, which reach nothing that `data_dir` links to.
+fn keep_private(backup: &Path, data_dir: &Path) -> Result<(), Error> {
+    let ignore = backup.join(".gitignore");
+    fs::write(&ignore, "*\n").map_err(Error::file(&ignore))?;
+
+    for entry in data_dir.read_dir().map_err(Error::file(data_dir))?.flatten() {
+        let is_ours = entry.file_name().to_string_lossy().starts_with(LINK);
+        if is_ours && matches!(entry.path().try_exists(), Ok(false)) {
+            fs::remove_file(entry.path()).ok();
+        }
+    }
+    let link = data_dir.join(format!("{LINK}{}", Timestamp::now().strftime("%Y%m%dT%H%M%S%.6fZ")));
+    let target = backup.canonicalize().map_err(Error::file(backup))?;
+    // A backup is needed most when the store's own disk is full.
+    if let Err(error) = symlink(target, &link) {
+        tracing::warn!(%error, "servers are not kept from this backup");
+    }
+    Ok(())
 }
 
 /// Makes the backup in `from` the store. Nothing is replaced until the backup has verified.
@@ -108,9 +133,12 @@ pub async fn restore(
     let carried = Carried::read(&folder.join(DATABASE)).ok();
     let marked = mark::read(&folder.join(MARK)).ok().flatten().map(|(index, _)| index + 1);
     let known = marked.max(carried.as_ref().map(|it| it.size));
-    let has_carried = carried.as_ref().is_some_and(|it| it.is_whole(marked));
+    let is_whole = carried.as_ref().is_some_and(|it| it.is_whole(marked));
+    // Apart, so that a damaged log does not also cost the revocations.
+    let redo = carried.as_ref().and_then(|_| Redo::read(&folder.join(DATABASE)).ok());
     let staged = StoreConfig { data_dir: stage.0.clone(), ..config.clone() };
-    let (records, denied) = revive(&staged, carried, known).await?;
+    let (records, denied) = revive(&staged, carried, redo.as_ref(), known).await?;
+    let has_carried = is_whole && redo.is_some_and(|it| it.reaches_back_to(records));
     let ready = stage.0.join("ready");
     snapshot(&stage.0.join(DATABASE), &ready)?;
 
@@ -127,6 +155,7 @@ pub async fn restore(
 async fn revive(
     config: &StoreConfig,
     carried: Option<Carried>,
+    redo: Option<&Redo>,
     known: Option<u64>,
 ) -> Result<(u64, u64), BackupError> {
     let store = Store::open(config, Access::Offline)?;
@@ -141,6 +170,9 @@ async fn revive(
         carried.map_or(Ok(()), |it| it.apply(tx, records)).map(|()| denied)
     });
     let denied = denied.await?;
+    if let Some(redo) = redo {
+        redo.apply(&store).await?;
+    }
     store.feed.checkpoint().await?;
     Ok((records, denied))
 }

@@ -63,6 +63,33 @@ async fn no_call_that_was_approved_or_started_in_a_backup_runs_again() {
 }
 
 #[tokio::test]
+async fn what_was_erased_or_rejected_since_a_backup_does_not_come_back_with_it() {
+    let mut gate = start(ALLOW_ALL).await;
+    for (key, text) in [("ci", "spared"), ("bot", "erased")] {
+        gate.agent(key).call("pay__echo", json!({"text": format!("to be {text}")})).await.text();
+    }
+    gate.cli("none", &["backup", "copy"]).await.ok();
+    gate.cli("admin", &["audit", "erase", "--principal", "bot"]).await.ok();
+    gate.cli("admin", &["tools", "reject", "pay/echo"]).await.ok();
+
+    // The second time, the replaced store is itself a restored one.
+    for bundle in ["first", "second"] {
+        gate.stop().await;
+        let said = gate.cli("none", &["restore", "copy", "--replace"]).await.ok();
+        assert!(said.contains("still hold"), "{said}");
+        gate.restart().await;
+        gate.cli("admin", &["resume", "--store"]).await.ok();
+
+        gate.cli("auditor", &["audit", "export", "--out", bundle]).await.ok();
+        let payloads = fs::read_to_string(gate.path(bundle).join("payloads.jsonl")).unwrap();
+        assert!(payloads.contains("to be spared") && !payloads.contains("to be erased"));
+        gate.cli("auditor", &["audit", "verify"]).await.ok();
+        let refusal = gate.agent("ci").call("pay__echo", json!({})).await.refusal();
+        assert!(refusal.contains("has rejected"), "{refusal}");
+    }
+}
+
+#[tokio::test]
 async fn a_store_is_never_replaced_in_use_unasked_or_by_an_altered_backup_and_never_deleted() {
     let mut gate = start(ALLOW_ALL).await;
     for copy in ["copy", "altered"] {
@@ -90,7 +117,7 @@ async fn a_store_is_never_replaced_in_use_unasked_or_by_an_altered_backup_and_ne
     gate.cli("none", &["restore", "copy", "--replace"]).await.ok();
     assert_eq!(gate.records("call.started").len(), 0);
     let mut entries = fs::read_dir(gate.path("data")).unwrap().map(|it| it.unwrap().path());
-    let aside = entries.find(|path| path.is_dir()).unwrap();
+    let aside = entries.find(|path| path.is_dir() && !path.is_symlink()).unwrap();
     assert_eq!(Gate::records_in(&aside.join("lockgate.db"), "call.started").len(), 1);
 }
 

@@ -52,12 +52,12 @@ impl Restore {
             say(format!("What was there is now in {}.", aside.display()));
         }
         say(if has_carried {
-            "Its revoked keys and grants, stops and idempotency keys still hold."
+            "Its revocations, stops, erasures, rejections, disconnections and idempotency keys still hold."
         } else {
-            "No whole store was replaced, so revoked keys and grants may work again, and stops be gone."
+            "No whole store was replaced, so revoked keys and grants may work again, and stops, erasures, \
+             rejections and disconnections be undone. Do again what matters."
         });
-        say("Erasures, rejected tools and disconnected accounts since the backup are undone.");
-        say("Do again what matters. No call is served until you run `lockgate resume --store`.");
+        say("No call is served until you run `lockgate resume --store`.");
         Ok(())
     }
 }
