@@ -23,6 +23,7 @@ mod guard;
 mod location;
 mod meter;
 mod policy;
+mod prospect;
 mod ruling;
 mod schema;
 mod scope;

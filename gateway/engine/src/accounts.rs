@@ -1,13 +1,15 @@
 //! Users' own accounts at servers: offering the way to connect one, and telling clients of it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use lockgate_audit::Event;
 use lockgate_config::ServerName;
 use lockgate_identity::Principal;
-use lockgate_store::Account;
+use lockgate_store::{Account, Error as StoreError, LogFilter, Paging};
 use lockgate_upstream::{Accounts, Callback, CredentialError, Flow};
 use lockgate_wire::Json;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::catalog::Server;
 use crate::replicas::PeerMessage;
@@ -61,11 +63,50 @@ impl Engine {
         Ok(())
     }
 
+    /// Disconnects the accounts that are a principal's own, which hold its address and its tokens.
+    /// An agent's key only borrows those of its user.
+    pub(crate) async fn disconnect_accounts_of(
+        &self,
+        principal: &str,
+        actor: &str,
+    ) -> Result<(), StoreError> {
+        for id in self.account_ids_of(principal).await? {
+            let Some(account) = self.reader().account_by_id(id).await? else { continue };
+            // Only the store can fail here: a token that is not revoked is forgotten all the same.
+            if let Err(CredentialError::Store(cause)) =
+                self.disconnect_account(&account, actor.to_owned()).await
+            {
+                return Err(cause);
+            }
+        }
+        Ok(())
+    }
+
     /// Ends the person's sessions with the server, and tells their clients of the new lists.
     pub(crate) fn account_changed(&self, server: &str, person: &str) {
         if let Some(server) = self.catalog().server(server) {
             server.upstream.start_afresh(person);
         }
+    }
+
+    async fn account_ids_of(&self, principal: &str) -> Result<BTreeSet<String>, StoreError> {
+        let paging = || Paging { cursor: None, limit: Some(1000) };
+        let mut ids = BTreeSet::new();
+        if let Some(person) = self.identity().find_person(principal).await? {
+            let own = self.reader().accounts(Some(person.subject.person()), paging()).await?;
+            ids.extend(own.items.into_iter().map(|account| account.id));
+        }
+        // The credential may be gone by now, but the log knows what it has connected.
+        let filter = LogFilter {
+            principal: Some(principal.to_owned()),
+            event: Some(Event::AccountConnected.to_string()),
+            ..LogFilter::default()
+        };
+        for entry in self.audit().search(filter, paging()).await?.items {
+            let id = entry.record.detail.get("account").and_then(Value::as_str);
+            ids.extend(id.map(String::from));
+        }
+        Ok(ids)
     }
 
     fn accounts_at(&self, server: &str) -> Option<Accounts> {

@@ -18,6 +18,9 @@ impl Engine {
         actor: String,
         reason: Option<String>,
     ) -> Result<Erased> {
+        if let Erasure::Principal(principal) = &scope {
+            self.disconnect_accounts_of(principal, &actor).await?;
+        }
         self.store().upkeep.erase(scope, Some(actor), reason).await
     }
 

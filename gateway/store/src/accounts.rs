@@ -75,7 +75,9 @@ impl ConnectedAccounts {
             tx.execute("DELETE FROM accounts WHERE id = ?1", &[&account.id])?;
             let sql = "INSERT INTO accounts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0, ?9)";
             tx.execute(sql, &[&account, &rand::random::<i64>(), &tokens])?;
-            log(tx, Event::AccountConnected, &account, Some(actor))
+            let about = serde_json::json!({ "person": account.person, "scopes": account.scopes });
+            let record = record(Event::AccountConnected, &account, Some(actor));
+            tx.log(record, Some(("account", about.into())))
         })
         .await
     }
@@ -175,13 +177,13 @@ fn remove(tx: &mut Tx<'_>, id: &str, version: Option<i64>, actor: Option<String>
         "DELETE FROM accounts WHERE id = ?1 AND version = coalesce(?2, version) RETURNING {COLUMNS}"
     );
     let Some(account) = tx.db.one(&sql, &[&id, &version])? else { return Ok(()) };
-    log(tx, Event::AccountDisconnected, &account, actor)
+    // It does not say whose it was: erasing that person would not reach another's record.
+    tx.log(record(Event::AccountDisconnected, &account, actor), None)
 }
 
-fn log(tx: &mut Tx<'_>, event: Event, account: &Account, actor: Option<String>) -> Result<()> {
+fn record(event: Event, account: &Account, actor: Option<String>) -> Record {
     let record = Record { actor, server: Some(account.server.clone()), ..Record::of(event) };
-    let about = serde_json::json!({ "person": account.person, "scopes": account.scopes });
-    tx.log(record.with("account", &*account.id), Some(("account", about.into())))
+    record.with("account", &*account.id)
 }
 
 row! {

@@ -160,6 +160,60 @@ async fn its_owner_or_an_admin_disconnects_an_account_and_its_token_is_revoked()
 }
 
 #[tokio::test]
+async fn erasing_a_person_disconnects_their_accounts_and_erasing_their_agent_does_not() {
+    let (gate, provider) = connected(Mock::modern()).await;
+    connect(&gate, "bob", "finance").await;
+    echo(&gate, "bob").await;
+    for principal in ["lead", "bob"] {
+        gate.cli("admin", &["audit", "erase", "--principal", principal]).await.ok();
+    }
+    assert!(refusal(&gate, "ann").await.contains("/accounts/"));
+    assert_eq!(provider.asked("/revoke").len(), 1);
+    echo(&gate, "bob").await;
+
+    gate.cli("auditor", &["audit", "export", "--out", "bundle"]).await.ok();
+    let payloads = fs::read_to_string(gate.path("bundle/payloads.jsonl")).unwrap();
+    assert!(payloads.contains("user:finance@") && !payloads.contains("user:lead@"), "{payloads}");
+}
+
+#[tokio::test]
+async fn an_account_that_was_disconnected_since_a_backup_does_not_come_back_with_it() {
+    let provider = Provider::before(Mock::modern());
+    let mut gate = setup(&provider, "").sqlite().start().await;
+    connect(&gate, "ann", "lead").await;
+    connect(&gate, "bob", "finance").await;
+    gate.cli("none", &["backup", "copy"]).await.ok();
+    let id = string(&gate.person("lead").list("/accounts").await[0]["id"]);
+    gate.cli("lead", &["accounts", "disconnect", &id]).await.ok();
+
+    gate.stop().await;
+    gate.cli("none", &["restore", "copy", "--replace"]).await.ok();
+    gate.restart().await;
+    let left = gate.person("auditor").list("/accounts").await;
+    assert_eq!(each(&left.into(), "person"), ["user:finance@example.com"]);
+}
+
+#[tokio::test]
+async fn the_way_to_connect_is_listed_only_to_those_who_might_use_the_server() {
+    let rule =
+        |effect, tools| format!("[[rule]]\nname = 'r'\neffect = '{effect}'\ntools = ['{tools}']");
+    for (default, rule, is_listed) in [
+        ("deny", rule("allow", "crm/search"), true),
+        ("deny", rule("ask", "*/search"), true),
+        ("deny", rule("allow", "crm2/*"), false),
+        ("allow", rule("deny", "crm/delete_*"), true),
+        ("allow", rule("deny", "crm/*"), false),
+        ("allow", rule("deny", "crm/*") + "\nwho = ['key:bob']", true),
+    ] {
+        let provider = Provider::before(Mock::modern());
+        let policy = format!("default = '{default}'\n{rule}");
+        let gate = setup(&provider, "").policy(&policy).start().await;
+        let tools = gate.agent("ann").tools().await;
+        assert_eq!(tools.contains(&"crm__connect_account".into()), is_listed, "{policy}");
+    }
+}
+
+#[tokio::test]
 async fn a_metadata_document_names_the_client_where_the_provider_takes_one() {
     let provider = Provider::before(Mock::modern());
     provider.patch_metadata(json!({ "client_id_metadata_document_supported": true }));

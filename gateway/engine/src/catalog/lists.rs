@@ -134,7 +134,10 @@ async fn write_page(caller: &Caller, kind: ListKind, policy: &Policy, listings: 
     let mut taken = HashSet::new();
     for (server, listing) in listings {
         let Some(listing) = listing else {
-            if kind == ListKind::Tools && server.wants_account(kind, caller).await {
+            if kind == ListKind::Tools
+                && server.wants_account(kind, caller).await
+                && policy.could_use(&caller.principal.subject, server.name())
+            {
                 page.push(accounts::connect_tool(server.name(), &caller.route));
             }
             continue;

@@ -1,0 +1,35 @@
+//! What can be said of a server before its tools are known.
+
+use crate::clause::Clause;
+use crate::glob::Glob;
+use crate::{Effect, Kind, Mode, Policy, Subject};
+
+impl Policy {
+    /// Whether the subject might be able to call some tool of `server`. In doubt, it might.
+    pub fn could_use(&self, subject: &Subject, server: &str) -> bool {
+        if self.mode() == Mode::Observe {
+            return true;
+        }
+        let start = format!("{server}/");
+        let covers_all = |glob: &Glob| glob.as_str().ends_with('*') && glob.matches(&start);
+        let covers_some =
+            |glob: &Glob| glob.prefix().starts_with(&start) || start.starts_with(glob.prefix());
+
+        let mut may_pass = self.compiled.default != Effect::Deny;
+        for clause in self.standing(subject).clauses.iter().filter(|it| it.guard().is_none()) {
+            match clause.rule().and_then(|rule| rule.effect) {
+                Some(Effect::Deny) if clause.when.is_none() && has_tools(clause, covers_all) => {
+                    return false;
+                }
+                Some(Effect::Allow | Effect::Ask) => may_pass |= has_tools(clause, covers_some),
+                _ => {}
+            }
+        }
+        may_pass
+    }
+}
+
+fn has_tools(clause: &Clause, fits: impl Fn(&Glob) -> bool) -> bool {
+    clause.targets.is_empty()
+        || clause.targets.iter().any(|(kind, glob)| *kind == Kind::Tool && fits(glob))
+}
