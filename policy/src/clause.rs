@@ -14,6 +14,7 @@ use crate::facts::{Kind, Target};
 use crate::glob::Glob;
 use crate::guard::Detector;
 use crate::location::resolved_uri;
+use crate::shell::{SHELL, is_a_shell, is_the_shell};
 use crate::state::Per;
 use crate::subject::Party;
 
@@ -106,13 +107,17 @@ impl Clause {
         if self.targets.is_empty() {
             return address.kind == Kind::Tool;
         }
-        let covers = |path: &String| {
+        let covers = |path: &str| {
             self.targets.iter().any(|(kind, glob)| *kind == address.kind && glob.matches(path))
         };
+        let Address { written, resolved, .. } = address;
         // Whichever way the server reads a URI, `..` and `%2e` must not widen access.
-        let mut readings = iter::once(&address.written).chain(&address.resolved);
-        let allows = self.rule().is_some_and(|rule| rule.effect == Some(Effect::Allow));
-        if allows { readings.all(covers) } else { readings.any(covers) }
+        let mut readings = iter::once(written).chain(resolved).map(String::as_str);
+        if self.rule().is_some_and(|rule| rule.effect == Some(Effect::Allow)) {
+            readings.all(covers) || (is_the_shell(written) && covers(SHELL))
+        } else {
+            readings.any(covers) || (is_a_shell(written) && covers(SHELL))
+        }
     }
 
     pub(crate) fn rule(&self) -> Option<&Rule> {

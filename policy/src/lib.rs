@@ -28,6 +28,7 @@ mod ruling;
 mod schema;
 mod scope;
 mod screen;
+mod shell;
 mod state;
 mod subject;
 mod summary;

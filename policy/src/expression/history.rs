@@ -5,6 +5,7 @@ use cel::common::value::CowVal;
 
 use crate::glob::Glob;
 use crate::meter;
+use crate::shell::{SHELL, is_a_shell};
 use crate::state::{Tallies, Tally};
 
 /// The methods of `run`, and how many sets of tools each takes.
@@ -63,7 +64,9 @@ pub(super) fn count<'a>(n: u64) -> CowVal<'a, 'a> {
 
 fn total(tallies: &Tallies, tools: &[Glob]) -> Tally {
     meter::spend(tallies.len() * tools.len());
-    let matching = tallies.iter().filter(|(tool, _)| tools.iter().any(|glob| glob.matches(tool)));
+    let is_named = |tool: &str| tools.iter().any(|glob| glob.matches(tool));
+    let matching =
+        tallies.iter().filter(|(tool, _)| is_named(tool) || (is_a_shell(tool) && is_named(SHELL)));
     matching.fold(Tally::default(), |sum, (_, tally)| Tally {
         started: sum.started.saturating_add(tally.started),
         completed: sum.completed.saturating_add(tally.completed),
