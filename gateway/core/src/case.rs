@@ -30,6 +30,7 @@ pub struct Rules {
 pub struct Case {
     pub(crate) rules: Arc<Rules>,
     pub(crate) subject: Arc<Subject>,
+    pub(crate) person: Option<Digest>,
     pub(crate) run: Arc<str>,
     pub(crate) kind: Kind,
     pub(crate) server: Arc<str>,
@@ -76,6 +77,7 @@ impl Case {
             value: serde_json::from_str(arguments.text())?,
             as_sent: arguments.clone(),
             masked_by: Vec::new(),
+            person: rules.vault.person(&subject),
             rules,
             subject,
             run,

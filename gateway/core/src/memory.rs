@@ -26,6 +26,8 @@ pub struct Run {
     pub principal: Arc<str>,
     /// Its name among its principal's runs.
     pub name: Arc<str>,
+    /// The [person](crate::Vault::person) behind its principal.
+    pub person: Option<Digest>,
     /// When its first call came.
     pub created: Timestamp,
     /// About when it was last used.
@@ -127,6 +129,17 @@ impl Label {
 }
 
 impl Step<'_> {
+    pub(crate) fn run(&self, id: i64) -> Result<Option<Run>> {
+        let changed = self.changes().find_map(|change| match change {
+            Change::Run(run) if run.id == id => Some(run),
+            _ => None,
+        });
+        match changed {
+            Some(run) => Ok(Some(run.clone())),
+            None => self.state.runs.get(&id).cloned(),
+        }
+    }
+
     /// The principal's run that now has this name.
     pub(crate) fn live_run(&self, principal: &Arc<str>, name: &Arc<str>) -> Result<Option<Run>> {
         match self.state.live_runs.get(&(principal.clone(), name.clone()))? {
@@ -137,7 +150,20 @@ impl Step<'_> {
 
     /// Uses the principal's run of that name, which is begun if need be. A new run's id is the
     /// index of the next record, so the caller must append one.
-    pub(crate) fn enter_run(&mut self, principal: &Arc<str>, name: &Arc<str>) -> Result<Run> {
+    pub(crate) fn enter_run(
+        &mut self,
+        principal: &Arc<str>,
+        person: Option<Digest>,
+        name: &Arc<str>,
+    ) -> Result<Run> {
+        let mut run = self.use_or_begin_run(principal, name)?;
+        if let Some(person) = person.filter(|person| run.person != Some(*person)) {
+            self.join_conversation(&mut run, person)?;
+        }
+        Ok(run)
+    }
+
+    fn use_or_begin_run(&mut self, principal: &Arc<str>, name: &Arc<str>) -> Result<Run> {
         let default_idle = self.state.settings.default_idle;
         let lag = LAG.min(default_idle / 100);
         if let Some(mut run) = self.live_run(principal, name)? {
@@ -155,6 +181,7 @@ impl Step<'_> {
             id: self.next_index().cast_signed(),
             principal: principal.clone(),
             name: name.clone(),
+            person: None,
             created: self.now,
             last_call: self.now,
             ended: None,
@@ -189,27 +216,48 @@ impl Step<'_> {
 
     /// The labels in force.
     pub(crate) fn labels(&self, owner: &Owner) -> Result<Vec<Label>> {
-        let mut labels = self.read_of(owner.run(), &self.state.labels, owner)?;
+        let changed = self.changes().find_map(|change| match change {
+            Change::Labels(whose, labels) if whose == owner => Some(labels),
+            _ => None,
+        });
+        let mut labels = match changed {
+            Some(labels) => labels.clone(),
+            None => self.read_of(owner.run(), &self.state.labels, owner)?,
+        };
         labels.retain(|label| label.is_live(self.now));
         Ok(labels)
     }
 
-    /// Puts labels on a run, and returns those that it lacked.
+    /// Puts labels on a run and the rest of its conversation, and returns those that it lacked.
     pub(crate) fn label_run(
         &mut self,
         run: i64,
         names: &[Arc<str>],
         call: &CallId,
     ) -> Result<Vec<String>> {
+        let label =
+            |name: &Arc<str>| Label { name: name.to_string(), call: call.clone(), expires: None };
+        let labels: Vec<_> = names.iter().map(label).collect();
+        let added = self.add_labels(run, &labels)?;
+        if !added.is_empty() {
+            for companion in self.companions(run)? {
+                self.pass_labels(&companion, run, &labels)?;
+            }
+        }
+        Ok(added)
+    }
+
+    /// Puts labels on one run, and returns those that it lacked.
+    pub(crate) fn add_labels(&mut self, run: i64, new: &[Label]) -> Result<Vec<String>> {
         let mut added = Vec::new();
-        if names.is_empty() {
+        if new.is_empty() {
             return Ok(added);
         }
         let mut labels = self.labels(&Owner::Run(run))?;
-        for name in names {
-            if labels.iter().all(|label| label.name != **name) {
-                labels.push(Label { name: name.to_string(), call: call.clone(), expires: None });
-                added.push(name.to_string());
+        for label in new {
+            if labels.iter().all(|it| it.name != label.name) {
+                labels.push(label.clone());
+                added.push(label.name.clone());
             }
         }
         if !added.is_empty() {
@@ -256,7 +304,7 @@ impl Step<'_> {
             return Ok(());
         }
         // Even in the call's own run this counts as use, so that its labels do not lapse at once.
-        let run = self.enter_run(&call.principal, to)?;
+        let run = self.enter_run(&call.principal, self.person_of(call)?, to)?;
         if run.id == call.run.id {
             return Ok(());
         }
@@ -266,6 +314,10 @@ impl Step<'_> {
             entry.detail("from_call", call.id.as_str()).detail("labels", added);
         }
         Ok(())
+    }
+
+    pub(crate) fn person_of(&self, call: &Call) -> Result<Option<Digest>> {
+        Ok(self.run(call.run.id)?.and_then(|run| run.person))
     }
 
     /// Counts the state that a tool call has just entered, if that is a start or an end.

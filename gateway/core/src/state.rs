@@ -11,8 +11,8 @@ use lockgate_policy::{Tallies, Tally};
 pub use table::Table;
 
 use crate::{
-    Binding, Call, CallId, CallState, Effects, Entry, ErasedRepeats, Hold, Label, Owner, Repeat,
-    Run, RunUse, StandingGrant, Stops,
+    Binding, Call, CallId, CallState, Conversation, Effects, Entry, ErasedRepeats, Hold, Label,
+    Owner, Repeat, Run, RunUse, StandingGrant, Stops,
 };
 
 /// The most rows that are kept from one batch to the next.
@@ -45,6 +45,10 @@ pub struct State {
     pub runs: Table<i64, Option<Run>>,
     /// By principal and name: the run that has not ended.
     pub live_runs: Table<(Arc<str>, Arc<str>), Option<i64>>,
+    /// By principal and name: whether such a run has ended.
+    pub ended_names: Table<(Arc<str>, Arc<str>), bool>,
+    /// By person and name: the runs that have not ended.
+    pub conversations: Table<Conversation, Vec<i64>>,
     /// By run.
     pub run_uses: Table<i64, RunUse>,
     /// By owner, expired ones too.
@@ -108,15 +112,17 @@ impl State {
     /// nothing from the database.
     pub fn into_next_batch(mut self) -> Self {
         let fresh = Self::new(self.replica, self.log_size, self.stops);
-        let runs = self.live_runs.rows.len() + self.runs.rows.len();
+        let runs = self.live_runs.rows.len() + self.runs.rows.len() + self.conversations.rows.len();
         if runs + self.revoked.rows.len() + self.tallies.rows.len() > CAPACITY {
             return fresh;
         }
         self.calls
             .rows
             .retain(|_, it| it.as_ref().is_some_and(|it| it.state == CallState::Started));
-        let Self { revoked, calls, runs, live_runs, labels, tallies, histories, .. } = self;
-        Self { revoked, calls, runs, live_runs, labels, tallies, histories, ..fresh }
+        let Self {
+            revoked, calls, runs, live_runs, conversations, labels, tallies, histories, ..
+        } = self;
+        Self { revoked, calls, runs, live_runs, conversations, labels, tallies, histories, ..fresh }
     }
 
     /// Makes a step's changes, and returns the records that are to be appended to the log.
@@ -135,14 +141,7 @@ impl State {
             Change::Call(call) => self.change_call(*call),
             Change::Hold(call, hold) => self.holds.set(call, Some(hold)),
             Change::Grants(principal, grants) => self.grants.set(principal, grants),
-            Change::Run(run) => {
-                let live = run.ended.is_none().then_some(run.id);
-                self.live_runs.rows.insert((run.principal.clone(), run.name.clone()), live);
-                if self.is_new(run.id) {
-                    self.histories.rows.entry(run.id).or_default();
-                }
-                self.runs.set(run.id, Some(run));
-            }
+            Change::Run(run) => self.change_run(run),
             Change::Labels(owner, labels) => self.labels.set(owner, labels),
             Change::Tally(run, tool, tally) => {
                 if let Some(history) = self.histories.rows.get_mut(&run) {
@@ -166,6 +165,27 @@ impl State {
                 self.stops_changed = true;
             }
         }
+    }
+
+    fn change_run(&mut self, run: Run) {
+        let name = (run.principal.clone(), run.name.clone());
+        if run.ended.is_some() {
+            self.ended_names.rows.insert(name.clone(), true);
+        }
+        self.live_runs.rows.insert(name, run.ended.is_none().then_some(run.id));
+        let before = self.runs.rows.get(&run.id).and_then(|run| run.as_ref()?.conversation());
+        if let Some(members) = before.and_then(|it| self.conversations.rows.get_mut(&it)) {
+            members.retain(|member| *member != run.id);
+        }
+        if let Some(members) =
+            run.conversation().and_then(|it| self.conversations.rows.get_mut(&it))
+        {
+            members.push(run.id);
+        }
+        if self.is_new(run.id) {
+            self.histories.rows.entry(run.id).or_default();
+        }
+        self.runs.set(run.id, Some(run));
     }
 
     fn change_call(&mut self, call: Call) {

@@ -85,7 +85,8 @@ pub struct Entry {
     pub unsealed: Vec<(&'static str, Json, PayloadMode)>,
 }
 
-/// A step that is being taken. It sees the state as it was before, and not its own changes.
+/// A step that is being taken. It sees the state as it was before. Of its own changes it sees
+/// only those to runs, labels and stops.
 #[derive(Debug)]
 pub struct Step<'a> {
     pub(crate) state: &'a State,
@@ -96,6 +97,11 @@ pub struct Step<'a> {
 impl Step<'_> {
     pub(crate) fn change(&mut self, change: Change) {
         self.effects.changes.push(change);
+    }
+
+    /// The step's own changes, the latest first.
+    pub(crate) fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.effects.changes.iter().rev()
     }
 
     pub(crate) fn save(&mut self, call: &Call) {

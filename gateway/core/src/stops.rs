@@ -4,9 +4,11 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use lockgate_audit::Event;
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Clearance, Result, Step};
+use crate::state::Change;
+use crate::{Call, Clearance, Entry, Result, Step};
 
 /// Whose traffic is refused. Written `all`, `store`, `principal:ID`, `server:NAME` or `run:ID`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
@@ -90,15 +92,52 @@ impl Stops {
 }
 
 impl Step<'_> {
+    /// The stops in force.
+    pub(crate) fn stops(&self) -> &Stops {
+        let changed = self.changes().find_map(|change| match change {
+            Change::Stops(stops) => Some(stops),
+            _ => None,
+        });
+        changed.unwrap_or(&self.state.stops)
+    }
+
+    /// Sets or lifts a stop, and lends its record if that is a change.
+    pub(crate) fn switch(
+        &mut self,
+        target: &StopTarget,
+        is_stop: bool,
+        actor: &str,
+    ) -> Result<Option<&mut Entry>> {
+        if self.stops().has(target) == is_stop {
+            return Ok(None);
+        }
+        let others = self.stops().0.iter().filter(|stop| stop.target != *target).cloned();
+        let stop = Stop { target: target.clone(), actor: actor.to_owned(), time: self.now };
+        self.change(Change::Stops(Stops(others.chain(is_stop.then_some(stop)).collect())));
+
+        let run = if let StopTarget::Run(id) = target { self.run(*id)? } else { None };
+        let entry = self.log(if is_stop { Event::StopSet } else { Event::StopLifted });
+        entry.by(Some(actor)).detail("target", target.to_string());
+        match (target, run) {
+            (StopTarget::Principal(principal), _) => {
+                entry.record.principal = Some(principal.clone())
+            }
+            (StopTarget::Server(server), _) => entry.record.server = Some(server.clone()),
+            (_, Some(run)) => _ = entry.about(&run.principal, &run.name),
+            _ => {}
+        }
+        Ok(Some(entry))
+    }
+
     /// Leave for the run named `taker` to have a call sent, or to get its output.
     pub(crate) fn clear(
         &self,
         call: &Call,
         taker: &Arc<str>,
     ) -> Result<Result<Clearance, Stopped>> {
-        let taker = self.live_run(&call.principal, taker)?.map(|run| run.id);
-        let is_involved = |run| run == call.run.id || Some(run) == taker;
-        let checked = self.state.stops.check(&call.principal, Some(&call.server), is_involved);
+        let takers = self.runs_named(&call.principal, self.person_of(call)?, taker)?;
+        let is_involved = |run| run == call.run.id || takers.iter().any(|taker| taker.id == run);
+        let checked = self.stops().check(&call.principal, Some(&call.server), is_involved);
         Ok(checked.map(Clearance))
     }
 }

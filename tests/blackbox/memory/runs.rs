@@ -62,6 +62,54 @@ async fn a_name_belongs_to_its_principal_and_a_session_is_not_a_run() {
     assert!(passes(&session("bot"), "mail__send").await);
 }
 
+/// `ci` and `laptop` are one person's, and `bot` is another's.
+async fn with_two_credentials() -> Gate {
+    let setup = setup(TAINT).key("ci", "user = 'ann'").key("laptop", "user = 'ann'");
+    setup.key("bot", "user = 'bob'").start().await
+}
+
+#[tokio::test]
+async fn labels_follow_a_conversation_between_one_persons_credentials_until_it_is_ended() {
+    let mut gate = with_two_credentials().await;
+    assert!(passes(&gate.agent("laptop").in_run("early"), "mail__send").await);
+    for run in ["early", "late", "default"] {
+        tool(&gate.agent("ci").in_run(run), "web__fetch").await.text();
+    }
+    gate.kill_and_restart().await;
+    for run in ["early", "late"] {
+        assert!(!passes(&gate.agent("laptop").in_run(run), "mail__send").await);
+        assert!(passes(&gate.agent("bot").in_run(run), "mail__send").await);
+    }
+    assert!(passes(&gate.agent("laptop"), "mail__send").await);
+    assert_eq!(each(&gate.records("run.labelled").into(), "principal"), ["key:laptop"; 2]);
+
+    let from = gate.recorded("run.labelled", 2).await["detail"]["from_run"].to_string();
+    gate.cli("admin", &["runs", "end", &from]).await.ok();
+    for key in ["ci", "laptop"] {
+        assert!(passes(&gate.agent(key).in_run("late"), "mail__send").await);
+        assert!(!passes(&gate.agent(key).in_run("early"), "mail__send").await);
+    }
+}
+
+#[tokio::test]
+async fn a_stop_follows_a_conversation_between_one_persons_credentials_and_a_result_does_not() {
+    let gate = with_two_credentials().await;
+    let [first, second, stranger] =
+        ["ci", "laptop", "bot"].map(|key| gate.agent(key).in_run("job"));
+    let held = tool(&first, "pay__refund").await.held();
+    let run = gate.cli("admin", &["runs", "show", "job", "--json"]).await.json()["id"].to_string();
+    let run = run.trim_matches('"');
+    // First for a run that has yet to begin, then for one that has.
+    for _ in 0..2 {
+        gate.cli("admin", &["runs", "stop", run]).await.ok();
+        assert!(tool(&second, "files__read").await.refusal().contains("stopped this run"));
+        assert!(passes(&stranger, "files__read").await);
+        gate.cli("admin", &["runs", "resume", run]).await.ok();
+        assert!(passes(&second, "files__read").await);
+    }
+    assert_eq!(second.wait(&held).await.refusal(), stranger.wait(&held).await.refusal());
+}
+
 #[tokio::test]
 async fn a_name_that_will_not_do_is_refused_and_so_is_none_where_the_key_needs_one() {
     let gate = setup(TAINT).key("strict", "require_run = true").start().await;

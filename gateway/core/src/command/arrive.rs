@@ -111,13 +111,13 @@ impl Command for Arrive {
         if !is_revoked && let Some(admission) = self.under_key(step)? {
             return Ok(admission);
         }
-        let run = step.enter_run(&case.subject.id, &case.run)?;
+        let run = step.enter_run(&case.subject.id, case.person, &case.run)?;
         let call = self.received(&run, step.now);
         let earlier = self.earlier(step, &run, &call)?;
 
         // A stop must not say "nothing has run" of a call that has. Collecting it is refused instead.
         let has_run = earlier.answering.as_ref().is_some_and(|it| it.state.may_have_output());
-        let overruled = match (step.state.stops.clear(&call), &self.barred) {
+        let overruled = match (step.stops().clear(&call), &self.barred) {
             _ if is_revoked => Some(("gateway", REVOKED.to_owned())),
             (Err(stopped), _) if !has_run => Some(("stop", stopped.to_string())),
             (_, barred) => barred.clone().map(|reason| ("gateway", reason)),

@@ -96,7 +96,7 @@ impl Claim {
         } else if step.is_revoked(&case.subject, &case.rules)? {
             REVOKED
         } else {
-            let stopped = step.state.stops.clear(call).err();
+            let stopped = step.stops().clear(call).err();
             return Ok(stopped.map(|stopped| ("stop", stopped.to_string())));
         };
         Ok(Some(("gateway", reason.to_owned())))

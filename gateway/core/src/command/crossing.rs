@@ -75,19 +75,23 @@ impl<T> Crossing<T> {
         Ok(self.value.map_err(Blocked::Rule))
     }
 
-    /// Stores the labels for a request that is no call, and returns the id of its run.
-    fn label_request(&self, step: &mut Step<'_>, id: &CallId) -> Result<Option<i64>> {
-        let Case { subject, run, .. } = &*self.case;
+    /// Stores the labels for a request that is no call, and returns the runs whose stop covers it.
+    fn label_request(&self, step: &mut Step<'_>, id: &CallId) -> Result<Vec<i64>> {
+        let Case { subject, person, run, .. } = &*self.case;
         step.label_principal(&subject.id, &self.finds.principal_labels, id)?;
         if self.finds.labels.is_empty() {
-            return Ok(step.live_run(&subject.id, run)?.map(|run| run.id));
+            return Ok(step
+                .runs_named(&subject.id, *person, run)?
+                .iter()
+                .map(|run| run.id)
+                .collect());
         }
-        let run = step.enter_run(&subject.id, run)?;
+        let run = step.enter_run(&subject.id, *person, run)?;
         let added = step.label_run(run.id, &self.finds.labels, id)?;
         if !added.is_empty() {
             step.log(Event::RunLabelled).about(&subject.id, &run.name).detail("labels", added);
         }
-        Ok(Some(run.id))
+        Ok(vec![run.id])
     }
 }
 
@@ -96,18 +100,18 @@ impl<T: Clone + Send + Sync + 'static> Command for Crossing<T> {
 
     fn step(&self, step: &mut Step<'_>) -> Result<Self::Output> {
         let case = &self.case;
-        let (call, run) = match &self.origin {
+        let (call, runs) = match &self.origin {
             Origin::Request { id, .. } => (None, self.label_request(step, id)?),
             Origin::Call { id, run } => {
                 let mut call = step.call(id)?;
                 if let Some(call) = &mut call {
                     step.remember(call, &self.finds)?;
                 }
-                (call, Some(*run))
+                (call, vec![*run])
             }
         };
-        let stops = &step.state.stops;
-        let stopped = stops.check(&case.subject.id, Some(&case.server), |it| Some(it) == run);
+        let stopped =
+            step.stops().check(&case.subject.id, Some(&case.server), |it| runs.contains(&it));
         let output = match stopped {
             Ok(()) => self.value.clone().map_err(Blocked::Rule),
             Err(stopped) => Err(stopped.into()),

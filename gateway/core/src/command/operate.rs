@@ -6,7 +6,7 @@ use lockgate_audit::{Event, Outcome};
 use lockgate_policy::Kind;
 
 use crate::state::Change;
-use crate::{Call, CallId, Command, Result, Step, Stop, StopTarget, Stops};
+use crate::{Call, CallId, Command, Result, Step, StopTarget};
 
 /// An operator's act. Gives whether it changed anything.
 #[derive(Debug)]
@@ -19,7 +19,7 @@ pub struct Operate {
     pub note: Option<String>,
 }
 
-/// What an operator can do.
+/// What an operator can do. What is done to a run is done to its whole conversation.
 #[derive(Debug)]
 pub enum Act {
     /// Refuses the target's traffic from now on.
@@ -43,7 +43,10 @@ impl Command for Operate {
             Act::Resume(target) => self.switch(step, target, false),
             Act::EndRun(id) => match step.state.runs.get(id)? {
                 Some(run) if run.ended.is_none() => {
-                    step.end_run(run.clone(), Some(&self.actor)).map(|()| true)
+                    for run in [run.clone()].into_iter().chain(step.companions(*id)?) {
+                        step.end_run(run, Some(&self.actor))?;
+                    }
+                    Ok(true)
                 }
                 _ => Ok(false),
             },
@@ -61,27 +64,18 @@ impl Command for Operate {
 
 impl Operate {
     fn switch(&self, step: &mut Step<'_>, target: &StopTarget, is_stop: bool) -> Result<bool> {
-        let state = step.state;
-        if state.stops.has(target) == is_stop {
-            return Ok(false);
+        let mut targets = vec![target.clone()];
+        if let StopTarget::Run(run) = target {
+            targets.extend(step.companions(*run)?.iter().map(|run| StopTarget::Run(run.id)));
         }
-        let others = state.stops.0.iter().filter(|stop| stop.target != *target).cloned();
-        let stop = Stop { target: target.clone(), actor: self.actor.clone(), time: step.now };
-        step.change(Change::Stops(Stops(others.chain(is_stop.then_some(stop)).collect())));
-
-        let entry = step.log(if is_stop { Event::StopSet } else { Event::StopLifted });
-        entry.by(Some(&self.actor)).detail("target", target.to_string()).note(self.note.as_deref());
-        match target {
-            StopTarget::All | StopTarget::Store => {}
-            StopTarget::Principal(principal) => entry.record.principal = Some(principal.clone()),
-            StopTarget::Server(server) => entry.record.server = Some(server.clone()),
-            StopTarget::Run(id) => {
-                if let Some(run) = state.runs.get(id)? {
-                    entry.about(&run.principal, &run.name);
-                }
+        let mut has_changed = false;
+        for target in &targets {
+            if let Some(entry) = step.switch(target, is_stop, &self.actor)? {
+                entry.note(self.note.as_deref());
+                has_changed = true;
             }
         }
-        Ok(true)
+        Ok(has_changed)
     }
 
     fn revoke(&self, step: &mut Step<'_>, principal: &Arc<str>, id: u64) -> Result<bool> {

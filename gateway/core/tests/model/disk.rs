@@ -51,6 +51,15 @@ impl Disk {
             let mut named = self.runs.values().flatten().filter(is_it);
             named.find(|run| run.ended.is_none()).map(|run| run.id)
         });
+        fill(&mut state.ended_names, |(principal, name)| {
+            let mut ended = self.runs.values().flatten().filter(|run| run.ended.is_some());
+            ended.any(|run| run.principal == *principal && run.name == *name)
+        });
+        fill(&mut state.conversations, |conversation| {
+            let runs = self.runs.values().flatten();
+            let members = runs.filter(|run| run.conversation().as_ref() == Some(conversation));
+            members.map(|run| run.id).collect()
+        });
         fill(&mut state.waiting, |principal| {
             let theirs = self.calls().filter(|call| call.principal == *principal);
             theirs.filter(|call| call.state.is_waiting()).count() as u64

@@ -51,11 +51,13 @@ fn no_order_of_commands_and_crashes_at_two_replicas_breaks_an_invariant() {
         "grant.revoked",
         "run.labelled",
         "task.created",
+        "forked",
         "held again",
         "joined",
         "sent back",
         "started by a grant",
         "started by votes",
+        "stop inherited",
         "unknown",
         "withheld",
     ];

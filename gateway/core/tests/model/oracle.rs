@@ -27,9 +27,12 @@ pub(crate) struct Oracle {
     pub(crate) seen: BTreeSet<String>,
     pub(crate) revoked: HashSet<String>,
     log_size: i64,
+    /// The id of a run that the present step begins.
+    next_run: i64,
     calls: HashMap<String, CallStory>,
     /// By principal and name.
     live_runs: HashMap<(String, String), i64>,
+    has_had_a_job: bool,
     /// The runs that have read the web.
     tainted: HashSet<i64>,
     stops: HashSet<String>,
@@ -84,10 +87,14 @@ impl Oracle {
             self.seen.insert("sent back".into());
             return Ok(());
         };
+        let is_job_new = !self.has_had_a_job;
+        self.next_run = self.log_size;
         for entry in entries {
             self.read(entry, &step.command, quorum)?;
             self.log_size += 1;
         }
+        self.has_had_a_job |= self.live_runs.keys().any(|(_, name)| name == "job");
+        self.check_conversation()?;
         match (&step.command, output) {
             (Pending::Arrive(arrive, request), Output::Stored(id)) if *id != arrive.id => {
                 self.check_joining(request, id.as_str(), now)
@@ -115,6 +122,14 @@ impl Oracle {
                     8,
                     "a result lost its labels",
                 )
+            }
+            (Pending::Fork(fork), _) if is_job_new => {
+                self.seen.extend((!entries.is_empty()).then(|| "forked".into()));
+                let [parent, fork] = ["default", "job"].map(|name| {
+                    let run = self.live_runs.get(&(fork.principal.to_string(), name.into()));
+                    run.map(|run| self.burden(*run)).unwrap_or_default()
+                });
+                ensure(parent == fork, 8, "a fork has shed its parent's labels or stop")
             }
             (Pending::Cross(call, _), Output::Crossed(Ok(said))) => {
                 ensure(!said.contains(SECRET), 8, "a notification was not masked")?;
@@ -146,21 +161,39 @@ impl Oracle {
         ensure(disk.calls().all(agrees), 2, "a call's state is not that of its records")
     }
 
+    fn check_conversation(&self) -> Result<(), Breach> {
+        let runs = self.live_runs.iter().filter(|((_, name), _)| name == "job");
+        let burdens: HashSet<_> = runs.map(|(_, run)| self.burden(*run)).collect();
+        ensure(burdens.len() <= 1, 8, "a credential has shed its conversation's labels or stop")
+    }
+
+    /// Whether a run is labelled, and whether it is stopped.
+    fn burden(&self, run: i64) -> (bool, bool) {
+        (self.tainted.contains(&run), self.stops.contains(&format!("run:{run}")))
+    }
+
     fn read(&mut self, entry: &Entry, command: &Pending, quorum: usize) -> Result<(), Breach> {
         let record = &entry.record;
         self.seen.insert(record.event.to_string());
         let run = record.principal.clone().zip(record.run.clone());
         let target = || record.detail["target"].as_str().unwrap().to_owned();
         match record.event {
-            Event::StopSet => _ = self.stops.insert(target()),
+            Event::StopSet => {
+                if record.detail.contains_key("from_run") {
+                    self.seen.insert("stop inherited".into());
+                    self.live_runs.entry(run.unwrap()).or_insert(self.next_run);
+                }
+                self.stops.insert(target());
+            }
             Event::StopLifted => _ = self.stops.remove(&target()),
             Event::GrantRevoked => {
                 _ = self.grants.remove(&record.detail["grants"][0].as_u64().unwrap())
             }
             Event::RunLabelled => {
-                self.tainted.insert(*self.live_runs.entry(run.unwrap()).or_insert(self.log_size));
+                self.tainted.insert(*self.live_runs.entry(run.unwrap()).or_insert(self.next_run));
             }
             Event::RunEnded => {
+                self.next_run = self.log_size + 1;
                 let ended = self.live_runs.remove(&run.unwrap());
                 let is_stopped =
                     ended.is_some_and(|run| self.stops.contains(&format!("run:{run}")));
@@ -183,7 +216,7 @@ impl Oracle {
         let brought = entry.sealed.iter().find(|it| it.name == "arguments").map(|it| it.digest);
         if let (Pending::Arrive(_, request), Some(digest)) = (command, brought) {
             let key = (request.agent.to_owned(), request.run.to_owned());
-            let run = *self.live_runs.entry(key).or_insert(self.log_size);
+            let run = *self.live_runs.entry(key).or_insert(self.next_run);
             self.calls.insert(id.clone(), CallStory::new(request.clone(), run, digest));
         }
         if record.event == Event::CallStarted {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use lockgate_core::command::{
-    Admission, Arrive, Ballot, Blocked, Claim, Collect, Crossing, Decides, End,
+    Admission, Arrive, Ballot, Blocked, Claim, Collect, Crossing, Decides, End, Fork,
 };
 use lockgate_core::{
     Call, CallId, Clearance, Command, Door, Entry, Halt, Permit, Rules, State, Stopped,
@@ -44,6 +44,7 @@ pub(crate) enum Pending {
     Claim(Claim),
     End(Box<End>),
     Collect(Collect),
+    Fork(Fork),
     Cross(CallId, Box<Crossing<String>>),
     /// One whose output is of no interest.
     Other(Box<Stepper>),
@@ -109,6 +110,7 @@ impl Pending {
             }),
             Self::End(end) => map(take(state, &**end, now)?, |()| Output::Nothing),
             Self::Collect(collect) => map(take(state, collect, now)?, Output::Collected),
+            Self::Fork(fork) => map(take(state, fork, now)?, |()| Output::Nothing),
             Self::Cross(_, crossing) => map(take(state, &**crossing, now)?, Output::Crossed),
             Self::Other(step) => (Output::Nothing, step(state, now)?),
         })

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use lockgate_audit::Outcome;
 use lockgate_config::{Config, Source};
 use lockgate_core::command::{
-    Act, Arrive, Ballot, Claim, Collect, End, Expire, MakeTask, Operate, TakeOver, Verdict,
+    Act, Arrive, Ballot, Claim, Collect, End, Expire, Fork, MakeTask, Operate, TakeOver, Verdict,
     Withdraw,
 };
 use lockgate_core::{
@@ -135,7 +135,8 @@ impl<'a> World<'a> {
         self.now += SignedDuration::from_millis(1);
         let command = match self.random.random_range(0..100) {
             0..35 => return self.write(),
-            35..53 => Some(self.arrive()),
+            35..52 => Some(self.arrive()),
+            52 => Some(self.fork()),
             53..67 => self.vote(),
             67..76 => self.claim(),
             76..82 => self.hear_from_server(),
@@ -216,6 +217,16 @@ impl<'a> World<'a> {
         let evaluated = self.evaluate(request.agent, request.run, request.tool, &request.arguments);
         let arrive = Arrive::new(evaluated, gateway_client([]).into(), &Object::new(), request.key);
         Pending::Arrive(arrive.into(), request)
+    }
+
+    fn fork(&mut self) -> Pending {
+        let subject = subject(self.pick(AGENTS));
+        Pending::Fork(Fork {
+            principal: subject.id.clone(),
+            person: self.setup.vault.person(&subject),
+            run: "job".into(),
+            ancestors: vec!["default".into()],
+        })
     }
 
     fn vote(&mut self) -> Option<Pending> {
@@ -365,7 +376,8 @@ fn subject(id: &str) -> Arc<Subject> {
     Arc::new(Subject {
         id: id.into(),
         key: Some(key.into()),
-        user: is_person.then(|| key.trim_end_matches("-laptop").into()),
+        // Both agents act for one person, so their named runs are one conversation.
+        user: Some(if is_person { key.trim_end_matches("-laptop") } else { "dev" }.into()),
         roles: is_person.then(|| "approver".into()).into_iter().collect(),
     })
 }

@@ -36,7 +36,7 @@ pub(crate) const RUNS: Layout = Layout {
     derived: ", id, EXISTS (SELECT 1 FROM repeats WHERE run = runs.id)
         OR EXISTS (SELECT 1 FROM erased_repeats WHERE run = runs.id)",
     fixed: "principal name created",
-    ..layout("runs", "id", "principal, name, created, last_call, ended")
+    ..layout("runs", "id", "principal, name, person, created, last_call, ended")
 };
 pub(crate) const GRANTS: Layout = Layout {
     derived: ", principal",
@@ -73,7 +73,7 @@ row! {
         id, server, tool, definition, rules as AsJson, run, expires, actor, givers as Spaced, created;
         principal
     }
-    Run { principal, name, created, last_call, ended; id, has_repeats }
+    Run { principal, name, person, created, last_call, ended; id, has_repeats }
     RunRef { id, name }
     RunUse { latest_call, has_unfinished, latest_uncollected }
     Tally { started, completed, failed, running, last_started, last_completed, last_failed }

@@ -13,6 +13,10 @@ const REVOKED: &str = "SELECT column1, revoked IS NOT NULL FROM wanted CROSS JOI
     WHERE name = substr(column2, length('key:') + 1)";
 const LIVE_RUNS: &str = "SELECT column1, id FROM wanted CROSS JOIN runs
     WHERE principal = column2 AND name = column3 AND ended IS NULL";
+const ENDED_NAMES: &str = "SELECT column1, EXISTS (SELECT 1 FROM runs
+    WHERE principal = column2 AND name = column3 AND ended IS NOT NULL) FROM wanted";
+const CONVERSATIONS: &str = "SELECT column1, id FROM wanted CROSS JOIN runs
+    WHERE person = column2 AND name = column3 AND ended IS NULL";
 /// `+ 0` leads the planner to the few unfinished calls, and not to all of the run's.
 const RUN_USES: &str = "SELECT column1,
     (SELECT created FROM calls WHERE run = column2 ORDER BY id DESC LIMIT 1),
@@ -31,6 +35,8 @@ pub(crate) fn load(db: &dyn Connection, state: &mut State) -> Result<()> {
     state.grants.load(|keys| db.all_of(keys, &GRANTS.wanted()))?;
     state.revoked.load(|keys| db.one_of(keys, REVOKED))?;
     state.live_runs.load(|keys| db.one_of(keys, LIVE_RUNS))?;
+    state.ended_names.load(|keys| db.one_of(keys, ENDED_NAMES))?;
+    state.conversations.load(|keys| db.all_of(keys, CONVERSATIONS))?;
     state.runs.load(|keys| db.one_of(keys, &RUNS.wanted()))?;
     state.run_uses.load(|keys| db.one_of(keys, RUN_USES))?;
     state.labels.load(|keys| labels(db, keys))?;
