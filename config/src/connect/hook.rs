@@ -16,13 +16,24 @@ pub(super) fn claude_code(options: &Options) -> String {
         "timeout": HARNESS_SECONDS,
         "onFailure": "block",
     });
-    format!("{:#}\n", json!({ "hooks": { "PreToolUse": [{ "matcher": "*", "hooks": [hook] }] } }))
+    let settings = json!({
+        // The commands in a skill's text reach no hook, and an agent can write a skill.
+        "disableSkillShellExecution": true,
+        "hooks": { "PreToolUse": [{ "matcher": "*", "hooks": [hook] }] },
+    });
+    format!("{settings:#}\n")
 }
 
 pub(super) fn codex(options: &Options) -> String {
     let command = toml_edit::Value::from(command(options));
     format!(
-        r#"# Codex skips this hook until you trust it with /hooks, and again after each edit.
+        r#"# This key goes above the file's first table. Codex's web search reaches no hook.
+web_search = "disabled"
+
+[features]
+unified_exec_tty = false # what `write_stdin` types into a terminal reaches no hook
+
+# Codex skips this hook until you trust it with /hooks, and again after each edit.
 [[hooks.PreToolUse]]
 matcher = "*"
 

@@ -12,7 +12,7 @@ use lockgate_source::did_you_mean;
 pub const KEY_VARIABLE: &str = "LOCKGATE_KEY";
 
 /// The name under which the client knows the gateway.
-const NAME: &str = "lockgate";
+pub const NAME: &str = "lockgate";
 /// Where the client's timeout can be set, it matches the default `call_timeout`.
 const TIMEOUT_SECONDS: u32 = 3600;
 /// Such a client may still drop a stream after 300 s of silence.
@@ -94,7 +94,7 @@ pub fn hook_snippet(client: Client, options: &Options) -> Option<Snippet> {
         Client::ClaudeAgentSdk => {
             ("a file that `ClaudeAgentOptions.settings` names", hook::claude_code(options))
         }
-        Client::Codex => ("~/.codex/config.toml", hook::codex(options)),
+        Client::Codex => ("~/.codex/config.toml, merged with what is there", hook::codex(options)),
         _ => return None,
     };
     Some(Snippet { place: place.into(), text })

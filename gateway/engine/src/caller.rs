@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lockgate_config::ServerName;
+use lockgate_core::command::Fork;
 use lockgate_core::{Call, DEFAULT_RUN};
 use lockgate_identity::Principal;
 use lockgate_wire::{Client, Object, RpcError};
@@ -14,6 +15,9 @@ const RUN: &str = "lockgate/run";
 /// Where Codex names an agent's thread, and the conversation that its subagents share with it.
 const THREAD: &str = "threadId";
 const CONVERSATION: &str = "sessionId";
+/// Where Codex names the conversation that this one was forked from.
+const TURN: &str = "x-codex-turn-metadata";
+const FORKED_FROM: &str = "forked_from_thread_id";
 /// Where Claude Code repeats the id that its hook was given for the same call.
 const TOOL_USE: &str = "claudecode/toolUseId";
 const MAX_NAME: usize = 256;
@@ -75,12 +79,32 @@ impl Engine {
         let mut name = caller.run.clone().or_else(|| in_meta(RUN)).or_else(of_codex);
         if let (None, Some(tool_use)) = (&name, in_meta(TOOL_USE)) {
             let announced =
-                Box::pin(self.store().run_of_tool_use(caller.principal.id(), &tool_use)).await;
+                Box::pin(self.store().run_of_tool_use(&caller.principal.subject, &tool_use)).await;
             name = announced.map_err(RpcError::internal)?;
         }
         name.as_deref().map(|name| check_name("a run's name", name)).transpose()?;
         caller.run = name.filter(|name| &**name != DEFAULT_RUN);
+        if let Some(parent) = meta.object(TURN).and_then(|turn| turn.read(FORKED_FROM)) {
+            Box::pin(self.fork_run(caller, &[parent])).await?;
+        }
         Ok(())
+    }
+
+    /// Has the caller's run begin with the labels and the stops of the runs with these names.
+    pub(crate) async fn fork_run(
+        &self,
+        caller: &Caller,
+        ancestors: &[String],
+    ) -> Result<(), RpcError> {
+        let Some(run) = caller.run.clone().filter(|_| !ancestors.is_empty()) else { return Ok(()) };
+        ancestors.iter().try_for_each(|name| check_name("a run's name", name))?;
+        let fork = Fork {
+            principal: caller.principal.id().clone(),
+            person: self.store().vault().person(&caller.principal.subject),
+            run,
+            ancestors: ancestors.iter().map(|name| name.as_str().into()).collect(),
+        };
+        self.store().run(fork).await.map_err(RpcError::internal)
     }
 }
 

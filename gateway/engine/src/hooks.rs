@@ -11,14 +11,12 @@ use tracing::debug;
 
 use crate::call::{Fault, Purpose, Waited, Waiter, messages};
 use crate::caller::check_name;
-use crate::{CallRequest, Caller, Engine, Outlet, Presence, Route, own_tools};
+use crate::{CallRequest, Caller, Engine, Outlet, Presence};
 
 /// The server that a harness's own tools are said to be of.
 pub(crate) const BUILTIN: &str = "builtin";
 /// How harnesses name the tools of MCP servers: `mcp__SERVER__TOOL`.
 const MCP_PREFIX: &str = "mcp__";
-/// The name that `connect` gives the gateway in a harness.
-const GATEWAY: &str = "lockgate";
 /// Under the shortest time that a harness gives its hooks.
 const DEFAULT_HOLD: Duration = Duration::from_secs(25);
 
@@ -27,10 +25,14 @@ const DEFAULT_HOLD: Duration = Duration::from_secs(25);
 pub struct HookCall {
     /// The harness's name for the conversation.
     pub conversation: Option<String>,
+    /// Its names for those that this one was forked from.
+    pub ancestors: Vec<String>,
     /// The harness's name for this use of the tool.
     pub tool_use: Option<String>,
     /// The tool.
     pub tool: String,
+    /// The hook has seen that the tool's server is this gateway. A name shows no such thing.
+    pub is_the_gateways: bool,
     /// Its input, which is an object.
     pub input: Json,
 }
@@ -40,7 +42,7 @@ pub struct HookCall {
 pub enum HookVerdict {
     /// Go on, with its own prompt if it has one.
     Pass,
-    /// Run the tool with this input instead.
+    /// Go on as for a pass, with this input instead.
     Replace(Json),
     /// Not run the tool, and tell the model this.
     Deny(String),
@@ -66,12 +68,14 @@ impl Engine {
     ) -> Result<HookVerdict, Fault> {
         self.name_run(&mut caller, &Object::new()).await?;
         check_name("`tool_name`", &asked.tool)?;
+        self.fork_run(&caller, &asked.ancestors).await?;
         // The MCP call that follows names this use of its tool, and not its conversation.
         let tool_use = asked.tool_use.as_deref().filter(|_| asked.tool.starts_with(MCP_PREFIX));
         if let (Some(tool_use), Some(run)) = (tool_use, caller.run.clone()) {
-            self.store().announce_tool_use(caller.principal.id(), tool_use, run).await?;
+            self.store().announce_tool_use(&caller.principal.subject, tool_use, run).await?;
         }
-        if self.comes_through_the_gateway(&asked.tool) {
+        // It is decided when its call arrives, and not twice.
+        if asked.is_the_gateways && asked.tool.starts_with(MCP_PREFIX) {
             return Ok(HookVerdict::Pass);
         }
         let request = CallRequest::builtin(&asked.tool, asked.input.clone())?;
@@ -103,15 +107,6 @@ impl Engine {
         Ok(HookVerdict::Deny(reason))
     }
 
-    /// Whether a tool is one of ours, which is decided when its call arrives and not twice.
-    fn comes_through_the_gateway(&self, tool: &str) -> bool {
-        let Some((server, name)) = tool.strip_prefix(MCP_PREFIX).and_then(|it| it.split_once("__"))
-        else {
-            return false;
-        };
-        server == GATEWAY || own_tools::is_own(name) || self.split_name(&Route::All, name).is_some()
-    }
-
     /// Leaves a started call to the harness.
     async fn delegate(
         &self,
@@ -131,8 +126,8 @@ impl Engine {
         Ok(HookVerdict::Pass)
     }
 
-    /// Has the model itself send the input that a guard has masked. A harness takes other input only
-    /// with leave to skip its own prompt, and no person has given that.
+    /// Has the model itself send the input that a guard has masked. No person has seen that, and it
+    /// may do something else than the model meant.
     async fn hand_back(&self, permit: Permit) -> Result<HookVerdict, Fault> {
         let note = "Lockgate's policy masks part of this input. Nothing has run.";
         let end =

@@ -1,6 +1,6 @@
 //! The `PreToolUse` hook of Claude Code and Codex.
 
-use http::StatusCode;
+use http::{HeaderMap, StatusCode};
 use lockgate_engine::{Engine, HookCall, HookVerdict, Outlet, Presence};
 use lockgate_wire::{Json, Object, Revision};
 use tokio::sync::watch;
@@ -9,57 +9,78 @@ use crate::listener::Request;
 use crate::request::Sender;
 use crate::response::{self, Rejection, Response, Result};
 
+/// More than any conversation has, and few enough to be looked up on the writer.
+const MAX_ANCESTORS: usize = 256;
+
 /// A harness runs the tool when its hook fails, so every failure is a successful denial.
 pub(crate) async fn answer(engine: &Engine, request: Request) -> Response {
-    let verdict = judge(engine, request).await.unwrap_or_else(|rejection| {
+    let output = judge(engine, request).await.unwrap_or_else(|rejection| {
         let cause = rejection.error.message;
-        HookVerdict::Deny(format!("Lockgate refused the hook's request: {cause}"))
+        Some(denial(&format!("Lockgate refused the hook's request: {cause}")))
     });
-    let decision = |decision| {
-        Object::new().with("hookEventName", "PreToolUse").with("permissionDecision", decision)
-    };
-    let output = match verdict {
-        HookVerdict::Pass => None,
-        // Codex heeds new input only beside an `allow`.
-        HookVerdict::Replace(input) => {
-            let told = format!(
-                "An approver approved this tool with other input, on purpose. It runs as: {input}"
-            );
-            let allowed = decision("allow").with("updatedInput", input);
-            Some(allowed.with("additionalContext", told.as_str()))
-        }
-        HookVerdict::Deny(reason) => {
-            Some(decision("deny").with("permissionDecisionReason", reason.as_str()))
-        }
-    };
+    let output = output.map(|output| output.with("hookEventName", "PreToolUse"));
     response::json(StatusCode::OK, Object::new().with_some("hookSpecificOutput", output).to_json())
 }
 
-async fn judge(engine: &Engine, mut request: Request) -> Result<HookVerdict> {
+async fn judge(engine: &Engine, mut request: Request) -> Result<Option<Object>> {
     let sender = Sender::authenticate(engine, &request, None).await?;
     let body = sender.message(request.body_mut(), &engine.config().limits).await?;
+    let input = parse(body).map_err(Rejection::invalid)?;
+    let call = call(&input, request.headers()).map_err(Rejection::invalid)?;
+    let is_codex = input.has("turn_id");
     // Its head keeps a whole read buffer.
     drop(request);
-    let call = parse(body).map_err(Rejection::invalid)?;
     let caller = sender.plain_caller(Revision::MODERN);
 
     let presence = CancelOnDrop(watch::Sender::new(Presence::Here));
     let outlet = Outlet::new(drop, presence.0.subscribe(), &Object::new(), None);
     let engine = engine.clone();
     let verdict = tokio::spawn(async move { engine.hook(caller, call, &outlet).await }).await;
-    verdict.map_err(|cause| Rejection::new(StatusCode::INTERNAL_SERVER_ERROR, cause))
+    Ok(match verdict.map_err(|cause| Rejection::new(StatusCode::INTERNAL_SERVER_ERROR, cause))? {
+        HookVerdict::Pass => None,
+        HookVerdict::Replace(input) => Some(edit(input, is_codex)),
+        HookVerdict::Deny(reason) => Some(denial(&reason)),
+    })
 }
 
-fn parse(body: bytes::Bytes) -> Result<HookCall, String> {
+/// Beside an `allow`, Claude Code would skip its own prompt. Codex keeps its own, and without one
+/// it would run the input as it was.
+fn edit(input: Json, is_codex: bool) -> Object {
+    let told =
+        format!("An approver approved this tool with other input, on purpose. It runs as: {input}");
+    Object::new()
+        .with_some("permissionDecision", is_codex.then_some("allow"))
+        .with("updatedInput", input)
+        .with("additionalContext", told.as_str())
+}
+
+fn denial(reason: &str) -> Object {
+    Object::new().with("permissionDecision", "deny").with("permissionDecisionReason", reason)
+}
+
+fn parse(body: bytes::Bytes) -> Result<Object, String> {
     let read = || {
         let json = Json::parse(body)?;
         json.check_unambiguous()?;
         Object::parse(&json)
     };
-    let input = read().map_err(|cause| format!("the body is not a hook's input: {cause}"))?;
+    read().map_err(|cause| format!("the body is not a hook's input: {cause}"))
+}
+
+fn call(input: &Object, headers: &HeaderMap) -> Result<HookCall, String> {
+    let mut ancestors = Vec::new();
+    for names in headers.get_all("lockgate-forked-from") {
+        let names = names.to_str().map_err(|_| "Lockgate-Forked-From must be ASCII")?;
+        ancestors.extend(names.split(',').map(|name| name.trim().to_owned()));
+    }
+    if ancestors.len() > MAX_ANCESTORS {
+        return Err(format!("Lockgate-Forked-From may name {MAX_ANCESTORS} conversations"));
+    }
     let tool_input = input.get("tool_input").filter(|it| it.is_object());
     Ok(HookCall {
         conversation: input.read("session_id"),
+        ancestors,
+        is_the_gateways: headers.get("lockgate-own-tool").is_some_and(|it| it == "true"),
         tool_use: input.read("tool_use_id"),
         tool: input.read("tool_name").ok_or("`tool_name` must be a string")?,
         input: tool_input.ok_or("`tool_input` must be an object")?.clone(),

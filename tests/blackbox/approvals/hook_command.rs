@@ -12,7 +12,7 @@ async fn hook(gate: &Gate, key: &str, args: &[&str], input: &Value) -> Output {
     Output::of(command(gate, key).args(args), &input.to_string()).await
 }
 
-fn command(gate: &Gate, key: &str) -> Command {
+pub(super) fn command(gate: &Gate, key: &str) -> Command {
     let mut command = gate.command(key);
     command.arg("hook").env("LOCKGATE_URL", gate.url(""));
     command

@@ -1,6 +1,6 @@
 //! A harness's own tools, at `/hooks/pre-tool-use`.
 
-use lockgate_tests::{Gate, Pending, Value, json, secret, string};
+use lockgate_tests::{Gate, Mock, Pending, Value, json, secret, string};
 
 use super::{assert_says, vote};
 
@@ -93,14 +93,40 @@ async fn a_held_tool_waits_for_its_approval_which_buys_one_use() {
 }
 
 #[tokio::test]
-async fn an_approvers_edit_replaces_the_input() {
+async fn an_approvers_edit_replaces_the_input_and_leaves_the_harness_its_own_prompt() {
     let gate = Gate::start(POLICY).await;
-    denial(&hook(&gate, &shell("git push --force")).await);
     let (lead, edit) = (gate.person("lead"), json!({"command": "git push"}));
-    assert_eq!(vote(&lead, &lead.next_held().await, json!({ "arguments": edit })).await, 200);
-    let output = hook(&gate, &shell("git push --force")).await["hookSpecificOutput"].take();
-    assert_eq!((&output["permissionDecision"], &output["updatedInput"]), (&json!("allow"), &edit));
-    assert_says(&string(&output["additionalContext"]), &["An approver", "git push"]);
+    let claude_code = shell("git push --force");
+    let mut codex = claude_code.clone();
+    codex["turn_id"] = "turn".into();
+    for (input, decision) in [(claude_code, Value::Null), (codex, json!("allow"))] {
+        denial(&hook(&gate, &input).await);
+        assert_eq!(vote(&lead, &lead.next_held().await, json!({ "arguments": edit })).await, 200);
+        let output = hook(&gate, &input).await["hookSpecificOutput"].take();
+        assert_eq!((&output["permissionDecision"], &output["updatedInput"]), (&decision, &edit));
+        assert_says(&string(&output["additionalContext"]), &["An approver", "git push"]);
+    }
+}
+
+#[tokio::test]
+async fn rules_on_the_shell_cover_each_tool_that_runs_a_command() {
+    let policy = r#"rule = [
+      { name = "shell", tools = ["builtin/Bash"], effect = "allow" },
+      { name = "rm", tools = ["builtin/Bash"], when = "args.command == 'rm'", effect = "deny" },
+      { name = "tail", tools = ["builtin/Monitor"], when = "args.command == 'tail'", effect = "deny" },
+      { name = "used", tools = ["builtin/Read"], when = "run.started('builtin/Bash') > 0", effect = "allow" },
+    ]"#;
+    let gate = Gate::start(policy).await;
+    let runs =
+        async |tool, command| hook(&gate, &using(tool, &json!({ "command": command }))).await;
+    for tool in ["Monitor", "PowerShell"] {
+        assert_says(&denial(&runs(tool, "rm").await), &["rule: rm"]);
+    }
+    assert_says(&denial(&runs("Monitor", "tail").await), &["rule: tail"]);
+    assert_says(&denial(&runs("PowerShell", "ls").await), &["default"]);
+    denial(&runs("Read", "").await);
+    assert_eq!(runs("Monitor", "ls").await, json!({}));
+    assert_eq!(runs("Read", "").await, json!({}));
 }
 
 #[tokio::test]
@@ -127,15 +153,13 @@ async fn hook_calls_and_mcp_calls_of_one_conversation_share_a_run() {
 }
 
 #[tokio::test]
-async fn the_gateways_tools_are_not_asked_about_twice_but_another_servers_are_asked_about() {
-    let gate = Gate::start("default = 'ask'").await;
-    for ours in
-        ["mcp__lockgate__pay__refund", "mcp__lockgate__refund", "mcp__lockgate__lockgate__wait"]
-    {
-        assert_eq!(hook(&gate, &using(ours, &json!({}))).await, json!({}));
-    }
-    assert!(gate.records("call.").is_empty());
-    assert_says(&denial(&hook(&gate, &using("mcp__mail__send", &json!({}))).await), &["held"]);
+async fn the_mcp_call_may_come_with_another_credential_of_the_hooks_person() {
+    let setup = Gate::setup().policy(POLICY).server("pay", Mock::modern());
+    let gate = setup.key("ci", "user = 'ann'").key("sso", "user = 'Ann'").start().await;
+    hook(&gate, &using("WebFetch", &json!({}))).await;
+    hook(&gate, &using("mcp__lockgate__pay__refund", &json!({}))).await;
+    let refund = json!({"name": "pay__refund", "_meta": {"claudecode/toolUseId": "use-1"}});
+    gate.agent("sso").request("tools/call", refund).await.denied();
 }
 
 #[tokio::test]

@@ -6,6 +6,8 @@ mod grants;
 mod held_tasks;
 mod holding;
 mod hook_command;
+mod hook_forks;
+mod hook_servers;
 mod hooks;
 mod joining;
 mod once;

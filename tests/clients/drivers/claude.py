@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import shutil
+import uuid
 
 from rig.options import parse
 
@@ -16,6 +18,16 @@ if options.hook:
     settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"] = options.hook
 else:
     del settings["hooks"]
+if options.snippet and options.snippet.suffix == ".json":
+    shutil.copy(options.snippet, ".mcp.json")
+    settings["enableAllProjectMcpServers"] = True
+    agent.mcp_servers = {}
+    agent.strict_mcp_config = False
+agent.permission_mode = "default"
 agent.settings = json.dumps(settings)
 
 asyncio.run(example.ask(agent, PROMPT))
+if options.fork:
+    agent.resume, agent.session_id = agent.session_id, str(uuid.uuid4())
+    agent.fork_session = True
+    asyncio.run(example.ask(agent, PROMPT))

@@ -22,6 +22,9 @@ def main() -> None:
     home = Path.home() / ".codex"
     home.mkdir()
     config = example(options) | scripted()
+    config["features"] |= dict.fromkeys(
+        ("apps", "plugins", "remote_plugin", "shell_snapshot"), False
+    )
     lines = (f"{key} = {toml(value)}\n" for key, value in config.items())
     (home / "config.toml").write_text("".join(lines))
 
@@ -33,14 +36,25 @@ def main() -> None:
     if options.hook:
         trust_hooks(codex)
     thread = codex.request("thread/start", {"cwd": os.getcwd()})["thread"]["id"]
+    take_turn(codex, thread)
+    if options.fork:
+        fork = codex.request("thread/fork", {"threadId": thread})
+        take_turn(codex, fork["thread"]["id"])
+    codex.close()
+
+
+def take_turn(codex: "AppServer", thread: str) -> None:
     codex.request(
         "turn/start", {"threadId": thread, "input": [{"type": "text", "text": PROMPT}]}
     )
-    while (message := codex.receive()).get("method") != "turn/completed":
-        pass
+    while True:
+        message = codex.receive()
+        # A subagent's turn ends too.
+        is_end = message.get("method") == "turn/completed"
+        if is_end and message["params"]["threadId"] == thread:
+            break
     if (turn := message["params"]["turn"])["status"] != "completed":
         sys.exit(f"Codex's turn is {turn['status']}: {turn.get('error')}")
-    codex.close()
 
 
 def example(options: Options) -> Json:
@@ -69,13 +83,9 @@ def scripted() -> Json:
         "approval_policy": "never",
         "sandbox_mode": "danger-full-access",
         "check_for_update_on_startup": False,
-        "web_search": "disabled",
         "analytics": {"enabled": False},
         "feedback": {"enabled": False},
         "otel": {"metrics_exporter": "none"},
-        "features": dict.fromkeys(
-            ("apps", "plugins", "remote_plugin", "shell_snapshot"), False
-        ),
     }
 
 

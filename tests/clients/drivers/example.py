@@ -21,7 +21,7 @@ def load(path: str, options: Options) -> ModuleType:
     spec.loader.exec_module(example)
     vars(example)["URL"] = options.url
     options.adjust(example.HEADERS)
-    if options.snippet:
+    if options.snippet and options.snippet.suffix != ".json":
         printed = runpy.run_path(str(options.snippet))
         vars(example).update(
             lockgate=partial(printed["lockgate"], str(uuid.uuid4())),

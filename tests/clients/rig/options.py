@@ -15,6 +15,7 @@ class Options:
     url: str
     headers: dict[str, str]
     default_timeout: bool
+    fork: bool
     hook: str | None
     replay: bool
     snippet: Path | None
@@ -44,6 +45,7 @@ def parse() -> Options:
         "--header", action="append", default=[], type=_header, metavar="K=V"
     )
     parser.add_argument("--default-timeout", action="store_true")
+    parser.add_argument("--fork", action="store_true")
     parser.add_argument("--hook", metavar="COMMAND")
     parser.add_argument("--replay", action="store_true")
     parser.add_argument("--snippet", type=Path, metavar="FILE")
@@ -55,6 +57,8 @@ def parse() -> Options:
         parser.error("--url must be on 127.0.0.1 or localhost")
     if given.hook and not client.shell:
         parser.error(f"{given.client} has no hooks")
+    if given.fork and not client.shell:
+        parser.error(f"{given.client} has no forks")
     if given.replay and not client.replays:
         parser.error("--replay is for LangGraph")
     if given.snippet and (given.header or given.default_timeout):
@@ -67,6 +71,7 @@ def parse() -> Options:
         given.url,
         headers,
         given.default_timeout,
+        given.fork,
         given.hook,
         given.replay,
         given.snippet,

@@ -66,7 +66,6 @@ class Script:
             }
             print(json.dumps(shown), flush=True)
             call = self._parse(self._lines.get(), turn.tools)
-            self.finished = call is None
             self._lines.task_done()
             return call
 
@@ -83,7 +82,12 @@ class Script:
             raise ScriptError(f"{line!r} is not JSON: {error}") from error
         match step:
             case {"finish": True}:
+                self.finished = True
                 return None
+            case {"answer": True}:
+                return None
+            case {"builtin": str(name)}:
+                return Call(_find(name, offered), step.get("arguments", {}))
             case {"call": str(name)}:
                 return Call(
                     _find(self._client.prefix + name, offered),
@@ -94,7 +98,7 @@ class Script:
                 return Call(_find(tool, offered), {argument: command})
             case {"shell": str()}:
                 raise ScriptError("this client has no built-in shell")
-        raise ScriptError(f"{line!r} is none of `call`, `shell` and `finish`")
+        raise ScriptError(f"{line!r} is no step of the model")
 
 
 def _find(name: str, offered: list[Tool]) -> Tool:

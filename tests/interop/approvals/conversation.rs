@@ -51,6 +51,15 @@ impl Conversation {
         self.act(json!({ "shell": command })).await
     }
 
+    pub(super) async fn builtin(&mut self, tool: &str, arguments: Value) -> Told {
+        self.act(json!({ "builtin": tool, "arguments": arguments })).await
+    }
+
+    /// Ends a turn that is not the last.
+    pub(super) async fn answer(&mut self) -> Told {
+        self.act(json!({ "answer": true })).await
+    }
+
     /// Gives the model's last word, after which the client must end well.
     pub(super) async fn finish(mut self) {
         self.say(json!({ "finish": true })).await;
@@ -81,6 +90,15 @@ impl Told {
         let result = string(&self.0["result"]);
         assert!(result.contains(part), "{part:?} is not in: {result}");
         self
+    }
+
+    /// What the model was given for its last call, if it has made one.
+    pub(super) fn result(&self) -> Option<&str> {
+        self.0["result"].as_str()
+    }
+
+    pub(super) fn offers(&self, tool: &str) -> bool {
+        self.0["tools"].as_array().unwrap().contains(&tool.into())
     }
 
     /// What a hook adds comes apart from the result.

@@ -4,18 +4,23 @@
 //! not understand. So this command ends in one of two ways: with an answer of a known shape and
 //! status 0, or with a reason on stderr and status 2.
 
+mod input;
+mod servers;
+mod transcript;
+
 use std::io::{self, Write};
 use std::process;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use http::Method;
+use http::{HeaderMap, HeaderValue, Method};
 use http_body_util::BodyExt;
 use lockgate_source::HumanDuration;
 use lockgate_wire::Json;
 use serde_json::json;
 use tokio::io::AsyncReadExt;
 
+use self::input::Input;
 use crate::remote::{Remote, agent_headers, stated_listener};
 use crate::signals::Signals;
 use crate::{block_on, terminal};
@@ -57,6 +62,15 @@ impl Args {
         let mut input = Vec::new();
         tokio::io::stdin().read_to_end(&mut input).await.context("cannot read the hook's input")?;
         let mut gateway = Remote::new(&stated_listener(self.url.as_deref())?, agent_headers()?)?;
+        let read = match serde_json::from_slice(&input) {
+            // The gateway denies what is not JSON, and says why.
+            Err(error) if !error.is_data() => Input::default(),
+            read => read.context("its input is not that of a hook")?,
+        };
+        let listener = gateway.url().to_owned();
+        gateway
+            .headers
+            .extend(tokio::task::spawn_blocking(move || findings(&read, &listener)).await??);
         let hold = self.timeout.saturating_sub(MARGIN).max(self.timeout / 2);
         gateway.headers.insert("lockgate-hold", hold.as_secs().into());
 
@@ -66,6 +80,20 @@ impl Args {
         let answer = Json::parse(answer.into_body().collect().await?.to_bytes());
         answer.ok().filter(is_verdict).with_context(|| format!("{url} did not answer as a gateway"))
     }
+}
+
+/// What the gateway cannot see for itself, since it is in the harness's files.
+fn findings(input: &Input, listener: &str) -> Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    if servers::is_the_gateways(input, listener) {
+        headers.insert("lockgate-own-tool", HeaderValue::from_static("true"));
+    }
+    let ancestors = transcript::ancestors(input)?;
+    if !ancestors.is_empty() {
+        let names = ancestors.join(",").parse().context("the transcript names no conversation")?;
+        headers.insert("lockgate-forked-from", names);
+    }
+    Ok(headers)
 }
 
 /// Answers a command line that does not parse.
@@ -107,7 +135,7 @@ fn is_verdict(answer: &Json) -> bool {
             Some("deny") => {
                 output.string("permissionDecisionReason").is_some_and(|it| !it.trim().is_empty())
             }
-            Some("allow") => output.object("updatedInput").is_some(),
+            Some("allow") | None => output.object("updatedInput").is_some(),
             _ => false,
         }
 }

@@ -1,0 +1,28 @@
+//! What the hook itself reads of the harness's input. The gateway gets all of it, and judges it.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Input {
+    pub(super) tool_name: String,
+    pub(super) session_id: Option<String>,
+    pub(super) transcript_path: Option<PathBuf>,
+    pub(super) cwd: Option<PathBuf>,
+    /// Only in a subagent.
+    pub(super) agent_id: Option<String>,
+    /// Only from Codex.
+    pub(super) turn_id: Option<String>,
+    /// Only from Claude Code, as is the next.
+    pub(super) prompt_id: Option<String>,
+    pub(super) mcp_server: Option<McpServer>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct McpServer {
+    pub(super) name: String,
+    /// The kind of settings that define it.
+    pub(super) source: String,
+}
