@@ -81,6 +81,10 @@ async fn authorize(
     let (mut head, body) = request.into_parts();
     let person = Person::behind(&engine, &head).await?;
     person.check(&engine, action)?;
+    // Whatever an operator does about a full disk is recorded first.
+    if !head.method.is_safe() && action != Action::ActForSelf {
+        engine.make_room();
+    }
     head.extensions.insert(person);
     Ok(handler.run(Request::from_parts(head, body)).await)
 }

@@ -117,6 +117,8 @@ words! {
         StoreRestored = "store.restored",
         /// The store was found to lack records that it once had.
         StoreWentBack = "store.went_back",
+        /// The time of day changed by more than the time that had passed.
+        ClockJumped = "clock.jumped",
         /// A policy came into force.
         PolicyLoaded = "policy.loaded",
         /// A key was made.

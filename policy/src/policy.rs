@@ -71,6 +71,11 @@ impl Policy {
         self.reads_history
     }
 
+    /// Whether some condition counts a run's earlier calls, or its equal ones.
+    pub fn counts_calls(&self) -> bool {
+        self.compiled.clauses.iter().any(|clause| clause.reads().counts())
+    }
+
     /// The text that was compiled.
     pub fn text(&self) -> &str {
         self.source.text()

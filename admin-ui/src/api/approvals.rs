@@ -153,7 +153,8 @@ async fn list_approvals(
     let filter = CallFilter { state: filter.state, principal, approvals: true, ..<_>::default() };
     let keeper = viewer.clone();
     let keep = move |story: &Story| keeper.may_see(story);
-    let page = engine.reader().stories(filter, paging.by_id(), keep).await?;
+    let filters = viewer.narrow(&engine, filter).await?;
+    let page = engine.reader().stories_among(filters, paging.by_id(), keep).await?;
     let items = page.items.into_iter().filter_map(|story| viewer.view(story)).collect();
     Ok(Json(Page { items, next: page.next }))
 }

@@ -154,7 +154,7 @@ pub(super) async fn list(
     filter: CallFilter,
     paging: Paging,
 ) -> Result<Page<Call>> {
-    let page = engine.reader().stories(filter, paging.by_id(), |_| true).await?;
+    let page = engine.reader().stories(filter, paging.by_id()).await?;
     Ok(Page::of(page, |story| Call::of(engine, story)))
 }
 

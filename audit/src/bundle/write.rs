@@ -66,6 +66,12 @@ impl<W: Write> Writer<W> {
         Ok(())
     }
 
+    /// Flushes the two writers.
+    pub fn flush(&mut self) -> Result<(), WriteError> {
+        self.records.flush().map_err(writing(File::Records))?;
+        self.payloads.flush().map_err(writing(File::Payloads))
+    }
+
     /// Flushes the two writers, signs what was written if `log` begins with it, and returns the
     /// contents of the other files.
     ///
@@ -79,8 +85,7 @@ impl<W: Write> Writer<W> {
         signer: &Signer,
         retired_keys: &[VerifierKey],
     ) -> Result<Vec<(File, Vec<u8>)>, WriteError> {
-        self.records.flush().map_err(writing(File::Records))?;
-        self.payloads.flush().map_err(writing(File::Payloads))?;
+        self.flush()?;
 
         let unreadable = |error| WriteError::Tree(Box::new(error));
         let checkpoint = Checkpoint::from(&self.written);

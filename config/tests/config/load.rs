@@ -24,6 +24,7 @@ fn an_empty_file_listens_on_loopback_and_admits_nobody() {
         sessions: 1000,
         held_calls: 1000,
         rate: 100_000,
+        stored_per_day: 5 << 30,
         connections: 20_000,
         bytes_in_flight: 536_870_912,
         client_timeout: Duration::from_secs(120),

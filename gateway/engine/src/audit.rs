@@ -31,7 +31,12 @@ impl Engine {
         checkpoint: String,
         actor: String,
     ) -> Result<Result<Range<u64>, ArchiveRefusal>> {
-        self.store().upkeep.archive(start, checkpoint, actor).await
+        self.store().upkeep.archive(start, checkpoint, actor, &self.policy()).await
+    }
+
+    /// Lets an operator's writes have the disk's reserve, if it is full.
+    pub fn make_room(&self) {
+        self.store().upkeep.make_room();
     }
 
     /// Checks the log, and records the result. `progress` is told how many records are done, of how many.

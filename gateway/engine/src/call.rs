@@ -60,6 +60,8 @@ pub(crate) enum Fault {
     Blocked(#[from] Blocked),
     #[error(transparent)]
     Store(#[from] lockgate_store::Error),
+    #[error("The gateway refuses the call, since {0}. This request has not been acted on.")]
+    NoRoom(#[from] lockgate_store::NoRoom),
 }
 
 impl Fault {
@@ -93,12 +95,19 @@ impl Engine {
         answer.unwrap_or_else(|fault| Answer::Reply(messages::fault(request.kind, fault)))
     }
 
+    /// A request for which the store has no room is refused before anything of it is kept.
+    pub(crate) fn check_room(&self, caller: &Caller, size: usize) -> Result<(), Fault> {
+        let per_day = self.config().limits.stored_per_day;
+        Ok(self.store().room_for(caller.principal.id(), size, per_day)?)
+    }
+
     /// Validates, decides and records a call that has just been received.
     pub(crate) async fn admit(
         &self,
         caller: &Caller,
         request: &CallRequest,
     ) -> Result<(Admission, Target, Arc<Case>), Fault> {
+        self.check_room(caller, request.size())?;
         loop {
             // These come first, so that a reload while a server is slow to list sends the call back.
             let rules = self.rules();

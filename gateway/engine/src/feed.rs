@@ -66,6 +66,7 @@ impl Engine {
             )));
         }
         check_uri(uri)?;
+        self.check_room(caller, uri.len())?;
         let (server, own) = self.find_resource(caller, uri).await?;
         if !self.could_use(caller, &server, Kind::Resource, own, &ToolFacts::default()) {
             return Err(RpcError::resource_not_found(uri));

@@ -11,7 +11,6 @@ mod call;
 mod caller;
 mod catalog;
 mod clients;
-mod clock;
 mod feed;
 mod hooks;
 mod lifecycle;

@@ -82,6 +82,7 @@ impl Engine {
         let started = Record::of(Event::GatewayStarted).with("release", env!("CARGO_PKG_VERSION"));
         engine.store().recorder.log(started, None).await?;
         engine.log_policy(&engine.policy()).await?;
+        engine.store().upkeep.take_stock().await?;
         engine.join_replicas().await?;
         tokio::spawn(engine.clone().sweep());
         tokio::spawn(engine.clone().keep_log());
@@ -115,11 +116,13 @@ impl Engine {
     /// are left for the next start.
     pub async fn shutdown(&self) {
         self.release_waiters();
+        self.make_room();
         self.catalog().shutdown().await;
         timeout(LAST_WORDS, self.drain()).await.ok();
         let failures = self.identity().log_failures().await;
+        let counted = self.store().upkeep.take_stock().await;
         let stopped = self.store().recorder.log(Record::of(Event::GatewayStopped), None).await;
-        if let Err(error) = failures.and(stopped) {
+        if let Err(error) = failures.and(counted).and(stopped) {
             tracing::error!(%error, "the stop was not recorded");
         }
         let outbox = self.edition().outbox.clone();

@@ -1,13 +1,10 @@
 //! What the log needs done as time passes.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use lockgate_store::Error;
 
 use crate::Engine;
-use crate::clock::{Clocks, Jump};
 
 /// How often there is a look for something to do.
 const BEAT: Duration = Duration::from_secs(2);
@@ -19,8 +16,8 @@ const ADD_UP: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(10);
 /// Payloads outlive their retention by a tenth of it, and by no more than this.
 const RETENTION_LAG: Duration = Duration::from_hours(1);
-/// Erasure cannot be undone, so a clock that has jumped ahead gets this long to be put right.
-const DOUBT: Duration = Duration::from_hours(1);
+/// How often the bytes that principals have stored are saved, and read from other replicas.
+const TAKE_STOCK: Duration = Duration::from_mins(1);
 
 impl Engine {
     /// Looks after the log until the gateway stops.
@@ -29,44 +26,24 @@ impl Engine {
         let failures = self.repeat("recording failed authentication", || async {
             Ok(if self.identity().log_failures().await? { FAILURES_EVERY } else { BEAT })
         });
-        let tidying =
-            self.repeat("tidying the store", || async { store.upkeep.tidy().await.map(|()| BEAT) });
+        let tidying = self.repeat("tidying the store", || async {
+            store.upkeep.tidy(&self.policy()).await.map(|()| BEAT)
+        });
+        let sweeping = self.repeat("dropping what has lapsed", || async {
+            Ok(if store.upkeep.sweep().await? { Duration::ZERO } else { BEAT })
+        });
         let counting = self.repeat("adding up the statistics", || async {
             Ok(if store.upkeep.add_up().await? { Duration::ZERO } else { ADD_UP })
         });
-        tokio::join!(failures, tidying, counting, self.erase_by_age(), self.follow_clock());
-    }
-
-    async fn erase_by_age(&self) {
-        let clocks = Clocks::new();
-        let chore = || async {
-            let jump = clocks.look();
+        let stocktaking = self.repeat("counting what principals have stored", || async {
+            store.upkeep.take_stock().await.map(|()| TAKE_STOCK)
+        });
+        let ageing = self.repeat("erasing old payloads", || async {
             let Some(retention) = self.config().audit.retention else { return Ok(BEAT) };
-            if jump == Some(Jump::Ahead) {
-                tracing::warn!("retention waits for an hour, in case the clock is wrong");
-                return Ok(DOUBT);
-            }
-            self.store().upkeep.erase_aged(retention).await?;
+            store.upkeep.erase_aged(retention).await?;
             Ok((retention / 10).clamp(BEAT, RETENTION_LAG))
-        };
-        self.repeat("erasing old payloads", chore).await;
-    }
-
-    async fn follow_clock(&self) {
-        // The clock may have been anywhere before this start.
-        let (clocks, must_redate) = (Clocks::new(), AtomicBool::new(true));
-        let chore = || async {
-            if let Some(jump) = clocks.look() {
-                tracing::warn!(direction = ?jump, "the clock has jumped");
-                must_redate.fetch_or(jump == Jump::Back, Relaxed);
-            }
-            if must_redate.load(Relaxed) {
-                self.store().upkeep.redate().await?;
-                must_redate.store(false, Relaxed);
-            }
-            self.store().upkeep.drop_lapsed().await.map(|()| BEAT)
-        };
-        self.repeat("following the clock", chore).await;
+        });
+        tokio::join!(failures, tidying, sweeping, counting, stocktaking, ageing);
     }
 
     /// Does a chore again and again. Each time, it says how long to wait for the next.

@@ -75,7 +75,7 @@ impl Attempt<'_> {
             for state in [None, Some(Held), Some(Approved), Some(Started), Some(Unknown)] {
                 let filter = CallFilter { run: Some(run), state, ..CallFilter::default() };
                 let paging = Paging { cursor: None, limit: Some(SHOWN) };
-                stories.extend(engine.reader().stories(filter, paging, |_| true).await?.items);
+                stories.extend(engine.reader().stories(filter, paging).await?.items);
             }
         }
         stories.retain(|story| caller.owns(&story.call));

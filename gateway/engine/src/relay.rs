@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use lockgate_core::{Case, Door};
+use lockgate_core::{Case, Door, Measured};
 use lockgate_policy::{Kind, Target, ToolFacts};
 use lockgate_upstream::Error;
 use lockgate_wire::{Object, Params, Reply, RpcError, method};
@@ -82,6 +82,7 @@ impl Engine {
         mut params: Params,
     ) -> Reply {
         crate::call::keep_for_server(&mut params.meta);
+        self.check_room(caller, params.size())?;
         let params = self.pass(door, params, Door::request).await?;
         let request = async {
             let link = server.upstream.connect(&server.asker_of(caller)).await?;

@@ -49,8 +49,10 @@ impl Engine {
         let principal = Some(caller.principal.id().clone());
         let filter = CallFilter { principal, tasks: true, ..CallFilter::default() };
         let is_polled = |story: &Story| story.call.is_polled(Timestamp::now());
-        let stories =
-            self.reader().stories(filter, Paging { cursor, limit: None }, is_polled).await;
+        let stories = self
+            .reader()
+            .stories_among(vec![filter], Paging { cursor, limit: None }, is_polled)
+            .await;
         let Page { mut items, next } = stories.map_err(RpcError::internal)?;
         items.retain(|story| caller.owns(&story.call));
         let tasks = items.iter().map(|story| self.look_at_task(caller, story));

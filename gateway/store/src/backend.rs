@@ -8,7 +8,7 @@ use lockgate_wire::Json;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::open::Opened;
 use crate::sql::{Connection, Database, FromRow, Params, values};
@@ -32,15 +32,17 @@ pub struct Backend {
     pub(crate) erasing: tokio::sync::Mutex<()>,
     idle: Arc<Mutex<Vec<Box<dyn Connection>>>>,
     turns: Arc<Semaphore>,
+    /// Of those turns, long reads and lists each take so few that calls always find a reader.
     long_turns: Arc<Semaphore>,
+    list_turns: Arc<Semaphore>,
 }
 
 impl Backend {
-    pub(crate) fn start(opened: Opened, access: Access) -> std::io::Result<Self> {
+    pub(crate) fn start(opened: Opened) -> std::io::Result<Self> {
         let database = opened.database.clone();
         let replica: Arc<str> = hex::encode(rand::random::<[u8; 8]>()).into();
         let watchers = Arc::new(Watchers::new(database.is_shared()));
-        if database.is_shared() && access == Access::Serve {
+        if database.is_shared() && opened.access == Access::Serve {
             replicas::listen(database.clone(), replica.clone(), &opened.vault, watchers.clone())?;
         }
         Ok(Self {
@@ -52,6 +54,7 @@ impl Backend {
             idle: Arc::default(),
             turns: Semaphore::new(READERS).into(),
             long_turns: Semaphore::new(READERS / 2).into(),
+            list_turns: Semaphore::new(READERS / 4).into(),
         })
     }
 
@@ -95,13 +98,34 @@ impl Backend {
         self.read(read).await
     }
 
-    /// [`Self::read_latest`] for a read that may take minutes. Few run at once, so that calls always
-    /// find a reader.
+    /// [`Self::read_latest`] for a read that may take minutes.
     pub(crate) async fn read_long<T: Send + 'static>(
         &self,
         read: impl FnOnce(View<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let turn = self.long_turns.clone().acquire_owned().await.map_err(|_| Error::Closed)?;
+        self.read_holding(self.long_turn().await?, read).await
+    }
+
+    /// [`Self::read_latest`] for a page of a list.
+    pub(crate) async fn read_list<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(View<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = self.list_turns.clone().acquire_owned().await.map_err(|_| Error::Closed)?;
+        self.read_holding(turn, read).await
+    }
+
+    /// Leave to read for minutes.
+    pub(crate) async fn long_turn(&self) -> Result<OwnedSemaphorePermit> {
+        self.long_turns.clone().acquire_owned().await.map_err(|_| Error::Closed)
+    }
+
+    /// The read keeps the turn, since it goes on if its caller gives up.
+    async fn read_holding<T: Send + 'static>(
+        &self,
+        turn: OwnedSemaphorePermit,
+        read: impl FnOnce(View<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         self.read_latest(move |view| {
             let _turn = turn;
             read(view)

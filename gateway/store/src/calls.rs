@@ -1,5 +1,6 @@
 //! Reading calls.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,10 +9,10 @@ use lockgate_core::command::FollowTask;
 use lockgate_core::{
     Call, CallId, CallState, Conclusion, Context, Hold, Screened, StandingGrant, Voter,
 };
-use lockgate_policy::Policy;
+use lockgate_policy::{Ask, Policy};
 use lockgate_wire::Json;
 
-use crate::sql::ToRow;
+use crate::sql::{AsJson, ToRow};
 use crate::state::layout::{CALLS, GRANTS};
 use crate::state::load;
 use crate::tx::View;
@@ -19,6 +20,9 @@ use crate::{AuditReader, Page, Paging, Reader, Replicas, Result, Store};
 
 /// A call gets its driver far sooner after its start than this.
 const UNDRIVEN: Duration = Duration::from_mins(1);
+
+const IS_TASK: &str = "(task_until IS NOT NULL OR server_task IS NOT NULL)";
+const HELD: &str = "holds CROSS JOIN calls";
 
 /// A call with all that is kept about it, its result aside. What has been erased is none.
 #[derive(Debug, Clone)]
@@ -46,6 +50,8 @@ pub struct CallFilter {
     pub run: Option<i64>,
     /// Only those that are or were held.
     pub approvals: bool,
+    /// Only those that were held for these [`Reader::asks`].
+    pub asks: Option<String>,
     /// Only those that a client polls or a server runs as a task.
     pub tasks: bool,
 }
@@ -68,31 +74,54 @@ impl Story {
 impl Reader {
     /// One call.
     pub async fn story(&self, id: CallId) -> Result<Option<Story>> {
-        self.read(move |view| {
-            let sql = format!("{CALLS} WHERE id = ?1");
-            Ok(stories(view, view.db.all(&sql, &[&id])?)?.pop())
+        self.read(move |view| Ok(stories(view, &[id])?.pop())).await
+    }
+
+    /// The calls that match `filter`, the newest first.
+    pub async fn stories(&self, filter: CallFilter, paging: Paging) -> Result<Page<Story>> {
+        self.stories_among(vec![filter], paging, |_| true).await
+    }
+
+    /// The calls that match any of `filters` and pass `keep`, the newest first. Each call that does
+    /// not pass is read for nothing, so the filters should leave few such.
+    pub async fn stories_among(
+        &self,
+        filters: Vec<CallFilter>,
+        paging: Paging,
+        keep: impl Fn(&Story) -> bool + Send + 'static,
+    ) -> Result<Page<Story>> {
+        self.read_list(move |view| {
+            let wanted = paging.size() + 1;
+            // No id sorts after this.
+            let mut below = CallId::from(paging.cursor.as_deref().unwrap_or("~"));
+            let mut found = Vec::new();
+            while (found.len() as u64) < wanted {
+                let mut ids = BTreeSet::new();
+                for filter in &filters {
+                    ids.extend(filter.select(view, &below, wanted)?);
+                }
+                let ids: Vec<_> = ids.into_iter().rev().take(wanted as usize).collect();
+                let Some(last) = ids.last() else { break };
+                below = last.clone();
+                found.extend(stories(view, &ids)?.into_iter().filter(&keep));
+            }
+            Ok(paging.page(found, |story| story.call.id.to_string()))
         })
         .await
     }
 
-    /// The calls that match `filter` and pass `keep`, the newest first.
-    pub async fn stories(
-        &self,
-        filter: CallFilter,
-        paging: Paging,
-        keep: impl Fn(&Story) -> bool + Send + 'static,
-    ) -> Result<Page<Story>> {
-        self.read_latest(move |view| {
-            // No id sorts after this.
-            let mut below = CallId::from(paging.cursor.as_deref().unwrap_or("~"));
-            let mut found = Vec::new();
-            while found.len() as u64 <= paging.size() {
-                let calls = filter.select(view, &below, paging.size() + 1)?;
-                let Some(last) = calls.last() else { break };
-                below = last.id.clone();
-                found.extend(stories(view, calls)?.into_iter().filter(&keep));
+    /// Each set of asks that a call was held for, after the name that a filter knows it by. There
+    /// are about as many as the policies have had rules that ask.
+    pub async fn asks(&self) -> Result<Vec<(String, Vec<Ask>)>> {
+        self.read_list(|view| {
+            let sql = "SELECT asks, asks FROM holds WHERE asks > ?1 ORDER BY 1 LIMIT 1";
+            let mut all: Vec<(String, _)> = Vec::new();
+            while let Some((name, AsJson(asks))) =
+                view.db.one(sql, &[&all.last().map_or("", |(name, _)| name)])?
+            {
+                all.push((name, asks));
             }
-            Ok(paging.page(found, |story| story.call.id.to_string()))
+            Ok(all)
         })
         .await
     }
@@ -154,36 +183,49 @@ fn conclusion(view: View<'_>, record: u64) -> Result<Conclusion> {
 }
 
 impl CallFilter {
-    /// Only the conditions that are set are written, so that their indexes are used.
-    fn select(&self, view: View<'_>, below: &CallId, limit: u64) -> Result<Vec<Call>> {
-        let mut sql = format!("{CALLS} WHERE id < ?1");
-        let mut params: Vec<&dyn ToRow> = vec![below, &limit];
-        let columns: [(_, bool, &dyn ToRow); 3] = [
-            ("state", self.state.is_some(), &self.state),
-            ("principal", self.principal.is_some(), &self.principal),
-            ("run", self.run.is_some(), &self.run),
-        ];
-        for (column, _, value) in columns.into_iter().filter(|(_, is_set, _)| *is_set) {
-            params.push(value);
-            sql += &format!(" AND {column} = ?{}", params.len());
-        }
-        if self.state.is_some_and(|state| !state.is_final()) {
-            sql += " AND unfinished = 1";
-        }
-        if self.approvals {
-            sql += " AND id IN (SELECT call FROM holds)";
+    /// The first condition that is set leads the search through its index, and `||` or `+` keeps
+    /// the planner from those of the others.
+    fn select(&self, view: View<'_>, below: &CallId, limit: u64) -> Result<Vec<CallId>> {
+        let is_unfinished = self.state.is_some_and(|state| !state.is_final());
+        let is_rare = self.state.is_some_and(|state| state != CallState::Completed);
+        let is_held = self.approvals || self.asks.is_some();
+        let (from, id, leads) = match () {
+            () if is_unfinished => ("calls", "id", "unfinished = 1"),
+            () if self.tasks => ("calls", "id", IS_TASK),
+            () if self.run.is_some() => ("calls", "id", "run = ?5"),
+            () if is_rare => {
+                ("calls", "id", "state = ?3 AND unfinished = 0 AND state <> 'completed'")
+            }
+            () if is_held && self.principal.is_some() => (HELD, "call", "holds.principal = ?4"),
+            () if self.asks.is_some() => (HELD, "call", "asks = ?6"),
+            () if is_held => (HELD, "call", "true"),
+            () if self.principal.is_some() => ("calls", "id", "principal = ?4"),
+            () => ("calls", "id", "true"),
+        };
+        let mut sql = format!(
+            "SELECT {id} FROM {from} WHERE {id} = calls.id AND {id} < ?1 AND {leads}
+                AND state || '' = coalesce(?3, state) AND run + 0 = coalesce(?5, run)
+                AND calls.principal || '' = coalesce(?4, calls.principal)"
+        );
+        let mut params: Vec<&dyn ToRow> =
+            vec![below, &limit, &self.state, &self.principal, &self.run];
+        if is_held {
+            sql += " AND EXISTS (SELECT 1 FROM holds AS own
+                WHERE own.call = calls.id AND own.asks || '' = coalesce(?6, own.asks))";
+            params.push(&self.asks);
         }
         if self.tasks {
-            sql += " AND (task_until IS NOT NULL OR server_task IS NOT NULL)";
+            sql += &format!(" AND {IS_TASK}");
         }
-        view.db.all(&(sql + " ORDER BY id DESC LIMIT ?2"), &params)
+        view.db.all(&format!("{sql} ORDER BY {id} DESC LIMIT ?2"), &params)
     }
 }
 
-fn stories(view: View<'_>, calls: Vec<Call>) -> Result<Vec<Story>> {
-    let ids: Vec<_> = calls.iter().map(|call| call.id.clone()).collect();
+fn stories(view: View<'_>, ids: &[CallId]) -> Result<Vec<Story>> {
+    let calls: Vec<Option<Call>> = view.db.one_of(ids, &CALLS.wanted())?;
     let mut stories = Vec::new();
-    for (call, hold) in calls.into_iter().zip(load::holds(view.db, &ids)?) {
+    for (call, hold) in calls.into_iter().zip(load::holds(view.db, ids)?) {
+        let Some(call) = call else { continue };
         let arguments = view.payload(call.arguments_record, "arguments")?;
         let mut story = Story { arguments, hold, ..Story::of(call) };
         if story.hold.is_some() {

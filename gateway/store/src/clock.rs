@@ -1,65 +1,135 @@
-//! What a clock that goes back must not do: bring back leave that had lapsed, stretch leave that
-//! was given while it was ahead, or keep a budget spent until it has caught up.
+//! A jump of the clock is not time that has passed.
+//!
+//! The writer holds the time of day against the machine's uptime before each transaction. So no
+//! step is taken on the far side of a jump before the stored times have followed it.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use jiff::Timestamp;
-use lockgate_core::Hold;
-use lockgate_policy::Ask;
+use jiff::{SignedDuration, Timestamp};
+use lockgate_audit::{Event, Record};
+use rustix::time::{ClockId, clock_gettime};
 
-use crate::sql::AsJson;
-use crate::tx::Tx;
-use crate::{Result, Upkeep};
+use crate::tx::{Tx, View};
+use crate::{LogFilter, Result, log};
 
-impl Upkeep {
-    /// A clock that moves by less is only being adjusted, or is another replica's.
-    pub const CLOCK_SLACK: Duration = Duration::from_mins(1);
+/// A clock that moves by less is only being adjusted, or is another replica's.
+const SLACK: SignedDuration = SignedDuration::from_mins(1);
+/// No uptime spans a reboot. A gateway is believed to have been down for this long, and no longer.
+const LONGEST_OUTAGE: SignedDuration = SignedDuration::from_hours(7 * 24);
 
-    /// Removes the grants, console sessions and sign-in links whose time is up.
-    pub async fn drop_lapsed(&self) -> Result<()> {
-        self.write(|tx| tx.drop_expired(&["grants", "sign_ins", "sign_in_links"])).await
+/// The clock that goes on while the machine sleeps.
+#[cfg(target_os = "linux")]
+const UPTIME: ClockId = ClockId::Boottime;
+#[cfg(not(target_os = "linux"))]
+const UPTIME: ClockId = ClockId::Monotonic;
+
+/// Where the system does not name its boot, each process stands for one.
+static BOOT: LazyLock<String> = LazyLock::new(|| {
+    let named = std::fs::read_to_string("/proc/sys/kernel/random/boot_id");
+    named.unwrap_or_else(|_| hex::encode(rand::random::<[u8; 16]>()))
+});
+
+/// A table, its columns that hold a time, and which of its rows count. The first column says when a
+/// row is.
+type Times = (&'static str, &'static [&'static str], &'static str);
+
+/// What holds calls back, or answers their repeats. It follows every jump, and so lasts its time.
+const LIMITS: [Times; 9] = [
+    ("idempotency", &["expires"], "true"),
+    ("repeats", &["once_until"], "true"),
+    ("erased_repeats", &["bars_until"], "true"),
+    ("erased_repeats", &["expires"], "true"),
+    ("labels", &["expires"], "true"),
+    ("runs", &["last_call"], "ended IS NULL"),
+    ("calls", &["task_until"], "task_until IS NOT NULL"),
+    ("calls", &["updated"], "open = 1 AND unfinished = 0"),
+    ("calls", &["due"], "due IS NOT NULL"),
+];
+/// What lets calls or people in. It follows only a jump back, and so never outlasts its time.
+const LEAVE: [Times; 4] = [
+    ("holds", &["expires"], "true"),
+    ("grants", &["expires", "created"], "true"),
+    ("sign_ins", &["expires"], "true"),
+    ("sign_in_links", &["expires"], "true"),
+];
+
+/// Has the store follow any jump. `known` is when the machine was booted, by the clock at the last
+/// look; the same by the clock of now is returned.
+pub(crate) fn follow(tx: &mut Tx<'_>, known: Option<Timestamp>) -> Result<Timestamp> {
+    let uptime = Duration::try_from(clock_gettime(UPTIME)).unwrap_or_default();
+    let booted = tx.before(uptime);
+    if let Some(known) = known.filter(|known| booted.duration_since(*known).abs() <= SLACK) {
+        return Ok(known);
     }
-
-    /// Has the holds, grants and charges that date from the future count from now. Doing so again,
-    /// or at several replicas, changes nothing more.
-    pub async fn redate(&self) -> Result<()> {
-        // This reads every charge, which must keep no call waiting.
-        let sql = "SELECT DISTINCT budget, owner FROM charges WHERE time > ?1";
-        let future = Timestamp::now().checked_add(Self::CLOCK_SLACK).unwrap_or(Timestamp::MAX);
-        let spenders: Vec<(String, String)> = self.all(sql, &[&future]).await?;
-        self.write(move |tx| {
-            spenders.iter().try_for_each(|(budget, owner)| redate_charges(tx, budget, owner))?;
-            redate_grants(tx)?;
-            redate_holds(tx)
-        })
-        .await
+    let stored = tx.db.one("SELECT time FROM boots WHERE id = ?1", &[&*BOOT])?;
+    let mut by = match stored {
+        Some(stored) => booted.duration_since(stored),
+        None => since_last_record(tx)?,
+    };
+    // A replica whose clock was ahead may be gone for good, and has left the store's times there.
+    if by.abs() <= SLACK && known.is_none() {
+        let latest = jumps(**tx)?.first().map_or(tx.now, |(time, _)| *time);
+        by = tx.now.duration_since(latest).min(SignedDuration::ZERO);
     }
+    if by.abs() > SLACK {
+        tracing::warn!(by = format!("{by:#}"), "the clock has jumped");
+        shift(tx, by.as_millis() as i64)?;
+        tx.log(Record::of(Event::ClockJumped).with("seconds", by.as_secs()), None)?;
+    }
+    let sql = "INSERT INTO boots VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET time = ?2";
+    tx.execute(sql, &[&*BOOT, &booted])?;
+    tx.forget_state().map(|()| booted)
 }
 
-/// A charge holds the total so far, so the latest stands for all.
-fn redate_charges(tx: &mut Tx<'_>, budget: &str, owner: &str) -> Result<()> {
-    const AHEAD: &str = "FROM charges WHERE budget = ?1 AND owner = ?2 AND time >= ?3";
-    let sql = format!("SELECT total {AHEAD} ORDER BY time DESC LIMIT 1");
-    let Some(total) = tx.db.one::<i64>(&sql, &[&budget, &owner, &tx.now])? else { return Ok(()) };
-    tx.execute(&format!("DELETE {AHEAD}"), &[&budget, &owner, &tx.now])?;
-    let sql = "INSERT INTO charges VALUES (?1, ?2, ?3, ?4)";
-    tx.execute(sql, &[&budget, &owner, &tx.now, &total]).map(drop)
-}
-
-fn redate_grants(tx: &mut Tx<'_>) -> Result<()> {
-    let sql = "UPDATE grants SET expires = expires - created + ?1, created = ?1 WHERE created > ?2";
-    tx.execute(sql, &[&tx.now, &tx.after(Upkeep::CLOCK_SLACK)]).map(drop)
-}
-
-fn redate_holds(tx: &mut Tx<'_>) -> Result<()> {
-    let sql = "SELECT call, asks FROM holds JOIN calls ON calls.id = holds.call
-               WHERE expires IS NOT NULL AND updated > ?1";
-    let future = tx.after(Upkeep::CLOCK_SLACK);
-    let holds: Vec<(String, AsJson<Vec<Ask>>)> = tx.db.all(sql, &[&future])?;
-    for (call, AsJson(asks)) in holds {
-        let latest = tx.after(Hold::patience(&asks));
-        let sql = "UPDATE holds SET expires = ?2 WHERE call = ?1 AND expires > ?2";
-        tx.execute(sql, &[&call, &latest])?;
+/// The time before which a record is truly `age` old, whichever jumps have come since.
+pub(crate) fn aged_before(view: View<'_>, now: Timestamp, age: Duration) -> Result<Timestamp> {
+    let by_the_clock = now.checked_sub(age).unwrap_or(Timestamp::UNIX_EPOCH);
+    let mut before = by_the_clock;
+    for (time, by) in jumps(view)? {
+        if time <= before {
+            break;
+        }
+        before = before.checked_sub(by).unwrap_or(Timestamp::UNIX_EPOCH);
     }
-    Ok(())
+    Ok(before.min(by_the_clock))
+}
+
+/// Each jump, with the time that it led to, the latest first.
+fn jumps(view: View<'_>) -> Result<Vec<(Timestamp, SignedDuration)>> {
+    let records = log::find_all(view, &LogFilter::of_event(&Event::ClockJumped))?;
+    let jump = |Record { time, detail, .. }| {
+        Some((time, SignedDuration::from_secs(detail.get("seconds")?.as_i64()?)))
+    };
+    Ok(records.into_iter().rev().filter_map(|entry| jump(entry.record)).collect())
+}
+
+/// The jump that the log's last record shows, for a boot of which nothing is known.
+fn since_last_record(tx: &Tx<'_>) -> Result<SignedDuration> {
+    let last = tx.db.one("SELECT time FROM records ORDER BY seq DESC LIMIT 1", &[])?;
+    let gap = tx.now.duration_since(last.unwrap_or(tx.now));
+    let is_believed = (SignedDuration::ZERO..=LONGEST_OUTAGE).contains(&gap);
+    Ok(if is_believed { SignedDuration::ZERO } else { gap })
+}
+
+fn shift(tx: &mut Tx<'_>, by: i64) -> Result<()> {
+    // Only what is nearer to the clock that was ahead moves back: the rest is another replica's.
+    let from = if by < 0 { tx.now.as_millisecond() - by / 2 } else { 0 };
+    // A later time stands for never.
+    let to = Timestamp::MAX.as_millisecond() - by.abs();
+    for (table, columns, counts) in LIMITS.iter().chain(LEAVE.iter().filter(|_| by < 0)) {
+        let moves: Vec<_> = columns.iter().map(|it| format!("{it} = {it} + ?1")).collect();
+        let sql = format!(
+            "UPDATE {table} SET {} WHERE {counts} AND {time} > ?2 AND {time} < ?3",
+            moves.join(", "),
+            time = columns[0]
+        );
+        tx.execute(&sql, &[&by, &from, &to])?;
+    }
+    // An owner's charges move together, since each holds the total so far. They go by way of the
+    // negative numbers, so that none lands on another that has yet to move.
+    let sql = "UPDATE charges SET time = -time WHERE (budget, owner) IN (
+        SELECT budget, owner FROM charges WHERE time > ?1)";
+    tx.execute(sql, &[&from])?;
+    tx.execute("UPDATE charges SET time = ?1 - time WHERE time < 0", &[&by]).map(drop)
 }

@@ -24,6 +24,7 @@ pub(crate) use head::{Head, frontier};
 use lockgate_audit::Record;
 use lockgate_wire::Json;
 pub use period::Period;
+pub(crate) use search::find_all;
 pub use search::{Entry, LogFilter};
 pub(crate) use signing::Signers;
 pub use verify::Verification;

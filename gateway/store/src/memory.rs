@@ -42,12 +42,17 @@ impl Reader {
         name: Option<String>,
         paging: Paging,
     ) -> Result<Page<RunMemory>> {
+        // No index is used for a condition that may hold for all.
+        let leads = match (&name, &principal) {
+            (Some(_), _) => "name = ?3",
+            (_, Some(_)) => "principal = ?2",
+            _ => "true",
+        };
         let sql = format!(
-            "{RUNS}
-             WHERE id < ?1 AND principal = coalesce(?2, principal) AND name = coalesce(?3, name)
-             ORDER BY id DESC LIMIT ?4"
+            "{RUNS} WHERE id < ?1 AND {leads} AND principal = coalesce(?2, principal)
+                AND name = coalesce(?3, name) ORDER BY id DESC LIMIT ?4"
         );
-        self.read_latest(move |view| {
+        self.read_list(move |view| {
             let limit = paging.size() + 1;
             let runs = view.db.all(&sql, &[&paging.below(), &principal, &name, &limit])?;
             let runs = runs.into_iter().map(|run| recall(view, run)).collect::<Result<_>>()?;
@@ -73,14 +78,23 @@ impl Reader {
     /// Those who have charges within a budget's window, with their millionths, the largest first.
     pub async fn spenders(&self, budget: BudgetSummary) -> Result<Vec<(String, i64)>> {
         let since = budget.window.and_then(|window| Timestamp::now().checked_sub(window).ok());
-        let sql = "SELECT owner,
+        // Each owner is found with one look, however many charges it has.
+        let sql = "WITH RECURSIVE spenders (owner) AS (
+                SELECT min(owner) FROM charges WHERE budget = ?1
+                UNION ALL SELECT (
+                    SELECT min(owner) FROM charges WHERE budget = ?1 AND owner > spenders.owner)
+                FROM spenders WHERE owner IS NOT NULL)
+            SELECT owner,
                 (SELECT total FROM charges WHERE budget = ?1 AND owner = spenders.owner
-                 ORDER BY time DESC LIMIT 1),
-                (SELECT total FROM charges WHERE budget = ?1 AND owner = spenders.owner AND time <= ?2
-                 ORDER BY time DESC LIMIT 1)
-            FROM (SELECT DISTINCT owner FROM charges WHERE budget = ?1 AND time > ?2) AS spenders";
-        let totals: Vec<(String, (i64, Option<i64>))> =
-            self.all(sql, &[&budget.name, &since.unwrap_or_default()]).await?;
+                    ORDER BY time DESC LIMIT 1),
+                (SELECT total FROM charges WHERE budget = ?1 AND owner = spenders.owner
+                    AND time <= ?2 ORDER BY time DESC LIMIT 1)
+            FROM spenders WHERE EXISTS (
+                SELECT 1 FROM charges WHERE budget = ?1 AND owner = spenders.owner AND time > ?2)";
+        let name = budget.name.clone();
+        let totals =
+            self.read_list(move |view| view.db.all(sql, &[&name, &since.unwrap_or_default()]));
+        let totals: Vec<(String, (i64, Option<i64>))> = totals.await?;
         let mut spenders = Vec::new();
         for (owner, (total, before)) in totals {
             // An earlier policy may have shared the budget otherwise.

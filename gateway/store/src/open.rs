@@ -11,6 +11,7 @@ use lockgate_config::StoreConfig;
 use crate::backend::Backend;
 use crate::mark::Mark;
 use crate::relocate::MOVED;
+use crate::room::Disk;
 use crate::sql::{Address, Connection, Database, Sqlite};
 use crate::{Error, Result, Store, Vault, log, secret};
 
@@ -36,6 +37,9 @@ pub(crate) struct Opened {
     pub(crate) connection: Box<dyn Connection>,
     pub(crate) vault: Arc<Vault>,
     pub(crate) mark: Mark,
+    pub(crate) access: Access,
+    /// None for a database on another machine.
+    pub(crate) disk: Option<Disk>,
     /// Held for as long as the writer lives.
     pub(crate) _lock: Option<File>,
 }
@@ -46,13 +50,16 @@ impl Store {
         // A connection blocks the thread that uses it, which must not be a runtime's.
         let opened = thread::scope(|scope| scope.spawn(|| Opened::new(config, access)).join());
         let opened = opened.unwrap_or(Err(Error::Panicked))?;
-        let backend = Backend::start(opened, access).map_err(Error::file(&config.data_dir))?;
+        let backend = Backend::start(opened).map_err(Error::file(&config.data_dir))?;
         Ok(Self::new(backend.into()))
     }
 }
 
 impl Opened {
     pub(crate) fn new(config: &StoreConfig, access: Access) -> Result<Self> {
+        let disk = config.postgres.is_none().then(|| Disk::of(&config.data_dir));
+        // A restart or a backup may be an operator's answer to a full disk.
+        disk.iter().for_each(|disk| _ = disk.give_up_reserve_if_full());
         let (database, lock): (Arc<dyn Database>, _) = match &config.postgres {
             Some(postgres) => (Arc::new(Address::of(postgres)?), None),
             None => sqlite(config, access)?,
@@ -66,7 +73,8 @@ impl Opened {
         let vault = Arc::new(secret::unlock(&*connection, config, access)?);
         log::begin(&*connection, &vault)?;
         connection.commit()?;
-        Ok(Self { database, connection, vault, mark: Mark::open(config, access)?, _lock: lock })
+        let mark = Mark::open(config, access)?;
+        Ok(Self { database, connection, vault, mark, access, disk, _lock: lock })
     }
 }
 

@@ -58,6 +58,8 @@ impl SignIns {
             SessionSecrets { cookie: random_token().into(), proof: random_token().into() };
         let id = self.session_id(&secrets);
         let key = self.key_mark(key);
+        // This may be an operator who has come about a full disk.
+        self.writer.shared.room.make();
         self.write(move |tx| {
             tx.keep("sign_ins", id, (&principal, key), life)?;
             tx.log(

@@ -2,14 +2,14 @@
 
 mod erasing;
 mod postgres;
+mod rewriting;
 mod rows;
 mod sqlite;
 mod value;
 
-use std::ops::Range;
-
 use bytes::Bytes;
 pub(crate) use postgres::Address;
+pub(crate) use rewriting::Rewriting;
 pub(crate) use rows::Rows;
 pub(crate) use sqlite::Sqlite;
 pub(crate) use value::{AsJson, FromRow, OrNever, Row, Spaced, ToRow, Value, row};
@@ -88,6 +88,11 @@ pub(crate) trait Connection: Erasing + Send {
         self.run(sql, &values(&[&id, &name, sealed]), &mut |_| Ok(())).map(drop)
     }
 
+    /// How much of the database's file is free for new rows.
+    fn reusable_bytes(&self) -> Result<u64> {
+        Ok(0)
+    }
+
     /// Has those who listen told of `message`, if the transaction commits.
     fn notify(&self, _message: &str) -> Result<()> {
         Ok(())
@@ -96,12 +101,12 @@ pub(crate) trait Connection: Erasing + Send {
 
 /// Making sure that what was erased is gone, which each database does in its own way.
 pub(crate) trait Erasing {
-    /// Destroys the payloads with these ids, and returns how many there were.
-    fn shred_payloads(&self, ids: Range<u64>) -> Result<u64>;
+    /// Destroys the payloads with these ids.
+    fn shred_payloads(&self, ids: &[u64]) -> Result<()>;
     /// Frees some of the room of destroyed payloads, and returns whether there may be more.
     fn reclaim_payloads(&self) -> Result<bool>;
-    /// Leaves nothing in a table's pages but its present rows.
-    fn rewrite(&self, table: &str) -> Result<()>;
+    /// Goes on from `at` to leave nothing in a table's pages but its present rows.
+    fn rewrite(&self, table: &str, at: Rewriting) -> Result<Rewriting>;
     /// Ends the transaction and drops the old versions of pages, unless a reader still needs them.
     /// Returns whether it did.
     fn purge_journal(&self) -> Result<bool>;

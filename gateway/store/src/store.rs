@@ -108,6 +108,7 @@ impl Store {
             true => tx.execute(sql, &[&rand::random::<[u8; 8]>().to_vec()]),
             false => Ok(0),
         };
-        self.writer.submit(Urgency::Soon, probe).await.flushed().await.is_ok()
+        !self.writer.shared.room.is_full()
+            && self.writer.submit(Urgency::Soon, probe).await.flushed().await.is_ok()
     }
 }

@@ -13,7 +13,7 @@ use crate::log::{Attachment, Head};
 use crate::mark::{MARKED, Mark};
 use crate::sql::{Connection, Params, Rows, ToRow};
 use crate::watch::Changes;
-use crate::{Error, Result, state, went_back};
+use crate::{Error, Result, clock, room, state, went_back};
 
 /// One moment of the store, to read.
 #[derive(Clone, Copy)]
@@ -28,6 +28,8 @@ pub(crate) struct Cache {
     head: Head,
     /// Whatever would make it untrue moves the head, so another process cannot do that unnoticed.
     state: Option<State>,
+    /// When the machine was booted, by the clock at the last look.
+    booted: Option<Timestamp>,
 }
 
 /// The writer's transaction.
@@ -163,6 +165,23 @@ impl<'a> Tx<'a> {
         Ok(changed)
     }
 
+    /// Runs `sql` with `rows` in the place of its `?ROWS`.
+    pub(crate) fn execute_for(&self, rows: &[impl ToRow], sql: &str) -> Result<()> {
+        self.changed_rows.update(|changed| changed + rows.len());
+        Rows::of(rows).execute(self.db, sql)
+    }
+
+    /// Has every replica forget what it keeps in mind, as if a record had been added.
+    pub(crate) fn move_head(&mut self) {
+        self.moves_head = true;
+    }
+
+    /// Has the stored times follow any jump of the clock.
+    pub(crate) fn follow_clock(&mut self) -> Result<()> {
+        self.cache.booted = Some(clock::follow(self, self.cache.booted)?);
+        Ok(())
+    }
+
     /// Drops the rows of these tables whose time is up.
     pub(crate) fn drop_expired(&self, tables: &[&str]) -> Result<()> {
         for table in tables {
@@ -181,9 +200,7 @@ impl<'a> Tx<'a> {
     ) -> Result<()> {
         let sql = format!("DELETE FROM {table} WHERE id = ?1 OR expires <= ?2");
         self.execute(&sql, &[&id, &self.now])?;
-        self.changed_rows.update(|rows| rows + 1);
-        Rows::of([(id, row, self.after(life))])
-            .execute(self.db, &format!("INSERT INTO {table} ?ROWS"))
+        self.execute_for(&[(id, row, self.after(life))], &format!("INSERT INTO {table} ?ROWS"))
     }
 
     /// The index that the next record will have, which nothing else has had.
@@ -218,6 +235,10 @@ impl<'a> Tx<'a> {
         self.changes.log = true;
         self.changes.progress.is_due |= MARKED.contains(event);
         self.changes.events.push(record.event.clone());
+        if let Some(principal) = &record.principal {
+            let bytes = payloads.iter().map(room::bytes_of).sum::<u64>();
+            self.changes.stored.push((principal.clone(), room::RECORD + bytes));
+        }
         self.changes.progress.last =
             Some(self.cache.head.append(self.view.db, record, payloads)?);
         Ok(())

@@ -62,6 +62,9 @@ pub(crate) struct Changes {
     /// For this replica alone.
     #[serde(skip)]
     pub(crate) events: Vec<Event>,
+    /// The bytes of each record that is a principal's. For this replica alone.
+    #[serde(skip)]
+    pub(crate) stored: Vec<(String, u64)>,
     pub(crate) progress: Progress,
     /// For other replicas alone.
     pub(crate) signals: Vec<Json>,

@@ -18,9 +18,10 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use crate::open::Opened;
+use crate::room::Room;
 use crate::tx::{Cache, Tx, View};
 use crate::watch::Watchers;
-use crate::{Error, Result};
+use crate::{Access, Error, Result};
 
 /// Operations that may be queued; more wait their turn.
 const QUEUE: usize = 4096;
@@ -54,6 +55,7 @@ pub(crate) struct Shared {
     pub(crate) settings: Mutex<Settings>,
     /// Nothing has been flushed since the last failure.
     pub(crate) is_failing: AtomicBool,
+    pub(crate) room: Room,
 }
 
 struct Queued {
@@ -82,8 +84,12 @@ impl Writer {
         replica: Arc<str>,
         watchers: Arc<Watchers>,
     ) -> io::Result<Self> {
-        let shared =
-            Arc::new(Shared { replica, settings: Mutex::default(), is_failing: false.into() });
+        let shared = Arc::new(Shared {
+            replica,
+            settings: Mutex::default(),
+            is_failing: false.into(),
+            room: Room::new(opened.disk.clone()),
+        });
         let (queue, operations) = mpsc::channel();
         let mut writer =
             WriterThread { opened, watchers, shared: shared.clone(), cache: Cache::default() };
@@ -152,13 +158,16 @@ impl WriterThread {
     }
 
     fn commit(&mut self, batch: &mut [Queued], can_retry: &mut bool) -> Result<()> {
-        let Opened { database, connection, vault, mark, .. } = &mut self.opened;
+        let Opened { database, connection, vault, mark, access, .. } = &mut self.opened;
         database.check_in_place()?;
         let view = View { db: &**connection, vault };
         let settings = *self.shared.settings.lock();
         mark.heard.add(mem::take(&mut self.watchers.heard.lock()));
         let mut tx = Tx::begin(view, &self.shared.replica, settings, &mut self.cache, mark)?;
         self.watchers.rewind(tx.next_index());
+        if *access == Access::Serve {
+            tx.follow_clock()?;
+        }
 
         *can_retry = true;
         for next in 0..batch.len() {
@@ -175,6 +184,7 @@ impl WriterThread {
         if has_flushed {
             self.shared.is_failing.store(false, SeqCst);
         }
+        self.shared.room.count(&changes.stored);
         self.watchers.wake(&changes);
         mark.advance(changes.progress)
     }

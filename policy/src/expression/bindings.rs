@@ -60,6 +60,10 @@ impl Reads {
         self.any_of(Self::TALLIES)
     }
 
+    pub(crate) fn counts(self) -> bool {
+        self.any_of(Self::TALLIES | Self::REPEATS)
+    }
+
     /// Whether the outcome may depend on the arguments.
     pub(crate) fn arguments(self) -> bool {
         self.any_of(Self::ARGUMENTS | Self::REPEATS)

@@ -4,6 +4,7 @@ mod archiving;
 mod complete;
 mod erasing;
 mod exporting;
+mod growing;
 mod payloads;
 mod proving;
 mod report;

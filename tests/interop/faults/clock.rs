@@ -123,20 +123,93 @@ async fn what_dates_from_a_clock_that_was_ahead_counts_from_when_it_is_put_right
         assert_eq!(call(&agent, "refund", 1).await.held(), held);
 
         set_clock(&gate, 2 * HOUR);
-        call(&agent, "echo", 1).await.text();
         agent.wait(&held).await.in_state("expired");
         call(&gate.agent("bot"), "refund", 2).await.held();
     }
 }
 
+/// The ways in which a gateway can come to the far side of a jump.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Way {
+    Running,
+    Restarted,
+    Rebooted,
+}
+
+async fn jump(gate: &mut Gate, way: Way, seconds: i64) {
+    if way == Way::Running {
+        return set_clock(gate, seconds);
+    }
+    gate.stop().await;
+    if way == Way::Rebooted {
+        gate.sql("DELETE FROM boots");
+    }
+    set_clock(gate, seconds);
+    gate.restart().await;
+}
+
 #[tokio::test]
-async fn a_jump_ahead_does_not_erase_the_payloads_at_once() {
-    let gate = start(setup("").config("audit.retention = '50s'")).await;
-    let agent = gate.agent("ci");
-    call(&agent, "echo", 1).await.text();
-    let id = string(&gate.recorded("call.ended", 1).await["call"]);
-    set_clock(&gate, YEAR);
-    gate.logged("retention waits").await;
-    assert_eq!(agent.wait(&id).await.text(), r#"{"cents":1}"#);
-    assert!(gate.records("audit.erased").is_empty());
+async fn a_jump_ahead_refills_no_budget_and_frees_no_key_and_lifts_no_label() {
+    const MEMORY: &str = "
+        [[rule]]\nname = 'once'\ntools = ['pay/fail']\neffect = 'allow'\nonce = '1h'
+        [[rule]]\nname = 'see'\ntools = ['pay/fail']\nlabel = ['seen']
+        [[rule]]\nname = 'seen'\ntools = ['pay/block']\nwhen = \"'seen' in run.labels\"\neffect = 'deny'";
+    let postgres = Postgres::start(None);
+    let policy = format!("{POLICY}{MEMORY}");
+    for (setup, way) in [
+        (setup(&policy), Way::Running),
+        (setup(&policy), Way::Restarted),
+        (setup(&policy), Way::Rebooted),
+        (setup(&policy).postgres(&postgres.database()), Way::Running),
+    ] {
+        let mut gate = start(setup).await;
+        let agent = gate.agent("ci");
+        let keyed = gate.agent("ci").header("Idempotency-Key", "the key");
+        call(&keyed, "echo", 1).await.text();
+        call(&agent, "fail", 0).await;
+
+        for seconds in [YEAR, 0] {
+            jump(&mut gate, way, seconds).await;
+            call(&agent, "echo", 1).await.denied();
+            assert_eq!(call(&keyed, "echo", 1).await.text(), r#"{"cents":1}"#);
+            call(&agent, "fail", 0).await;
+            call(&agent, "block", 0).await.denied();
+            assert_eq!(gate.server("pay").seen("tools/call").len(), 2, "{way:?}");
+        }
+        // With the clock put right, each ends when it would have.
+        let within_a_day = Timestamp::now().as_millisecond() + 24 * HOUR * 1000;
+        assert_eq!(gate.count(&format!("idempotency WHERE expires < {within_a_day}")), 1);
+        assert_eq!(gate.count(&format!("charges WHERE time < {within_a_day}")), 1);
+        assert_eq!(gate.records("clock.jumped").len(), 2, "{way:?}");
+    }
+}
+
+#[tokio::test]
+async fn retention_goes_by_the_time_that_has_passed_and_not_by_a_jump() {
+    for way in [Way::Running, Way::Restarted, Way::Rebooted] {
+        let mut gate = start(setup("").config("audit.retention = '1h'")).await;
+        call(&gate.agent("ci"), "echo", 1).await.text();
+        let id = string(&gate.recorded("call.ended", 1).await["call"]);
+        jump(&mut gate, way, YEAR).await;
+        gate.recorded("clock.jumped", 1).await;
+        // Each start begins a pass.
+        gate.stop().await;
+        gate.restart().await;
+        assert_eq!(gate.agent("ci").wait(&id).await.text(), r#"{"cents":1}"#);
+        assert!(gate.records("audit.erased").is_empty(), "{way:?}");
+
+        gate.stop().await;
+        gate.configure("audit.retention = '1s'");
+        gate.restart().await;
+        let is_gone = async || gate.count("payloads WHERE live = 1 AND name = 'result'") == 0;
+        eventually("the erasure", async || is_gone().await.then_some(())).await;
+    }
+}
+
+#[tokio::test]
+async fn a_weekend_with_the_machine_off_is_time_that_has_passed() {
+    let mut gate = start(setup(POLICY)).await;
+    call(&gate.agent("ci"), "echo", 1).await.text();
+    jump(&mut gate, Way::Rebooted, 72 * HOUR).await;
+    call(&gate.agent("ci"), "echo", 1).await.text();
 }

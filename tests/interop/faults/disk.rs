@@ -2,11 +2,13 @@
 //! needs no privilege, and in which its mounts are seen by nobody else.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
 
 use lockgate_tests::http::Request;
-use lockgate_tests::{Gate, Setup, eventually, json};
+use lockgate_tests::{Gate, Output, Setup, eventually, json};
 
 use super::{call, setup};
 
@@ -42,6 +44,80 @@ async fn on_a_full_disk_calls_are_refused_until_there_is_room() {
     assert_eq!(agent.wait(&held).await.text(), "refunded 1");
     assert_eq!(gate.person("auditor").list("/audit?event=call.started").await.len(), 2);
     gate.cli("auditor", &["audit", "verify"]).await.ok();
+}
+
+#[tokio::test]
+async fn an_agent_that_fills_the_disk_is_refused_before_it_stops_another() {
+    let gate = after("mkdir data && mount -t tmpfs -o size=64m tmpfs data").start().await;
+    let large = json!({ "text": "x".repeat(500_000) });
+    let mut sent = 0;
+    let refusal = loop {
+        let answer = gate.agent("ci").call("pay__echo", large.clone()).await;
+        if answer.result()["isError"] == true {
+            break answer.refusal();
+        }
+        sent += 1;
+    };
+    assert!(sent > 20 && refusal.contains("this agent's payloads"), "after {sent}: {refusal}");
+    assert_eq!(gate.server("pay").calls("echo"), sent);
+    for _ in 0..100 {
+        call(&gate.agent("bot"), "echo", 1).await.text();
+    }
+    assert_eq!(readiness(&gate).await, 200);
+}
+
+#[tokio::test]
+async fn on_a_full_disk_an_operator_can_still_stop_export_erase_archive_back_up_and_restart() {
+    // The mount outlives each gateway in the namespace of this process.
+    let disk = tempfile::tempdir().unwrap();
+    let script = "mount -t tmpfs -o size=64m tmpfs \"$0\" && echo && exec cat";
+    let mut keeper = Command::new("unshare");
+    keeper.args(["--map-root-user", "--mount", "sh", "-c", script]).arg(disk.path());
+    let mut keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    keeper.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+    let pid = keeper.id().to_string();
+    let enter = ["nsenter", "--target", &pid, "--user", "--mount", "--preserve-credentials"];
+
+    for (place, words) in [
+        "stop --all",
+        "audit export --out bundle",
+        "audit erase --principal ci",
+        "audit archive --before 0s --out old",
+        "backup copy",
+        "restart",
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let data = disk.path().join(place.to_string());
+        let setup = setup("").config(&format!("data_dir = '{}'", data.display()));
+        let folder = format!("--wdns={}", setup.path("").display());
+        let enter = [&enter[..], &[&folder]].concat();
+        let mut gate = setup.under(&enter).start().await;
+        let agent = gate.agent("ci");
+        for _ in 0..130 {
+            agent.call("pay__echo", json!({ "text": "x".repeat(10_000) })).await.text();
+        }
+        let inside = |path: &Path| format!("/proc/{pid}/root{}", path.display());
+        let mut filler = File::create(inside(&data.join("filler"))).unwrap();
+        io::copy(&mut io::repeat(0), &mut filler).unwrap_err();
+        assert!(call(&agent, "echo", 1).await.refusal().contains("disk is full"));
+
+        if words == "restart" {
+            gate.stop().await;
+            gate.restart().await;
+            gate.cli("admin", &["stop", "--all"]).await.ok();
+        } else {
+            let mut command = gate.command_under_wrapper("admin");
+            Output::of(command.args(words.split(' ')), "").await.ok();
+        }
+        gate.cli("auditor", &["audit", "verify"]).await.ok();
+        gate.kill().await;
+        drop(filler);
+        fs::remove_dir_all(inside(&data)).unwrap();
+    }
+    drop(keeper.stdin.take());
+    keeper.wait().unwrap();
 }
 
 #[tokio::test]

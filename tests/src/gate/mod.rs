@@ -66,9 +66,12 @@ impl Gate {
 
     /// `lockgate` in the gateway's folder, with that key as an agent's and as a person's.
     pub fn command(&self, key: &str) -> Command {
-        let mut command = self.lockgate(&[]);
-        command.env("LOCKGATE_KEY", secret(key)).env("LOCKGATE_ADMIN_KEY", secret(key));
-        command
+        with_key(self.lockgate(&[]), key)
+    }
+
+    /// The same, started as the gateway is, for a command that opens the store.
+    pub fn command_under_wrapper(&self, key: &str) -> Command {
+        with_key(self.lockgate(&self.setup.wrapper), key)
     }
 
     /// A URL on the agents' listener.
@@ -239,6 +242,11 @@ impl Gate {
         command.envs(&self.setup.environment);
         command
     }
+}
+
+fn with_key(mut command: Command, key: &str) -> Command {
+    command.env("LOCKGATE_KEY", secret(key)).env("LOCKGATE_ADMIN_KEY", secret(key));
+    command
 }
 
 fn matching(lines: impl Iterator<Item = String>, event: &str) -> Vec<Value> {

@@ -70,7 +70,7 @@ pub(super) async fn show_background(
     let Story { call, hold, context, .. } = viewer.find(&engine, &id).await?;
     let filter = CallFilter { run: Some(call.run.id), ..CallFilter::default() };
     let before = Paging { cursor: Some(id), limit: Some(EARLIER) };
-    let earlier = engine.reader().stories(filter, before, |_| true).await?;
+    let earlier = engine.reader().stories(filter, before).await?;
     let run = engine.reader().run_by_id(call.run.id).await?;
     let labels = run.into_iter().flat_map(|run| run.labels.into_iter().chain(run.principal_labels));
     let pin = match call.definition {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use lockgate_core::command::Refusal;
 use lockgate_core::{CallState, Voter};
 use lockgate_engine::Engine;
-use lockgate_policy::{Action, Policy};
-use lockgate_store::Story;
+use lockgate_policy::{Action, Policy, Subject};
+use lockgate_store::{CallFilter, Story};
 
 use super::{Approval, Missing, Vote};
 use crate::auth::Person;
@@ -29,6 +29,39 @@ impl Viewer {
         let story = engine.reader().story(id.into()).await?.ok_or(Refusal::NotFound)?;
         story.hold.as_ref().ok_or(Refusal::NotFound)?;
         if self.may_see(&story) { Ok(story) } else { Err(Refusal::NotTheirs.into()) }
+    }
+
+    /// Filters that together find all of `filter` that they may see, and little else.
+    pub(super) async fn narrow(
+        &self,
+        engine: &Engine,
+        filter: CallFilter,
+    ) -> Result<Vec<CallFilter>> {
+        let viewer = &self.person.0.subject;
+        // The calls that wait are few, and an inbox asks for them often.
+        let is_few = filter.state.is_some_and(CallState::is_waiting);
+        if is_few || self.policy.permits(viewer, Action::ReadState) {
+            return Ok(vec![filter]);
+        }
+        let stranger = Subject { id: "".into(), key: None, user: None, roles: Vec::new() };
+        let mut filters = Vec::new();
+        let mut may_decide_own = false;
+        for (name, asks) in engine.reader().asks().await? {
+            let may_decide =
+                |caller| asks.iter().any(|ask| self.policy.may_approve(ask, viewer, caller));
+            may_decide_own |= may_decide(viewer);
+            if may_decide(&stranger) {
+                filters.push(CallFilter { asks: Some(name), ..filter.clone() });
+            }
+        }
+        if may_decide_own {
+            let mut own = engine.identity().principals().await?;
+            own.retain(|it| it.subject.person() == viewer.person());
+            own.retain(|it| filter.principal.as_ref().is_none_or(|wanted| wanted == it.id()));
+            let of = |id: &Arc<str>| CallFilter { principal: Some(id.clone()), ..filter.clone() };
+            filters.extend(own.iter().map(|it| of(it.id())));
+        }
+        Ok(filters)
     }
 
     pub(super) fn may_see(&self, story: &Story) -> bool {

@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 
 const PIECE: usize = 256 << 10;
 const PIECES_IN_FLIGHT: usize = 8;
-/// The writer holds a snapshot of the store, which a stalled client must not keep for ever.
+/// Few exports run at once, so a stalled client must not keep its turn for ever.
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The sending end of a response.

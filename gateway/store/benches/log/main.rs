@@ -1,8 +1,9 @@
 //! The audit log at two sizes: how fast it is handed over, and what grows with it.
 //!
-//! `cargo bench -p lockgate-store --bench log -- [RECORDS]`. CPU time and memory are read from
-//! `/proc`, so this needs Linux.
+//! `cargo bench -p lockgate-store --bench log -- [RECORDS]`, or `-- growth [CALLS]`. CPU time and
+//! memory are read from `/proc`, so this needs Linux.
 
+mod growth;
 mod streams;
 mod traffic;
 
@@ -32,7 +33,11 @@ async fn main() -> Outcome {
     {
         return streams::run(job, Path::new(folder)).await;
     }
-    let size: u64 = words.iter().find_map(|word| word.parse().ok()).unwrap_or(1_000_000);
+    let size: Option<u64> = words.iter().find_map(|word| word.parse().ok());
+    if words.iter().any(|word| word == "growth") {
+        return growth::run(size.unwrap_or(250_000)).await;
+    }
+    let size = size.unwrap_or(1_000_000);
     // Both logs end equally far into a block, since the last block is searched without an index.
     let small = Log::fill(size / 10).await?;
     let large = Log::fill(size / 10 + (size - size / 10).next_multiple_of(256)).await?;
@@ -66,7 +71,7 @@ async fn main() -> Outcome {
     compare("start-up", logs, async |log| {
         let store = open(log.folder.path())?;
         store.replicas.unattended().await?;
-        Ok(store.upkeep.tidy().await?)
+        Ok(store.upkeep.tidy(&log.rules.policy).await?)
     })
     .await
 }

@@ -3,13 +3,14 @@
 //! Twenty agents each use five of a hundred tools, in runs of some fifty calls. One call in fifty
 //! is denied, and one in fifty fails. Arguments and results have about 200 bytes each.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
 use lockgate_audit::{Digest, Event, Record};
 use lockgate_config::{Config, Source};
-use lockgate_core::command::{Admission, Arrive};
+use lockgate_core::command::{Admission, Arrive, Withdraw};
 use lockgate_core::{CallId, Case, Door, Evaluated, FromServer, Rules};
 use lockgate_policy::{Kind, Policy, Subject, Target, ToolFacts};
 use lockgate_store::{LogFilter, Period, Store};
@@ -50,32 +51,45 @@ pub(crate) const FILTERS: [(&str, Filter); 9] = [
 
 pub(crate) struct Log {
     pub(crate) store: Store,
+    pub(crate) rules: Arc<Rules>,
     pub(crate) folder: TempDir,
     pub(crate) early_call: CallId,
-    /// When the first ten waves were over.
-    early: Timestamp,
+    /// When its first few thousand calls were over.
+    pub(crate) early: Timestamp,
 }
 
 impl Log {
-    pub(crate) async fn fill(size: u64) -> Outcome<Self> {
+    /// A log of one call, under `policy`.
+    pub(crate) async fn begin(policy: &str) -> Outcome<Self> {
         let folder = TempDir::new()?;
-        let (store, path) = (open(folder.path())?, folder.path().join("lockgate.toml"));
+        let store = open(folder.path())?;
+        let path = folder.path().join("lockgate.toml");
         let config = Arc::new(Config::parse(&Source::new("lockgate.toml", ""), &path, &|_| None)?);
-        let policy = Arc::new(Policy::compile(&Source::new("policy.toml", POLICY))?);
+        let policy = Arc::new(Policy::compile(&Source::new("policy.toml", policy))?);
         let rules = Arc::new(Rules { config, policy, vault: store.vault().clone(), generation: 0 });
-        let early_call = call(store.clone(), rules.clone(), 0).await?;
-        let mut log = Self { store, folder, early_call, early: Timestamp::now() };
+        let early_call = call(store.clone(), rules.clone(), 0, false).await?;
+        Ok(Self { store, rules, folder, early_call, early: Timestamp::now() })
+    }
 
+    /// Makes the calls with these numbers, each under an idempotency key if they are `keyed`.
+    pub(crate) async fn add(&self, calls: Range<u64>, keyed: bool) -> Outcome {
+        for first in calls.clone().step_by(WAVE as usize) {
+            let wave = first..calls.end.min(first + WAVE);
+            let wave = wave.map(|n| call(self.store.clone(), self.rules.clone(), n, keyed));
+            for outcome in wave.collect::<JoinSet<_>>().join_all().await {
+                outcome?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn fill(size: u64) -> Outcome<Self> {
+        let mut log = Self::begin(POLICY).await?;
         let (began, before, mut calls) = (Instant::now(), cpu_time()?, 1);
         while let room @ 2.. = size - log.size().await? {
             let wave = calls..calls + WAVE.min(room / 2);
             calls = wave.end;
-            let wave = wave.map(|n| call(log.store.clone(), rules.clone(), n));
-            wave.collect::<JoinSet<_>>()
-                .join_all()
-                .await
-                .into_iter()
-                .try_for_each(|it| it.map(drop))?;
+            log.add(wave, false).await?;
             if calls <= 10 * WAVE {
                 log.early = Timestamp::now();
             }
@@ -84,10 +98,14 @@ impl Log {
             log.store.recorder.log(Record::of(Event::GatewayStopped), None).await?;
         }
         let cpu = (cpu_time()? - before).as_secs_f64() * 1e6 / calls as f64;
-        let megabytes = log.folder.path().join("data/lockgate.db").metadata()?.len() / 1_000_000;
+        let megabytes = log.megabytes()?;
         let wall = began.elapsed();
-        println!("{size} records, {megabytes} MB, in {wall:.0?}: {cpu:.0} µs of CPU a call");
+        println!("{size} records, {megabytes:.0} MB, in {wall:.0?}: {cpu:.0} µs of CPU a call");
         Ok(log)
+    }
+
+    pub(crate) fn megabytes(&self) -> Outcome<f64> {
+        Ok(self.folder.path().join("data/lockgate.db").metadata()?.len() as f64 / 1e6)
     }
 
     async fn size(&self) -> Outcome<u64> {
@@ -95,7 +113,7 @@ impl Log {
     }
 }
 
-async fn call(store: Store, rules: Arc<Rules>, n: u64) -> Outcome<CallId> {
+async fn call(store: Store, rules: Arc<Rules>, n: u64, keyed: bool) -> Outcome<CallId> {
     let name = format!("agent{}", n % 20);
     let id = format!("key:{name}").into();
     let subject = Arc::new(Subject { id, key: Some(name), user: None, roles: Vec::new() });
@@ -108,7 +126,9 @@ async fn call(store: Store, rules: Arc<Rules>, n: u64) -> Outcome<CallId> {
     let client = Client { revision: Revision::MODERN, info: None, capabilities, log_level: None };
     let case =
         Arc::new(Case::new(rules, subject, run, target, definition, arguments, Timestamp::now())?);
-    let arrive = Arrive::new(Evaluated::new(case.clone()), Arc::new(client), &Object::new(), None);
+    let key = keyed.then(|| n.to_string());
+    let evaluated = Evaluated::new(case.clone());
+    let arrive = Arrive::new(evaluated, Arc::new(client), &Object::new(), key.as_deref());
     match store.run(arrive).await? {
         Admission::Started(permit) => {
             let call = permit.call();
@@ -117,7 +137,10 @@ async fn call(store: Store, rules: Arc<Rules>, n: u64) -> Outcome<CallId> {
             store.run(Door::of_call(case, call).reply(call, FromServer::new(Ok(reply)))).await?;
             Ok(call.id.clone())
         }
-        Admission::Stored(id) => Ok(id),
+        Admission::Stored(call) => {
+            store.run(Withdraw { call: call.clone(), actor: None }).await?;
+            Ok(call)
+        }
         Admission::Refused(why) => Err(why.into()),
     }
 }

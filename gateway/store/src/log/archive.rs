@@ -1,22 +1,21 @@
-//! Removing old records that have been handed over. The upper levels of the tree stay, and the cut
+//! Removing old records that have been handed over. The roots of their subtrees stay, and the cut
 //! falls between two blocks, so that every later proof can still be made.
 
 use std::ops::Range;
 
 use jiff::Timestamp;
-use lockgate_audit::{Checkpoint, Event, Record, Tree};
+use lockgate_audit::{Checkpoint, Event, Record, STORED_LEVEL, Tree};
+use lockgate_policy::Policy;
 use serde::{Deserialize, Serialize};
 
 use super::index::{self, BLOCK};
 use super::payload::SLOTS;
 use super::signing::Signers;
 use super::{Period, period, search, stored};
-use crate::forget;
+use crate::forget::archived;
+use crate::slices::Search;
 use crate::tx::{Tx, View};
-use crate::{AuditReader, Error, Result, Upkeep};
-
-/// Records or calls that are removed in one transaction.
-const BATCH: u64 = 4 * BLOCK;
+use crate::{AuditReader, Error, Result, Upkeep, room};
 
 /// The records that may be archived.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,34 +50,54 @@ impl AuditReader {
 
 impl Upkeep {
     /// Removes the records of a bundle that starts at record `start` and has this checkpoint, with
-    /// all that only they needed. Returns their indexes.
+    /// all that only they needed under `policy`. Returns their indexes.
     pub async fn archive(
         &self,
         start: u64,
         checkpoint: String,
         actor: String,
+        policy: &Policy,
     ) -> Result<Result<Range<u64>, ArchiveRefusal>> {
         let _alone = self.erasing.lock().await;
+        self.take_stock().await?;
         let cut = self.write(move |tx| cut(tx, start, &checkpoint, &actor)).await?;
-        self.clear_archived().await.map(|()| cut)
+        self.clear_archived(policy).await.map(|()| cut)
     }
 
     /// Removes the rows of what has been archived, which nothing reads any more.
-    pub(super) async fn clear_archived(&self) -> Result<()> {
+    pub(super) async fn clear_archived(&self, policy: &Policy) -> Result<()> {
         let sql = "SELECT max(size) FROM archives WHERE cleared = 0";
         let size = self.one::<Option<u64>>(sql, &[]).await?;
         let Some(size) = size.flatten() else { return Ok(()) };
-        while self.write(move |tx| remove_records(tx, size)).await? {}
-        self.write(move |tx| forget::spent_memory(tx, size)).await?;
-        let mut next = Some(String::new());
-        while let Some(after) = next {
-            next = self.write(move |tx| forget::archived_calls(tx, size, &after, BATCH)).await?;
-        }
+        self.remove_records(size).await?;
+        self.compact(size, policy).await?;
         self.write(move |tx| {
-            forget::archived_runs(tx, size)?;
             index::forget(tx.db, size)?;
+            forget_tree(tx, size)?;
             tx.execute("DELETE FROM checkpoints WHERE size < ?1", &[&size])?;
             tx.execute("UPDATE archives SET cleared = 1 WHERE size <= ?1", &[&size]).map(drop)
+        })
+        .await?;
+        self.take_stock().await
+    }
+
+    async fn remove_records(&self, size: u64) -> Result<()> {
+        let payloads = Search {
+            from: "payloads WHERE id < ?1 AND live = 1",
+            params: &[&(size * SLOTS)],
+            key: "id",
+            after: -1_i64,
+            bytes: "length(sealed)",
+        };
+        self.in_slices(payloads, |tx, ids| {
+            tx.db.shred_payloads(&ids.iter().map(|id| id.cast_unsigned()).collect::<Vec<_>>())
+        })
+        .await?;
+        while self.write(|tx| tx.db.reclaim_payloads()).await? {}
+        let from = "records WHERE seq < ?1";
+        let records = Search { from, params: &[&size], key: "seq", after: -1_i64, bytes: "0" };
+        self.in_slices(records, |tx, indexes| {
+            tx.execute_for(indexes, "DELETE FROM records WHERE seq IN (?ROWS)")
         })
         .await
     }
@@ -88,7 +107,7 @@ fn archivable(view: View<'_>, wanted: u64) -> Result<Archivable> {
     let sql = "SELECT next, reader FROM cursors ORDER BY next LIMIT 1";
     let reader = view.db.one::<(u64, String)>(sql, &[])?;
     let reader = reader.map(|(next, name)| (next, format!("`{name}` has not been sent them yet")));
-    let call = forget::oldest_needed(view)?.map(|(index, call)| {
+    let call = archived::oldest_needed(view)?.map(|(index, call)| {
         (index, format!("call {call} is unfinished, or must still answer a poll or a repeat"))
     });
     let limit = reader.into_iter().chain(call).min();
@@ -109,7 +128,8 @@ fn cut(
     let Ok((checkpoint, _)) = Checkpoint::open(note.as_bytes(), &keys) else {
         return Ok(Err(ArchiveRefusal::Foreign));
     };
-    let (size, allowed) = (checkpoint.size, archivable(view, stored(view)?.end)?.span);
+    let size = checkpoint.size;
+    let allowed = archivable(view, stored(view)?.end)?.span;
     if start != allowed.start || size <= start || size > allowed.end || size % BLOCK > 0 {
         return Ok(Err(ArchiveRefusal::Span(allowed)));
     }
@@ -122,16 +142,15 @@ fn cut(
     // The records that stay may name a policy whose own record goes.
     let (policy, text) = search::policy_at(view, size - 1)?.unzip();
     tx.log(Record { policy, ..record }, text.map(|text| ("policy", text.as_str().into())))?;
+    room::forget_until(tx, view.entry(size - 1)?.record.time)?;
     tx.execute("INSERT INTO archives VALUES (?1, 0)", &[&size]).map(|_| Ok(start..size))
 }
 
-/// Removes the first batch of records below `size`, and returns whether there were any.
-fn remove_records(tx: &mut Tx<'_>, size: u64) -> Result<bool> {
-    let first = tx.db.one::<Option<u64>>("SELECT min(seq) FROM records", &[])?.flatten();
-    let Some(first) = first.filter(|first| *first < size) else { return Ok(false) };
-    let end = size.min(first + BATCH);
-    tx.execute("DELETE FROM records WHERE seq < ?1", &[&end])?;
-    tx.db.shred_payloads(first * SLOTS..end * SLOTS)?;
-    while tx.db.reclaim_payloads()? {}
-    Ok(true)
+/// No later proof needs a node whose parent is over archived records alone.
+fn forget_tree(tx: &mut Tx<'_>, size: u64) -> Result<()> {
+    for level in u64::from(STORED_LEVEL)..u64::from(size.ilog2()) {
+        let sql = "DELETE FROM tree_nodes WHERE level = ?1 AND position < ?2";
+        tx.execute(sql, &[&level, &(size >> (level + 1) << 1)])?;
+    }
+    Ok(())
 }

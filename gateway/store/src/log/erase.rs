@@ -7,18 +7,18 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use lockgate_audit::{Erasure, Event, Record};
+use lockgate_policy::Policy;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
 use super::payload::SLOTS;
 use super::{LogFilter, search};
-use crate::forget;
-use crate::sql::AsJson;
+use crate::forget::erased;
+use crate::slices::{self, ROWS};
+use crate::sql::{AsJson, Rewriting};
 use crate::tx::{Tx, View};
-use crate::{Result, Upkeep};
+use crate::{Result, Upkeep, clock, room};
 
-/// Records whose payloads are erased in one transaction.
-const BATCH: usize = 512;
 /// How long an erasure waits for readers that began before it.
 const PATIENCE: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_millis(100);
@@ -50,6 +50,7 @@ impl Upkeep {
         reason: Option<String>,
     ) -> Result<Erased> {
         let _alone = self.erasing.lock().await;
+        self.take_stock().await?;
         let begun = self.write(move |tx| begin(tx, scope, actor, reason)).await?;
         let payloads = self.shred_pending().await?;
         let give_up = Instant::now() + PATIENCE;
@@ -63,7 +64,9 @@ impl Upkeep {
 
     /// Erases what is older than `retention`. If nothing is, nothing is recorded.
     pub async fn erase_aged(&self, retention: Duration) -> Result<Option<Erased>> {
-        let before = Timestamp::now().checked_sub(retention).unwrap_or(Timestamp::UNIX_EPOCH);
+        // The writer has followed any jump of the clock up to the time that it gives.
+        let now = self.write(|tx| Ok(tx.now)).await?;
+        let before = self.read(move |view| clock::aged_before(view, now, retention)).await?;
         let before = Record::new(before, Event::AuditErased).time;
         if !self.read(move |view| has_aged(view, before)).await? {
             return Ok(None);
@@ -71,20 +74,19 @@ impl Upkeep {
         self.erase(Erasure::Before(before), None, None).await.map(Some)
     }
 
-    /// Drops the working copies that no call needs, erases the calls that were running at an
-    /// erasure and have ended, and finishes an erasure or an archiving that was cut short.
-    pub async fn tidy(&self) -> Result<()> {
+    /// Erases the calls that were running at an erasure and have ended, and finishes an erasure or
+    /// an archiving that was cut short.
+    pub async fn tidy(&self, policy: &Policy) -> Result<()> {
         let _alone = self.erasing.lock().await;
         self.write(|tx| {
-            forget::uncollected(tx)?;
-            forget::ended_since_erasure(tx)?
+            erased::ended_since(tx)?
                 .into_iter()
                 .try_for_each(|(call, actor)| begin(tx, Erasure::Call(call), actor, None).map(drop))
         })
         .await?;
         self.shred_pending().await?;
         self.purge_journal().await?;
-        self.clear_archived().await
+        self.clear_archived(policy).await
     }
 
     /// Returns how many payloads it has erased.
@@ -94,14 +96,19 @@ impl Upkeep {
         let Some(&(last, _)) = pending.last() else { return Ok(0) };
         let mut count = 0;
         for (index, AsJson(scope)) in pending {
+            self.remove_traces(&scope, index).await?;
             count += self.shred_scope(scope, index).await?;
         }
         while self.write(|tx| tx.db.reclaim_payloads()).await? {}
         for table in REWRITTEN.split(' ') {
-            self.write(move |tx| tx.db.rewrite(table)).await?;
+            let mut at = Rewriting::Begin;
+            while !matches!(at, Rewriting::Done) {
+                at = self.write(move |tx| tx.db.rewrite(table, at)).await?;
+            }
         }
         let sql = "UPDATE erasures SET scope = NULL WHERE record <= ?1";
-        self.execute(sql, &[&last]).await.map(|()| count)
+        self.execute(sql, &[&last]).await?;
+        self.take_stock().await.map(|()| count)
     }
 
     async fn shred_scope(&self, scope: Erasure, mut below: u64) -> Result<u64> {
@@ -118,13 +125,28 @@ impl Upkeep {
         let mut count = 0;
         loop {
             let filter = filter.clone();
-            let entries = self.read(move |view| search::find(view, &filter, below, BATCH)).await?;
+            let entries = self.read(move |view| search::find(view, &filter, below, ROWS)).await?;
             let Some(earliest) = entries.last() else { return Ok(count) };
             below = earliest.index;
-            let shredding = self.write(move |tx| entries.iter().map(|it| shred(tx, it)).sum());
-            let shredded: u64 = shredding.await?;
-            count += shredded;
+            count += self.shred(entries).await?;
         }
+    }
+
+    /// Returns how many payloads these records had.
+    async fn shred(&self, entries: Vec<search::Entry>) -> Result<u64> {
+        let records: Vec<u64> =
+            entries.iter().filter(|it| is_erasable(it)).map(|it| it.index).collect();
+        let ids: Vec<_> = records.iter().map(|index| index * SLOTS..(index + 1) * SLOTS).collect();
+        let sql = "SELECT column1, length(sealed), id FROM wanted CROSS JOIN payloads
+            WHERE id >= column2 AND id < column3 AND live = 1";
+        let mut payloads = self.read(move |view| view.db.all_of(&ids, sql)).await?.concat();
+        let count = payloads.len() as u64;
+        while !payloads.is_empty() {
+            let ids: Vec<u64> = slices::first_slice(&mut payloads);
+            self.write(move |tx| tx.db.shred_payloads(&ids)).await?;
+        }
+        let sql = "DELETE FROM working_copies WHERE record IN (?ROWS)";
+        self.write(move |tx| tx.execute_for(&records, sql)).await.map(|()| count)
     }
 
     /// Returns whether every erasure is now complete.
@@ -146,8 +168,9 @@ fn begin(
     actor: Option<String>,
     reason: Option<String>,
 ) -> Result<Erased> {
-    let (withdrawn, running) = forget::unfinished(tx, &scope, actor.as_deref())?;
-    forget::traces(tx, &scope)?;
+    let (withdrawn, running) = erased::unfinished(tx, &scope, actor.as_deref())?;
+    erased::people(tx, &scope)?;
+    room::forget(tx, &scope)?;
     let index = tx.next_index();
     tx.execute("INSERT INTO erasures VALUES (?1, ?2)", &[&index, &AsJson(&scope)])?;
     let record = Record { actor, erasure: Some(scope), ..Record::of(Event::AuditErased) };
@@ -155,14 +178,9 @@ fn begin(
     Ok(Erased { index, withdrawn, running, ..Erased::default() })
 }
 
-/// Returns how many payloads the record had.
-fn shred(tx: &mut Tx<'_>, entry: &search::Entry) -> Result<u64> {
-    let names = entry.record.payloads.keys();
-    if names.len() == 0 || names.clone().any(|name| Record::LASTING.contains(&name.as_str())) {
-        return Ok(0);
-    }
-    tx.execute("DELETE FROM working_copies WHERE record = ?1", &[&entry.index])?;
-    tx.db.shred_payloads(entry.index * SLOTS..(entry.index + 1) * SLOTS)
+fn is_erasable(entry: &search::Entry) -> bool {
+    let mut names = entry.record.payloads.keys();
+    names.len() > 0 && !names.any(|name| Record::LASTING.contains(&name.as_str()))
 }
 
 /// The first record with a payload that age may erase.
@@ -179,12 +197,12 @@ fn has_aged(view: View<'_>, before: Timestamp) -> Result<bool> {
     {
         return Ok(true);
     }
-    let erasures = search::find(view, &LogFilter::of_event(&Event::AuditErased), u64::MAX, BATCH)?;
+    let erasures = search::find(view, &LogFilter::of_event(&Event::AuditErased), u64::MAX, ROWS)?;
     let from = erasures.into_iter().find_map(|entry| match entry.record.erasure {
         Some(Erasure::Before(time)) => Some(time),
         _ => None,
     });
     let aged = LogFilter { from, to: Some(before), ..LogFilter::default() };
-    let aged = search::find(view, &aged, u64::MAX, BATCH)?;
+    let aged = search::find(view, &aged, u64::MAX, ROWS)?;
     Ok(aged.iter().any(|entry| entry.record.principal.is_some()))
 }

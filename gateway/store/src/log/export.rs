@@ -1,44 +1,60 @@
 //! Handing the log over.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::ops::Range;
 
+use jiff::Timestamp;
 use lockgate_audit::bundle::{File, Writer};
 use lockgate_audit::{
-    Checkpoint, Digest, Event, Exporter, Format, Receipt, Tree, TreeSource, leaf_hash,
+    Checkpoint, Digest, Event, Exporter, Format, Payload, Receipt, Tree, TreeSource, leaf_hash,
 };
 
+use super::payload::SLOTS;
 use super::signing::Signers;
 use super::{LogFilter, Period, period, search, stored};
 use crate::tx::View;
-use crate::{AuditReader, CallId, Error, Result};
+use crate::{AuditReader, CallId, Error, Result, slices};
+
+/// The most records that an export reads at once.
+const SLICE: u64 = 1024;
+
+/// A record as it is stored, with its index and time, and with its payloads if they are wanted.
+type Stored = (u64, Timestamp, String, Vec<Payload>);
 
 impl AuditReader {
-    /// Streams the stored records of `span`, as they are at one moment, into the two large files of
-    /// a bundle, and returns the small ones.
+    /// Streams the stored records of `span` into the two large files of a bundle, and returns the
+    /// small ones. Those explain any payload that is erased meanwhile.
     pub async fn export<W: Write + Send + 'static>(
         &self,
         span: Range<u64>,
         records: W,
         payloads: W,
     ) -> Result<Vec<(File, Vec<u8>)>> {
-        self.read_long(move |view| {
+        let _turn = self.long_turn().await?;
+        let beginning = self.read_latest(move |view| {
             let stored = stored(view)?;
             let start = span.start.min(stored.end).max(stored.start);
-            let end = span.end.min(stored.end).max(start);
-            let tree = vouched_tree(&view)?;
-            let before = tree.frontier_before(start).map_err(Error::export)?;
-            let mut bundle = Writer::new(before, records, payloads);
-            view.lines(start..end, |index, line| {
-                bundle.append(line, &view.payloads(index)?).map_err(Error::export)
-            })?;
-
-            let after = end.checked_sub(1);
+            let before = vouched_tree(&view)?.frontier_before(start).map_err(Error::export)?;
+            Ok((start..span.end.min(stored.end).max(start), before))
+        });
+        let (span, before) = beginning.await?;
+        let bundle = Writer::new(before, records, payloads);
+        let bundle = self.hand_over(span.clone(), true, bundle, |bundle, slice| {
+            for (_, _, line, payloads) in slice {
+                bundle.append(&line, &payloads).map_err(Error::export)?;
+            }
+            bundle.flush().map_err(Error::export)
+        });
+        let bundle = bundle.await?;
+        self.read(move |view| {
+            check_stored(view, span.end)?;
+            let after = span.end.checked_sub(1);
             let erasures = LogFilter { after, ..LogFilter::of_event(&Event::AuditErased) };
             let erasures = search::find_all(view, &erasures)?.into_iter();
             let erasures = erasures.map(|entry| Ok((entry.index, view.line(entry.index)?)));
             let erasures = erasures.collect::<Result<Vec<_>>>()?;
             let Signers { current, retired } = Signers::load(view)?;
+            let tree = vouched_tree(&view)?;
             bundle.finish(&tree, erasures, &current, &retired).map_err(Error::export)
         })
         .await
@@ -51,17 +67,36 @@ impl AuditReader {
         period: Period,
         out: W,
     ) -> Result<()> {
-        self.read_long(move |view| {
-            let span = period::span(view, period)?;
-            let mut exporter = Exporter::new(format, out).map_err(Error::export)?;
-            let sql = "SELECT seq, line FROM records
-                       WHERE seq >= ?1 AND seq < ?2 AND time >= ?3 AND time < ?4 ORDER BY seq";
-            view.db.scan(sql, &[&span, &period.bounds()], |(index, line): (u64, String)| {
-                exporter.append(index, &line).map_err(Error::export)
-            })?;
-            exporter.finish().map(drop).map_err(Error::export)
-        })
-        .await
+        let _turn = self.long_turn().await?;
+        let span = self.read_latest(move |view| period::span(view, period)).await?;
+        let exporter = blocking(move || Exporter::new(format, out).map_err(Error::export)).await?;
+        let exporter = self.hand_over(span, false, exporter, move |exporter, slice| {
+            for (index, _, line, _) in slice.iter().filter(|(_, time, ..)| period.contains(*time)) {
+                exporter.append(*index, line).map_err(Error::export)?;
+            }
+            Ok(())
+        });
+        let exporter = exporter.await?;
+        blocking(move || exporter.finish().map(drop).map_err(Error::export)).await
+    }
+
+    /// Gives `write` the records of `span`, a slice at a time. It may wait for its client, so no
+    /// transaction is open meanwhile: that would keep the journal from being emptied.
+    async fn hand_over<T: Send + 'static>(
+        &self,
+        mut span: Range<u64>,
+        with_payloads: bool,
+        mut out: T,
+        write: impl Fn(&mut T, Vec<Stored>) -> Result<()> + Copy + Send + 'static,
+    ) -> Result<T> {
+        while !span.is_empty() {
+            let rest = span.clone();
+            let (slice, end) =
+                self.read(move |view| first_slice(view, rest, with_payloads)).await?;
+            span.start = end;
+            out = blocking(move || write(&mut out, slice).map(|()| out)).await?;
+        }
+        Ok(out)
     }
 
     /// The proof that the log's first `size` records begin with its first `old_size`. There is none
@@ -91,6 +126,44 @@ impl AuditReader {
         })
         .await
     }
+}
+
+/// The first records of `span`, and the index after them.
+fn first_slice(
+    view: View<'_>,
+    span: Range<u64>,
+    with_payloads: bool,
+) -> Result<(Vec<Stored>, u64)> {
+    check_stored(view, span.start)?;
+    let mut end = span.end.min(span.start + SLICE);
+    if with_payloads {
+        let sql = "SELECT length(sealed), id FROM payloads
+            WHERE id >= ?1 AND id < ?2 AND live = 1 ORDER BY id";
+        let mut payloads = view.db.all(sql, &[&(span.start * SLOTS..end * SLOTS)])?;
+        let last: Option<u64> = slices::first_slice(&mut payloads).pop();
+        end = last.filter(|_| !payloads.is_empty()).map_or(end, |id| id / SLOTS + 1);
+    }
+    let sql = "SELECT seq, time, line FROM records WHERE seq >= ?1 AND seq < ?2 ORDER BY seq";
+    let mut slice = Vec::new();
+    for (index, (time, line)) in view.db.all(sql, &[&(span.start..end)])? {
+        let payloads = if with_payloads { view.payloads(index)? } else { Vec::new() };
+        slice.push((index, time, line, payloads));
+    }
+    Ok((slice, end))
+}
+
+fn check_stored(view: View<'_>, index: u64) -> Result<()> {
+    if index < stored(view)?.start {
+        let cause = "the records were archived while they were being exported";
+        return Err(Error::export(io::Error::other(cause)));
+    }
+    Ok(())
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| Error::Closed)?
 }
 
 /// The whole tree, if it is the one that was written. Its last leaves are hashed from the records,

@@ -43,7 +43,7 @@ pub struct LogFilter {
 impl AuditReader {
     /// The records that match, the latest first.
     pub async fn search(&self, filter: LogFilter, paging: Paging) -> Result<Page<Entry>> {
-        self.read_latest(move |view| {
+        self.read_list(move |view| {
             let found = find(view, &filter, paging.below(), paging.size() as usize + 1)?;
             Ok(paging.page(found, |entry| entry.index.to_string()))
         })
@@ -125,7 +125,7 @@ pub(super) fn find(
 }
 
 /// Every record that matches, the earliest first.
-pub(super) fn find_all(view: View<'_>, filter: &LogFilter) -> Result<Vec<Entry>> {
+pub(crate) fn find_all(view: View<'_>, filter: &LogFilter) -> Result<Vec<Entry>> {
     Ok(find(view, filter, u64::MAX, usize::MAX)?.into_iter().rev().collect())
 }
 
@@ -172,7 +172,7 @@ fn entry(index: u64, line: &str) -> Result<Entry> {
 }
 
 impl LogFilter {
-    pub(super) fn of_event(event: &Event) -> Self {
+    pub(crate) fn of_event(event: &Event) -> Self {
         Self { event: Some(event.to_string()), ..Self::default() }
     }
 

@@ -6,51 +6,55 @@
 //!
 //! So a payload is never moved: its table only grows at the end, it is erased by overwriting it
 //! where it lies, and rows are deleted only far from any that is live. The other tables that hold
-//! something erasable are small, and are written anew.
+//! something erasable are written anew.
 
-use std::ops::Range;
 use std::time::Duration;
 
 use lockgate_audit::Record;
 
 use super::sqlite::BUSY_TIMEOUT;
-use super::{Connection, Erasing};
-use crate::Result;
+use super::{Connection, Erasing, Rewriting, Rows, rewriting};
+use crate::{Result, slices};
 
-/// Deleting a row may move those of the two pages after it. This many rows fill more than that.
-const MARGIN: usize = 512;
-/// Rows deleted in one transaction.
-const BATCH: usize = 4096;
+/// Deleting a row may move those of the two pages after it. Rows of this many bytes fill more.
+const MARGIN: u64 = 16 << 10;
+/// At least this much of a longer row lies in the tree's own pages.
+const IN_PAGE: u64 = 480;
+/// The rows that one transaction looks at. The smallest fill the margin three times over.
+const BATCH: u64 = 1024;
 /// How long the writer may be kept waiting for readers to leave the journal.
 const PAUSE: Duration = Duration::from_millis(50);
 
 impl Erasing for rusqlite::Connection {
-    fn shred_payloads(&self, ids: Range<u64>) -> Result<u64> {
+    fn shred_payloads(&self, ids: &[u64]) -> Result<()> {
         let sql = "UPDATE payloads SET live = 0, sealed = zeroblob(length(sealed))
-                   WHERE id >= ?1 AND id < ?2 AND live = 1";
-        Ok(<dyn Connection>::execute(self, sql, &[&ids])? as u64)
+            WHERE id IN (?ROWS)";
+        Rows::of(ids).execute(self, sql)
     }
 
     fn reclaim_payloads(&self) -> Result<bool> {
         let db: &dyn Connection = self;
         // Lasting payloads are never erased, so they may be moved.
-        let sql = "SELECT id, live FROM payloads WHERE live = 0 OR name NOT IN (?1, ?2)
-                   ORDER BY id LIMIT ?3";
-        let ([policy, definition], limit) = (Record::LASTING, (BATCH + MARGIN) as u64);
-        let rows: Vec<(u64, bool)> = db.all(sql, &[&policy, &definition, &limit])?;
-        let dead = rows.iter().take_while(|(_, live)| !live).count();
-        let Some((last, _)) = dead.checked_sub(MARGIN + 1).and_then(|last| rows.get(last)) else {
-            return Ok(false);
-        };
-        db.execute("DELETE FROM payloads WHERE id <= ?1 AND live = 0", &[last])?;
-        Ok(dead == BATCH + MARGIN)
+        let sql = "SELECT length(sealed), id, live FROM payloads
+            WHERE live = 0 OR name NOT IN (?1, ?2) ORDER BY id LIMIT ?3";
+        let [policy, definition] = Record::LASTING;
+        let mut rows: Vec<(u64, (u64, bool))> = db.all(sql, &[&policy, &definition, &BATCH])?;
+        let dead = rows.iter().take_while(|(_, (_, live))| !live).count();
+        let may_meet_live = dead < rows.len() || dead as u64 == BATCH;
+        rows.truncate(dead);
+        let mut margin = 0;
+        while may_meet_live
+            && margin < MARGIN
+            && let Some((bytes, _)) = rows.pop()
+        {
+            margin += bytes.min(IN_PAGE);
+        }
+        let Some((last, _)) = slices::first_slice(&mut rows).pop() else { return Ok(false) };
+        db.execute("DELETE FROM payloads WHERE id <= ?1 AND live = 0", &[&last]).map(|_| true)
     }
 
-    fn rewrite(&self, table: &str) -> Result<()> {
-        Ok(self.execute_batch(&format!(
-            "CREATE TABLE rewritten AS SELECT * FROM {table}; DELETE FROM {table};
-             INSERT INTO {table} SELECT * FROM rewritten; DROP TABLE rewritten;"
-        ))?)
+    fn rewrite(&self, table: &str, at: Rewriting) -> Result<Rewriting> {
+        rewriting::advance(self, table, at)
     }
 
     fn purge_journal(&self) -> Result<bool> {

@@ -6,12 +6,11 @@ mod dialect;
 mod session;
 
 use std::cell::{Cell, Ref, RefCell};
-use std::ops::Range;
 
 pub(crate) use address::Address;
 use session::Session;
 
-use super::{Connection, Database, Erasing, Value, Visit, pending};
+use super::{Connection, Database, Erasing, Rewriting, Rows, Value, Visit, pending};
 use crate::{Error, Result};
 
 const CHANNEL: &str = "lockgate";
@@ -135,17 +134,16 @@ impl Connection for Link {
 
 /// Rows that are gone stay in PostgreSQL's files and journal until it reuses their room.
 impl Erasing for Link {
-    fn shred_payloads(&self, ids: Range<u64>) -> Result<u64> {
-        let sql = "DELETE FROM payloads WHERE id >= ?1 AND id < ?2 AND live = 1";
-        Ok(<dyn Connection>::execute(self, sql, &[&ids])? as u64)
+    fn shred_payloads(&self, ids: &[u64]) -> Result<()> {
+        Rows::of(ids).execute(self, "DELETE FROM payloads WHERE id IN (?ROWS)")
     }
 
     fn reclaim_payloads(&self) -> Result<bool> {
         Ok(false)
     }
 
-    fn rewrite(&self, _table: &str) -> Result<()> {
-        Ok(())
+    fn rewrite(&self, _table: &str, _at: Rewriting) -> Result<Rewriting> {
+        Ok(Rewriting::Done)
     }
 
     fn purge_journal(&self) -> Result<bool> {

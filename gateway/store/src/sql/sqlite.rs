@@ -46,10 +46,12 @@ impl Database for Sqlite {
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(256);
         // FULL flushes the log at every commit; `fullfsync` makes that true on macOS too. A cache
-        // of 1 MiB holds the ends of the tables, and the kernel has the rest.
+        // of 1 MiB holds the ends of the tables, and the kernel has the rest. A journal that a long
+        // read has made grow is cut back.
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-             PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -1024;",
+             PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -1024;
+             PRAGMA journal_size_limit = 16777216;",
         )?;
         if self.files.get().is_none() {
             // The first read makes the journal, which lies beside the target of any link.
@@ -133,6 +135,11 @@ impl Connection for rusqlite::Connection {
         let row = format!("({})", vec!["?"; width].join(","));
         let rows = vec![&*row; count.next_power_of_two()].join(",");
         format!("SELECT * FROM (VALUES {rows}) WHERE column1 IS NOT NULL")
+    }
+
+    fn reusable_bytes(&self) -> Result<u64> {
+        let sql = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size";
+        Ok(<dyn Connection>::one(self, sql, &[])?.unwrap_or_default())
     }
 
     /// A statement would copy the value twice.

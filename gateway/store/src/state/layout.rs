@@ -99,7 +99,7 @@ pub(super) const fn layout<'a>(table: &'a str, key: &'a str, columns: &'a str) -
 impl Layout<'_> {
     /// The query for the rows of the `wanted` keys. `CROSS JOIN` has SQLite go from the few keys to
     /// the table, and never the other way.
-    pub(super) fn wanted(&self) -> String {
+    pub(crate) fn wanted(&self) -> String {
         let Self { table, key, columns, derived, .. } = self;
         let wanted = ["column2", "column3", "column4"][..key.split(',').count()].join(", ");
         format!(

@@ -6,6 +6,7 @@ use lockgate_core::State;
 
 use super::layout::*;
 use crate::Result;
+use crate::forget::lapsed;
 use crate::sql::{AsJson, Connection, Rows};
 use crate::watch::Changes;
 
@@ -40,9 +41,9 @@ fn save_calls(db: &dyn Connection, state: &mut State, changes: &mut Changes) -> 
         let Some(call) = call else { continue };
         changes.calls.push(id.clone());
         changes.holds |= call.open;
-        rows.push((id, !call.state.is_final(), call));
+        rows.push((id, (!call.state.is_final(), lapsed::due(call)), call));
     }
-    Layout { columns: &format!("unfinished, {}", CALLS.columns), ..CALLS }.upsert(db, rows)
+    Layout { columns: &format!("unfinished, due, {}", CALLS.columns), ..CALLS }.upsert(db, rows)
 }
 
 fn save_holds(db: &dyn Connection, state: &mut State, changes: &mut Changes) -> Result<()> {

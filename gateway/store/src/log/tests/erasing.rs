@@ -91,7 +91,7 @@ async fn no_file_holds_a_piece_of_what_was_erased_while_others_read_and_write() 
         let erasing = store.upkeep.erase(scope, None, None);
         let (erased, ()) = tokio::join!(erasing, work(&store, &config, more));
         if !erased.unwrap().complete {
-            store.upkeep.tidy().await.unwrap();
+            store.upkeep.tidy(&rules(&store, &config, ONCE).policy).await.unwrap();
         }
         let after = secrets(&store).await;
         let gone = &before - &after;
@@ -123,12 +123,12 @@ async fn an_erasure_is_complete_only_once_an_older_reader_has_gone() {
         _ = &mut erasing => panic!("it did not wait for the reader"),
         () = async { while pending().await.unwrap().is_none() {} } => drop(erasing),
     }
-    store.upkeep.tidy().await.unwrap();
+    store.upkeep.tidy(&rules(&store, &config, ONCE).policy).await.unwrap();
     work(&store, &config, 20..21).await;
     let gone = &before - &secrets(&store).await;
     assert!(pending().await.unwrap().is_some() && count_in_files(&config, &gone) > 0);
 
     drop(reader);
-    store.upkeep.tidy().await.unwrap();
+    store.upkeep.tidy(&rules(&store, &config, ONCE).policy).await.unwrap();
     assert_eq!((pending().await.unwrap(), count_in_files(&config, &gone)), (None, 0));
 }
