@@ -126,8 +126,15 @@ impl Upkeep {
         for trace in TRACES {
             self.remove(trace, condition, value, below).await?;
         }
-        if let Erasure::Principal(voter) = scope {
-            self.remove(VOTES, "actor = ?1", voter, below).await?;
+        if let Erasure::Principal(principal) = scope {
+            self.remove(VOTES, "actor = ?1", principal, below).await?;
+            let from = "runs WHERE principal = ?1 AND person IS NOT NULL";
+            let runs = Search { from, params: &[principal], key: "id", after: -1_i64, bytes: "0" };
+            self.in_slices(runs, |tx, runs| {
+                tx.move_head();
+                tx.execute_for(runs, "UPDATE runs SET person = NULL WHERE id IN (?ROWS)")
+            })
+            .await?;
         }
         Ok(())
     }

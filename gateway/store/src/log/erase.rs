@@ -24,7 +24,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_millis(100);
 /// The tables, `payloads` aside, that an erasure takes something from.
 const REWRITTEN: &str =
-    "accounts working_copies repeats idempotency handles votes keys sessions principals";
+    "accounts working_copies repeats idempotency handles votes runs keys sessions principals";
 
 /// What an erasure has done.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
