@@ -7,9 +7,10 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, Shared};
+use futures_util::future::{BoxFuture, Shared, join_all};
 use lockgate_config::ServerConfig;
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 
 use health::Status;
 pub use health::{Health, State};
@@ -19,6 +20,9 @@ use crate::session::{Era, Session};
 use crate::subscription::Subscriptions;
 use crate::{Error, Kind, Notice, Options, Result, Tenant, Upstream, handshake};
 
+/// How long a restart lets running calls go on.
+const RESTART_GRACE: Duration = Duration::from_secs(5);
+
 type Opening = Shared<BoxFuture<'static, Result<Arc<Session>>>>;
 
 pub(crate) struct Pool {
@@ -26,6 +30,8 @@ pub(crate) struct Pool {
     pub(crate) subscriptions: Mutex<Subscriptions>,
     slots: Mutex<Slots>,
     status: Mutex<Status>,
+    /// Fires at the next restart or the shutdown, and ends the handshakes and retries until then.
+    restarted: Mutex<CancellationToken>,
 }
 
 #[derive(Default)]
@@ -40,8 +46,10 @@ struct Slots {
 impl Upstream {
     /// Connects to nothing yet. `on_notice` must not block.
     pub fn new(config: Arc<ServerConfig>, options: &Options, on_notice: OnNotice) -> Result<Self> {
+        let server = Server::new(config, options, on_notice)?;
         let pool = Arc::new(Pool {
-            server: Server::new(config, options, on_notice)?.into(),
+            restarted: server.stopped.child_token().into(),
+            server: server.into(),
             subscriptions: Mutex::default(),
             slots: Mutex::default(),
             status: Mutex::default(),
@@ -57,6 +65,25 @@ impl Upstream {
         *self.0.slots.lock() = Slots::default();
         server.tasks.close();
         server.tasks.wait().await;
+    }
+
+    /// Ends every session and process, and forgets the server's era and its failures, so that the
+    /// next use starts afresh. Running calls get a few seconds to finish. Returns when all is gone.
+    pub async fn restart(&self) {
+        let Pool { server, slots, status, restarted, .. } = &*self.0;
+        let old = {
+            let mut slots = slots.lock();
+            std::mem::replace(&mut *restarted.lock(), server.stopped.child_token()).cancel();
+            *status.lock() = Status::default();
+            std::mem::take(&mut *slots)
+        };
+        let ending = old.sessions.into_values().map(|session| {
+            session.connection.lost.cancel();
+            server.tasks.spawn(session.close_within(RESTART_GRACE))
+        });
+        let ended = join_all(ending);
+        server.announce(Notice::Reconnected { tenant: Tenant::EVERYONE });
+        ended.await;
     }
 
     /// A session that may serve `tenant`.
@@ -109,8 +136,11 @@ impl Upstream {
         }
         status.lock().check_not_just_failed()?;
         let evicted = slots.make_room(tenant, server.config.max_sessions)?;
-        let task = tokio::spawn(self.clone().open(tenant.clone(), slots.era, evicted));
-        let opening = task.map(|opened| opened.unwrap_or(Err(Error::shut_down()))).boxed().shared();
+        let open = self.clone().open(tenant.clone(), slots.era, evicted);
+        let task = tokio::spawn(self.0.restarted.lock().clone().run_until_cancelled_owned(open));
+        let abandoned = || Err(Error::new(Kind::ShutDown, "it was stopped as it started"));
+        let opening = task.map(move |it| it.ok().flatten().unwrap_or_else(abandoned));
+        let opening = opening.boxed().shared();
         slots.opening.insert(tenant.clone(), opening.clone());
         Ok(opening)
     }
@@ -125,9 +155,7 @@ impl Upstream {
         if let Some(evicted) = evicted {
             evicted.connection.close().await;
         }
-        let opened =
-            server.stopped.run_until_cancelled(handshake::open(server, &tenant, known)).await;
-        match opened.ok_or_else(Error::shut_down)? {
+        match handshake::open(server, &tenant, known).await {
             Ok(session) => {
                 let revision = session.description.revision;
                 tracing::debug!(server = server.name(), revision = revision.as_str(), "connected");

@@ -1,13 +1,17 @@
 //! A connection whose handshake is done.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use lockgate_wire::{Client, Params, toward_server};
 use parking_lot::Mutex;
+use tokio::time::{sleep, timeout};
 
 use crate::Description;
 use crate::connection::{InFlight, Owned};
+
+/// How often whoever waits for a session to be let go of looks at it.
+pub(crate) const LOOK_EVERY: Duration = Duration::from_millis(20);
 
 pub(crate) struct Session {
     pub(crate) connection: Owned,
@@ -51,6 +55,17 @@ impl Session {
             toward_server::introduce(&mut params.meta, client, method.starts_with("tasks/"));
         }
         self.connection.send(method, params)
+    }
+
+    /// Closes a session that has left the pool, once nobody uses it or `grace` is over.
+    pub(crate) async fn close_within(self: Arc<Self>, grace: Duration) {
+        let let_go = async {
+            while self.idle_since().is_none() {
+                sleep(LOOK_EVERY).await;
+            }
+        };
+        let _ = timeout(grace, let_go).await;
+        self.connection.close().await;
     }
 
     /// When the session was last let go of; none while anyone but the pool holds it.

@@ -105,7 +105,7 @@ impl Upstream {
         }
         if !std::mem::replace(&mut status.retrying, true) {
             let retrying = retry(Arc::downgrade(&self.0));
-            tokio::spawn(server.stopped.clone().run_until_cancelled_owned(retrying));
+            tokio::spawn(self.0.restarted.lock().clone().run_until_cancelled_owned(retrying));
         }
     }
 
