@@ -206,11 +206,19 @@ fn input_requests(requests: &[InputRequest]) -> Object {
     written
 }
 
+fn is_about_resource(method: &str, data: &Object) -> bool {
+    method.starts_with("resources/")
+        || (matches!(method, method::COMPLETE | method::LISTEN) && data.has("uri"))
+}
+
 /// Gives an error the code of `revision`, or turns it into a result where there is no such code.
 fn translate_error(revision: Revision, method: &str, mut error: RpcError) -> Reply {
     let data = error.data.as_ref().and_then(Json::as_object).unwrap_or_default();
     match error.code {
-        code::RESOURCE_NOT_FOUND if revision.is_modern() => error.code = code::INVALID_PARAMS,
+        // In answer to anything else, the code means whatever its server likes.
+        code::RESOURCE_NOT_FOUND if revision.is_modern() && is_about_resource(method, &data) => {
+            error.code = code::INVALID_PARAMS;
+        }
         code::INVALID_PARAMS
             if !revision.is_modern() && method == method::READ_RESOURCE && data.has("uri") =>
         {
