@@ -47,7 +47,8 @@ pub use paths::Trail;
 pub use postgres::{Postgres, PostgresTls};
 pub use secrecy::{ExposeSecret, SecretString};
 pub use server::{
-    ClientFeature, Confinement, HttpMode, Sandbox, ServerConfig, ServerUrl, Share, Transport,
+    ClientFeature, Confinement, HttpMode, Sandbox, ServerConfig, ServerRevision, ServerUrl, Share,
+    Transport,
 };
 pub use settings::{Changes, Settings};
 pub use tls::{CertificateConfig, Tls};

@@ -20,6 +20,8 @@ pub struct ServerConfig {
     pub oauth: Option<OAuth>,
     /// What the gateway shows in mutual TLS.
     pub client_certificate: Option<ClientCertificate>,
+    /// The revision to speak with it, if not that of each client's era.
+    pub revision: Option<ServerRevision>,
     /// Who shares one of its processes or sessions.
     pub share: Share,
     /// Whether its annotations count before a person has accepted the tool.
@@ -38,6 +40,8 @@ pub struct ServerConfig {
     pub reap_after: Duration,
     /// How many sessions or processes it may have; at least one.
     pub max_sessions: usize,
+    /// How many of those it may have however little room the machine has.
+    pub assured_sessions: usize,
     /// How many calls may be out at it; at least one.
     pub max_calls: usize,
     /// How long its lists are cached, if it states no `ttlMs`.
@@ -94,6 +98,22 @@ pub enum Share {
     Principal,
     /// The calls of one run.
     Run,
+}
+
+/// A revision of MCP.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[expect(missing_docs, reason = "each is its date")]
+pub enum ServerRevision {
+    #[serde(rename = "2024-11-05")]
+    V2024_11_05,
+    #[serde(rename = "2025-03-26")]
+    V2025_03_26,
+    #[serde(rename = "2025-06-18")]
+    V2025_06_18,
+    #[serde(rename = "2025-11-25")]
+    V2025_11_25,
+    #[serde(rename = "2026-07-28")]
+    V2026_07_28,
 }
 
 /// Which HTTP transport a server speaks.
@@ -161,6 +181,19 @@ impl ClientFeature {
             Self::Elicitation => "elicitation",
             Self::Sampling => "sampling",
             Self::Roots => "roots",
+        }
+    }
+}
+
+impl ServerRevision {
+    /// The revision's date.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::V2024_11_05 => "2024-11-05",
+            Self::V2025_03_26 => "2025-03-26",
+            Self::V2025_06_18 => "2025-06-18",
+            Self::V2025_11_25 => "2025-11-25",
+            Self::V2026_07_28 => "2026-07-28",
         }
     }
 }

@@ -73,24 +73,11 @@ async fn an_idle_session_is_deleted() {
     let setup = Gate::setup().server("pay", Mock::legacy());
     let gate = setup.config("servers.pay.reap_after = '50ms'").start().await;
     gate.agent("ci").call("pay__echo", json!({})).await.text();
+    gate.logged("a session's state is gone").await;
     gate.server("pay").sees("DELETE", 1).await;
-    assert_eq!(gate.agent("ci").call("pay__echo", json!({})).await.text(), "{}");
-}
-
-#[tokio::test]
-async fn at_the_bound_an_idle_session_makes_room_and_a_busy_one_does_not() {
-    let setup = Gate::setup().server("pay", Mock::legacy());
-    let gate = setup.config("servers.pay.max_sessions = 1").start().await;
-    let busy = gate.agent("ci").begin_call("pay__block", json!({})).await;
-    gate.server("pay").called("block", 1).await;
-    let bot = gate.agent("bot");
-    assert!(bot.call("pay__echo", json!({})).await.refusal().contains("max_sessions"));
-    gate.server("pay").release("block");
-    busy.answer().await.text();
-    let served = async || {
-        bot.call("pay__echo", json!({})).await.result().get("isError").is_none().then_some(())
-    };
-    lockgate_tests::eventually("room for a session", served).await;
+    let answer = gate.agent("ci").call("pay__echo", json!({})).await;
+    assert_eq!(answer.text(), "{}");
+    assert!(answer.state_lost().unwrap().contains("reap_after"));
 }
 
 #[tokio::test]

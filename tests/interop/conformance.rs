@@ -34,8 +34,14 @@ async fn all_37_modern_scenarios_pass_and_those_of_tasks_too() {
 async fn all_30_legacy_scenarios_pass() {
     let scored = required(Revision::LEGACY, "server");
     assert_eq!(scored.len(), 30);
-    let report = through_gateway("legacy", Revision::LEGACY).await;
+    let report = through_gateway("both", Revision::LEGACY).await;
     report.assert_failing(&scored, &[]);
+}
+
+#[tokio::test]
+async fn all_legacy_scenarios_pass_before_a_server_that_is_only_legacy() {
+    let report = through_gateway("legacy", Revision::LEGACY).await;
+    report.assert_failing(&required(Revision::LEGACY, "server"), &[]);
 }
 
 #[tokio::test]

@@ -7,6 +7,7 @@ mod approvals;
 mod audit;
 mod conformance;
 mod console;
+mod eras;
 mod everything;
 mod faults;
 mod identity;

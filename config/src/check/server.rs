@@ -4,7 +4,7 @@ use globset::{Glob, GlobBuilder, GlobSet};
 
 use super::{Reader, oauth, process, remote};
 use crate::{
-    ClientFeature, Grant, ServerConfig, ServerName, Transport,
+    ClientFeature, HttpMode, ServerConfig, ServerName, ServerRevision, Transport,
     file::{At, File, Server},
 };
 
@@ -28,12 +28,13 @@ fn one(reader: &mut Reader<'_>, name: &At<String>, file: &Server) -> Option<Serv
     });
     let default_list_wait = Duration::from_millis(if file.command.is_some() { 4000 } else { 1500 });
     let oauth = oauth::table(reader, file, transport.as_ref());
-    let is_personal = oauth.as_ref().is_some_and(|it| it.grant != Grant::ClientCredentials);
-    let default_sessions = if is_personal { 1000 } else { 32 };
+    let max_sessions = file.max_sessions.map_or(1000, NonZeroUsize::get);
+    let follows_room = file.command.is_some() && file.max_sessions.is_none();
     // `name` and `transport` come last, so that the faults of the other keys are reported too.
     Some(ServerConfig {
         oauth,
         client_certificate: oauth::certificate(reader, file, transport.as_ref()),
+        revision: revision(reader, file, transport.as_ref()),
         share: file.share,
         trust_annotations: file.trust_annotations,
         follow_changes: file.follow_changes,
@@ -44,7 +45,8 @@ fn one(reader: &mut Reader<'_>, name: &At<String>, file: &Server) -> Option<Serv
         idle_timeout: reader.timeout(file.idle_timeout.as_ref(), IDLE_TIMEOUT),
         call_timeout: reader.timeout(file.call_timeout.as_ref(), Duration::from_hours(1)),
         reap_after: reader.timeout(file.reap_after.as_ref(), Duration::from_mins(10)),
-        max_sessions: file.max_sessions.map_or(default_sessions, NonZeroUsize::get),
+        max_sessions,
+        assured_sessions: if follows_room { 32 } else { max_sessions },
         max_calls: file.max_calls.map_or(10_000, NonZeroUsize::get),
         list_ttl: file.list_ttl.map_or(Duration::from_secs(60), Duration::from),
         list_wait: file.list_wait.map_or(default_list_wait, Duration::from),
@@ -88,6 +90,19 @@ fn transport(reader: &mut Reader<'_>, name: &At<String>, file: &Server) -> Optio
         reader.fault(span, format!("`{key}` applies only to a server with a `{needs}`; remove it"));
     }
     transport
+}
+
+fn revision(
+    reader: &mut Reader<'_>,
+    file: &Server,
+    transport: Option<&Transport>,
+) -> Option<ServerRevision> {
+    let revision = file.revision.as_ref()?;
+    let is_sse = matches!(transport, Some(Transport::Http { mode: HttpMode::Sse, .. }));
+    if is_sse && **revision == ServerRevision::V2026_07_28 {
+        reader.fault(revision.span(), "this revision has no `transport = \"sse\"`; remove one");
+    }
+    Some(**revision)
 }
 
 fn globs(reader: &mut Reader<'_>, patterns: &[At<String>]) -> GlobSet {

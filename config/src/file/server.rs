@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{At, Headers, OAuth};
-use crate::{ClientFeature, HttpMode, PayloadMode, Share};
+use crate::{ClientFeature, HttpMode, PayloadMode, ServerRevision, Share};
 
 /// An MCP server. It has either `command` or `url`.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -39,6 +39,9 @@ pub(crate) struct Server {
     /// Which HTTP transport the server speaks. Default: "auto".
     pub transport: Option<At<HttpMode>>,
 
+    /// The revision to speak with the server, for all clients. Default: each client's era, if the
+    /// server has it.
+    pub revision: Option<At<ServerRevision>>,
     /// Who shares one process or session.
     pub share: Share,
     /// Believes hints such as `readOnlyHint` before a person has accepted the tool.
@@ -61,8 +64,8 @@ pub(crate) struct Server {
     pub call_timeout: Option<At<HumanDuration>>,
     /// How long an unused session or process is kept. Default: "10m".
     pub reap_after: Option<At<HumanDuration>>,
-    /// How many sessions or processes the server may have. Default: 32, or 1,000 where each
-    /// caller has their own token.
+    /// How many sessions or processes the server may have. Default: 1000, but more than 32
+    /// processes only while the machine has room.
     pub max_sessions: Option<NonZeroUsize>,
     /// How many calls may be out at the server at once. Default: 10000.
     pub max_calls: Option<NonZeroUsize>,

@@ -191,14 +191,25 @@ impl Door {
     }
 
     /// The end of a call that its server has answered.
-    pub fn reply(&self, call: &Call, FromServer(reply): FromServer<Reply>) -> End {
+    pub fn reply(&self, call: &Call, reply: FromServer<Reply>) -> End {
+        self.reply_with(call, reply, |_| {})
+    }
+
+    /// The same, where `remark` adds the gateway's own words to what guards have left.
+    pub fn reply_with(
+        &self,
+        call: &Call,
+        FromServer(reply): FromServer<Reply>,
+        remark: impl FnOnce(&mut Reply),
+    ) -> End {
         let succeeded = reply.as_ref().is_ok_and(|result| !result.is_true("isError"));
         let state = if succeeded { CallState::Completed } else { CallState::Failed };
         let Screening { value, blocked, finds } =
             self.screen(speaking_for_itself(reply), Direction::ToAgent);
         let is_blocked = blocked.is_some();
         let mut end = End { finds, ..End::new(call, &self.case.rules.vault, state, blocked) };
-        if let Some(reply) = value {
+        if let Some(mut reply) = value {
+            remark(&mut reply);
             end.payloads.push(self.case.seal(name_of(&reply), &reply.text()));
             if !is_blocked {
                 end.conclusion = Screened(Conclusion::Reply(reply));

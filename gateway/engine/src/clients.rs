@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use lockgate_config::Waiting;
+use lockgate_wire::Client;
 
 use crate::Caller;
 
@@ -38,14 +39,24 @@ pub(crate) enum Shows {
     Nothing,
 }
 
+impl Shows {
+    pub(crate) fn of(client: &Client) -> Self {
+        known(&client.name().unwrap_or_default()).unwrap_or(UNKNOWN).shows
+    }
+}
+
 impl Caller {
     /// The request's own word on its hold comes first, then the config's, then the table's.
     pub(crate) fn habits(&self, config: &Waiting) -> Habits {
         let name = self.client.name().unwrap_or_default();
-        let known = KNOWN.into_iter().find(|(known, _)| *known == name).map(|(_, habits)| habits);
+        let known = known(&name);
         let hold = (self.hold.or_else(|| config.hold.get(&name).copied()))
             .or(known.map(|habits| habits.hold))
             .or_else(|| config.hold.get("default").copied());
         Habits { hold: hold.unwrap_or(UNKNOWN.hold).min(MAX_HOLD), ..known.unwrap_or(UNKNOWN) }
     }
+}
+
+fn known(name: &str) -> Option<Habits> {
+    KNOWN.into_iter().find(|(known, _)| *known == name).map(|(_, habits)| habits)
 }

@@ -18,7 +18,7 @@ use lockgate_wire::{Client, InputRequest, InputResponse, Notification, Object, R
 use parking_lot::{Mutex, MutexGuard};
 pub use task::ServerTask;
 
-use crate::{Error, Link, Result, Tenant, Upstream};
+use crate::{Error, Link, Loss, Result, Tenant, Upstream};
 
 /// What goes with a call besides its permit.
 #[derive(Clone, derive_more::Debug)]
@@ -78,6 +78,7 @@ struct Slots {
     answers: Option<Vec<InputResponse>>,
     /// What it takes to cancel the call's task.
     task: Option<task::Handle>,
+    loss: Option<Loss>,
 }
 
 impl Event {
@@ -103,6 +104,7 @@ impl Upstream {
         task: &ServerTask,
         client: &Client,
     ) -> Result<Exchange> {
+        let tenant = &tenant.clone().using(client);
         let link = match task.rejoin(self, &self.owner(tenant)) {
             Some(link) => link,
             None => self.connect(tenant).await?,
@@ -133,6 +135,11 @@ impl Exchange {
     /// Answers the last [`Event::Input`]. What is left unanswered is asked again.
     pub fn answer(&mut self, responses: ToServer<Vec<InputResponse>>) {
         self.mailbox.lock().answers.get_or_insert_default().extend(responses.into_inner());
+    }
+
+    /// Why the caller's earlier session has ended, if this is its first tool call since.
+    pub fn loss(&self) -> Option<Loss> {
+        self.mailbox.lock().loss
     }
 
     /// Tells the server to stop.

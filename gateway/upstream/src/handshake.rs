@@ -13,7 +13,7 @@ use crate::connection::{Connection, Owned, http, process};
 use crate::http::Endpoint;
 use crate::server::Server;
 use crate::session::{Era, Session};
-use crate::{Description, Kind, Result, Tenant, listen};
+use crate::{Description, Error, Kind, Result, Tenant, listen};
 
 /// How long the probe has to itself, before `initialize` joins it.
 const PROBE_PATIENCE: Duration = Duration::from_secs(2);
@@ -21,7 +21,8 @@ const PROBE_PATIENCE: Duration = Duration::from_secs(2);
 const COURTESY: Duration = Duration::from_secs(1);
 
 /// Opens a session for `tenant`, or one for everyone if the server turns out to be stateless.
-/// `known` is what the server spoke last time.
+/// The server is offered the era of the tenant's client first, unless it is `known` what comes of
+/// that.
 pub(crate) async fn open(
     server: &Arc<Server>,
     tenant: &Tenant,
@@ -40,18 +41,29 @@ pub(crate) async fn open(
 }
 
 async fn over_stdio(server: &Arc<Server>, tenant: &Tenant, known: Option<Era>) -> Result<Session> {
-    if known != Some(Era::Legacy) {
-        let connection = process::start(server, tenant)?;
-        match detect(&connection, &connection).await {
-            // Some legacy servers exit on any first request but `initialize`.
-            Err(error) if matches!(error.kind, Kind::Exited | Kind::SessionEnded) => {}
-            described => return Ok(Session::new(connection, described?)),
+    let is_modern = known.map_or(server.offers_modern(tenant), |era| era == Era::Modern);
+    let may_be_other = server.revision().is_none() && known != Some(Era::Legacy);
+    match start(server, tenant, is_modern).await {
+        // Some servers exit on a first request of an era that they lack.
+        Err(error) if may_be_other && matches!(error.kind, Kind::Exited | Kind::SessionEnded) => {
+            start(server, tenant, !is_modern).await
         }
+        outcome => outcome,
     }
+}
+
+/// A process keeps to the first era that it accepts.
+async fn start(server: &Arc<Server>, tenant: &Tenant, modern_first: bool) -> Result<Session> {
     let connection = process::start(server, tenant)?;
-    let description = match initialize(&connection).await {
-        Err(refusal) if refusal.kind == Kind::Rpc => probe(&connection).await?.ok_or(refusal)?,
-        described => described?,
+    let description = if modern_first {
+        detect(&connection, &connection).await?
+    } else {
+        match initialize(&connection).await {
+            Err(refusal) if refusal.kind == Kind::Rpc => {
+                probe(&connection).await?.ok_or(refusal)?
+            }
+            described => described?,
+        }
     };
     Ok(Session::new(connection, description))
 }
@@ -70,6 +82,13 @@ async fn over_http(
     let as_before = match known {
         _ if is_set_to(HttpMode::Sse) => return old_sse().await,
         Some(Era::OldSse) => old_sse().await.ok(),
+        Some(Era::Legacy) | None if !server.offers_modern(tenant) => {
+            match legacy_session(open(Era::Legacy)).await {
+                Err(error) if is_refusal(&error) => None,
+                // A passing fault must not be remembered as the lack of an era.
+                outcome => return outcome,
+            }
+        }
         Some(Era::Legacy) => legacy_session(open(Era::Legacy)).await.ok(),
         Some(Era::Modern) | None => None,
     };
@@ -93,8 +112,22 @@ async fn over_http(
     }
 }
 
+/// Whether `initialize` would fail in the same way if it were sent again.
+fn is_refusal(error: &Error) -> bool {
+    match error.kind {
+        Kind::Rpc | Kind::StaleSession | Kind::Protocol => true,
+        Kind::Status(status) => status < 500 && !matches!(status, 408 | 429),
+        _ => false,
+    }
+}
+
 /// Probes on `modern`, and falls back to `initialize` on `legacy`, which may be the same process.
 async fn detect(modern: &Arc<Connection>, legacy: &Arc<Connection>) -> Result<Description> {
+    if modern.server.revision().is_some_and(Revision::is_modern) {
+        let lacking =
+            format!("it does not speak {}, which its `revision` demands", Revision::MODERN);
+        return probe(modern).await?.ok_or_else(|| Error::new(Kind::Protocol, lacking));
+    }
     let mut probing = pin!(probe(modern));
     let mut initializing = pin!(initialize(legacy));
     if let Ok(found) = timeout(PROBE_PATIENCE, &mut probing).await {
@@ -123,6 +156,9 @@ async fn detect(modern: &Arc<Connection>, legacy: &Arc<Connection>) -> Result<De
 
 /// Describes a modern server. None means that it may be a legacy one.
 async fn probe(connection: &Arc<Connection>) -> Result<Option<Description>> {
+    if connection.server.revision().is_some_and(|it| !it.is_modern()) {
+        return Ok(None);
+    }
     for _ in 0..2 {
         let error =
             match connection.ask(method::DISCOVER, connection.introduced(Object::new())).await {
@@ -149,7 +185,10 @@ async fn legacy_session(connection: Owned) -> Result<Session> {
 }
 
 async fn initialize(connection: &Arc<Connection>) -> Result<Description> {
-    let params = toward_server::initialize(&connection.server.client(&connection.tenant));
+    let Connection { server, tenant, .. } = &**connection;
+    let client = server.client(tenant).with_apps(tenant.has_apps());
+    let revision = server.revision().unwrap_or(Revision::LATEST_LEGACY);
+    let params = toward_server::initialize(&client, revision);
     Ok(Description::initialized(&connection.ask(method::INITIALIZE, params).await?)?)
 }
 

@@ -26,6 +26,7 @@ mod secrets;
 mod server;
 mod session;
 mod subscription;
+mod tenant;
 #[cfg(test)]
 mod tests;
 mod throttle;
@@ -44,10 +45,12 @@ pub use link::Link;
 pub use list::Listing;
 use lockgate_net::Backoff;
 pub use lockgate_wire::toward_server::Description;
-pub use notice::{Notice, Tenant};
+pub use notice::Notice;
 pub use pool::{Health, State};
 pub use resend::Resend;
+pub use session::Loss;
 pub use subscription::Subscription;
+pub use tenant::{Dialect, Tenant};
 pub use upstream::{Options, Upstream};
 
 /// The pauses between attempts to get a server back.

@@ -1,46 +1,52 @@
-//! The sessions of one server: shared, bounded and reaped.
+//! The sessions of one server: opening them in turn, and ending them.
 
 mod health;
+mod machine;
+mod slots;
 
-use std::collections::HashMap;
+use std::mem;
+use std::pin::pin;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, Shared, join_all};
-use lockgate_config::ServerConfig;
+use lockgate_config::{HumanDuration, ServerConfig};
 use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use health::Status;
 pub use health::{Health, State};
+use slots::{Eras, Key, Opening, Slots, Vacancy};
 
 use crate::server::{OnNotice, Server};
-use crate::session::{Era, Session};
+use crate::session::{Era, LOOK_EVERY, Loss, Session};
 use crate::subscription::Subscriptions;
 use crate::{Error, Kind, Notice, Options, Result, Tenant, Upstream, handshake};
 
 /// How long a restart lets running calls go on.
 const RESTART_GRACE: Duration = Duration::from_secs(5);
 
-type Opening = Shared<BoxFuture<'static, Result<Arc<Session>>>>;
-
 pub(crate) struct Pool {
     pub(crate) server: Arc<Server>,
     pub(crate) subscriptions: Mutex<Subscriptions>,
     slots: Mutex<Slots>,
+    /// Held by the first of those who wait for a slot. The others get it in the order they came.
+    line: tokio::sync::Mutex<()>,
+    /// Wakes those in line when a handshake begins, since it may be for them too.
+    begun: Notify,
     status: Mutex<Status>,
     /// Fires at the next restart or the shutdown, and ends the handshakes and retries until then.
     restarted: Mutex<CancellationToken>,
+    /// The sessions that a restart is ending.
+    ending: TaskTracker,
 }
 
-#[derive(Default)]
-struct Slots {
-    /// A lost session stays until it is replaced or reaped, so that its successor is announced.
-    /// That of a stateless server serves all tenants, and is the only one.
-    sessions: HashMap<Tenant, Arc<Session>>,
-    opening: HashMap<Tenant, Opening>,
-    era: Option<Era>,
+enum Place {
+    Open(Arc<Session>),
+    Opening(Opening),
 }
 
 impl Upstream {
@@ -52,8 +58,13 @@ impl Upstream {
             server: server.into(),
             subscriptions: Mutex::default(),
             slots: Mutex::default(),
+            line: tokio::sync::Mutex::default(),
+            begun: Notify::new(),
             status: Mutex::default(),
+            ending: TaskTracker::new(),
         });
+        // Only a closed tracker can be waited for. It takes tasks all the same.
+        pool.ending.close();
         tokio::spawn(reap(Arc::downgrade(&pool)));
         Ok(Self(pool))
     }
@@ -70,36 +81,36 @@ impl Upstream {
     /// Ends every session and process, and forgets the server's era and its failures, so that the
     /// next use starts afresh. Running calls get a few seconds to finish. Returns when all is gone.
     pub async fn restart(&self) {
-        let Pool { server, slots, status, restarted, .. } = &*self.0;
-        let old = {
+        let Pool { server, slots, status, restarted, ending, .. } = &*self.0;
+        {
             let mut slots = slots.lock();
-            std::mem::replace(&mut *restarted.lock(), server.stopped.child_token()).cancel();
+            mem::replace(&mut *restarted.lock(), server.stopped.child_token()).cancel();
             *status.lock() = Status::default();
-            std::mem::take(&mut *slots)
-        };
-        let ending = old.sessions.into_values().map(|session| {
-            session.connection.lost.cancel();
-            server.tasks.spawn(session.close_within(RESTART_GRACE))
-        });
-        let ended = join_all(ending);
+            slots.opening.clear();
+            slots.eras = Eras::default();
+            for session in slots.remove_all(Loss::Restarted, |_| true) {
+                session.connection.lost.cancel();
+                ending.spawn(session.close_within(RESTART_GRACE));
+            }
+        }
         server.announce(Notice::Reconnected { tenant: Tenant::EVERYONE });
-        ended.await;
+        ending.wait().await;
     }
 
-    /// A session that may serve `tenant`.
+    /// A session that may serve `tenant`, in its client's era if the server has that.
     pub(crate) async fn session(&self, tenant: &Tenant) -> Result<Arc<Session>> {
         loop {
-            let opening = {
-                let mut slots = self.0.slots.lock();
-                if let Some(session) = slots.shared().or_else(|| slots.sessions.get(tenant))
-                    && !session.is_lost()
-                {
-                    return Ok(session.clone());
-                }
-                self.join_or_begin(&mut slots, tenant)?
+            let place = match self.place(tenant, false)? {
+                Some(place) => place,
+                None => Box::pin(self.wait_for_place(tenant)).await?,
             };
-            let session = opening.await?;
-            if session.connection.is_shared() || session.connection.tenant == *tenant {
+            let session = match place {
+                Place::Open(session) => return Ok(session),
+                Place::Opening(opening) => opening.await?,
+            };
+            // The handshake may have been another's, and have shown that it cannot be shared.
+            let key = self.0.slots.lock().key(&self.0.server, tenant);
+            if session.connection.tenant == key.0 && session.form() == key.1 {
                 return Ok(session);
             }
         }
@@ -107,60 +118,109 @@ impl Upstream {
 
     /// Gives up the sessions of `principal`, whose tokens are now another account's, or none.
     pub(crate) fn end_sessions_of(&self, principal: Arc<str>) {
-        let principal = Some(principal);
-        for (_, session) in
-            self.0.slots.lock().sessions.extract_if(|it, _| it.principal == principal)
-        {
+        let tenant = Tenant { principal: Some(principal), ..Tenant::EVERYONE };
+        let is_theirs = |it: &Arc<Session>| it.connection.tenant.principal == tenant.principal;
+        for session in self.0.slots.lock().remove_all(Loss::NewAccount, is_theirs) {
             session.connection.lost.cancel();
         }
-        self.0.server.announce(Notice::Reconnected { tenant: Tenant { principal, run: None } });
+        self.0.server.announce(Notice::Reconnected { tenant });
     }
 
-    fn join_or_begin(&self, slots: &mut Slots, tenant: &Tenant) -> Result<Opening> {
-        let Pool { server, status, .. } = &*self.0;
+    /// Whoever gives up waiting leaves the line, and has ended nobody's session.
+    async fn wait_for_place(&self, tenant: &Tenant) -> Result<Place> {
+        let Pool { server, line, begun, .. } = &*self.0;
+        let waiting = async {
+            let mut in_line = pin!(line.lock());
+            let mut turn = None;
+            loop {
+                let has_begun = begun.notified();
+                if let Some(place) = self.place(tenant, turn.is_some())? {
+                    return Ok(place);
+                }
+                tokio::select! {
+                    biased;
+                    first = &mut in_line, if turn.is_none() => turn = Some(first),
+                    () = has_begun => {}
+                    // Nothing announces that the machine has room again.
+                    () = sleep(LOOK_EVERY), if turn.is_some() => {}
+                }
+            }
+        };
+        let limit = server.config.call_timeout;
+        timeout(limit, waiting).await.map_err(|_| {
+            let limit = HumanDuration(limit);
+            let advice = "raise `max_sessions`, or share them";
+            Error::new(Kind::Full, format!("all its sessions were in use for {limit}; {advice}"))
+        })?
+    }
+
+    /// The tenant's session or handshake. One that needs a slot is begun only by the first in line.
+    fn place(&self, tenant: &Tenant, is_first: bool) -> Result<Option<Place>> {
+        let Pool { server, slots, status, restarted, begun, .. } = &*self.0;
+        let mut slots = slots.lock();
+        if let Some(session) = slots.find(server, tenant) {
+            return Ok(Some(Place::Open(session.clone())));
+        }
         if server.stopped.is_cancelled() {
             return Err(Error::shut_down());
         }
-        let is_http = server.endpoint.is_some();
-        // An HTTP server that has lost a session may have been upgraded.
-        if is_http && slots.sessions.contains_key(tenant) && !slots.opening.contains_key(tenant) {
-            slots.era = None;
-        }
-        // While an HTTP server may be stateless, one handshake finds that out for all tenants.
-        let one_for_all = is_http
-            && !server.config.is_personal()
-            && matches!(slots.era, None | Some(Era::Modern));
-        let any = slots.opening.values().next().filter(|_| one_for_all);
-        if let Some(opening) = slots.opening.get(tenant).or(any) {
-            return Ok(opening.clone());
+        let key = slots.key(server, tenant);
+        if let Some(opening) = slots.opening.get(&key) {
+            return Ok(Some(Place::Opening(opening.clone())));
         }
         status.lock().check_not_just_failed()?;
-        let evicted = slots.make_room(tenant, server.config.max_sessions)?;
-        let open = self.clone().open(tenant.clone(), slots.era, evicted);
-        let task = tokio::spawn(self.0.restarted.lock().clone().run_until_cancelled_owned(open));
-        let abandoned = || Err(Error::new(Kind::ShutDown, "it was stopped as it started"));
-        let opening = task.map(move |it| it.ok().flatten().unwrap_or_else(abandoned));
+        let vacancy = match slots.needs_slot(server, tenant) {
+            false => Some(Vacancy::Free),
+            true if is_first => slots.make_room(server),
+            true => None,
+        };
+        let Some(vacancy) = vacancy else { return Ok(None) };
+        // An HTTP server that has lost a session may have been upgraded.
+        slots.eras.is_in_doubt |= server.endpoint.is_some() && slots.has_lost(&key);
+        let known = slots.eras.of(server.offers_modern(tenant)).filter(|_| !slots.eras.is_in_doubt);
+
+        let restarted = restarted.lock().clone();
+        let open = self.clone().open(tenant.clone(), key.clone(), known, vacancy, restarted);
+        let opening = tokio::spawn(open).map(|opened| opened.unwrap_or(Err(Error::shut_down())));
         let opening = opening.boxed().shared();
-        slots.opening.insert(tenant.clone(), opening.clone());
-        Ok(opening)
+        slots.opening.insert(key, opening.clone());
+        begun.notify_waiters();
+        Ok(Some(Place::Opening(opening)))
     }
 
     async fn open(
         self,
         tenant: Tenant,
+        key: Key,
         known: Option<Era>,
-        evicted: Option<Arc<Session>>,
+        vacancy: Vacancy,
+        restarted: CancellationToken,
     ) -> Result<Arc<Session>> {
-        let Pool { server, slots, status, .. } = &*self.0;
-        if let Some(evicted) = evicted {
-            evicted.connection.close().await;
-        }
-        match handshake::open(server, &tenant, known).await {
+        let Pool { server, slots, status, ending, .. } = &*self.0;
+        let handshake = async {
+            if let Vacancy::After(evicted) = vacancy {
+                evicted.connection.close().await;
+            }
+            // An old process may hold a port or a lock that the new one needs.
+            if server.endpoint.is_none() {
+                ending.wait().await;
+            }
+            handshake::open(server, &tenant, known).await
+        };
+        let opened = restarted.run_until_cancelled(handshake).await;
+        let mut slots = slots.lock();
+        let Some(opened) = opened.filter(|_| !restarted.is_cancelled()) else {
+            return Err(Error::new(Kind::ShutDown, "it was stopped while it started"));
+        };
+        slots.opening.remove(&key);
+        let offers_modern = server.offers_modern(&tenant);
+        match opened {
             Ok(session) => {
                 let revision = session.description.revision;
                 tracing::debug!(server = server.name(), revision = revision.as_str(), "connected");
-                let session = Arc::new(session);
-                let replaced = slots.lock().insert(&tenant, &session);
+                slots.eras.learn(offers_modern, session.era());
+                let (session, replaced) = slots.insert(&key, session);
+                drop(slots);
                 status.lock().revision = Some(revision);
                 if !self.note_success(None)
                     && let Some(tenant) = replaced
@@ -170,70 +230,43 @@ impl Upstream {
                 Ok(session)
             }
             Err(mut error) => {
+                // A program that cannot run twice must serve both eras in the one that it began in.
+                if error.kind == Kind::Exited
+                    && slots.eras.of(offers_modern).is_none()
+                    && let Some(running) = slots.latest_of(&tenant).cloned()
+                {
+                    let error = error.details();
+                    tracing::warn!(
+                        server = server.name(),
+                        error,
+                        "cannot start it for a second era"
+                    );
+                    slots.eras.learn(offers_modern, running.era());
+                    return Ok(running);
+                }
+                slots.eras.is_in_doubt = true;
                 // A process that hangs may be a legacy one that the probe has upset.
                 let hung = server.endpoint.is_none() && error.kind == Kind::Timeout;
+                if hung && known.is_none() && offers_modern && server.config.revision.is_none() {
+                    slots.eras.learn(offers_modern, Era::Legacy);
+                }
+                drop(slots);
                 if !(server.config.is_personal() && error.is_about_credentials()) {
                     let is_outage = error.is_outage();
                     error = error.causing(Kind::Handshake { is_outage }, "cannot connect");
                 }
                 self.note_failure(&tenant, None, &error);
-                let mut slots = slots.lock();
-                slots.era = (hung && known.is_none()).then_some(Era::Legacy);
-                slots.opening.remove(&tenant);
                 Err(error)
             }
         }
     }
 }
 
-impl Slots {
-    fn shared(&self) -> Option<&Arc<Session>> {
-        self.sessions.get(&Tenant::EVERYONE).filter(|session| session.connection.is_shared())
-    }
-
-    fn count(&self) -> usize {
-        self.sessions.values().filter(|session| !session.is_lost()).count()
-    }
-
-    /// Takes out the idle session that was used longest ago, if `tenant` needs its place.
-    fn make_room(&mut self, tenant: &Tenant, limit: usize) -> Result<Option<Arc<Session>>> {
-        if self.count() + self.opening.len() < limit {
-            return Ok(None);
-        }
-        let others = self.sessions.iter().filter(|(other, it)| *other != tenant && !it.is_lost());
-        let idle = others.filter_map(|(other, session)| Some((session.idle_since()?, other)));
-        let (_, oldest) = idle.min_by_key(|(since, _)| *since).ok_or_else(|| {
-            let advice = "raise `max_sessions`, or share them";
-            let message = format!("all {limit} sessions of the server are in use; {advice}");
-            Error::new(Kind::Full, message)
-        })?;
-        Ok(self.sessions.remove(&oldest.clone()))
-    }
-
-    /// Returns the tenant whose earlier session this one replaces.
-    fn insert(&mut self, tenant: &Tenant, session: &Arc<Session>) -> Option<Tenant> {
-        self.opening.remove(tenant);
-        self.era = Some(session.era());
-        let owner = &session.connection.tenant;
-        let replaced = if session.connection.is_shared() || self.shared().is_some() {
-            self.sessions.drain().next().and(Some(Tenant::EVERYONE))
-        } else {
-            self.sessions.get(owner).and(Some(owner.clone()))
-        };
-        self.sessions.insert(owner.clone(), session.clone());
-        replaced
-    }
-}
-
 async fn reap(pool: Weak<Pool>) {
     while let Some(pool) = pool.upgrade().filter(|pool| !pool.server.stopped.is_cancelled()) {
         let keep_for = pool.server.config.reap_after;
-        pool.slots.lock().sessions.retain(|_, session| {
-            let is_fresh = session.idle_since().is_none_or(|since| since.elapsed() < keep_for);
-            is_fresh || session.connection.is_shared()
-        });
+        pool.slots.lock().reap(keep_for);
         drop(pool);
-        let pause = (keep_for / 4).clamp(Duration::from_millis(25), Duration::from_secs(30));
-        tokio::time::sleep(pause).await;
+        sleep((keep_for / 4).clamp(Duration::from_millis(25), Duration::from_secs(30))).await;
     }
 }

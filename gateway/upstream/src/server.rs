@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lockgate_config::{ExposeSecret, ServerConfig, Transport};
 use lockgate_net::{HttpClient, Proxies, Tls};
 use lockgate_wire::toward_server::gateway_client;
-use lockgate_wire::{Client, RpcError};
+use lockgate_wire::{Client, Revision, RpcError};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -97,10 +97,24 @@ impl Server {
     }
 
     /// The gateway as the client of `tenant`'s session. One caller's roots must not become
-    /// everyone's.
+    /// everyone's. A list that it asks for serves clients with MCP Apps too.
     pub(crate) fn client(&self, tenant: &Tenant) -> Client {
         let features = self.config.client_features.iter().map(|it| it.as_str());
         gateway_client(features.filter(|feature| *feature != "roots" || !tenant.is_everyone()))
+            .with_apps(true)
+    }
+
+    /// The revision that its settings prescribe.
+    pub(crate) fn revision(&self) -> Option<Revision> {
+        Revision::parse(self.config.revision?.as_str())
+    }
+
+    /// Whether the server is offered the modern era first, for `tenant`.
+    pub(crate) fn offers_modern(&self, tenant: &Tenant) -> bool {
+        match self.revision() {
+            Some(revision) => revision.is_modern(),
+            None => tenant.dialect.is_none_or(|it| it.is_modern),
+        }
     }
 
     pub(crate) fn announce(&self, notice: Notice) {

@@ -1,14 +1,15 @@
 //! A connection whose handshake is done.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use lockgate_wire::{Client, Params, toward_server};
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 
-use crate::Description;
 use crate::connection::{InFlight, Owned};
+use crate::{Description, Tenant};
 
 /// How often whoever waits for a session to be let go of looks at it.
 pub(crate) const LOOK_EVERY: Duration = Duration::from_millis(20);
@@ -17,6 +18,9 @@ pub(crate) struct Session {
     pub(crate) connection: Owned,
     pub(crate) description: Arc<Description>,
     pub(crate) last_used: Mutex<Instant>,
+    /// Why the session before it ended, until a caller has been told.
+    pub(crate) loss: Mutex<Option<Loss>>,
+    has_run_tool: AtomicBool,
 }
 
 /// How a server is greeted.
@@ -27,10 +31,57 @@ pub(crate) enum Era {
     OldSse,
 }
 
+/// What a tenant's sessions differ in.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Form {
+    /// Each request declares its own client's capabilities.
+    Modern,
+    Legacy,
+    LegacyWithApps,
+}
+
+/// Why a session has ended, and with it whatever its server kept from its calls.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
+pub enum Loss {
+    /// Its slot was needed.
+    #[display("it had to make room for another caller's (`max_sessions`)")]
+    Evicted,
+    /// Nobody used it.
+    #[display("it was not used for too long (`reap_after`)")]
+    Reaped,
+    /// [`crate::Upstream::restart`].
+    #[display("an operator restarted the server")]
+    Restarted,
+    /// Its tokens are another account's now.
+    #[display("its user's account changed")]
+    NewAccount,
+    /// Its process exited, or its server forgot it.
+    #[display("the server ended it")]
+    Ended,
+}
+
+impl Form {
+    pub(crate) const ALL: [Self; 3] = [Self::Modern, Self::Legacy, Self::LegacyWithApps];
+
+    pub(crate) fn of(is_modern: bool, tenant: &Tenant) -> Self {
+        match is_modern {
+            true => Self::Modern,
+            false if tenant.has_apps() => Self::LegacyWithApps,
+            false => Self::Legacy,
+        }
+    }
+}
+
 impl Session {
     pub(crate) fn new(connection: Owned, description: Description) -> Self {
         connection.revision.get_or_init(|| description.revision);
-        Self { connection, description: description.into(), last_used: Instant::now().into() }
+        Self {
+            connection,
+            description: description.into(),
+            last_used: Instant::now().into(),
+            loss: Mutex::default(),
+            has_run_tool: false.into(),
+        }
     }
 
     pub(crate) fn era(&self) -> Era {
@@ -39,6 +90,20 @@ impl Session {
             None if self.is_modern() => Era::Modern,
             None => Era::Legacy,
         }
+    }
+
+    pub(crate) fn form(&self) -> Form {
+        Form::of(self.is_modern(), &self.connection.tenant)
+    }
+
+    pub(crate) fn note_tool_call(&self) {
+        self.has_run_tool.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the server may keep something that would end with this session.
+    pub(crate) fn has_state(&self) -> bool {
+        self.has_run_tool.load(Ordering::Relaxed)
+            && self.connection.http().is_none_or(|http| http.has_session())
     }
 
     pub(crate) fn is_modern(&self) -> bool {

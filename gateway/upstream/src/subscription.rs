@@ -9,6 +9,7 @@ use tokio::sync::Mutex;
 use tokio_util::sync::DropGuard;
 
 use crate::connection::InFlight;
+use crate::session::Form;
 use crate::{Error, Link, Resend, Result, Tenant};
 
 /// A server's subscriptions, of all tenants. With a modern HTTP server, each takes a connection.
@@ -20,8 +21,8 @@ pub struct Subscription {
     _wanted: Arc<DropGuard>,
 }
 
-/// One subscription for each tenant and URI.
-pub(crate) type Subscriptions = HashMap<(Tenant, String), Slot>;
+/// One subscription for each URI in each of a tenant's sessions.
+pub(crate) type Subscriptions = HashMap<(Tenant, Form, String), Slot>;
 
 /// Locked while the server is told, so that an `unsubscribe` cannot overtake the next `subscribe`.
 type Slot = Arc<Mutex<Weak<DropGuard>>>;
@@ -60,7 +61,7 @@ impl Link {
     }
 
     fn slot(&self, uri: &str) -> Result<Slot> {
-        let key = (self.tenant.clone(), uri.to_owned());
+        let key = (self.tenant.clone(), self.session.form(), uri.to_owned());
         let mut slots = self.upstream.0.subscriptions.lock();
         slots.retain(|_, slot| Arc::strong_count(slot) > 1);
         if slots.len() >= MAX_SUBSCRIPTIONS && !slots.contains_key(&key) {

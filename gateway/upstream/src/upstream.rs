@@ -43,7 +43,7 @@ impl Upstream {
     /// always there, since even a shared session may give each its own lists.
     pub fn tenant(&self, principal: &Arc<str>, run: &Arc<str>) -> Tenant {
         let run = (self.config().share == Share::Run).then(|| run.clone());
-        Tenant { principal: Some(principal.clone()), run }
+        Tenant { principal: Some(principal.clone()), run, dialect: None }
     }
 
     /// The caller's session, opened if need be. Callers share one handshake, which outlives them.
@@ -54,7 +54,10 @@ impl Upstream {
 
     /// Whose session serves `caller`.
     pub(crate) fn owner(&self, caller: &Tenant) -> Tenant {
-        if self.config().share == Share::All { Tenant::EVERYONE } else { caller.clone() }
+        match self.config().share {
+            Share::All => Tenant { dialect: caller.dialect, ..Tenant::EVERYONE },
+            Share::Principal | Share::Run => caller.clone(),
+        }
     }
 
     /// Says who stands behind `principal`, which a server with each caller's own token must know.

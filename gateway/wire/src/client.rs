@@ -5,6 +5,8 @@ use serde_json::json;
 
 use crate::{Json, Object, Params, Reply, Revision, RpcError, TASKS_EXTENSION, meta, method};
 
+const APPS_EXTENSION: &str = "io.modelcontextprotocol/ui";
+
 /// The sender of a request: from its `_meta` if modern, else from its `initialize`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Client {
@@ -90,6 +92,22 @@ impl Client {
     pub fn accepts_tasks(&self) -> bool {
         let declares = |extensions: Object| extensions.has(TASKS_EXTENSION);
         self.revision.is_modern() && self.capabilities.object("extensions").is_some_and(declares)
+    }
+
+    /// Whether it declares MCP Apps.
+    pub fn has_apps(&self) -> bool {
+        self.capabilities.object("extensions").is_some_and(|it| it.has(APPS_EXTENSION))
+    }
+
+    /// The same client with MCP Apps as its only extension, or with none.
+    #[must_use]
+    pub fn with_apps(mut self, has_apps: bool) -> Self {
+        self.capabilities.remove("extensions");
+        if has_apps {
+            let apps = json!({ APPS_EXTENSION: { "mimeTypes": ["text/html;profile=mcp-app"] } });
+            self.capabilities.set("extensions", apps);
+        }
+        self
     }
 
     /// Whether it knows the tasks of revision 2025-11-25, which it must ask for call by call.

@@ -6,6 +6,8 @@ use serde_json::Value;
 use crate::http::Request;
 use crate::{Pending, string};
 
+const STATE_LOST: &str = "Lockgate: this call ran in a new session";
+
 /// A response. Each accessor fails the test if the response is of another kind.
 #[derive(Debug, Clone)]
 pub struct Answer {
@@ -50,6 +52,12 @@ impl Answer {
     pub fn text(&self) -> String {
         assert_ne!(self.result()["isError"], true, "the call failed: {}", self.raw);
         self.content()
+    }
+
+    /// The gateway's remark that the caller's last session is gone, which the text leaves out.
+    #[track_caller]
+    pub fn state_lost(&self) -> Option<String> {
+        self.texts().into_iter().find(|text| text.starts_with(STATE_LOST))
     }
 
     /// The text of a result with `isError`.
@@ -112,8 +120,15 @@ impl Answer {
 
     #[track_caller]
     fn content(&self) -> String {
+        let mut texts = self.texts();
+        texts.retain(|text| !text.starts_with(STATE_LOST));
+        texts.join("\n")
+    }
+
+    #[track_caller]
+    fn texts(&self) -> Vec<String> {
         let result = self.result();
         let Some(blocks) = result["content"].as_array() else { panic!("no content: {}", self.raw) };
-        blocks.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n")
+        blocks.iter().filter_map(|block| Some(block["text"].as_str()?.to_owned())).collect()
     }
 }

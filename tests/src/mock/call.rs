@@ -47,7 +47,7 @@ impl Mock {
         loop {
             match execution.advance(self, Some((params, outlet))).await {
                 Stop::Ended(reply) => return reply,
-                Stop::Asks(request) if self.revision().is_modern() => {
+                Stop::Asks(request) if self.revision_for(seen).is_modern() => {
                     let state = self.fresh_name("state");
                     self.state().suspended.insert(state.clone(), execution);
                     return Ok(json!({

@@ -72,7 +72,7 @@ async fn respond(mock: Mock, request: Request<Incoming>) -> Result<Response, Box
         Some(raw) if raw.hangs_up => return Err("told to hang up".into()),
         Some(raw) => as_told(raw),
         None if mock.0.transport == Transport::OldSse => old_sse(&mock, seen),
-        None if mock.revision().is_modern() => modern(&mock, seen).await,
+        None if mock.revision_for(&seen).is_modern() => modern(&mock, seen).await,
         None => legacy(&mock, seen).await,
     })
 }

@@ -37,6 +37,11 @@ impl Seen {
         &self.message["params"]
     }
 
+    /// Whether it is a request of the modern revision.
+    pub fn is_modern(&self) -> bool {
+        self.params()["_meta"].get(super::protocol::VERSION).is_some()
+    }
+
     /// The value of a header.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()

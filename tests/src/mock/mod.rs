@@ -79,6 +79,7 @@ type Outlet = mpsc::UnboundedSender<Value>;
 #[derive(Default)]
 struct State {
     revision: Option<Revision>,
+    is_modern_too: bool,
     tools: Vec<Tool>,
     patches: HashMap<String, Value>,
     hook: Option<Hook>,
@@ -118,6 +119,12 @@ impl Mock {
         }));
         mock.come_back();
         mock
+    }
+
+    /// Has a legacy mock answer modern requests too, though not about tasks.
+    pub fn modern_too(self) -> Self {
+        self.state().is_modern_too = true;
+        self
     }
 
     /// Offers these tools and no others.
@@ -249,6 +256,11 @@ impl Mock {
 
     fn revision(&self) -> Revision {
         self.state().revision.unwrap()
+    }
+
+    fn revision_for(&self, seen: &Seen) -> Revision {
+        let is_modern = self.state().is_modern_too && seen.is_modern();
+        if is_modern { Revision::MODERN } else { self.revision() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Mock, Outlet, Reply, Seen, Tool};
 use crate::{Revision, TASKS};
 
-const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+pub(super) const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 
 impl Mock {
     /// Takes a message. The reply to a request, and all that leads to it, goes to `outlet`.
@@ -28,7 +28,7 @@ impl Mock {
     }
 
     async fn serve(self, seen: Seen, outlet: Outlet, cancel: CancellationToken) {
-        let (id, modern) = (&seen.message["id"], self.revision().is_modern());
+        let (id, modern) = (&seen.message["id"], self.revision_for(&seen).is_modern());
         let reply = tokio::select! {
             biased;
             reply = self.reply(&seen, &outlet) => Some(reply),
@@ -50,7 +50,7 @@ impl Mock {
     }
 
     async fn reply(&self, seen: &Seen, outlet: &Outlet) -> Reply {
-        let (revision, params) = (self.revision(), seen.params());
+        let (revision, params) = (self.revision_for(seen), seen.params());
         let modern = revision.is_modern();
         if modern && params["_meta"][VERSION] != revision.0 {
             let data = json!({ "supported": [revision.0], "requested": params["protocolVersion"] });

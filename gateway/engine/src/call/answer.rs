@@ -141,7 +141,7 @@ impl Engine {
         let mut reply = messages::outcome(kind, call, conclusion);
         if let Some(edit) = messages::edit(story) {
             let shows = caller.habits(&self.config().waiting).shows;
-            messages::note_edit(&mut reply, call, &edit, shows);
+            messages::remark(&mut reply, call, "edit", &edit, shows);
         }
         reply
     }

@@ -32,8 +32,9 @@ impl Engine {
         let Some(principal) = principal else {
             return self.deny(&call.id, "Its caller's key has been revoked.").await;
         };
+        let client = waiting.map_or(&context.client, |(caller, _)| &caller.client);
         let target = match self.recall(call, arguments).await? {
-            Some(target) => target.reach().await?,
+            Some(target) => target.using(client).reach().await?,
             None => None,
         };
         let Some(target) = target else {
@@ -68,7 +69,6 @@ impl Engine {
         if target.session.is_none() {
             return Ok(Some(permit));
         }
-        let client = waiting.map_or(&context.client, |(caller, _)| &caller.client);
         let extras = Extras::new(client.clone(), context.meta.clone());
         let story = Story { call: permit.call().clone(), ..story.clone() };
         let (running, driver) = self.drive(permit, story, case, target, extras);

@@ -9,8 +9,8 @@ use lockgate_core::{
     Call, CallState, Case, Conclusion, Door, FromServer, Measured, Permit, Screened,
 };
 use lockgate_store::{Story, Urgency};
-use lockgate_upstream::{Context, Error, Event, Exchange, ServerTask};
-use lockgate_wire::{Client, InputRequest, InputResponse, Json, Object};
+use lockgate_upstream::{Context, Error, Event, Exchange, Loss, ServerTask};
+use lockgate_wire::{Client, InputRequest, InputResponse, Json, Object, Reply};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout};
 use tracing::debug;
@@ -19,6 +19,7 @@ use super::running::{Order, RunningCall, TaskProgress};
 use super::wait::until;
 use super::{Fault, Target, messages};
 use crate::Engine;
+use crate::clients::Shows;
 
 /// The pause before trying again to reach a store or a server.
 pub(super) const RETRY: Duration = Duration::from_secs(2);
@@ -162,7 +163,14 @@ impl Driver {
             progress: wants_progress,
             client,
         };
-        let link = session.link().await.map_err(|cause| self.failed(&cause, false))?;
+        // The wait for a slot may be long, and nothing is to start for a caller who has left.
+        let link = tokio::select! {
+            biased;
+            link = session.link() => link.map_err(|cause| self.failed(&cause, false))?,
+            Order::Cancel { by } = self.running.next_order() => {
+                return Err(self.end(CallState::Cancelled, None).by(Some(by)).unsent().into());
+            }
+        };
         let has_tasks = link.has_tasks();
         self.running.progress.change(|it| it.server_has_tasks = Some(has_tasks));
         debug!(call = %self.call().id, "sending the call");
@@ -205,7 +213,7 @@ impl Driver {
                         Box::pin(self.ask(requests)).await
                     }
                     Event::Task(task) => Box::pin(self.note_task(task, is_task)).await,
-                    Event::Done(reply) => return Some(self.screen_reply(reply).await),
+                    Event::Done(reply) => return Some(self.screen_reply(reply, exchange.loss()).await),
                     Event::Cancelled => return Some(self.end(CallState::Cancelled, None)),
                     Event::Failed(cause) => {
                         return Some(*self.failed(&cause, is_task || cause.may_have_run()));
@@ -225,10 +233,19 @@ impl Driver {
         End::new(self.call(), self.engine.store().vault(), state, note)
     }
 
-    async fn screen_reply(&self, reply: FromServer<lockgate_wire::Reply>) -> End {
+    async fn screen_reply(&self, reply: FromServer<Reply>, loss: Option<Loss>) -> End {
         let (door, running) = (self.door.clone(), self.running.clone());
         let size = reply.size();
-        let screen = move || door.reply(&running.story.call, reply.clone());
+        let lost = loss
+            .map(|loss| (messages::state_lost(&self.call().server, loss), Shows::of(&self.client)));
+        let screen = move || {
+            let call = &running.story.call;
+            door.reply_with(call, reply.clone(), |reply| {
+                if let Some((text, shows)) = &lost {
+                    messages::remark(reply, call, "session", text, *shows);
+                }
+            })
+        };
         let screened = self.engine.compute(&self.call().principal, size, screen).await;
         screened.unwrap_or_else(|error| self.end(CallState::Unknown, Some(error.to_string())))
     }

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use lockgate_core::{Call, CallId, CallState, Conclusion, Hold, Stopped};
 use lockgate_policy::Kind;
 use lockgate_store::Story;
+use lockgate_upstream::Loss;
 use lockgate_wire::{Json, Object, Reply, RpcError, code, toward_client};
 use serde_json::json;
 
@@ -114,6 +115,9 @@ pub(crate) fn describe(call: &Call, note: Option<&str>) -> String {
             "Nothing has run. Calling again asks anew.",
         ),
         (CallState::Withdrawn, _) => ("This call was withdrawn.".into(), "Nothing has run."),
+        (CallState::Cancelled, _) if call.unsent => {
+            ("This call was cancelled before it was sent.".into(), "Nothing has run.")
+        }
         (CallState::Cancelled, _) => {
             ("This call was cancelled after it was sent.".into(), "It may have run.")
         }
@@ -156,8 +160,8 @@ pub(super) fn question(story: &Story) -> String {
     )
 }
 
-/// Tells the model that what ran is not what it asked for. Otherwise it would try the original again.
-pub(super) fn note_edit(reply: &mut Reply, call: &Call, text: &str, shows: Shows) {
+/// Adds the gateway's word on a `topic` to a reply, where the client will show it to its model.
+pub(super) fn remark(reply: &mut Reply, call: &Call, topic: &str, text: &str, shows: Shows) {
     let result = match reply {
         Ok(result) => result,
         Err(error) => return error.message = format!("{} ({text})", error.message),
@@ -166,7 +170,7 @@ pub(super) fn note_edit(reply: &mut Reply, call: &Call, text: &str, shows: Shows
         (None, _) if !result.has("content") => {}
         (None, _) | (_, Shows::Text) => toward_client::append_text(result, text),
         (Some(_), Shows::Resources) => {
-            let uri = format!("lockgate://calls/{}/edit", call.id);
+            let uri = format!("lockgate://calls/{}/{topic}", call.id);
             let block = json!({ "type": "resource", "resource": { "uri": uri, "text": text } });
             let mut content = result.get("content").and_then(Json::as_array).unwrap_or_default();
             content.push(block.into());
@@ -180,7 +184,16 @@ pub(super) fn note_edit(reply: &mut Reply, call: &Call, text: &str, shows: Shows
     }
 }
 
-/// Says that an approver has edited a call, unless that call came to nothing.
+/// For the first tool call in a session that replaces one with state.
+pub(super) fn state_lost(server: &str, loss: Loss) -> String {
+    format!(
+        "Lockgate: this call ran in a new session of the server `{server}`. Your last one is gone, \
+         with any state that earlier calls left in it, because {loss}."
+    )
+}
+
+/// Says that an approver has edited a call, unless that call came to nothing. Otherwise the model
+/// would try the original again.
 pub(super) fn edit(story: &Story) -> Option<String> {
     use CallState::{Denied, Expired, Rejected, Withdrawn};
     let edited = story.hold.as_ref()?.version > 1;

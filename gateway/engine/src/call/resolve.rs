@@ -120,6 +120,12 @@ impl Target {
         Self { kind: Kind::Tool, name, tool: None, session: None }
     }
 
+    /// The same target, to be reached in the era of `client`.
+    pub(super) fn using(mut self, client: &Client) -> Self {
+        self.session = self.session.map(|it| Session { asker: it.asker.using(client), ..it });
+        self
+    }
+
     /// The same target as its server offers it now, with that reached. None if it no longer does.
     pub(super) async fn reach(mut self) -> Result<Option<Self>, Fault> {
         let Some(session) = &self.session else { return Ok(Some(self)) };

@@ -81,7 +81,7 @@ impl Server {
 
     pub(crate) fn asker_of(&self, caller: &Caller) -> Tenant {
         self.meet(&caller.principal);
-        self.upstream.tenant(caller.principal.id(), &caller.run_name())
+        self.upstream.tenant(caller.principal.id(), &caller.run_name()).using(&caller.client)
     }
 
     /// Lets the sessions of `principal` find their own token.

@@ -135,6 +135,10 @@ impl Connection {
 }
 
 impl Http {
+    pub(crate) fn has_session(&self) -> bool {
+        self.era == Era::OldSse || self.session.get().is_some()
+    }
+
     pub(super) async fn post(
         &self,
         connection: &Arc<Connection>,

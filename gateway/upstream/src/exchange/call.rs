@@ -58,6 +58,9 @@ pub(super) async fn run(
     // A task has its TTL in place of this limit.
     let limit = server.config.call_timeout;
     let ended = timeout(limit, call.run_rounds()).await;
+    if call.is_of_tool() && matches!(ended, Ok(Ok(_))) {
+        call.mailbox.lock().loss = call.link.session.loss.lock().take();
+    }
     match ended.map_err(|_| Error::timeout("call_timeout", limit))? {
         Ok(End::Reply(reply)) => Ok(Event::done(reply)),
         Ok(End::Task(report, waiter, requests)) => {
@@ -124,6 +127,9 @@ impl Call {
             if (self.with.stops)().clear(self.permit.call()).is_err() {
                 return Err(Error::new(Kind::Stopped, "an operator has stopped its calls"));
             }
+            if self.is_of_tool() {
+                self.link.session.note_tool_call();
+            }
             let mut request = self.request(&responses)?;
             let mut requests = ServerRequests::new(
                 &self.link.session.connection,
@@ -187,8 +193,10 @@ impl Call {
     }
 
     fn asks_for_task(&self) -> bool {
-        self.with.needs_task
-            && self.link.session.description.has_tasks
-            && self.permit.call().method() == method::CALL_TOOL
+        self.with.needs_task && self.link.session.description.has_tasks && self.is_of_tool()
+    }
+
+    fn is_of_tool(&self) -> bool {
+        self.permit.call().method() == method::CALL_TOOL
     }
 }

@@ -1,5 +1,8 @@
+use std::pin::pin;
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::join_all;
 use lockgate_wire::{Json, ListKind};
 use serde_json::json;
 
@@ -12,12 +15,32 @@ async fn a_full_pool_evicts_the_idle_session_that_was_used_longest_ago() {
     let mock = Mock::start(Hit::legacy).await;
     let rig = Rig::http(&mock.url(), "max_sessions = 2");
     let (a, b) = (rig.connect("a").await.unwrap(), rig.connect("b").await.unwrap());
-    assert_eq!(rig.connect("c").await.unwrap_err().kind, Kind::Full);
-    assert!(!rig.upstream.is_down());
+    let mut waiting = pin!(rig.connect("c"));
+    assert!(waiting.as_mut().now_or_never().is_none());
     drop(b);
     drop(a);
-    rig.connect("c").await.unwrap();
+    waiting.await.unwrap();
     assert_eq!(mock.nth("DELETE", 1).await.header("mcp-session-id"), "s2");
+}
+
+#[tokio::test]
+async fn those_who_wait_for_a_slot_get_it_in_the_order_they_came() {
+    let mock = Mock::start(Hit::legacy).await;
+    let rig = Rig::http(&mock.url(), "max_sessions = 1");
+    let session_of = async |principal| {
+        rig.connect(principal).await.unwrap().session.connection.keep_session_for_task().unwrap()
+    };
+    let sessions = join_all(["a", "b", "c", "b", "d"].map(session_of)).await;
+    assert_eq!(sessions, ["s1", "s2", "s3", "s2", "s4"]);
+}
+
+#[tokio::test]
+async fn the_wait_for_a_slot_ends_with_the_time_that_a_call_has() {
+    let mock = Mock::start(Hit::legacy).await;
+    let rig = Rig::http(&mock.url(), "max_sessions = 1\ncall_timeout = '50ms'");
+    let _held = rig.connect("a").await.unwrap();
+    assert_eq!(rig.connect("b").await.unwrap_err().kind, Kind::Full);
+    assert!(!rig.upstream.is_down());
 }
 
 #[tokio::test]

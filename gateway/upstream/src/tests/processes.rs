@@ -1,10 +1,11 @@
-use lockgate_wire::Revision;
+use lockgate_wire::toward_server::gateway_client;
+use lockgate_wire::{Client, Revision};
 use rustix::process::{Pid, test_kill_process};
 use serde_json::json;
 use tempfile::TempDir;
 
 use super::rig::{Rig, until};
-use crate::{Kind, Notice};
+use crate::{Kind, Loss, Notice};
 
 fn shell(prelude: &str) -> Rig {
     Rig::shell(TempDir::new().unwrap(), prelude, "")
@@ -75,6 +76,62 @@ async fn a_call_whose_server_exits_fails_and_the_next_starts_a_new_one() {
     rig.call("fine").await.result().await;
     assert_eq!(rig.read("out/ledger"), "ran\nran\n");
     assert_eq!(rig.notice().await, Notice::Reconnected { tenant: rig.tenant("a") });
+}
+
+#[tokio::test]
+async fn a_restart_lets_a_call_finish_and_the_next_has_a_new_process() {
+    let rig = shell(
+        r#"on_call() {
+            echo ran >> out/ledger
+            until [ -e out/go ]; do sleep 0.01; done
+            reply "{\"pid\":$$}"
+        }"#,
+    );
+    let mut running = rig.call("work").await;
+    let restart = async {
+        until(|| rig.read("out/ledger") == "ran\n").await;
+        let release = async { std::fs::write(rig.folder.path().join("out/go"), "").unwrap() };
+        tokio::join!(biased; rig.upstream.restart(), release);
+    };
+    let (old, ()) = tokio::join!(running.result(), restart);
+    assert!(
+        test_kill_process(Pid::from_raw(old["pid"].as_i64().unwrap() as i32).unwrap()).is_err()
+    );
+    let mut next = rig.call("work").await;
+    assert_ne!(next.result().await, old);
+    assert_eq!((running.loss(), next.loss()), (None, Some(Loss::Restarted)));
+}
+
+#[tokio::test]
+async fn a_restart_ends_a_call_that_hangs_as_one_that_may_have_run() {
+    let rig = shell("on_call() { echo ran >> out/ledger; }");
+    let mut hanging = rig.call("work").await;
+    let restart = async {
+        until(|| rig.read("out/ledger") == "ran\n").await;
+        rig.upstream.restart().await;
+    };
+    assert!(tokio::join!(hanging.failure(), restart).0.may_have_run());
+}
+
+#[tokio::test]
+async fn a_restart_forgets_that_the_server_has_failed() {
+    let rig = shell("[ -e out/mended ] || exit 1");
+    rig.connect("a").await.unwrap_err();
+    std::fs::write(rig.folder.path().join("out/mended"), "").unwrap();
+    rig.upstream.restart().await;
+    assert!(!rig.upstream.is_down());
+    rig.connect("a").await.unwrap();
+}
+
+#[tokio::test]
+async fn a_program_that_cannot_run_twice_serves_both_eras_in_one_process() {
+    let rig = shell("mkdir out/lock || exit 1");
+    let connect = async |revision| {
+        let tenant = rig.tenant("a").using(&Client { revision, ..gateway_client([]) });
+        rig.upstream.connect(&tenant).await.unwrap().session.clone()
+    };
+    let first = connect(Revision::LATEST_LEGACY).await;
+    assert!(std::sync::Arc::ptr_eq(&first, &connect(Revision::MODERN).await));
 }
 
 #[tokio::test]

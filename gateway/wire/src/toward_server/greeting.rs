@@ -78,9 +78,9 @@ pub fn gateway_client<'a>(features: impl IntoIterator<Item = &'a str>) -> Client
 }
 
 /// The parameters of `initialize`.
-pub fn initialize(client: &Client) -> Params {
+pub fn initialize(client: &Client, revision: Revision) -> Params {
     Object::new()
-        .with("protocolVersion", Revision::LATEST_LEGACY.as_str())
+        .with("protocolVersion", revision.as_str())
         .with("capabilities", client.capabilities.clone())
         .with_some("clientInfo", client.info.clone())
         .into()
