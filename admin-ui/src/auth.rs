@@ -36,7 +36,9 @@ impl Person {
         };
         let config = engine.config();
         let key_of = |principal: &str| session::configured_secret(&config, principal);
+        let turn = engine.identity().take_turn(extensions).await;
         let signed_in = engine.sign_ins().signed_in(&secrets, key_of).await?;
+        drop(turn);
         let principal = signed_in.ok_or_else(session::ended)?.principal;
         Self::find(engine, &principal).await?.ok_or_else(session::ended)
     }

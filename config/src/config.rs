@@ -85,7 +85,7 @@ pub struct Limits {
     pub stored_per_day: usize,
     /// Connections to one listener.
     pub connections: usize,
-    /// Bytes of one listener's open requests. It has room for four of the largest messages.
+    /// Bytes of one listener's open requests and unread answers: four of the largest or more.
     pub bytes_in_flight: usize,
     /// How long a client may take over a request's headers, over its body, or to read on.
     pub client_timeout: Duration,
@@ -155,7 +155,8 @@ impl Default for Limits {
             batch: 64,
             sessions: 1000,
             held_calls: 1000,
-            rate: 100_000,
+            // Room for thousands of calls at once, and about what one core serves.
+            rate: 5000,
             stored_per_day: 5 << 30,
             connections: 20_000,
             bytes_in_flight: 512 << 20,

@@ -25,6 +25,7 @@ fuzz! {
     headers: 2000,
     import: 400,
     json: 2000,
+    keys: 60,
     lines: 1500,
     masking: 600,
     message: 2000,
@@ -32,6 +33,8 @@ fuzz! {
     receipt: 600,
     record: 600,
     sealed: 300,
+    shape: 1000,
+    token: 100,
 }
 
 fn fuzz(name: &str, mutants: usize) {

@@ -128,6 +128,7 @@ async fn spend_link(engine: &Engine, token: &str) -> Result<Person> {
         let detail = "this link has been used or has expired; sign in with your key";
         Problem::new(StatusCode::UNAUTHORIZED, detail)
     };
+    let _turn = engine.identity().take_turn(&Default::default()).await;
     let principal = engine.sign_ins().spend_link(token).await?.ok_or_else(useless)?;
     // A link is for a stored key, and must not open a key of the config that has taken its name.
     if session::configured_secret(&engine.config(), &principal).is_some() {

@@ -136,15 +136,15 @@ pub(crate) struct Limits {
     pub sessions: Option<NonZeroUsize>,
     /// Held calls of one principal. Default: 1000.
     pub held_calls: Option<NonZeroUsize>,
-    /// Requests a second of one principal. Default: 100000.
+    /// Requests a second of one principal. Default: 5000.
     pub rate: Option<NonZeroUsize>,
     /// Bytes of payloads and records that one principal may add to the store in a day.
     /// Default: "5GiB".
     pub stored_per_day: Option<Size<{ 1 << 20 }>>,
     /// Connections to one listener, as far as the limit on open files allows. Default: 20000.
     pub connections: Option<NonZeroUsize>,
-    /// Bytes of one listener's open requests, of which one principal gets at most half.
-    /// Default: "512MiB", or four times `message_size` if that is more.
+    /// Bytes of one listener's open requests and unread answers, of which one principal gets at most
+    /// half. Default: "512MiB", or four times `message_size` if that is more.
     pub bytes_in_flight: Option<At<Size<1024>>>,
     /// How long a client may take over a request's headers, over its body, or to read on.
     /// Default: "2m".

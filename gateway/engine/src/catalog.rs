@@ -4,6 +4,7 @@ mod capabilities;
 mod item;
 mod listing;
 mod lists;
+mod memory;
 mod names;
 mod pages;
 mod resources;
@@ -11,7 +12,7 @@ mod server;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -20,7 +21,7 @@ use lockgate_config::{Changes, Config, ServerName};
 use lockgate_identity::Principal;
 use lockgate_policy::{Listed, ToolFacts};
 use lockgate_store::{Pin, Pins, Store};
-use lockgate_upstream::{AccountStore, Health, Notice, Tenant};
+use lockgate_upstream::{AccountStore, Health, Notice, Room, Tenant};
 use lockgate_wire::ListKind;
 use tokio::sync::broadcast;
 
@@ -58,6 +59,7 @@ struct Shared {
     news: broadcast::Sender<News>,
     accounts: AccountStore,
     pins: Pins,
+    room: Arc<OnceLock<Arc<dyn Room>>>,
     supervisor: PathBuf,
 }
 
@@ -79,6 +81,7 @@ impl Catalog {
             news: broadcast::Sender::new(NEWS_BACKLOG),
             accounts: AccountStore { store: store.accounts, page },
             pins: store.pins,
+            room: Arc::default(),
             supervisor,
         };
         Self::build(config, shared.into(), |_| None)
@@ -140,6 +143,11 @@ impl Catalog {
 }
 
 impl Engine {
+    /// Has servers' large answers wait for `room`, and count in it.
+    pub fn keep_answers_within(&self, room: Arc<dyn Room>) {
+        self.catalog().shared.room.get_or_init(|| room);
+    }
+
     /// Each server's health.
     pub fn servers(&self) -> Vec<(ServerName, Health)> {
         let catalog = self.catalog();

@@ -45,6 +45,7 @@ use lockgate_policy::Policy;
 use lockgate_store::{AuditReader, Reader, Sessions, SignIns, Store};
 use lockgate_telemetry::Telemetry;
 pub use lockgate_telemetry::{CONTENT_TYPE as METRICS_TYPE, TraceHeaders};
+pub use lockgate_upstream::Room;
 pub use outlet::{Outlet, Presence};
 use reload::Edition;
 pub use reload::{ReloadError, Trigger};

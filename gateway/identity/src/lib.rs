@@ -8,8 +8,9 @@ mod failures;
 mod keys;
 mod oidc;
 mod principal;
+mod strangers;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 pub use certificates::ClientCertificate;
@@ -20,9 +21,14 @@ use lockgate_config::{Config, ExposeSecret, KeyKind};
 use lockgate_policy::Subject;
 use lockgate_store::{Key, KeyFilter, KeyHash, Principals, Recorder, Store};
 use moka::sync::Cache;
-pub use oidc::{Callback, Departure, ProviderError, SignInError, Sso, TokenError};
+pub use oidc::{
+    Callback, Claims, Departure, Jwt, ProviderError, SignInError, SigningKey, Sso, TokenError,
+};
 pub use principal::{Entrance, Principal};
+pub use strangers::{SharedRead, Turn};
 use tokio::sync::RwLock;
+
+use self::strangers::Turns;
 
 const ANONYMOUS: &str = "anonymous";
 
@@ -71,7 +77,19 @@ pub struct Identity {
     /// Keeps a look-up that began before a revocation from filling `seen` after it.
     revoking: Arc<RwLock<()>>,
     failures: Arc<failures::Failures>,
+    checks: Arc<Checks>,
     generation: u64,
+}
+
+/// What bounds the cost of credentials that may be wrong.
+#[derive(Debug, Default)]
+struct Checks {
+    /// The stored keys that were in force at the last read. Only one of these is looked up.
+    hashes: parking_lot::RwLock<HashSet<KeyHash>>,
+    reading: SharedRead<Result<(), lockgate_store::Error>>,
+    /// Each listener has its own, so that a flood at the agents' keeps no person waiting.
+    agents: Turns,
+    people: Turns,
 }
 
 impl Identity {
@@ -112,6 +130,7 @@ impl Identity {
             seen: previous.seen.clone(),
             revoking: previous.revoking.clone(),
             failures: previous.failures.clone(),
+            checks: previous.checks.clone(),
             generation: previous.generation + 1,
             ..new
         })
@@ -132,6 +151,7 @@ impl Identity {
             seen,
             revoking,
             failures,
+            checks: Arc::default(),
             generation,
         }
     }
@@ -154,6 +174,11 @@ impl Identity {
     /// Whose key `secret` is, if it is of `kind`.
     pub async fn verify(&self, secret: &str, kind: KeyKind) -> Result<Arc<Principal>, AuthError> {
         self.admit(self.holder(secret).await, kind)
+    }
+
+    /// A turn to look up a secret of the console that may be a guess.
+    pub async fn take_turn(&self, extensions: &Extensions) -> Turn {
+        self.checks.people.take(extensions.get()).await
     }
 
     /// The principal with this id as it is today, if its credential is still in force. A user of
@@ -203,7 +228,11 @@ impl Identity {
     ) -> Result<Arc<Principal>, AuthError> {
         match (bearer(headers)?, extensions.get()) {
             (Some(secret), _) => match &self.sso {
-                Some(sso) if self.is_token(secret) => Box::pin(sso.admit(secret, entrance)).await,
+                Some(sso) if self.is_token(secret) => {
+                    let Checks { agents, people, .. } = &*self.checks;
+                    let turns = if entrance == Entrance::Admin { people } else { agents };
+                    Box::pin(sso.admit(secret, entrance, (turns, extensions.get()))).await
+                }
                 _ => self.holder(secret).await,
             },
             (None, Some(certificate)) if !is_from_another_site(headers) => {
@@ -231,8 +260,14 @@ impl Identity {
     }
 
     async fn stored_holder(&self, hash: KeyHash) -> Result<Arc<Principal>, AuthError> {
+        if !self.may_be_stored(hash).await? {
+            return Err(AuthError::Unknown);
+        }
         let _not_revoking = self.revoking.read().await;
         let key = self.store.keys(KeyFilter::InForce(hash)).await?.pop();
+        if key.is_none() {
+            self.checks.hashes.write().remove(&hash);
+        }
         // A key of the config takes over its name, so two keys are never one principal.
         let key = key.filter(|key| self.configured_key(&key.name).is_none());
         let principal = Principal::of(key.ok_or(AuthError::Unknown)?);
@@ -241,6 +276,21 @@ impl Identity {
             self.seen.insert((self.generation, hash), principal.clone());
         }
         Ok(principal)
+    }
+
+    /// All wrong keys share one read of the store, which also finds a key that is new.
+    async fn may_be_stored(&self, hash: KeyHash) -> Result<bool, lockgate_store::Error> {
+        let Checks { hashes, reading, .. } = &*self.checks;
+        if hashes.read().contains(&hash) {
+            return Ok(true);
+        }
+        let read = async {
+            let in_force = self.store.key_hashes().await?;
+            *hashes.write() = in_force;
+            Ok(())
+        };
+        reading.get(read).await?;
+        Ok(hashes.read().contains(&hash))
     }
 
     /// `kind` chooses between the two sides of a user, who has one id on both listeners.

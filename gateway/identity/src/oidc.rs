@@ -7,10 +7,12 @@ mod provider;
 mod sign_in;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+pub use claims::Claims;
 pub use error::TokenError;
 use jiff::Timestamp;
+pub use jwt::{Jwt, SigningKey};
 use lockgate_config::{Config, KeyKind, Oidc, Reach};
 use lockgate_net::HttpClient;
 use lockgate_policy::Subject;
@@ -18,14 +20,20 @@ use lockgate_store::{KeyHash, Principals, SeenPrincipal, Store, Vault};
 use moka::sync::Cache;
 pub use provider::ProviderError;
 pub use sign_in::{Callback, Departure, SignInError};
+use tokio::sync::Semaphore;
 
-use self::claims::{Claims, LEEWAY};
+use self::claims::LEEWAY;
 use self::provider::Provider;
+use crate::strangers::Queue;
 use crate::{AuthError, Entrance, Principal};
 
 /// How long a token is taken without another look at the provider's keys.
 const TRUSTED_FOR: Duration = Duration::from_mins(1);
 const CACHED_TOKENS: u64 = 20_000;
+/// How long an unused token is remembered as one that has passed.
+const REMEMBERED_FOR: Duration = Duration::from_mins(10);
+/// Anybody can begin a sign-in and come back with a made-up code, which the provider is asked about.
+const SIGN_INS_AT_ONCE: usize = 8;
 
 /// Checks the provider's tokens, and signs people in through it.
 #[derive(Debug)]
@@ -39,6 +47,7 @@ pub struct Sso {
     store: Principals,
     vault: Arc<Vault>,
     verified: Cache<KeyHash, Arc<Verified>>,
+    signing_in: Semaphore,
 }
 
 /// An access token that has passed.
@@ -46,6 +55,7 @@ pub struct Sso {
 struct Verified {
     principal: Arc<Principal>,
     expires: Timestamp,
+    checked: Instant,
 }
 
 impl Sso {
@@ -67,7 +77,8 @@ impl Sso {
             provider: Provider::new(oidc, http, previous.map(|it| &*it.provider)),
             vault: store.vault().clone(),
             store: store.principals,
-            verified: verified.time_to_live(TRUSTED_FOR.min(oidc.keys_refresh)).build(),
+            verified: verified.time_to_idle(REMEMBERED_FOR).build(),
+            signing_in: Semaphore::new(SIGN_INS_AT_ONCE),
         }
     }
 
@@ -76,12 +87,17 @@ impl Sso {
         &self,
         token: &str,
         entrance: Entrance<'_>,
+        queue: Queue<'_>,
     ) -> Result<Arc<Principal>, AuthError> {
         let hash = KeyHash::of(token);
+        let trusted_for = TRUSTED_FOR.min(self.config.keys_refresh);
         let verified = match self.verified.get(&hash) {
-            Some(verified) => verified,
-            None => {
-                let verified = Arc::new(Box::pin(self.verify(token)).await?);
+            Some(verified) if verified.checked.elapsed() < trusted_for => verified,
+            earlier => {
+                // One that has passed before does not wait behind a flood.
+                let verified =
+                    Box::pin(self.verify(token, earlier.is_none().then_some(queue))).await;
+                let verified = Arc::new(verified.inspect_err(|_| self.verified.invalidate(&hash))?);
                 self.verified.insert(hash, verified.clone());
                 verified
             }
@@ -116,8 +132,8 @@ impl Sso {
         Ok(seen.map(|seen| Arc::new(Principal::new(seen.subject, kind))))
     }
 
-    async fn verify(&self, token: &str) -> Result<Verified, AuthError> {
-        let claims = self.provider.verify(token).await?;
+    async fn verify(&self, token: &str, queue: Option<Queue<'_>>) -> Result<Verified, AuthError> {
+        let claims = self.provider.verify(token, queue).await?;
         let expires = claims.in_force(&self.config, Timestamp::now())?;
         if !claims.is_access_token() {
             return Err(TokenError::NotAccess.into());
@@ -132,7 +148,7 @@ impl Sso {
         }
         let principal = self.welcome(&claims, kind, expires).await?;
         let principal = Arc::new(Principal { token: Some(token.into()), servers, ..principal });
-        Ok(Verified { principal, expires })
+        Ok(Verified { principal, expires, checked: Instant::now() })
     }
 
     /// The listener that a token is for, and the servers that it is limited to.

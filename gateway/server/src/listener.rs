@@ -22,6 +22,7 @@ use tokio_util::task::TaskTracker;
 
 use self::headers::HeaderCheck;
 use self::slots::Slots;
+use crate::quota::Quotas;
 use crate::response::Response;
 
 const BACKLOG: u32 = 4096;
@@ -40,6 +41,7 @@ pub struct Listener {
     socket: TcpListener,
     /// The URL by which this machine reaches the listener.
     pub url: String,
+    pub(crate) quotas: Arc<Quotas>,
     shared: Arc<Shared>,
 }
 
@@ -58,10 +60,11 @@ impl Listener {
         limits: &Limits,
         descriptors: usize,
     ) -> io::Result<Self> {
+        let quotas = Arc::new(Quotas::new(limits.bytes_in_flight));
         let shared = Arc::new(Shared {
             tls: config.tls.clone().map(tls::follow).transpose()?,
             headers: HeaderCheck::new(config),
-            slots: Slots::new(limits.connections, descriptors),
+            slots: Slots::new(limits.connections, descriptors, quotas.clone()),
             client_timeout: limits.client_timeout,
         });
         let address = config.address;
@@ -70,14 +73,14 @@ impl Listener {
             socket.set_reuseaddr(true)?;
             socket.bind(address)?;
             let socket = socket.listen(BACKLOG)?;
-            Ok(Self { url: config.local_url(socket.local_addr()?), socket, shared })
+            Ok(Self { url: config.local_url(socket.local_addr()?), socket, quotas, shared })
         };
         bind().map_err(|cause| io::Error::other(format!("cannot listen on {address}: {cause}")))
     }
 
     /// Serves requests until `stop`, and then lets the open ones end.
     pub(crate) async fn serve(self, handler: Handler, stop: &CancellationToken) {
-        let Self { socket, shared, url } = self;
+        let Self { socket, shared, url, .. } = self;
         let mut warned = None::<Instant>;
         let mut warn = |trouble: &str| {
             if warned.is_none_or(|at| at.elapsed() > WARN_EVERY) {
@@ -89,8 +92,8 @@ impl Listener {
         let descriptors = &shared.slots.descriptors;
         let next = || async { (descriptors.clone().acquire_owned().await, socket.accept().await) };
         while let Some((Ok(descriptor), accepted)) = stop.run_until_cancelled(next()).await {
-            let stream = match accepted {
-                Ok((stream, _)) => stream,
+            let (stream, address) = match accepted {
+                Ok((stream, peer)) => (stream, peer.ip()),
                 // The next connection would not meet these.
                 Err(error) if matches!(error.kind(), ConnectionAborted | ConnectionReset) => {
                     continue;
@@ -103,7 +106,12 @@ impl Listener {
             };
             // The handshake is part of the connection's own task, so a slow one holds up nobody.
             if let Some(lease) = shared.slots.take(stop) {
-                connections.spawn(shared.clone().serve(stream, descriptor, lease, handler.clone()));
+                connections.spawn(shared.clone().serve(
+                    (stream, address),
+                    descriptor,
+                    lease,
+                    handler.clone(),
+                ));
             } else {
                 warn(&shared.slots.why_full);
                 shared.clone().turn_away(stream, descriptor);

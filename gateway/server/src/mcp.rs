@@ -10,10 +10,12 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, Method, StatusCode, header};
 use lockgate_engine::Engine;
+use lockgate_identity::SharedRead;
 use lockgate_wire::{Body, Message, Revision, RpcError, headers, meta, method};
 use tokio_util::sync::CancellationToken;
 
 use crate::listener::Request;
+use crate::quota::Quotas;
 use crate::request::{Sender, single_header};
 use crate::response::{Rejection, Response, Result};
 
@@ -23,6 +25,8 @@ const OLD_SSE_QUERY: &str = "session=";
 /// The MCP endpoint.
 pub(crate) struct Endpoint {
     pub(crate) engine: Engine,
+    /// Anybody may ask for it, and it takes a turn of the store's writer.
+    pub(crate) readiness: SharedRead<bool>,
     sessions: Arc<legacy::Sessions>,
     /// Ends the streams that would otherwise stay open for ever.
     stop: CancellationToken,
@@ -40,8 +44,9 @@ struct Accept {
 }
 
 impl Endpoint {
-    pub(crate) fn new(engine: Engine, stop: CancellationToken) -> Arc<Self> {
-        Arc::new(Self { sessions: legacy::Sessions::new(engine.clone()), engine, stop })
+    pub(crate) fn new(engine: Engine, quotas: Arc<Quotas>, stop: CancellationToken) -> Arc<Self> {
+        let sessions = legacy::Sessions::new(engine.clone(), quotas);
+        Arc::new(Self { engine, readiness: SharedRead::default(), sessions, stop })
     }
 
     /// `is_old_sse` if the route is for the transport of 2024-11-05 alone.

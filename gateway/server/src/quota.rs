@@ -8,41 +8,61 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http::StatusCode;
+use lockgate_engine::Room;
 use parking_lot::Mutex;
 
 use crate::response::{Rejection, Result};
 
+/// A client that has taken nothing for this long does not read.
+pub(crate) const NOT_READING: Duration = Duration::from_secs(5);
 const SECOND: Duration = Duration::from_secs(1);
 
 /// The quotas of all who use one listener.
-#[derive(Default)]
+#[derive(Debug)]
 pub(crate) struct Quotas {
     by_principal: Mutex<HashMap<Arc<str>, Arc<Quota>>>,
-    total: Arc<AtomicUsize>,
+    totals: Arc<InFlight>,
+    limit: Arc<AtomicUsize>,
 }
 
+#[derive(Debug)]
 pub(crate) struct Quota {
     pub(crate) principal: Arc<str>,
-    /// The bytes of its open requests and unsent answers.
-    own: AtomicUsize,
-    /// The bytes of everybody's open requests.
-    total: Arc<AtomicUsize>,
-    /// What `total` may be, as of its latest request.
-    limit: AtomicUsize,
+    own: InFlight,
+    /// Everybody's.
+    totals: Arc<InFlight>,
+    /// What `totals` may add up to, as of the latest request.
+    limit: Arc<AtomicUsize>,
     /// When its requests so far would have ended at the full rate.
     paid_until: Mutex<Instant>,
 }
 
-/// The bytes that one request or answer counts for, until this is dropped.
+/// In bytes.
+#[derive(Debug, Default)]
+struct InFlight {
+    requests: AtomicUsize,
+    /// All that is on its way to a client, or kept for one that may resume.
+    answers: AtomicUsize,
+}
+
+/// The bytes that one request, answer or stream counts for, until this is dropped.
 pub(crate) struct Charge {
-    quota: Arc<Quota>,
-    own: usize,
-    total: usize,
+    pub(crate) quota: Arc<Quota>,
+    request: usize,
+    answer: usize,
     /// What it pays for, once it is attached.
     bytes: Bytes,
 }
 
 impl Quotas {
+    pub(crate) fn new(limit: usize) -> Self {
+        Self {
+            by_principal: Mutex::default(),
+            totals: Arc::default(),
+            limit: Arc::new(limit.into()),
+        }
+    }
+
     pub(crate) fn of(&self, principal: &Arc<str>) -> Arc<Quota> {
         let mut all = self.by_principal.lock();
         let now = Instant::now();
@@ -54,12 +74,33 @@ impl Quotas {
         }
         let fresh = || Quota {
             principal: principal.clone(),
-            own: 0.into(),
-            total: self.total.clone(),
-            limit: usize::MAX.into(),
+            own: InFlight::default(),
+            totals: self.totals.clone(),
+            limit: self.limit.clone(),
             paid_until: now.into(),
         };
         all.entry(principal.clone()).or_insert_with(|| fresh().into()).clone()
+    }
+
+    /// Below this, no principal is short of room.
+    pub(crate) fn is_half_full(&self) -> bool {
+        self.totals.sum() > self.limit.load(Relaxed) / 2
+    }
+}
+
+impl Room for Quotas {
+    fn is_short(&self, principal: &Arc<str>) -> bool {
+        self.is_half_full() && self.of(principal).is_short()
+    }
+
+    fn count(&self, principal: &Arc<str>, bytes: usize) -> Box<dyn Send + Sync> {
+        Box::new(self.of(principal).answer(bytes))
+    }
+}
+
+impl InFlight {
+    fn sum(&self) -> usize {
+        self.requests.load(Relaxed) + self.answers.load(Relaxed)
     }
 }
 
@@ -79,19 +120,20 @@ impl Quota {
     /// A charge of nothing yet, among requests that may have `limit` bytes in all.
     pub(crate) fn charge(self: &Arc<Self>, limit: usize) -> Charge {
         self.limit.store(limit, Relaxed);
-        Charge { quota: self.clone(), own: 0, total: 0, bytes: Bytes::new() }
+        self.answer(0)
     }
 
-    /// Counts an answer until it has been sent. It exists already, so it is never refused. It
-    /// counts against its principal alone, so that one who does not read shuts out nobody.
-    pub(crate) fn until_sent(self: &Arc<Self>, bytes: Bytes) -> Bytes {
-        self.own.fetch_add(bytes.len(), Relaxed);
-        Bytes::from_owner(Charge { quota: self.clone(), own: bytes.len(), total: 0, bytes })
+    /// Counts an answer. It exists already, so it is never refused.
+    pub(crate) fn answer(self: &Arc<Self>, bytes: usize) -> Charge {
+        let mut charge = Charge { quota: self.clone(), request: 0, answer: 0, bytes: Bytes::new() };
+        charge.set_answer(bytes);
+        charge
     }
 
-    /// Whether answers, asked for while there was room, have taken it past the whole limit.
-    pub(crate) fn is_overdrawn(&self) -> bool {
-        self.own.load(Relaxed) > self.limit.load(Relaxed)
+    /// Whether its answers take more than all leave free. Then no more large ones are read for it,
+    /// and what its clients do not read is let go.
+    pub(crate) fn is_short(&self) -> bool {
+        self.own.answers.load(Relaxed) + self.totals.sum() > self.limit.load(Relaxed)
     }
 }
 
@@ -99,7 +141,7 @@ impl Charge {
     /// Raises the charge to `bytes`. A principal may have as much as it leaves free: half of the
     /// limit if it is alone. So there is always room for one who has little.
     pub(crate) fn raise_to(&mut self, bytes: usize) -> Result<()> {
-        if bytes <= self.own {
+        if bytes <= self.request {
             return Ok(());
         }
         let limit = self.quota.limit.load(Relaxed);
@@ -111,13 +153,14 @@ impl Charge {
             );
             return Err(Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, why));
         }
-        let more = bytes - self.own;
-        let own = self.quota.own.fetch_add(more, Relaxed) + more;
-        let total = self.quota.total.fetch_add(more, Relaxed) + more;
+        let more = bytes - self.request;
+        let Quota { own, totals, .. } = &*self.quota;
+        own.requests.fetch_add(more, Relaxed);
+        let requests = totals.requests.fetch_add(more, Relaxed) + more;
         // A request that is refused drops its charge, which gives all of it back.
-        self.own = bytes;
-        self.total = bytes;
-        if own + total > limit {
+        self.request = bytes;
+        // Others' answers give way to a request, so that those who do not read shut out nobody.
+        if own.sum() + requests > limit {
             let why = format!(
                 "the sender's open requests and unread answers fill its share of {limit} bytes \
                  (limits.bytes_in_flight); try again when some have ended"
@@ -125,6 +168,15 @@ impl Charge {
             return Err(Rejection::new(StatusCode::TOO_MANY_REQUESTS, why));
         }
         Ok(())
+    }
+
+    pub(crate) fn set_answer(&mut self, bytes: usize) {
+        // An atomic's sum wraps around, so this also subtracts.
+        let change = bytes.wrapping_sub(std::mem::replace(&mut self.answer, bytes));
+        if change != 0 {
+            self.quota.own.answers.fetch_add(change, Relaxed);
+            self.quota.totals.answers.fetch_add(change, Relaxed);
+        }
     }
 
     /// Makes the charge last as long as any slice of `bytes`, wherever that is kept.
@@ -136,8 +188,9 @@ impl Charge {
 
 impl Drop for Charge {
     fn drop(&mut self) {
-        self.quota.own.fetch_sub(self.own, Relaxed);
-        self.quota.total.fetch_sub(self.total, Relaxed);
+        self.set_answer(0);
+        self.quota.own.requests.fetch_sub(self.request, Relaxed);
+        self.quota.totals.requests.fetch_sub(self.request, Relaxed);
     }
 }
 
@@ -158,7 +211,7 @@ mod tests {
 
     #[test]
     fn a_seconds_worth_of_requests_passes_at_once_and_then_one_at_each_step() {
-        let quota = Quotas::default().of(&"a".into());
+        let quota = Quotas::new(1000).of(&"a".into());
         let start = Instant::now();
         let passing = |millis| {
             let now = start + Duration::from_millis(millis);
@@ -169,18 +222,30 @@ mod tests {
 
     #[test]
     fn each_principal_gets_half_of_what_the_others_leave() {
-        let all = Quotas::default();
+        let all = Quotas::new(1000);
         let fill = |name: &str| {
             let quota = all.of(&name.into());
             std::iter::from_fn(|| take(&quota, 5)).collect::<Vec<_>>()
         };
         assert_eq!(["a", "b", "c"].map(fill).map(|it| it.len() * 5), [500, 250, 125]);
-        assert_eq!(all.total.load(Relaxed), 0);
+        assert_eq!(all.totals.sum(), 0);
+    }
+
+    #[test]
+    fn one_principals_answers_leave_room_for_others_and_all_together_fill_the_limit() {
+        let all = Quotas::new(1000);
+        let [a, b, c] = ["a", "b", "c"].map(|name| all.of(&name.into()));
+        let _first = a.answer(600);
+        assert!(a.is_short() && !b.is_short());
+        let second = b.answer(500);
+        assert!(c.is_short() && take(&c, 100).is_some());
+        drop(second);
+        assert!(!c.is_short());
     }
 
     #[test]
     fn a_charge_lasts_as_long_as_the_last_slice() {
-        let quota = Quotas::default().of(&"a".into());
+        let quota = Quotas::new(1000).of(&"a".into());
         let slice = take(&quota, 500).unwrap().attach_to("message".into()).slice(..1);
         assert!(take(&quota, 1).is_none());
         drop(slice);
@@ -189,7 +254,7 @@ mod tests {
 
     #[test]
     fn principals_that_have_left_are_forgotten() {
-        let all = Quotas::default();
+        let all = Quotas::new(1000);
         let staying = all.of(&"a".into());
         (0..10_000).for_each(|n| drop(all.of(&n.to_string().into())));
         assert!(all.by_principal.lock().len() < 100);

@@ -19,7 +19,7 @@ use crate::response::{Rejection, Result};
 pub(crate) struct Sender {
     pub(crate) principal: Arc<Principal>,
     pub(crate) route: Route,
-    quota: Arc<Quota>,
+    pub(crate) quota: Arc<Quota>,
     run: Option<Arc<str>>,
     hold: Option<Duration>,
     pub(crate) idempotency_key: Option<String>,
@@ -40,6 +40,7 @@ impl Sender {
         let principal = found.map_err(|error| {
             metadata::rejection(config.oidc.as_ref(), request.uri().path(), &error)
         })?;
+        request.body().note_known_sender();
         let quota = request.body().quota(principal.id());
         quota.count_request(Instant::now(), config.limits.rate)?;
         // Only now, since which servers there are is no business of a stranger's.

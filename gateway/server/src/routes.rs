@@ -16,7 +16,8 @@ use crate::{hook, metadata};
 
 /// Serves agents until `stop`.
 pub async fn serve_agents(listener: Listener, engine: Engine, stop: CancellationToken) {
-    let endpoint = Endpoint::new(engine.clone(), stop.clone());
+    engine.keep_answers_within(listener.quotas.clone());
+    let endpoint = Endpoint::new(engine.clone(), listener.quotas.clone(), stop.clone());
     let handler = move |request| {
         // Boxed apart, so that a call that waits does not keep the room that routing takes.
         let routing = Box::pin(route(endpoint.clone(), request));
@@ -46,7 +47,7 @@ async fn route(endpoint: Arc<Endpoint>, request: Request) -> Result<Served> {
             Box::pin(hook::answer(engine, request)).await
         }
         (Some("healthz"), None) => health(engine.is_alive()),
-        (Some("readyz"), None) => health(Box::pin(engine.is_ready()).await),
+        (Some("readyz"), None) => health(Box::pin(endpoint.readiness.get(engine.is_ready())).await),
         _ => metadata::document(engine.config().oidc.as_ref(), request.uri().path()).ok_or_else(
             || Rejection::new(StatusCode::NOT_FOUND, "no such route; MCP is served at /mcp"),
         )?,

@@ -1,5 +1,7 @@
 //! Keys made with `keys create`. Only their hashes are kept.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use lockgate_audit::{Digest, Event, Record};
 use lockgate_config::KeyKind;
@@ -86,6 +88,13 @@ impl Principals {
     /// Revokes a key, and returns whether there was one in force with that name.
     pub async fn revoke_key(&self, name: String, actor: String) -> Result<bool> {
         self.write(move |tx| revoke(tx, &name, &actor)).await
+    }
+
+    /// The hashes of the keys in force.
+    pub async fn key_hashes(&self) -> Result<HashSet<KeyHash>> {
+        let hashes: Vec<Digest> =
+            self.all("SELECT hash FROM keys WHERE revoked IS NULL", &[]).await?;
+        Ok(hashes.into_iter().map(KeyHash).collect())
     }
 
     /// The keys that match, by name.

@@ -22,6 +22,7 @@ mod listen;
 mod notice;
 mod pool;
 mod resend;
+mod room;
 mod secrets;
 mod server;
 mod session;
@@ -47,6 +48,7 @@ pub use lockgate_wire::toward_server::Description;
 pub use notice::{Notice, Tenant};
 pub use pool::{Health, State};
 pub use resend::Resend;
+pub use room::Room;
 pub use subscription::Subscription;
 pub use upstream::{Options, Upstream};
 

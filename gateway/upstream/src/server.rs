@@ -15,6 +15,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::credentials::{Credentials, OAuthClient};
 use crate::http::Endpoint;
+use crate::room::Share;
 use crate::secrets::Secrets;
 use crate::throttle::Window;
 use crate::{Error, Notice, Options, Result, Tenant};
@@ -101,6 +102,10 @@ impl Server {
     pub(crate) fn client(&self, tenant: &Tenant) -> Client {
         let features = self.config.client_features.iter().map(|it| it.as_str());
         gateway_client(features.filter(|feature| *feature != "roots" || !tenant.is_everyone()))
+    }
+
+    pub(crate) fn share_of(&self, principal: Arc<str>) -> Option<Share> {
+        Some(Share { room: self.options.room.get()?.clone(), principal })
     }
 
     pub(crate) fn announce(&self, notice: Notice) {

@@ -1,13 +1,13 @@
 //! One server, as the engine sees it.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use lockgate_config::{Config, ServerConfig, Share};
 use lockgate_supervisor::Supervisor;
 
 use crate::pool::Pool;
-use crate::{AccountStore, Accounts, EndUser, Link, Result, Tenant};
+use crate::{AccountStore, Accounts, EndUser, Link, Result, Room, Tenant};
 
 /// What is the same for all servers.
 #[derive(Debug, Clone)]
@@ -18,6 +18,8 @@ pub struct Options {
     pub supervisor: Supervisor,
     /// Where users' accounts are. Without it, nobody has one.
     pub accounts: Option<AccountStore>,
+    /// What large answers wait for, once there is a listener.
+    pub room: Arc<OnceLock<Arc<dyn Room>>>,
 }
 
 /// One server, with its sessions or processes.
@@ -29,7 +31,12 @@ impl Options {
     /// Those of `config`, where nobody has an account.
     pub fn new(config: &Config, supervisor: PathBuf) -> Self {
         let supervisor = Supervisor::new(supervisor, config);
-        Self { message_size: config.limits.message_size, supervisor, accounts: None }
+        Self {
+            message_size: config.limits.message_size,
+            supervisor,
+            accounts: None,
+            room: Arc::default(),
+        }
     }
 }
 

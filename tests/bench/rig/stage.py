@@ -31,6 +31,8 @@ http {{
     }}
 }}
 """
+# One key sends all the load, which is far more than the defaults allow one principal.
+QUOTAS = 'limits.rate = 1000000\nlimits.stored_per_day = "1024GiB"\n'
 
 
 @dataclass(frozen=True)
@@ -75,13 +77,13 @@ class Stage(ExitStack):
         return Door(port, "/proxy", self.start([python, script, url, str(port)], port))
 
     def lockgate(self, shape: Shape, settings: str = "") -> Door:
-        """In its default config, but for ports, keys, servers and `settings`."""
+        """In its default config, but for ports, keys, servers, `QUOTAS` and `settings`."""
         port, folder = free_port(), self.subfolder()
         listen = (
             f'listen = "127.0.0.1:{port}"\nadmin.listen = "127.0.0.1:{free_port()}"\n'
         )
         config = folder / "lockgate.toml"
-        config.write_text(listen + settings + shape.config(self.port))
+        config.write_text(listen + QUOTAS + settings + shape.config(self.port))
         (folder / "policy.toml").write_text(policy())
         usage = self.start(
             [self.programs / "lockgate", "--config", config, "serve"], port

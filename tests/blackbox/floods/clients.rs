@@ -1,7 +1,7 @@
 //! Clients that never finish, and clients that never read.
 
 use futures_util::future::join_all;
-use lockgate_tests::{Agent, Gate, Mock, Tool, eventually, json};
+use lockgate_tests::{Agent, Answer, Gate, Mock, Tool, eventually, json};
 
 use super::line::{self, HEALTH, Line};
 use super::{assert_says, limited, others_are_served};
@@ -24,8 +24,7 @@ async fn unfinished(gate: &Gate) -> Vec<Line> {
 }
 
 fn big() -> Mock {
-    let big = |name| Tool::new(name).saying(|_| "x".repeat(BIG));
-    Mock::modern().offering([big("answer"), big("later").blocking()])
+    Mock::modern().offering([Tool::new("answer").saying(|_| "x".repeat(BIG))])
 }
 
 #[tokio::test]
@@ -111,22 +110,19 @@ async fn unread_answers_count_against_their_principal_alone_until_they_are_read(
     let limits = "message_size = '13MiB'\nbytes_in_flight = '52MiB'";
     let gate = limited(limits).server("big", big()).start().await;
     let mut deaf = Vec::new();
-    for _ in 0..4 {
+    for _ in 0..2 {
         deaf.push(Line::saying(&gate.url(""), line::call("big__answer", json!({}))).await);
     }
-    let large = async |key| {
-        gate.agent(key).request("tools/list", json!({ "x": "x".repeat(3 << 20) })).await
-    };
-    gate.recorded("call.ended", 4).await;
-    let refused = async || Some(large("ci").await).filter(|answer| answer.status == 429);
+    gate.recorded("call.ended", 2).await;
+    let refused = async || Some(heavy(&gate, "ci").await).filter(|answer| answer.status == 429);
     assert_says(&eventually("a refusal", refused).await.raw, &["limits.bytes_in_flight"]);
-    large("bot").await.result();
+    heavy(&gate, "bot").await.result();
     others_are_served(&gate).await;
 
     for line in deaf {
         assert!(line.rest().await.len() > BIG);
     }
-    large("ci").await.result();
+    heavy(&gate, "ci").await.result();
 }
 
 #[tokio::test]
@@ -137,33 +133,17 @@ async fn the_id_in_an_unread_list_counts_too() {
     let list = list.to_string();
     let head = line::call_head("", &format!("content-length: {}", list.len()));
     let request = head.replace("tools/call", "tools/list") + &list;
-    let (mut deaf, mut heads) = (Vec::new(), Vec::new());
-    for _ in 0..4 {
+    let mut deaf = Vec::new();
+    for _ in 0..2 {
         let mut line = Line::saying(&gate.url(""), &request).await;
-        heads.push(line.head().await);
+        assert_says(&line.head().await, &["HTTP/1.1 200"]);
         deaf.push(line);
     }
-    assert_says(&heads[0], &["HTTP/1.1 200"]);
-    assert_says(&heads[3], &["HTTP/1.1 429"]);
+    let refused = async || (heavy(&gate, "ci").await.status == 429).then_some(());
+    eventually("a refusal", refused).await;
 }
 
-#[tokio::test]
-async fn unread_answers_past_the_whole_limit_are_not_kept() {
-    let limits = "message_size = '13MiB'\nbytes_in_flight = '52MiB'\nclient_timeout = '1h'";
-    let gate = limited(limits).server("big", big()).start().await;
-    let mut deaf = Vec::new();
-    for n in 1..=5 {
-        deaf.push(Line::saying(&gate.url(""), line::call("big__later", json!({ "n": n }))).await);
-        gate.server("big").called("later", n).await;
-    }
-    gate.server("big").release_all("later");
-    gate.recorded("call.ended", 5).await;
-    let cut = eventually("a hang-up", async || {
-        join_all(deaf.iter_mut().map(|line| line.send(" "))).await.iter().position(|open| !open)
-    });
-    let cut = cut.await;
-    assert!(deaf.remove(cut).rest().await.len() < BIG);
-    for line in deaf {
-        assert!(line.rest().await.len() > BIG);
-    }
+/// A request that counts as 16 MB, which fits only beside less than two big answers.
+async fn heavy(gate: &Gate, key: &str) -> Answer {
+    gate.agent(key).request("tools/list", json!({ "x": vec![0; 250_000] })).await
 }

@@ -53,6 +53,11 @@ impl Line {
         head + &String::from_utf8_lossy(&body)
     }
 
+    /// Returns how many bytes came.
+    pub(super) async fn read_up_to(&mut self, bytes: usize) -> usize {
+        soon("more to read", self.0.read(&mut vec![0; bytes])).await.unwrap()
+    }
+
     /// All that comes until the connection ends.
     pub(super) async fn rest(mut self) -> String {
         let mut rest = Vec::new();

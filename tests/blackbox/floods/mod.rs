@@ -1,6 +1,7 @@
 //! Peers that misbehave, and the limits that they meet.
 
 mod clients;
+mod crowds;
 mod limits;
 mod line;
 #[cfg(target_os = "linux")]

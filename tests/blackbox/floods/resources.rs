@@ -1,8 +1,12 @@
 //! The process's memory and descriptors under a flood, as Linux reports them.
 
-use lockgate_tests::{Answer, Gate, Mock, Revision, Tool, eventually, json};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use futures_util::future::join_all;
+use lockgate_tests::{Answer, Gate, Mock, Raw, Revision, Tool, eventually, json};
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
+use super::crowds::{asking, big, with_people};
 use super::line::{self, Line};
 use super::rogue::Rogue;
 use super::{assert_says, limited, others_are_served};
@@ -110,6 +114,59 @@ async fn a_server_that_finishes_none_of_its_large_answers_has_only_some_of_them_
         assert_eq!(gate.agent("bot").call("rogue__well", json!({})).await.text(), "well");
         assert_grew_less(&gate, before, 16 * 8 + 128);
     }
+}
+
+/// Each person gets a private list of 247 kB.
+async fn list_for(people: usize, are_equal: bool, mebibytes: usize) {
+    let field = |n| (format!("field{n}"), json!({ "type": "string", "description": "Some text" }));
+    let fields: serde_json::Map<_, _> = (0..22).map(field).collect();
+    let schema = json!({ "type": "object", "properties": fields });
+    let tool = |n| json!({ "name": format!("tool{n}"), "inputSchema": schema });
+    let tools = (0..197).map(tool).collect::<serde_json::Value>().to_string();
+    let (many, lists) = (Mock::modern(), AtomicUsize::new(0));
+    many.intercept(move |seen| {
+        let ttl = 600_000 + lists.fetch_add(usize::from(!are_equal), Relaxed);
+        let list = format!(r#"{{"tools":{tools},"ttlMs":{ttl},"cacheScope":"private"}}"#);
+        (seen.method == "tools/list").then(|| Raw::result(seen, list))
+    });
+    let gate = with_people(limited(""), people).server("many", many).start().await;
+    let before = warm(&gate).await;
+    for person in 0..people {
+        let agent = gate.agent(&format!("p{person}")).on("/mcp/many");
+        assert!(agent.tools().await.len() >= 197);
+    }
+    assert_grew_less(&gate, before, mebibytes);
+}
+
+#[tokio::test]
+async fn private_copies_of_a_list_take_little_more_than_their_text() {
+    list_for(24, true, 32).await;
+}
+
+#[tokio::test]
+#[ignore = "a measurement, which takes minutes"]
+async fn crowd_with_equal_lists() {
+    list_for(300, true, 64).await;
+}
+
+#[tokio::test]
+#[ignore = "a measurement, which takes minutes"]
+async fn crowd_with_different_lists() {
+    list_for(300, false, 160).await;
+}
+
+#[tokio::test]
+#[ignore = "a measurement, which takes minutes"]
+async fn crowd_with_unread_answers() {
+    let gate = with_people(limited("client_timeout = '1h'"), 300).server("big", big());
+    let gate = gate.config("servers.big = { share = 'all', idle_timeout = '10m' }").start().await;
+    let before = warm(&gate).await;
+    let _deaf = join_all((0..300).map(|person| asking(&gate, person))).await;
+    for ended in (31..=301).step_by(30) {
+        gate.recorded("call.ended", ended).await;
+    }
+    assert!(gate.records("call.ended").iter().all(|it| it["outcome"] == "completed"));
+    assert_grew_less(&gate, before, 1280);
 }
 
 #[tokio::test]

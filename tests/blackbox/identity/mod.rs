@@ -6,6 +6,7 @@ mod settings;
 mod shapes;
 mod sign_in;
 mod signing_keys;
+mod strangers;
 mod tls;
 mod tokens;
 

@@ -39,12 +39,12 @@ fn api(gate: &Gate, method: &str, path: &str) -> Request {
 }
 
 /// The provider's URL, and the browser's ticket.
-async fn depart(gate: &Gate) -> (String, String) {
+pub(super) async fn depart(gate: &Gate) -> (String, String) {
     let begun = api(gate, "POST", "/session/sso").send().await.json().await;
     (string(&begun["url"]), string(&begun["ticket"]))
 }
 
-async fn arrive(gate: &Gate, ticket: &str, query: &str) -> Response {
+pub(super) async fn arrive(gate: &Gate, ticket: &str, query: &str) -> Response {
     let body = json!({"sso": {"ticket": ticket, "query": query}});
     api(gate, "POST", "/session").json(&body).send().await
 }

@@ -25,15 +25,18 @@ async fn keys_are_fetched_once_for_many_tokens() {
 }
 
 #[tokio::test]
-async fn a_new_key_is_fetched_on_sight_but_unknown_keys_cannot_flood_the_provider() {
+async fn unknown_keys_neither_flood_the_provider_nor_keep_out_a_new_key() {
     let issuer = Issuer::start().await;
     let (gate, began) = (issuer.gate().start().await, Instant::now());
-    for _ in 0..30 {
+    let forge = async |_| {
         let token = Key::new().sign(json!({}), &issuer.claims(json!({})));
         assert_refused(&echo(&gate, &token).await, 401, "not signed by");
-    }
+    };
+    forge(0).await;
     issuer.state().keys.push(Key::new());
-    until_answered(&gate, &issuer.token(json!({})), 200).await;
+    let token = issuer.token(json!({}));
+    let flood = futures_util::future::join_all((0..30).map(forge));
+    assert_eq!(tokio::join!(flood, echo(&gate, &token)).1.text(), "{}");
     assert!(issuer.state().key_fetches <= 1 + began.elapsed().as_secs() / 5);
 }
 

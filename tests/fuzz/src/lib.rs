@@ -10,6 +10,7 @@ mod diagnostics;
 mod log;
 mod memory;
 mod mutator;
+mod provider;
 mod targets;
 mod tree;
 

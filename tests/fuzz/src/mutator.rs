@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rand::rngs::Xoshiro256PlusPlus as Rng;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
 
 /// Values that parsers get wrong.
@@ -47,6 +47,40 @@ impl Mutator {
             text.splice(span, replacement);
         }
         text
+    }
+
+    /// `input` with one part repeated, until it has any size up to `largest`.
+    pub fn inflate(input: &[u8], seed: u64, largest: usize) -> Vec<u8> {
+        let rng = &mut Rng::seed_from_u64(seed);
+        let room = (largest >> rng.random_range(0..8)).saturating_sub(input.len());
+        let pieces: Vec<_> = pieces(input).collect();
+        let Some(piece) = pieces.choose(rng).cloned() else { return input.to_vec() };
+        let line = lines(input).find(|line| line.contains(&piece.start)).unwrap();
+        let old = &input[piece.clone()];
+        let (at, part) = match rng.random_range(0..6) {
+            0 => (line.start, input[line].to_vec()),
+            1 => (line.start, input[line.start..].to_vec()),
+            2 => (piece.start, [old, b","].concat()),
+            3 => (piece.start, [old, b":0,"].concat()),
+            4 => (piece.start, input[piece.start..input.len().min(piece.end + 4)].to_vec()),
+            _ => (piece.end - 1, FRAGMENTS.choose(rng).unwrap().as_bytes().to_vec()),
+        };
+        // Numbered copies are different keys and names.
+        let word_ends = (1..part.len())
+            .filter(|at| part[at - 1].is_ascii_alphabetic() && !part[*at].is_ascii_alphabetic());
+        let numbered = word_ends.take(3).choose(rng).filter(|_| rng.random());
+        let mut copies = Vec::new();
+        for number in 0_u32.. {
+            let copy = match numbered {
+                Some(at) => &[&part[..at], number.to_string().as_bytes(), &part[at..]].concat(),
+                None => &part,
+            };
+            if copies.len() + copy.len() > room {
+                break;
+            }
+            copies.extend(copy);
+        }
+        [&input[..at], &copies, &input[at..]].concat()
     }
 
     fn change(&self, text: &[u8], rng: &mut Rng) -> (Range<usize>, Vec<u8>) {

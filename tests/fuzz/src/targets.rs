@@ -33,6 +33,7 @@ mod events;
 mod headers;
 mod import;
 mod json;
+mod keys;
 mod lines;
 mod masking;
 mod message;
@@ -40,16 +41,19 @@ mod policy;
 mod receipt;
 mod record;
 mod sealed;
+mod shape;
+mod token;
 
 impl Target {
     /// Every target.
-    pub const ALL: [Self; 13] = targets! {
+    pub const ALL: [Self; 16] = targets! {
         bundle: bundle::seeds,
         config: || files("../../config/tests/config/samples", |name| name == "lockgate.toml"),
         events: Vec::new,
         headers: Vec::new,
         import: || files("../../config/tests/config/samples", |name| name != "lockgate.toml"),
         json: Vec::new,
+        keys: keys::seeds,
         lines: Vec::new,
         masking: masking::seeds,
         message: Vec::new,
@@ -57,6 +61,8 @@ impl Target {
         receipt: receipt::seeds,
         record: record::seeds,
         sealed: Vec::new,
+        shape: || files("corpus/message", |_| true),
+        token: token::seeds,
     };
 
     /// The target of that name, which must exist.

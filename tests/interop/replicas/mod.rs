@@ -4,6 +4,7 @@ mod failover;
 mod faults;
 mod moving;
 mod sharing;
+mod strangers;
 
 use std::process::Stdio;
 

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use lockgate_audit::Digest;
 use lockgate_config::ServerConfig;
-use lockgate_policy::{InputSchema, ToolFacts};
+use lockgate_policy::ToolFacts;
 use lockgate_store::PinState;
 use lockgate_wire::headers::{InvalidMark, MirroredArguments};
 use lockgate_wire::{Json, ListKind, Object};
 
-use super::names;
+use super::{memory, names};
 
 const PENDING: &str = "This tool is new or has changed, and waits for an operator to accept it \
                        (`lockgate tools diff`).";
@@ -35,13 +35,15 @@ pub(crate) struct Tool {
     pub(crate) mirrored: Arc<MirroredArguments>,
     /// Its `execution.taskSupport`.
     pub(crate) task_support: Option<String>,
-    schema: InputSchema,
+    schema: Json,
+    schema_digest: Digest,
+    validates: bool,
 }
 
 impl Item {
     /// None for an entry that has no name.
     pub(super) fn new(server: &ServerConfig, kind: ListKind, json: &Json) -> Option<Self> {
-        let definition = json.as_object()?;
+        let definition = copy_of(json).as_object()?;
         let name: Arc<str> = (*definition.string(kind.key())?).into();
         let merged_name = match kind {
             ListKind::Tools | ListKind::Prompts => {
@@ -63,25 +65,35 @@ impl Tool {
         digest: Digest,
         state: PinState,
     ) -> Result<Self, InvalidMark> {
-        let schema = definition.read("inputSchema").unwrap_or(serde_json::Value::Bool(true));
+        let schema = definition.get("inputSchema").cloned().unwrap_or(Json::TRUE);
+        let mirrored = MirroredArguments::of_schema(&schema.read().unwrap_or(true.into()))?;
         Ok(Self {
             digest,
             state,
             facts: facts(definition, state, server.trust_annotations),
-            mirrored: Arc::new(MirroredArguments::of_schema(&schema)?),
+            mirrored: Arc::new(mirrored),
             task_support: definition.object("execution").and_then(|it| it.read("taskSupport")),
-            schema: InputSchema::new(schema, server.check_arguments),
+            schema_digest: Digest::of(schema.text().as_bytes()),
+            schema,
+            validates: server.check_arguments,
         })
     }
 
     /// Says why the tool may not be called with `arguments`, if it may not.
     pub(crate) fn check(&self, arguments: &serde_json::Value) -> Result<(), String> {
         match self.state {
-            PinState::Pinned | PinState::Accepted => self.schema.check(arguments),
+            PinState::Pinned | PinState::Accepted => {
+                memory::schema(&self.schema, self.schema_digest, self.validates).check(arguments)
+            }
             PinState::Pending => Err(PENDING.into()),
             PinState::Rejected => Err(Self::REJECTED.into()),
         }
     }
+}
+
+/// A slice of a server's message would keep all of that message.
+pub(super) fn copy_of(json: &Json) -> Json {
+    Json::parse(json.text().to_owned()).unwrap_or(Json::NULL)
 }
 
 /// A tool's annotations if they are trusted, else what the specification assumes without them.

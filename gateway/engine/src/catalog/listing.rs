@@ -1,10 +1,12 @@
 //! One list of one server: fetching it, pinning it, and the form in which it is cached.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::fmt::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use lockgate_audit::Digest;
 use lockgate_config::Share;
 use lockgate_core::FromServer;
 use lockgate_store::{PinState, Sighting};
@@ -13,15 +15,18 @@ use lockgate_wire::{Json, ListKind, Object};
 use tokio::time::Instant;
 use tracing::{debug, warn};
 
-use super::item::{Item, Tool};
-use super::{Server, weight};
+use super::item::{Item, Tool, copy_of};
+use super::{Server, memory};
 
-/// The size of the definitions that are kept, in bytes.
-const CAPACITY: u64 = 64 << 20;
+/// How many fetches are remembered. Their lists are kept by [`memory`].
+const CAPACITY: u64 = 100_000;
+/// What an item takes besides its text and names, and what each of its members does.
+const ITEM: usize = 512;
+const MEMBER: usize = 128;
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
-pub(super) type Cache = moka::future::Cache<Key, Entry>;
+pub(super) type Cache = moka::future::Cache<Key, Entry<Weak<Listing>>>;
 
 /// A server's list. The listing of no kind has only its capabilities and instructions.
 #[derive(Debug, Default)]
@@ -37,7 +42,6 @@ pub(super) struct Listing {
     pub(super) ttl: Duration,
     /// Whether every principal may have it.
     pub(super) public: bool,
-    bytes: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -52,18 +56,14 @@ pub(super) struct Key {
 
 /// The outcome of one fetch.
 #[derive(Debug, Clone)]
-pub(super) struct Entry {
-    pub(super) listing: Result<Arc<Listing>, Error>,
+pub(super) struct Entry<L = Arc<Listing>> {
+    pub(super) listing: Result<L, Error>,
     asker: Tenant,
     fetched_at: Instant,
 }
 
 pub(super) fn cache() -> Cache {
-    Cache::builder()
-        .max_capacity(CAPACITY)
-        .weigher(|_, entry| weight(entry.listing.as_ref().map_or(0, |it| it.bytes)))
-        .time_to_idle(Duration::from_hours(1))
-        .build()
+    Cache::builder().max_capacity(CAPACITY).time_to_idle(Duration::from_hours(1)).build()
 }
 
 /// A number that no other listing, and no other version of any server, has had.
@@ -78,6 +78,23 @@ impl Listing {
         self.items.get(*index)
     }
 
+    /// A digest of all that it holds but its id, and the bytes that it takes.
+    pub(super) fn measure(&self, server: u64) -> (Digest, usize) {
+        let Self { id: _, info, capabilities, instructions, items, ttl, public, .. } = self;
+        let info = info.as_ref().map(Json::text);
+        let capabilities = capabilities.to_json();
+        let capabilities = capabilities.text();
+        let mut all = format!("{server} {info:?} {capabilities} {instructions:?} {ttl:?} {public}");
+        let mut bytes = 0;
+        for Item { name, merged_name, definition, tool } in items {
+            let pin = tool.as_ref().map(|tool| (tool.digest, tool.state));
+            // No JSON text has a line break.
+            write!(all, "\n{name:?} {merged_name:?} {pin:?} {}", definition.to_json().text()).ok();
+            bytes += ITEM + MEMBER * definition.iter().count();
+        }
+        (Digest::of(all.as_bytes()), bytes + all.len())
+    }
+
     fn add(&mut self, item: Item) {
         // Of two entries with one name, a client could be shown one and get the other.
         if self.find(&item.name, Some(&item.merged_name)).is_none() {
@@ -88,7 +105,20 @@ impl Listing {
     }
 }
 
+impl Entry<Weak<Listing>> {
+    /// None if its list has had to make room.
+    pub(super) fn upgrade(&self) -> Option<Entry> {
+        let listing = self.listing.clone().map(|it| it.upgrade()).transpose()?;
+        Some(Entry { listing, asker: self.asker.clone(), fetched_at: self.fetched_at })
+    }
+}
+
 impl Entry {
+    pub(super) fn downgrade(&self) -> Entry<Weak<Listing>> {
+        let listing = self.listing.clone().map(|it| Arc::downgrade(&it));
+        Entry { listing, asker: self.asker.clone(), fetched_at: self.fetched_at }
+    }
+
     /// Whether it serves somebody who asked at `asked`, and can bear `grace` beyond its time.
     pub(super) fn is_fresh(&self, asked: Instant, grace: Duration) -> bool {
         // Whoever waited for a fetch gets its outcome, even a failure.
@@ -111,24 +141,34 @@ impl Server {
         asked: Instant,
         grace: Duration,
     ) -> Entry {
-        // Boxed, since most who come here never poll it.
-        let fetch = Box::pin(async {
-            let listing = self.fetch(key.kind, asker).await.map(Arc::new);
-            debug!(server = %self.name(), kind = ?key.kind, ok = listing.is_ok(), "fetched a list");
-            Entry { listing, asker: asker.clone(), fetched_at: Instant::now() }
-        });
-        let slot = self.shared.listings.entry_by_ref(key);
-        slot.or_insert_with_if(fetch, |old| !old.is_fresh(asked, grace)).await.into_value()
+        loop {
+            let mut own = None;
+            // Boxed, since most who come here never poll it.
+            let fetch = Box::pin(async {
+                let listing = self.fetch(key.kind, asker).await.map(|it| memory::keep(self.id, it));
+                debug!(server = %self.name(), kind = ?key.kind, ok = listing.is_ok(), "fetched a list");
+                let entry = Entry { listing, asker: asker.clone(), fetched_at: Instant::now() };
+                own.insert(entry).downgrade()
+            });
+            let is_stale =
+                |old: &Entry<_>| !old.upgrade().is_some_and(|it| it.is_fresh(asked, grace));
+            let slot = self.shared.listings.entry_by_ref(key);
+            let shared = slot.or_insert_with_if(fetch, is_stale).await.into_value();
+            if let Some(entry) = own.or_else(|| shared.upgrade()) {
+                return entry;
+            }
+        }
     }
 
     async fn fetch(&self, kind: Option<ListKind>, asker: &Tenant) -> Result<Listing, Error> {
         let link = self.upstream.connect(asker).await?;
         let config = &self.config;
         let description = link.description();
+        let capabilities = copy_of(&description.capabilities().unwrap_or_default().to_json());
         let mut listing = Listing {
             id: next_id(),
-            info: description.info(),
-            capabilities: description.capabilities().unwrap_or_default(),
+            info: description.info().as_ref().map(copy_of),
+            capabilities: capabilities.as_object().unwrap_or_default(),
             ttl: config.list_ttl,
             public: config.share == Share::All,
             ..Listing::default()
@@ -144,7 +184,6 @@ impl Server {
         let mut items = Vec::new();
         for entry in &list.items {
             let Some(definition) = entry.definition() else { continue };
-            listing.bytes += definition.text().len();
             items.extend(Item::new(config, kind, &definition).map(|item| (item, entry)));
         }
         if items.len() < list.items.len() {

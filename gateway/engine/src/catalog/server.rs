@@ -22,6 +22,8 @@ use crate::Caller;
 
 #[derive(Debug)]
 pub(crate) struct Server {
+    /// Stands for it with these settings.
+    pub(super) id: u64,
     pub(crate) config: Arc<ServerConfig>,
     pub(crate) upstream: Upstream,
     pub(super) shared: Arc<Shared>,
@@ -53,12 +55,14 @@ impl Server {
     ) -> Result<Arc<Self>, Error> {
         let mut options = Options::new(gateway, shared.supervisor.clone());
         options.accounts = Some(shared.accounts.clone());
+        options.room = shared.room.clone();
         let notifier = Arc::new(Notifier {
             server: config.name.clone(),
             version: next_id().into(),
             news: shared.news.clone(),
         });
         Ok(Arc::new(Self {
+            id: next_id(),
             config: config.clone(),
             shared: shared.clone(),
             notifier: notifier.clone(),
@@ -133,7 +137,7 @@ impl Server {
         }
         // From now on it is looked for under its owner.
         if key != own_key && entry.listing.as_ref().is_ok_and(|it| !it.public) {
-            Box::pin(self.shared.listings.insert(own_key, entry.clone())).await;
+            Box::pin(self.shared.listings.insert(own_key, entry.downgrade())).await;
         }
         entry.listing
     }
@@ -190,7 +194,7 @@ impl Server {
         asker: &Tenant,
         grace: Duration,
     ) -> Option<Entry> {
-        let entry = self.shared.listings.get(&self.key(kind, asker)).await;
+        let entry = self.shared.listings.get(&self.key(kind, asker)).await?.upgrade();
         entry.filter(|it| it.is_fresh(Instant::now(), grace) && it.is_visible_to(asker))
     }
 

@@ -11,7 +11,7 @@ pub(super) const LEEWAY: SignedDuration = SignedDuration::from_secs(30);
 
 /// The claims of a token that the provider signed.
 #[derive(Debug)]
-pub(super) struct Claims {
+pub struct Claims {
     /// Whether the header calls it an access token, as RFC 9068 has it.
     typed_as_access: bool,
     values: Map<String, Value>,
@@ -24,7 +24,7 @@ impl Claims {
     }
 
     /// When the token expires, if it is our provider's and in force at `now`.
-    pub(super) fn in_force(&self, config: &Oidc, now: Timestamp) -> Result<Timestamp, TokenError> {
+    pub fn in_force(&self, config: &Oidc, now: Timestamp) -> Result<Timestamp, TokenError> {
         let mut issuers = config.other_issuers.iter().chain([&config.issuer]);
         if !issuers.any(|issuer| self.text("iss") == Some(issuer)) {
             return Err(TokenError::Issuer);
@@ -74,7 +74,7 @@ impl Claims {
     }
 
     /// Anybody can type an `email`, so that counts only once the provider has verified it.
-    pub(super) fn user(&self, config: &Oidc) -> Option<&str> {
+    pub fn user(&self, config: &Oidc) -> Option<&str> {
         let is_true = |name| self.get(name).is_some_and(|it| *it == true || *it == "true");
         let is_verified = is_true("email_verified") || is_true("xms_edov");
         let trusted = config.user_claims.iter().filter(|name| *name != "email" || is_verified);
@@ -82,7 +82,7 @@ impl Claims {
     }
 
     /// The roles that the config gives these claims. No claim is a role by itself.
-    pub(super) fn roles(&self, config: &Oidc) -> Result<Vec<String>, TokenError> {
+    pub fn roles(&self, config: &Oidc) -> Result<Vec<String>, TokenError> {
         let mut roles = config.default_roles.clone();
         for mapping in &config.roles {
             // Rules deny by role too, so a role that goes unseen could widen access.
@@ -113,7 +113,8 @@ impl Claims {
         Ok(())
     }
 
-    pub(super) fn text(&self, name: &str) -> Option<&str> {
+    /// The claim at this name or path, if it is a string that is not empty.
+    pub fn text(&self, name: &str) -> Option<&str> {
         self.get(name)?.as_str().filter(|text| !text.is_empty())
     }
 

@@ -18,9 +18,12 @@ const ED25519: &str = "Ed25519";
 const ED25519_KEY_BYTES: usize = 32;
 /// RFC 7518, section 3.3. jsonwebtoken takes any size.
 const LEAST_RSA_BITS: usize = 2048;
+/// A token that names no key is tried against each of its kind, and anybody can send one.
+const MOST_KEYS_TRIED: usize = 8;
 
 /// A token whose signature has not been checked. Only a key gives up its claims.
-pub(super) struct Jwt<'a> {
+#[expect(missing_debug_implementations, reason = "it holds a token")]
+pub struct Jwt<'a> {
     text: &'a str,
     header: Header,
     algorithm: Algorithm,
@@ -30,7 +33,7 @@ pub(super) struct Jwt<'a> {
 
 /// A key with which the provider signs.
 #[derive(Debug)]
-pub(super) struct SigningKey {
+pub struct SigningKey {
     about: CommonParameters,
     key: DecodingKey,
 }
@@ -45,10 +48,15 @@ struct Header {
 }
 
 impl<'a> Jwt<'a> {
-    pub(super) fn parse(text: &'a str) -> Result<Self, TokenError> {
+    /// Reads its header.
+    pub fn parse(text: &'a str) -> Result<Self, TokenError> {
         let (signed, signature) = text.rsplit_once('.').ok_or(TokenError::Malformed)?;
         let (header, _) = signed.split_once('.').ok_or(TokenError::Malformed)?;
         let header = BASE64.decode(header).map_err(|_| TokenError::Malformed)?;
+        // serde would also read a list as the header's members, in their order.
+        if !header.trim_ascii_start().starts_with(b"{") {
+            return Err(TokenError::Malformed);
+        }
         let header: Header = serde_json::from_slice(&header).map_err(|_| TokenError::Malformed)?;
         let algorithm = match header.alg.as_str() {
             ED25519 => Algorithm::EdDSA,
@@ -63,9 +71,16 @@ impl<'a> Jwt<'a> {
         Ok(Self { text, header, algorithm, signed, signature })
     }
 
+    /// Whether it names its key, and that is none of `keys`.
+    pub(super) fn names_none_of(&self, keys: &[SigningKey]) -> bool {
+        let name = &self.header.kid;
+        name.is_some() && !keys.iter().any(|key| key.about.key_id == *name)
+    }
+
     /// The claims, if one of `keys` signed them. What they say is for [`Claims`] to check.
-    pub(super) fn verify(&self, keys: &[SigningKey]) -> Result<Claims, TokenError> {
-        if !keys.iter().any(|key| key.has_signed(self)) {
+    pub fn verify(&self, keys: &[SigningKey]) -> Result<Claims, TokenError> {
+        let fitting = keys.iter().filter(|key| key.fits(self));
+        if !fitting.take(MOST_KEYS_TRIED).any(|key| key.has_signed(self)) {
             return Err(TokenError::Signature);
         }
         let claims = insecure_decode_claims(self.text).map_err(|_| TokenError::Malformed)?;
@@ -74,8 +89,14 @@ impl<'a> Jwt<'a> {
 }
 
 impl SigningKey {
+    /// The keys of a JWK Set that can sign tokens; none if `set` is no such set.
+    pub fn all_of(set: &Value) -> Option<Vec<Self>> {
+        let keys = set.get("keys")?.as_array()?;
+        Some(keys.iter().cloned().filter_map(Self::from_jwk).collect())
+    }
+
     /// A member of the provider's key set, unless it is of another kind or for another use.
-    pub(super) fn from_jwk(mut jwk: Value) -> Option<Self> {
+    fn from_jwk(mut jwk: Value) -> Option<Self> {
         for (name, value) in jwk.as_object_mut()? {
             match (name.as_str(), value.as_str()) {
                 ("alg", Some(ED25519)) => *value = "EdDSA".into(),
@@ -101,15 +122,16 @@ impl SigningKey {
         (is_sound && signs).then_some(Self { about: jwk.common, key })
     }
 
+    fn fits(&self, token: &Jwt<'_>) -> bool {
+        let Jwt { header, algorithm, .. } = token;
+        self.key.family() == algorithm.family()
+            && (header.kid.is_none() || header.kid == self.about.key_id)
+            && self.about.key_algorithm.is_none_or(|own| own == (*algorithm).into())
+    }
+
     fn has_signed(&self, token: &Jwt<'_>) -> bool {
-        let Jwt { header, algorithm, signed, signature, .. } = token;
-        if header.kid.is_some() && header.kid != self.about.key_id {
-            return false;
-        }
-        if self.about.key_algorithm.is_some_and(|own| own != (*algorithm).into()) {
-            return false;
-        }
-        // It is an error if the algorithm is not of the key's kind.
+        let Jwt { algorithm, signed, signature, .. } = token;
+        // It is an error if the algorithm is for another curve.
         crypto::verify(signature, signed.as_bytes(), &self.key, *algorithm).unwrap_or(false)
     }
 }

@@ -12,13 +12,14 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Mutex;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 use url::Url;
 
 use super::TokenError;
 use super::claims::Claims;
 use super::jwt::{Jwt, SigningKey};
 use crate::AuthError;
+use crate::strangers::Queue;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// Anybody can send a token with an unknown key, so the provider is asked at most this often.
@@ -41,7 +42,7 @@ pub(super) struct Provider {
     http: HttpClient,
     known: RwLock<Result<Arc<Known>, ProviderError>>,
     /// When it was last asked. Whoever is asking holds the lock.
-    asked: Mutex<Option<Instant>>,
+    asked: Arc<Mutex<Option<Instant>>>,
 }
 
 /// What the provider last published.
@@ -65,11 +66,6 @@ pub(super) struct Description {
     pub(super) authorization_response_iss_parameter_supported: bool,
 }
 
-#[derive(Deserialize)]
-struct KeySet {
-    keys: Vec<Value>,
-}
-
 impl Provider {
     /// Asks nothing yet, so that a provider that is down stops no start.
     pub(super) fn new(config: &Oidc, http: HttpClient, previous: Option<&Self>) -> Arc<Self> {
@@ -78,19 +74,36 @@ impl Provider {
             None => Err(ProviderError("has not answered yet".into())),
         };
         let (issuer, refresh) = (config.issuer.clone(), config.keys_refresh);
-        Arc::new(Self { issuer, refresh, http, known: known.into(), asked: Mutex::default() })
+        Arc::new(Self { issuer, refresh, http, known: known.into(), asked: Arc::default() })
     }
 
     /// The claims of `token`, if the provider signed it. If no key fits, there may be a new one.
-    pub(super) async fn verify(self: &Arc<Self>, token: &str) -> Result<Claims, AuthError> {
-        let token = Jwt::parse(token)?;
-        match token.verify(&self.known().await?.keys) {
-            Err(TokenError::Signature) => {
+    pub(super) async fn verify(
+        self: &Arc<Self>,
+        token: &str,
+        queue: Option<Queue<'_>>,
+    ) -> Result<Claims, AuthError> {
+        let arrived = Instant::now();
+        let jwt = Jwt::parse(token)?;
+        let known = self.known().await?;
+        if jwt.names_none_of(&known.keys) {
+            // Forged tokens may have used up the last fetch, so this one waits for the next.
+            let asked = *self.asked.lock().await;
+            if asked.is_none_or(|asked| asked < arrived) {
+                sleep_until(asked.map_or(arrived, |asked| asked + PAUSE.min(self.refresh))).await;
                 self.renew().await;
-                Ok(token.verify(&self.at_hand()?.keys)?)
             }
-            verdict => Ok(verdict?),
+        } else {
+            match known.clone().check(token, queue).await {
+                Err(TokenError::Signature) => self.renew().await,
+                verdict => return Ok(verdict?),
+            }
         }
+        let renewed = self.at_hand()?;
+        if Arc::ptr_eq(&known, &renewed) {
+            return Err(TokenError::Signature.into());
+        }
+        Ok(renewed.check(token, queue).await?)
     }
 
     pub(super) async fn known(self: &Arc<Self>) -> Result<Arc<Known>, ProviderError> {
@@ -145,12 +158,13 @@ impl Provider {
 
     /// Runs as a task of its own, so that a caller who leaves does not waste the turn.
     async fn renew(self: &Arc<Self>) {
-        let (this, wanted) = (self.clone(), Instant::now());
+        let wanted = Instant::now();
+        let mut asked = self.asked.clone().lock_owned().await;
+        if asked.is_some_and(|at| wanted.duration_since(at) < PAUSE.min(self.refresh)) {
+            return;
+        }
+        let this = self.clone();
         let renewal = tokio::spawn(async move {
-            let mut asked = this.asked.lock().await;
-            if asked.is_some_and(|at| wanted.duration_since(at) < PAUSE.min(this.refresh)) {
-                return;
-            }
             let fetched = this.discover().await.map(Arc::new);
             *asked = Some(Instant::now());
             if let Err(error) = &fetched {
@@ -171,10 +185,31 @@ impl Provider {
             return Err(ProviderError(format!("calls itself {named:?}; make `issuer` the same")));
         }
         let url = self.endpoint(Some(&description.jwks_uri), "jwks_uri")?;
-        let set: KeySet = self.ask(url.as_str(), Request::builder(), String::new()).await?;
-        // A set may hold keys of other types, for other uses.
-        let keys = set.keys.into_iter().filter_map(SigningKey::from_jwk);
-        Ok(Known { description, keys: keys.collect(), fetched: Instant::now() })
+        let set = self.ask(url.as_str(), Request::builder(), String::new()).await?;
+        let Some(keys) = SigningKey::all_of(&set) else {
+            return Err(ProviderError(format!("at {url} did not answer with a set of keys")));
+        };
+        Ok(Known { description, keys, fetched: Instant::now() })
+    }
+}
+
+impl Known {
+    /// Checks a signature in its turn, on a thread that serves nobody.
+    async fn check(
+        self: Arc<Self>,
+        token: &str,
+        queue: Option<Queue<'_>>,
+    ) -> Result<Claims, TokenError> {
+        let turn = match queue {
+            Some((turns, address)) => Some(turns.take(address).await),
+            None => None,
+        };
+        let token = token.to_owned();
+        let check = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            Jwt::parse(&token)?.verify(&self.keys)
+        });
+        check.await.unwrap_or(Err(TokenError::Signature))
     }
 }
 

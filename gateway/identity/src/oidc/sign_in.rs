@@ -127,9 +127,11 @@ impl Sso {
         let known = self.provider.known().await?;
         let description = &known.description;
         let code = self.code(description, callback)?;
+        let turn = self.signing_in.acquire().await;
         let tokens = self.redeem(description, client, &code, &ticket.verifier).await?;
+        drop(turn);
 
-        let mut claims = self.provider.verify(&tokens.id_token).await?;
+        let mut claims = self.provider.verify(&tokens.id_token, None).await?;
         let expires = claims.in_force(&self.config, Timestamp::now())?;
         let is_ours = claims.list("aud").contains(&client.id.as_str())
             && claims.text("azp").is_none_or(|party| party == client.id);

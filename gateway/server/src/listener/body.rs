@@ -27,6 +27,11 @@ pub(crate) struct RequestBody {
 pub(super) struct ResponseMeter(pub(super) Arc<Slot>);
 
 impl RequestBody {
+    /// From now on, its connection makes room for no other.
+    pub(crate) fn note_known_sender(&self) {
+        self.slot.enter(Phase::Serving);
+    }
+
     /// The quota of `principal`, against which the answer will count too.
     pub(crate) fn quota(&self, principal: &Arc<str>) -> Arc<Quota> {
         // A connection seldom changes hands, so the table of all principals is seldom asked.
@@ -69,9 +74,9 @@ impl RequestBody {
             }
             Ok(whole.into())
         };
-        self.slot.enter(Phase::Uploading);
+        let before = self.slot.enter(Phase::Uploading);
         let read = tokio::time::timeout(limits.client_timeout, collect).await;
-        self.slot.enter(Phase::Serving);
+        self.slot.enter(before);
         read.map_err(|_| Rejection::late("body", limits.client_timeout))?
     }
 }
@@ -82,11 +87,8 @@ impl ResponseMeter {
         if piece.len() < LARGE {
             return piece;
         }
-        let state = &mut *self.0.state.lock();
-        let Some(quota) = &state.quota else { return piece };
-        let piece = quota.until_sent(piece);
-        state.is_overdrawn |= quota.is_overdrawn();
-        piece
+        let Some(quota) = &self.0.state.lock().quota else { return piece };
+        quota.answer(piece.len()).attach_to(piece)
     }
 }
 

@@ -1,6 +1,7 @@
 //! One connection, from its handshake to its close.
 
 use std::convert::Infallible;
+use std::net::IpAddr;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,6 +28,9 @@ use crate::response::Rejection;
 /// The bytes of a request's line and headers.
 const MAX_HEAD: usize = 32 << 10;
 const MAX_BUFFER: usize = 64 << 10;
+/// Left to itself the kernel takes in megabytes, and hides for seconds that a client is reading.
+#[cfg(target_os = "linux")]
+const MAX_UNSENT: u32 = 128 << 10;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a client has to take the last answer, and hang up.
 const LINGER: Duration = Duration::from_secs(2);
@@ -35,7 +39,7 @@ impl Shared {
     /// Answers the requests of one connection.
     pub(super) async fn serve(
         self: Arc<Self>,
-        stream: TcpStream,
+        (stream, address): (TcpStream, IpAddr),
         _descriptor: OwnedSemaphorePermit,
         lease: Lease,
         handler: Handler,
@@ -46,7 +50,8 @@ impl Shared {
         let service = service_fn(|mut request| {
             let path = request.uri().path();
             debug!(connection = slot.number, method = %request.method(), path, "a request arrives");
-            slot.enter(Phase::Serving);
+            slot.enter(Phase::Checking);
+            request.extensions_mut().insert(address);
             if let Some(certificate) = &certificate {
                 request.extensions_mut().insert(certificate.clone());
             }
@@ -56,6 +61,7 @@ impl Shared {
             async move {
                 let response = response.await;
                 debug!(connection = slot.number, status = %response.status(), "a request is answered");
+                slot.enter(Phase::Serving);
                 let meter = ResponseMeter(slot);
                 let count = move |data: Pieces| data.map(|piece| meter.count(piece));
                 Ok::<_, Infallible>(
@@ -109,6 +115,8 @@ impl Shared {
 
     async fn open(&self, stream: TcpStream) -> Option<Opened> {
         stream.set_nodelay(true).ok()?;
+        #[cfg(target_os = "linux")]
+        socket2::SockRef::from(&stream).set_tcp_notsent_lowat(MAX_UNSENT).ok();
         let Some(tls) = &self.tls else { return Some((Box::new(stream), None)) };
         // Boxed, so that a plain connection's task is not as large as a handshake.
         let handshake = Box::pin(tls::accept(tls, stream));

@@ -49,8 +49,6 @@ pub(super) struct State {
     phase: Phase,
     /// That of its latest request's principal.
     pub(super) quota: Option<Arc<Quota>>,
-    /// Whether there is no room to keep what it is sending.
-    pub(super) is_overdrawn: bool,
 }
 
 /// Where a connection is in its current request.
@@ -61,6 +59,8 @@ pub(super) enum Phase {
     Idle,
     /// The client has yet to send the rest of the body.
     Uploading,
+    /// Nothing shows yet that its sender is anybody.
+    Checking,
     Serving,
     /// The answer is complete, but not all of it is sent.
     Flushing,
@@ -73,7 +73,7 @@ pub(super) struct Lease {
 }
 
 impl Slots {
-    pub(super) fn new(connections: usize, descriptors: usize) -> Self {
+    pub(super) fn new(connections: usize, descriptors: usize, quotas: Arc<Quotas>) -> Self {
         let overflow = OVERFLOW.min(descriptors / 4);
         let limit = connections.min(descriptors - overflow);
         let share = if limit < connections { "its share of open files; see " } else { "" };
@@ -87,17 +87,17 @@ impl Slots {
             overflow: Semaphore::new(overflow).into(),
             descriptors: Semaphore::new(descriptors).into(),
             table: Arc::default(),
-            quotas: Arc::default(),
+            quotas,
         }
     }
 
-    /// At the limit, a connection is evicted of which no request has been acted on. So those who
-    /// send nothing cannot keep out those who do.
+    /// At the limit, a connection is evicted that waits for its client, or whose sender is not
+    /// known; that one still gets its answer. So neither kind can keep out a known caller.
     pub(super) fn take(&self, stop: &CancellationToken) -> Option<Lease> {
         let Table { slots, arrivals, cursor } = &mut *self.table.lock();
         if slots.len() >= self.limit {
             let mut round = slots.range(*cursor..).chain(slots.range(..*cursor));
-            *cursor = *round.find(|(_, slot)| slot.awaits_client())?.0;
+            *cursor = *round.find(|(_, slot)| slot.awaits_client() || slot.is(Phase::Checking))?.0;
             slots.remove(cursor)?.closing.cancel();
         }
         *arrivals += 1;
@@ -113,8 +113,14 @@ impl Slots {
 }
 
 impl Slot {
-    pub(super) fn enter(&self, phase: Phase) {
-        self.state.lock().phase = phase;
+    /// Returns the phase that it leaves.
+    pub(super) fn enter(&self, phase: Phase) -> Phase {
+        std::mem::replace(&mut self.state.lock().phase, phase)
+    }
+
+    /// Whether there is no room to keep what it is sending.
+    pub(super) fn is_short(&self) -> bool {
+        self.state.lock().quota.as_ref().is_some_and(|quota| quota.is_short())
     }
 
     pub(super) fn is(&self, phase: Phase) -> bool {

@@ -7,12 +7,10 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::time::{Sleep, sleep};
+use tokio::time::{Instant, Sleep, sleep};
 
 use super::slots::{Phase, Slot};
-
-/// How long a client has to take the whole of an answer for which its principal has no room.
-const OVERDRAWN_TIMEOUT: Duration = Duration::from_secs(1);
+use crate::quota::NOT_READING;
 
 pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
@@ -23,8 +21,8 @@ pub(super) struct Socket {
     pub(super) is_unanswered: bool,
     slot: Arc<Slot>,
     timeout: Duration,
-    /// Runs only while a write waits for the client.
-    stall: Option<Pin<Box<Sleep>>>,
+    /// Since when a write has waited for the client, and the next look at it.
+    stall: Option<(Instant, Pin<Box<Sleep>>)>,
 }
 
 impl Socket {
@@ -34,14 +32,20 @@ impl Socket {
 
     /// Fails a write that has made no progress for too long.
     fn in_time<T>(&mut self, cx: &mut Context, write: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
-        let is_overdrawn = self.slot.state.lock().is_overdrawn;
         if write.is_ready() {
-            self.stall.take_if(|_| !is_overdrawn);
+            self.stall = None;
             return write;
         }
-        let timeout = if is_overdrawn { OVERDRAWN_TIMEOUT } else { self.timeout };
-        let stall = self.stall.get_or_insert_with(|| Box::pin(sleep(timeout)));
-        stall.as_mut().poll(cx).map(|()| Err(ErrorKind::TimedOut.into()))
+        let pause = NOT_READING.min(self.timeout);
+        let (since, look) =
+            self.stall.get_or_insert_with(|| (Instant::now(), Box::pin(sleep(pause))));
+        loop {
+            ready!(look.as_mut().poll(cx));
+            if since.elapsed() >= self.timeout || self.slot.is_short() {
+                return Poll::Ready(Err(ErrorKind::TimedOut.into()));
+            }
+            look.as_mut().reset(Instant::now() + pause / 4);
+        }
     }
 }
 
@@ -85,8 +89,6 @@ impl AsyncWrite for Socket {
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
         let flush = Pin::new(&mut self.stream).poll_flush(cx);
         ready!(self.in_time(cx, flush))?;
-        self.stall = None;
-        self.slot.state.lock().is_overdrawn = false;
         if self.slot.is(Phase::Flushing) {
             self.slot.enter(Phase::Idle);
             self.is_unanswered = false;

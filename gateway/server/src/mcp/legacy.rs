@@ -42,7 +42,7 @@ impl Endpoint {
         let session = self.sessions.find(sender, session).await?;
         let is_batch = matches!(body, Body::Batch(_));
         let name = stream_name(id);
-        let (writer, reader) = Stream::open(Some(name.clone()), accept);
+        let (writer, reader) = Stream::open(Some(name.clone()), accept, &sender.quota);
         if !self.receive(sender, &session, body, writer).await? {
             return Ok(accepted());
         }

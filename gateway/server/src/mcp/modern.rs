@@ -36,7 +36,7 @@ impl Endpoint {
         if request.method == method::LISTEN {
             return Box::pin(self.listen(sender.caller(client), request)).await;
         }
-        let (writer, reader) = Stream::open(None, accept);
+        let (writer, reader) = Stream::open(None, accept, &sender.quota);
         let era = Era::Modern(headers::params_of(headers));
         self.spawn(sender, client.into(), era, request, writer);
         Ok(Box::pin(async move {

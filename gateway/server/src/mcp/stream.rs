@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::{Buf, BufMut, Bytes};
 use futures_util::stream::unfold;
@@ -13,12 +13,15 @@ use lockgate_wire::{Json, Pieces};
 use tokio::sync::watch;
 
 use super::Accept;
+use crate::quota::{Charge, NOT_READING, Quota};
 use crate::response::{self, Response};
 
 /// A request that has been silent this long gets a stream, so that its client sees a first byte.
 const FIRST_BYTE: Duration = Duration::from_secs(1);
 /// Past this many unread bytes, notifications are dropped.
 const MAX_UNREAD: usize = 4 << 20;
+/// The same, while its principal is short of room.
+const MAX_UNREAD_IF_SHORT: usize = 16 << 10;
 /// How many bytes that were sent are kept for a client that resumes.
 const MAX_KEPT: usize = 256 << 10;
 
@@ -29,19 +32,22 @@ pub(super) struct Stream {
     state: Watched<State>,
 }
 
-#[derive(Default)]
 struct State {
     messages: VecDeque<Pieces>,
     /// How many messages have been let go, and how many have been read.
     dropped: usize,
     read: usize,
     bytes: usize,
+    /// For `bytes`.
+    charge: Charge,
     /// Whether it holds anything besides responses.
     eventful: bool,
     status: StatusCode,
     has_ended: bool,
     /// Counts the readers, so that one can tell when it has been replaced.
     reader: u64,
+    /// When its reader left, unless another has come.
+    left: Option<Instant>,
     requests: Vec<Weak<watch::Sender<Presence>>>,
 }
 
@@ -57,8 +63,24 @@ pub(super) struct Reader {
 }
 
 impl Stream {
-    pub(super) fn open(name: Option<String>, accept: Accept) -> (Arc<Writer>, Reader) {
-        let state = Watched::new(State::default());
+    pub(super) fn open(
+        name: Option<String>,
+        accept: Accept,
+        quota: &Arc<Quota>,
+    ) -> (Arc<Writer>, Reader) {
+        let state = Watched::new(State {
+            messages: VecDeque::new(),
+            dropped: 0,
+            read: 0,
+            bytes: 0,
+            charge: quota.answer(0),
+            eventful: false,
+            status: StatusCode::OK,
+            has_ended: false,
+            reader: 0,
+            left: None,
+            requests: Vec::new(),
+        });
         let stream = Arc::new(Self { name, accept, state });
         (Writer { stream: stream.clone() }.into(), Reader { stream, number: 0 })
     }
@@ -71,13 +93,32 @@ impl Stream {
     /// nothing but responses, or have too much unread.
     pub(super) fn send(&self, message: Json) -> bool {
         self.state.change(|state| {
-            let room = self.accept.events && state.bytes < MAX_UNREAD;
+            let mut most = MAX_UNREAD;
+            if state.charge.quota.is_short() {
+                state.trim(0);
+                most = MAX_UNREAD_IF_SHORT;
+            }
+            let room = self.accept.events && state.bytes < most;
             if room {
                 state.eventful = true;
                 state.push(message.into());
             }
             room
         })
+    }
+
+    pub(super) fn drop_read(&self) {
+        self.state.lock().trim(0);
+    }
+
+    /// Lets go of what nobody has come back for, if its principal is short of room.
+    pub(super) fn drop_abandoned(&self) {
+        let mut state = self.state.lock();
+        let is_abandoned = state.left.is_some_and(|at| at.elapsed() > NOT_READING);
+        if is_abandoned && state.charge.quota.is_short() {
+            state.read = state.dropped + state.messages.len();
+            state.trim(0);
+        }
     }
 
     /// Reads on after the first `seen` messages, if the next one is still kept.
@@ -88,6 +129,7 @@ impl Stream {
             }
             state.read = seen;
             state.reader += 1;
+            state.left = None;
             state.set_presence(Presence::Here);
             Some(Reader { stream: self.clone(), number: state.reader })
         })
@@ -170,8 +212,9 @@ impl Drop for Reader {
     fn drop(&mut self) {
         // Where there is no coming back, hanging up is how a client cancels.
         let gone = if self.stream.name.is_some() { Presence::Away } else { Presence::Cancelled };
-        let state = self.stream.state.lock();
+        let mut state = self.stream.state.lock();
         if state.reader == self.number {
+            state.left = Some(Instant::now());
             state.set_presence(gone);
         }
     }
@@ -180,6 +223,7 @@ impl Drop for Reader {
 impl State {
     fn push(&mut self, message: Pieces) {
         self.bytes += message.remaining();
+        self.charge.set_answer(self.bytes);
         self.messages.push_back(message);
     }
 
@@ -203,6 +247,7 @@ impl State {
             self.bytes -= self.messages.pop_front().map_or(0, |message| message.remaining());
             self.dropped += 1;
         }
+        self.charge.set_answer(self.bytes);
     }
 
     fn set_presence(&self, presence: Presence) {

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use lockgate_wire::framing::Frame;
 use lockgate_wire::toward_server::{self, Unreadable, related_task};
 use lockgate_wire::{Json, Message, Object, Params, RequestId, Response, RpcError, meta, method};
 
 use super::{Connection, Inbound, Inbox, Role};
 use crate::Error;
+use crate::room::{LARGE, LargeMessage};
 
 /// Hands on what came in one frame.
 struct Dispatch<'a> {
@@ -15,12 +17,13 @@ struct Dispatch<'a> {
     /// The request on whose own channel it came. None for a channel that all requests share.
     own: Option<&'a Arc<Inbox>>,
     size: usize,
+    large: Option<LargeMessage>,
 }
 
 impl Connection {
     /// False if the frame was nothing that the gateway could use.
     pub(super) fn receive(self: &Arc<Self>, frame: Frame, own: Option<&Arc<Inbox>>) -> bool {
-        let mut dispatch = Dispatch { connection: self, own, size: 0 };
+        let mut dispatch = Dispatch { connection: self, own, size: 0, large: None };
         let bytes = match frame {
             Frame::Whole(bytes) => bytes,
             Frame::Oversize { answers } => {
@@ -28,6 +31,8 @@ impl Connection {
             }
         };
         dispatch.size = bytes.len();
+        dispatch.large = LargeMessage::of(&bytes);
+        let bytes = dispatch.large.clone().map_or(bytes, Bytes::from_owner);
         let mut understood = false;
         for message in toward_server::messages(bytes) {
             match message {
@@ -45,6 +50,17 @@ impl Connection {
         }
         understood
     }
+
+    /// Waits after a large frame on a channel that requests share. Whose the next one is cannot be
+    /// known before it is read, so this goes by the session's tenant.
+    pub(super) async fn pause_after(&self, frame: &Frame) {
+        if matches!(frame, Frame::Whole(bytes) if bytes.len() >= LARGE)
+            && let Some(share) =
+                self.server.share_of(self.tenant.principal.clone().unwrap_or_default())
+        {
+            self.closed.run_until_cancelled(share.has_room()).await;
+        }
+    }
 }
 
 impl Dispatch<'_> {
@@ -59,6 +75,9 @@ impl Dispatch<'_> {
                     (None, None) => self.only(|_| true).filter(|it| it.role == Role::Plain),
                 };
                 if let Some(inbox) = inbox {
+                    if let (Some(large), Some(share)) = (&self.large, inbox.share.get()) {
+                        large.count_against(share);
+                    }
                     inbox.end(Ok(reply));
                 }
             }

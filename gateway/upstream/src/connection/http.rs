@@ -70,10 +70,13 @@ pub(crate) async fn open_old_sse(
     tokio::spawn(async move {
         let error = loop {
             match reader.closed.run_until_cancelled(stream.message()).await {
-                Some(Ok(frame)) => reader.receive(frame, None),
+                Some(Ok(frame)) => {
+                    reader.receive(frame.clone(), None);
+                    reader.pause_after(&frame).await;
+                }
                 Some(Err(error)) => break error,
                 None => break Error::broken("the gateway closed it"),
-            };
+            }
         };
         reader.fail(&error);
     });
@@ -114,7 +117,8 @@ impl Connection {
             let mut stream = opening.await;
             drop(answered);
             while let Some(frame) = stream.message().await {
-                connection.receive(frame, None);
+                connection.receive(frame.clone(), None);
+                connection.pause_after(&frame).await;
             }
             if stream.was_open {
                 connection.lost.cancel();
@@ -148,7 +152,7 @@ impl Http {
         let response = self.endpoint.post(headers, message.into_bytes(), resend).await;
         let is_accepted = response.as_ref().is_ok_and(|it| it.status().is_success());
         *self.accepted_at.lock() = is_accepted.then(Instant::now);
-        let response = response?;
+        let mut response = response?;
         if !is_accepted {
             return Box::pin(self.read_failure(response, own)).await;
         }
@@ -167,6 +171,9 @@ impl Http {
             self.session.get_or_init(|| session.clone());
         }
         let Some(inbox) = own else { return Ok(()) };
+        if let Some(share) = inbox.share.get() {
+            response.extensions_mut().insert(share.clone());
+        }
         if Endpoint::is_stream(&response) {
             let stream = self.endpoint.events(response, Resumption::default());
             return self.read_stream(connection, stream, inbox).await;

@@ -10,6 +10,7 @@ use tokio::sync::Notify;
 
 use super::Connection;
 use crate::resend::is_call;
+use crate::room::Share;
 use crate::{Resend, Result};
 
 /// What a queued message is taken to cost beyond its text.
@@ -48,6 +49,8 @@ pub(super) struct Inbox {
     pub(super) resend: Resend,
     /// The legacy task that the request has made.
     pub(super) task: OnceLock<String>,
+    /// Where its answer counts, if that is for a caller.
+    pub(super) share: OnceLock<Share>,
     queue: Mutex<Queue>,
     filled: Notify,
 }
@@ -72,6 +75,7 @@ impl Waiter {
             },
             resend: Resend::of(method),
             task: OnceLock::new(),
+            share: OnceLock::new(),
             queue: Mutex::default(),
             filled: Notify::new(),
         });
@@ -85,6 +89,13 @@ impl Waiter {
     pub(crate) fn for_task(self, task: &str) -> Self {
         self.inbox.task.get_or_init(|| task.to_owned());
         self
+    }
+
+    /// Has a large answer wait for the room of `principal`, and count there.
+    pub(crate) fn answers_to(&self, principal: Arc<str>) {
+        if let Some(share) = self.connection.server.share_of(principal) {
+            self.inbox.share.get_or_init(|| share);
+        }
     }
 
     /// Cancel-safe.

@@ -59,13 +59,16 @@ async fn run(
         connection.closed.cancel();
     };
     let reading = async {
-        read_lines(child.stdout.take(), server.options.message_size, |frame| {
-            if !connection.receive(frame.clone(), None) && strays.next().is_some() {
-                let line = mask(&shown(&frame));
-                tracing::info!(server = server.name(), line, "skipped a line of output");
+        let limit = server.options.message_size;
+        if let Some(mut lines) = child.stdout.take().map(|output| LineReader::new(output, limit)) {
+            while let Some(frame) = lines.next().await {
+                if !connection.receive(frame.clone(), None) && strays.next().is_some() {
+                    let line = mask(&shown(&frame));
+                    tracing::info!(server = server.name(), line, "skipped a line of output");
+                }
+                connection.pause_after(&frame).await;
             }
-        })
-        .await;
+        }
         connection.closed.cancel();
     };
     let logging = read_lines(child.stderr.take(), STDERR_LINE_LIMIT, |frame| {

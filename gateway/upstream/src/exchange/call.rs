@@ -125,6 +125,7 @@ impl Call {
                 return Err(Error::new(Kind::Stopped, "an operator has stopped its calls"));
             }
             let mut request = self.request(&responses)?;
+            request.waiter.answers_to(self.permit.call().principal.clone());
             let mut requests = ServerRequests::new(
                 &self.link.session.connection,
                 &self.with.client,

@@ -13,14 +13,13 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
 
 use super::Response;
+use crate::room::{LARGE, Share};
 use crate::{Error, Result};
 
 const DEFAULT_RETRY: Duration = Duration::from_millis(250);
 const SHORTEST_RETRY: Duration = Duration::from_millis(50);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
 const LINGER: Duration = Duration::from_millis(500);
-/// A message needs a permit to grow beyond this.
-const LARGE: usize = 256 << 10;
 
 /// A body, which shares the permits for large messages with the others of its server. A message
 /// that waits for one stays in the socket, so a server that finishes none holds up only itself.
@@ -29,6 +28,8 @@ pub(super) struct BodyReader {
     body: Incoming,
     large_reads: Arc<Semaphore>,
     permit: Option<OwnedSemaphorePermit>,
+    /// That of the caller whom it answers, if the response carries one.
+    share: Option<Share>,
 }
 
 /// A response that is a stream of events.
@@ -49,8 +50,9 @@ pub struct Resumption {
 }
 
 impl BodyReader {
-    pub(super) fn new(response: Response, large_reads: &Arc<Semaphore>) -> Self {
-        Self { body: response.into_body(), large_reads: large_reads.clone(), permit: None }
+    pub(super) fn new(mut response: Response, large_reads: &Arc<Semaphore>) -> Self {
+        let share = response.extensions_mut().remove();
+        Self { body: response.into_body(), large_reads: large_reads.clone(), permit: None, share }
     }
 
     /// More of a message of which `kept` bytes are in memory. Cancel-safe.
@@ -58,11 +60,21 @@ impl BodyReader {
         if kept < LARGE {
             self.permit = None;
         } else if self.permit.is_none() {
-            self.permit = Box::pin(self.large_reads.clone().acquire_owned()).await.ok();
+            self.permit = Box::pin(self.large_read()).await;
         }
         let Some(frame) = self.body.frame().await else { return Ok(None) };
         let frame = frame.map_err(|cause| lockgate_net::Error::broken(&cause))?;
         Ok(Some(frame.into_data().unwrap_or_default()))
+    }
+
+    /// A permit, once the caller has room. None is held meanwhile, so that others get by.
+    async fn large_read(&mut self) -> Option<OwnedSemaphorePermit> {
+        loop {
+            let permit = self.large_reads.clone().acquire_owned().await.ok();
+            let Some(share) = self.share.as_ref().filter(|it| it.is_short()) else { return permit };
+            drop(permit);
+            share.has_room().await;
+        }
     }
 }
 

@@ -40,7 +40,8 @@ pub(super) fn check(input: &[u8]) -> Verdict {
         assert!(!passes(&without) && !passes(&twice), "{name} is not checked");
     }
 
-    let theirs: HeaderMap = lines.filter_map(header).collect();
+    // A listener lets in no more.
+    let theirs: HeaderMap = lines.filter_map(header).take(100).collect();
     let passed = passes(&theirs);
     for (name, value) in ours.iter().filter(|_| passed) {
         let (ours, theirs) = (decode(value), decode(&theirs[name]));

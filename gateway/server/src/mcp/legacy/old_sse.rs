@@ -16,7 +16,8 @@ struct SessionGuard(Arc<Sessions>, Arc<Session>);
 
 impl Endpoint {
     pub(crate) fn open_old_sse(&self, sender: &Sender, path: &str) -> Response {
-        let (writer, reader) = Stream::open(None, Accept { json: false, events: true });
+        let (writer, reader) =
+            Stream::open(None, Accept { json: false, events: true }, &sender.quota);
         // Its `initialize` has yet to come.
         let session = self.sessions.begin(sender.plain_caller(Revision::V2024_11_05), Some(writer));
         let endpoint = format!("event: endpoint\ndata: {path}?{OLD_SSE_QUERY}{}\n\n", session.id);

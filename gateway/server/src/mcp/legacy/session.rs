@@ -169,6 +169,10 @@ impl Session {
         oldest_first.take(ended.saturating_sub(KEPT_STREAMS)).for_each(drop);
     }
 
+    pub(super) fn streams(&self) -> Vec<Arc<Stream>> {
+        self.state.lock().streams.clone()
+    }
+
     pub(super) fn resume(&self, name: &str, seen: usize) -> Option<Reader> {
         let streams = &self.state.lock().streams;
         streams.iter().find(|stream| stream.name.as_deref() == Some(name))?.resume(seen)

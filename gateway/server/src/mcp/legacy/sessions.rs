@@ -10,11 +10,13 @@ use parking_lot::Mutex;
 
 use super::session::{Saved, Session, server_of};
 use super::{Input, Writer};
+use crate::quota::Quotas;
 use crate::request::Sender;
 use crate::response::{self, Rejection, Response, Result};
 
 /// How long a session that nothing holds open stays in memory.
 const IDLE: Duration = Duration::from_mins(10);
+const ROOM_CHECK: Duration = Duration::from_millis(500);
 
 type ById = HashMap<String, Arc<Session>>;
 
@@ -24,9 +26,10 @@ pub(crate) struct Sessions {
 }
 
 impl Sessions {
-    pub(crate) fn new(engine: Engine) -> Arc<Self> {
+    pub(crate) fn new(engine: Engine, quotas: Arc<Quotas>) -> Arc<Self> {
         let sessions = Arc::new(Self { engine, table: Mutex::default() });
         tokio::spawn(sweep(Arc::downgrade(&sessions)));
+        tokio::spawn(make_room(Arc::downgrade(&sessions), quotas));
         if sessions.engine.has_replicas() {
             tokio::spawn(sessions.clone().follow_peers(sessions.engine.peers()));
         }
@@ -133,6 +136,27 @@ impl Sessions {
 /// Whether a stream or a request has the session, besides the table.
 fn is_held_open(session: &Arc<Session>) -> bool {
     Arc::strong_count(session) > 1
+}
+
+/// Lets go of what is kept for resuming while room is scarce: first of what has been sent once.
+async fn make_room(sessions: Weak<Sessions>, quotas: Arc<Quotas>) {
+    loop {
+        tokio::time::sleep(ROOM_CHECK).await;
+        let Some(sessions) = sessions.upgrade() else { return };
+        if !quotas.is_half_full() {
+            continue;
+        }
+        let table = sessions.table.lock();
+        let streams: Vec<_> =
+            table.values().flat_map(ById::values).flat_map(|it| it.streams()).collect();
+        drop(table);
+        for stream in streams.iter().take_while(|_| quotas.is_half_full()) {
+            stream.drop_read();
+        }
+        for stream in &streams {
+            stream.drop_abandoned();
+        }
+    }
 }
 
 async fn sweep(sessions: Weak<Sessions>) {
