@@ -15,6 +15,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::credentials::{Credentials, OAuthClient};
 use crate::http::Endpoint;
+use crate::room::Share;
 use crate::secrets::Secrets;
 use crate::throttle::Window;
 use crate::{Error, Notice, Options, Result, Tenant};
@@ -115,6 +116,10 @@ impl Server {
             Some(revision) => revision.is_modern(),
             None => tenant.dialect.is_none_or(|it| it.is_modern),
         }
+    }
+
+    pub(crate) fn share_of(&self, principal: Arc<str>) -> Option<Share> {
+        Some(Share { room: self.options.room.get()?.clone(), principal })
     }
 
     pub(crate) fn announce(&self, notice: Notice) {

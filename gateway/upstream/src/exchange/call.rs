@@ -131,6 +131,7 @@ impl Call {
                 self.link.session.note_tool_call();
             }
             let mut request = self.request(&responses)?;
+            request.waiter.answers_to(self.permit.call().principal.clone());
             let mut requests = ServerRequests::new(
                 &self.link.session.connection,
                 &self.with.client,
