@@ -15,13 +15,18 @@ async fn main() {
     let scenario = env::var("MCP_CONFORMANCE_SCENARIO").expect("the suite names the scenario");
     // One scenario sends `null` for a boolean, and wants it to arrive.
     let server = format!("[servers.suite]\nurl = '{url}'\ncheck_arguments = false");
-    let mut gate = Gate::setup().config(&server).start().await;
+    let mut setup = Gate::setup().config(&server);
+    // A legacy agent sends none of the modern headers, so all that arrive are the gateway's work.
+    let is_about_headers = scenario.starts_with("http-");
+    if is_about_headers {
+        setup = setup.config(&format!("servers.suite.revision = '{}'", Revision::MODERN.0));
+    }
+    let mut gate = setup.start().await;
     if scenario.starts_with("auth/") {
         return authorization::play(&scenario, gate).await;
     }
     let mut agent = gate.agent("ci").on("/mcp/suite");
-    // A legacy agent sends none of the modern headers, so all that arrive are the gateway's work.
-    if scenario.starts_with("http-") {
+    if is_about_headers {
         agent = agent.speaking(Revision::LEGACY);
     }
     play(&scenario, &agent.declaring(json!({ "elicitation": {}, "sampling": {} }))).await;
