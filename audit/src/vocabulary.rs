@@ -125,6 +125,8 @@ words! {
         KeyCreated = "key.created",
         /// A key was revoked.
         KeyRevoked = "key.revoked",
+        /// A person ended a server's sessions and processes.
+        ServerRestarted = "server.restarted",
         /// A tool's definition was first seen.
         ToolPinned = "tool.pinned",
         /// A tool's definition differs from its pin.

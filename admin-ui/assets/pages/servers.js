@@ -7,8 +7,8 @@
 import { get, Problem, path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { every } from "../lib/live.js";
-import { number, target } from "../lib/words.js";
-import { action } from "../parts/actions.js";
+import { number, target, when } from "../lib/words.js";
+import { action, ask, button } from "../parts/actions.js";
 import {
   aside,
   back,
@@ -56,6 +56,7 @@ export function serversPage({ me, signal }) {
       return table(items, {
         Server: (server) => link(path`/servers/${server.name}`, server.name),
         Health: health,
+        Since: (server) => server.since && when(server.since),
         Revision: (server) => server.revision,
         Sessions: (server) => number(server.sessions),
         "Last error": (server) => h("span", "muted", server.last_error ?? "None"),
@@ -79,11 +80,17 @@ export function serverPage({ me, id, signal }) {
     return server;
   };
   const head = region(find, (server) => [
-    facts({ Health: health(server), Revision: server.revision, Sessions: number(server.sessions) }),
+    facts({
+      Health: health(server),
+      Since: server.since && when(server.since),
+      Revision: server.revision,
+      Sessions: number(server.sessions),
+    }),
     server.last_error &&
       notice(server.state === "down" ? "bad" : "", [
         h("strong", {}, "Last error: "),
         server.last_error,
+        server.last_error_time && aside(when(server.last_error_time)),
       ]),
     server.stderr.length > 0 && section("Standard error", h("pre", {}, server.stderr.join("\n"))),
   ]);
@@ -94,11 +101,20 @@ export function serverPage({ me, id, signal }) {
   every(3000, signal, head.refresh);
   return [
     back("/servers", "Servers"),
-    heading(id, null),
+    heading(id, null, me.may_manage && restartButton(id, head.refresh)),
     head.element,
     changed(id, me, tools.refresh),
     section("Tools", tools.element),
   ];
+}
+
+/** @type {(server: string, restarted: () => unknown) => Child} */
+function restartButton(server, restarted) {
+  const work = () => post(path`/servers/${server}/restart`, {}).then(restarted);
+  const warning = h("p", {}, "Everybody's sessions with it end, with whatever they hold.");
+  return button("Restart", () =>
+    ask({ title: `Restart ${server}?`, submit: "Restart", work }, warning),
+  );
 }
 
 /** @type {(server: string | null, me: Me, accepted: () => unknown) => Child} */

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
+use jiff::Timestamp;
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
 use lockgate_source::did_you_mean;
@@ -11,6 +12,8 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{Page, Routes};
+use crate::auth::Person;
+use crate::extract::Path;
 use crate::problem::{Problem, Result};
 
 /// One server.
@@ -21,34 +24,62 @@ pub struct Server {
     /// `up`, `down`, or `unknown` if nobody has needed it yet.
     #[schema(value_type = String)]
     pub state: lockgate_upstream::State,
+    /// When it came to that state, unless that is `unknown`.
+    pub since: Option<Timestamp>,
     /// The protocol revision of its last handshake.
     #[schema(value_type = Option<String>)]
     pub revision: Option<Revision>,
     /// How many sessions or processes it has.
     pub sessions: usize,
-    /// Why it was last down.
+    /// What last went wrong with it, which is why it is down if it is.
     pub last_error: Option<String>,
+    /// When that was.
+    pub last_error_time: Option<Timestamp>,
+    /// The same in a word, such as `unreachable` or `exited`.
+    pub cause: Option<String>,
     /// The last lines that its processes wrote to stderr.
     pub stderr: Vec<String>,
 }
 
 pub(super) fn routes() -> Routes {
     Routes::default().route(Action::ReadState, routes!(list_servers))
+        .route(Action::Manage, routes!(restart_server))
 }
 
 /// Every server, in the order of the config.
 #[utoipa::path(get, path = "/servers", tag = "servers",
     responses((status = OK, body = Page<Server>)))]
 async fn list_servers(State(engine): State<Engine>) -> Json<Page<Server>> {
-    let servers = engine.servers().into_iter().map(|(name, health)| Server {
+    engine.probe_servers().await;
+    Json(servers(&engine).collect())
+}
+
+/// Ends a server's sessions and processes, at every replica. Its next use begins afresh.
+#[utoipa::path(post, path = "/servers/{name}/restart", tag = "servers",
+    responses((status = OK, body = Server)))]
+async fn restart_server(
+    State(engine): State<Engine>,
+    admin: Person,
+    Path(name): Path<String>,
+) -> Result<Json<Server>> {
+    check_exists(&engine, &name)?;
+    engine.restart_server(&name, admin.actor()).await?;
+    let server = servers(&engine).find(|server| server.name == name);
+    server.map(Json).ok_or_else(|| Problem::not_found("the server has left the config"))
+}
+
+fn servers(engine: &Engine) -> impl Iterator<Item = Server> {
+    engine.servers().into_iter().map(|(name, health)| Server {
         name: name.to_string(),
         state: health.state,
+        since: health.since,
         revision: health.revision,
         sessions: health.sessions,
-        last_error: health.last_error,
+        last_error_time: health.last_fault.as_ref().map(|fault| fault.time),
+        cause: health.last_fault.as_ref().map(|fault| fault.cause.to_owned()),
+        last_error: health.last_fault.map(|fault| fault.message),
         stderr: health.stderr,
-    });
-    Json(servers.collect())
+    })
 }
 
 pub(super) fn check_exists(engine: &Engine, name: &str) -> Result<()> {

@@ -61,8 +61,8 @@ enum Command {
     Stop(stop::Stop),
     /// Lift a stop
     Resume(stop::Resume),
-    /// Show how the servers are doing
-    Servers(crate::admin::Options),
+    /// Show how the servers are doing, or restart one
+    Servers(servers::Args),
     /// Review and accept the definitions of tools
     Tools(OnGateway<tools::Command>),
     /// Make, list and revoke keys
@@ -116,7 +116,7 @@ impl Cli {
             Command::Runs(it) => block_on(it.command.run(&it.options.with(config))),
             Command::Stop(args) => block_on(args.run(config)),
             Command::Resume(args) => block_on(args.run(config)),
-            Command::Servers(options) => block_on(servers::run(&options.with(config))),
+            Command::Servers(args) => block_on(args.run(config)),
             Command::Tools(it) => block_on(it.command.run(&it.options.with(config))),
             Command::Keys(it) => block_on(it.command.run(&it.options.with(config))),
             Command::Principals(args) => block_on(args.run(config)),

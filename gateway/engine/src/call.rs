@@ -11,6 +11,7 @@ mod resolve;
 mod resume;
 mod rounds;
 mod running;
+mod unsent;
 mod wait;
 
 use std::sync::Arc;
@@ -143,13 +144,15 @@ impl Engine {
 impl Attempt<'_> {
     /// What is boxed takes no room in a held call, of which thousands may wait.
     async fn new_call(self) -> Result<Answer, Fault> {
-        let id = match Box::pin(self.engine.admit(self.caller, self.request)).await? {
-            (Admission::Started(permit), target, case) => {
+        let Self { engine, caller, request, .. } = self;
+        let id = match Box::pin(engine.admit(caller, request)).await {
+            Ok((Admission::Started(permit), target, case)) => {
                 return Box::pin(self.send(permit, target, case)).await;
             }
             // A held call must keep neither its arguments nor the servers of an old config.
-            (Admission::Stored(id), ..) => id,
-            (Admission::Refused(why), ..) => return Err(Fault::Refused(why.into())),
+            Ok((Admission::Stored(id), ..)) => id,
+            Ok((Admission::Refused(why), ..)) => return Err(Fault::Refused(why.into())),
+            Err(fault) => Box::pin(engine.note_unsent(caller, request, fault)).await?,
         };
         self.attend(&id).await
     }

@@ -1,13 +1,38 @@
-//! What a monitor is told of the gateway.
+//! What an operator or a monitor is told of the gateway and its servers.
 
+use futures_util::future::join_all;
+use lockgate_audit::{Event, Record};
+use lockgate_store::Error;
 use lockgate_telemetry::Scrape;
 use lockgate_upstream::State;
 use tokio::time::timeout;
 
-use crate::Engine;
+use crate::replicas::PeerMessage;
+use crate::{Engine, Route};
 use crate::lifecycle::PROBE;
 
 impl Engine {
+    /// Finds out whether the servers on the network that have been used are still there.
+    pub async fn probe_servers(&self) {
+        let catalog = self.catalog();
+        join_all(catalog.on(&Route::All).iter().map(|server| server.upstream.probe())).await;
+    }
+
+    /// Ends a server's sessions and processes at every replica, on the word of `actor`.
+    pub async fn restart_server(&self, server: &str, actor: String) -> Result<(), Error> {
+        let record = Record { server: Some(server.to_owned()), ..Record::of(Event::ServerRestarted) };
+        self.store().recorder.log(record.by(actor), None).await?;
+        self.restart_here(server);
+        self.tell_replicas(&PeerMessage::Restart { server: server.to_owned() }).await
+    }
+
+    pub(crate) fn restart_here(&self, server: &str) {
+        if let Some(server) = self.catalog().server(server) {
+            tracing::info!(server = %server.name(), "restarting the server");
+            server.upstream.restart();
+        }
+    }
+
     /// Every metric, as of now. A store that cannot be read takes only its own figures with it.
     pub async fn scrape(&self) -> Scrape {
         let mut scrape = self.telemetry().scrape();
@@ -19,9 +44,19 @@ impl Engine {
         let help = "Records that this process has added to the audit log";
         scrape.counters("lockgate_records", help, "event", self.reader().appended());
 
+        // A scrape must not wait for a server, so the next one shows what this probe finds.
+        let engine = self.clone();
+        tokio::spawn(async move { engine.probe_servers().await });
         let servers = self.servers();
         let down = servers.iter().map(|(name, it)| (name, (it.state == State::Down).into()));
         scrape.gauges("lockgate_server_down", "Whether a server is down", "server", down);
+        let outages = servers.iter().filter(|(_, it)| it.state == State::Down);
+        let outages = outages.filter_map(|(name, it)| {
+            let labels = [name.as_str(), it.last_fault.as_ref()?.cause];
+            Some((labels, it.since?.as_second()))
+        });
+        let help = "When a server that is down went down";
+        scrape.times("lockgate_server_down_since_seconds", help, ["server", "cause"], outages);
         let sessions = servers.iter().map(|(name, it)| (name, it.sessions as u64));
         scrape.gauges("lockgate_server_sessions", "Sessions or processes", "server", sessions);
 

@@ -26,6 +26,8 @@ pub(crate) enum PeerMessage {
     Report { id: u64, report: DriverReport },
     /// A person has accepted or rejected one of the server's definitions.
     Reviewed { server: String },
+    /// A person has restarted the server.
+    Restart { server: String },
     /// A person's account at the server has been connected or disconnected.
     Account { server: String, person: String },
     /// A server has named these URIs to a principal.
@@ -142,6 +144,7 @@ impl Engine {
                 }
                 Some(PeerMessage::Report { id, report }) => self.take_report(id, report),
                 Some(PeerMessage::Reviewed { server }) => self.pins_changed(&server),
+                Some(PeerMessage::Restart { server }) => self.restart_here(&server),
                 Some(PeerMessage::Account { server, person }) => {
                     self.account_changed(&server, &person)
                 }

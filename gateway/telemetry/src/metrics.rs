@@ -79,6 +79,21 @@ impl Scrape {
         self.0.register(name, help, family);
     }
 
+    /// Adds a time, in seconds since 1970, for each set of values of `labels`.
+    pub fn times<'a, const N: usize>(
+        &mut self,
+        name: &str,
+        help: &str,
+        labels: [&'static str; N],
+        values: impl IntoIterator<Item = ([&'a str; N], i64)>,
+    ) {
+        let family = Family::<Vec<_>, Gauge>::default();
+        for (of, time) in values {
+            family.get_or_create(&labels.into_iter().zip(of.map(escaped)).collect()).set(time);
+        }
+        self.0.register(name, help, family);
+    }
+
     /// Adds a counter for each value of `label`.
     pub fn counters(
         &mut self,

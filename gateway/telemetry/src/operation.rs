@@ -21,6 +21,12 @@ const CODES: [(i64, &str); 5] = [
     (-32603, "-32603"),
 ];
 
+/// The states in which the gateway answers for a call itself.
+const STATES: [&str; 11] = [
+    "held", "approved", "started", "denied", "rejected", "expired", "withdrawn", "cancelled",
+    "unknown", "failed", "completed",
+];
+
 /// A client's request that has not been answered.
 #[derive(Debug)]
 #[must_use]
@@ -66,7 +72,7 @@ impl Telemetry {
 
     /// Ends a request with its reply.
     pub fn served(&self, Serving(mut operation): Serving, reply: &Reply) {
-        let error = operation.error_in(reply);
+        let error = operation.error_in(reply).map(|error| state_in(reply).unwrap_or(error));
         let method = operation.method;
         let took = operation.end(error);
         let labels = [("mcp_method_name", method), ("error_type", error.unwrap_or_default())];
@@ -126,4 +132,14 @@ impl Operation {
         }
         Some(CODES.iter().find(|known| known.0 == code).map_or(OTHER, |known| known.1))
     }
+}
+
+/// The state of a call for which `reply` is the gateway's own word, and not its server's.
+fn state_in(reply: &Reply) -> Option<&'static str> {
+    let about = match reply {
+        Ok(result) => result.object("_meta")?,
+        Err(error) => error.data.as_ref()?.as_object()?,
+    };
+    let state = about.object("lockgate/call")?.string("state")?;
+    STATES.into_iter().find(|known| **known == *state)
 }

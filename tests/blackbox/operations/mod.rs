@@ -7,6 +7,7 @@ mod reloading;
 mod secret;
 mod stopping;
 mod traces;
+mod trouble;
 
 use lockgate_tests::http::Request;
 use lockgate_tests::{Gate, secret};

@@ -1,19 +1,48 @@
 //! `lockgate servers`
 
+use std::path::Path;
+
 use anyhow::Result;
 use lockgate_admin::api::servers::Server;
+use lockgate_config::ServerName;
 use lockgate_upstream::State;
 
-use crate::admin::{Context, NOTHING};
-use crate::terminal::{Line, Row, dim, mark, plain};
+use crate::admin::{NOTHING, Options};
+use crate::terminal::{Line, Row, dim, mark, plain, say, time};
 
-pub(crate) async fn run(context: &Context) -> Result<()> {
-    let servers = context.admin()?.all("/servers", NOTHING).await?;
-    context.list::<Server>(servers, "The config has no servers.")
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// End a server's sessions and processes, so that its next use begins afresh
+    Restart {
+        /// The server's name
+        #[arg(value_parser = |name: &str| ServerName::new(name).map_err(|it| it.to_string()))]
+        name: ServerName,
+    },
+}
+
+impl Args {
+    pub(crate) async fn run(self, config: &Path) -> Result<()> {
+        let context = self.options.with(config);
+        let admin = context.admin()?;
+        let Some(Command::Restart { name }) = self.command else {
+            let servers = admin.all("/servers", NOTHING).await?;
+            return context.list::<Server>(servers, "The config has no servers.");
+        };
+        let server = admin.post(&format!("/servers/{name}/restart"), NOTHING).await?;
+        context.print(&server, |Server { name, .. }| say(format!("Restarted {name}.")))
+    }
 }
 
 impl Row for Server {
-    const HEADINGS: &[&str] = &["NAME", "STATE", "REVISION", "SESSIONS", "LAST ERROR"];
+    const HEADINGS: &[&str] = &["NAME", "STATE", "SINCE", "REVISION", "SESSIONS", "LAST ERROR"];
 
     fn cells(&self) -> Vec<Line> {
         let state = match self.state {
@@ -21,12 +50,15 @@ impl Row for Server {
             State::Up => mark("up"),
             State::Down => mark("down"),
         };
+        let error = self.last_error.as_ref().zip(self.last_error_time);
+        let error = error.map(|(error, at)| format!("{error} ({})", time::relative(at)));
         vec![
             plain(&self.name),
             state,
+            plain(self.since.map(time::relative).unwrap_or_default()),
             self.revision.map(plain).unwrap_or_default(),
             plain(self.sessions),
-            plain(self.last_error.as_deref().unwrap_or_default()),
+            plain(error.unwrap_or_default()),
         ]
     }
 }

@@ -36,6 +36,8 @@ pub struct Arrive {
     pub id: CallId,
     /// Why it is refused whatever policy says, if it is.
     pub barred: Option<String>,
+    /// Why it cannot be sent, if its server is known to be away.
+    outage: Option<String>,
     evaluated: Evaluated,
     people: People,
     client: Arc<Client>,
@@ -89,6 +91,7 @@ impl Arrive {
         Self {
             id: CallId::mint(case.facts().now),
             barred: case.scope.inspect_input(&case.facts(), meta.text()).blocked,
+            outage: None,
             people: People::new(),
             fingerprint: case.fingerprint(),
             idempotency_key: idempotency_key.map(digest),
@@ -99,6 +102,12 @@ impl Arrive {
             meta: case.redact(&meta).unwrap_or(meta).as_object().unwrap_or_default(),
             evaluated,
         }
+    }
+
+    /// The same, where it can only be recorded, or answered as a repeat.
+    #[must_use]
+    pub fn unsendable(self, why: String) -> Self {
+        Self { outage: Some(why), ..self }
     }
 }
 
@@ -120,6 +129,9 @@ impl Command for Arrive {
         let overruled = match (step.stops().clear(&call), &self.barred) {
             _ if is_revoked => Some(("gateway", REVOKED.to_owned())),
             (Err(stopped), _) if !has_run => Some(("stop", stopped.to_string())),
+            _ if earlier.answering.is_none() && self.outage.is_some() => {
+                self.outage.clone().map(|why| ("outage", why))
+            }
             (_, barred) => barred.clone().map(|reason| ("gateway", reason)),
         };
         // Joining an open call needs no decision: it is that call, which has had or will get one.

@@ -1,96 +1,158 @@
 //! Whether a server is up, and getting it back when it is not.
 
+use std::mem;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use lockgate_wire::{ListKind, Revision};
+use jiff::Timestamp;
+use lockgate_wire::{ListKind, Params, Revision, method};
 use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
 
 use super::Pool;
 use crate::secrets::mask;
+use crate::server::Server;
+use crate::session::Session;
 use crate::{Error, Kind, Notice, Result, Tenant, Upstream};
 
 /// For this long, a failed handshake answers for the next.
 const FAILURE_HOLDS: Duration = Duration::from_millis(250);
+/// However often a server's health is asked for, it is probed no more often than this.
+const PROBE_EVERY: Duration = Duration::from_secs(1);
+/// A server that is slower than this may only be busy.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
+/// Faults that go on are logged this often.
+const WARN_EVERY: Duration = Duration::from_secs(10);
 
 /// How a server is doing.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Health {
     /// Whether it answers.
     pub state: State,
+    /// When it came to that state, unless nobody has needed it yet.
+    pub since: Option<Timestamp>,
     /// The revision of its last handshake.
     pub revision: Option<Revision>,
-    /// Why it was last down.
-    pub last_error: Option<String>,
+    /// What last went wrong, which is why it is down if it is.
+    pub last_fault: Option<Fault>,
     /// The last lines that its processes wrote to stderr.
     pub stderr: Vec<String>,
     /// How many sessions or processes it has.
     pub sessions: usize,
 }
 
+/// Something that went wrong with a server.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Fault {
+    /// One of a few words, such as `unreachable`.
+    pub cause: &'static str,
+    /// The whole story, for an operator.
+    pub message: String,
+    /// When it happened.
+    pub time: Timestamp,
+}
+
 /// Whether a server answers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     /// Nobody has needed it yet.
+    #[default]
     Unknown,
     /// It does.
     Up,
-    /// A handshake or a list failed, and is being tried again.
+    /// It does not, or its last process has ended unasked.
     Down,
 }
 
 #[derive(Default)]
-pub(super) struct Status {
+pub(crate) struct Status {
     pub(super) revision: Option<Revision>,
-    last_failure: Option<(Instant, Error)>,
+    state: State,
+    since: Option<Timestamp>,
+    last_fault: Option<Fault>,
     outage: Option<Outage>,
     retrying: bool,
+    probed: Option<Instant>,
+    warned: Option<Instant>,
+    /// How many of its processes have answered their handshake, and run.
+    processes: usize,
 }
 
 /// What failed, and so must work again before the server counts as up.
 #[derive(Clone)]
 struct Outage {
     tenant: Tenant,
-    /// None if it was the handshake.
+    /// None if it was the handshake or a probe.
     list: Option<ListKind>,
+    error: Error,
+    at: Instant,
 }
 
 impl Upstream {
-    /// How the server is doing.
+    /// How the server is doing, by all that has been heard of it.
     pub fn health(&self) -> Health {
         let sessions = self.0.slots.lock().count();
         let stderr = self.0.server.stderr.lock().iter().map(|line| mask(line)).collect();
-        let status = self.0.status.lock();
+        let status = self.0.server.status.lock();
         Health {
-            state: match (&status.outage, status.revision) {
-                (Some(_), _) => State::Down,
-                (None, Some(_)) => State::Up,
-                (None, None) => State::Unknown,
-            },
+            state: status.state,
+            since: status.since,
             revision: status.revision,
-            last_error: status.last_failure.as_ref().map(|(_, error)| error.details()),
+            last_fault: status.last_fault.clone(),
             stderr,
             sessions,
         }
     }
 
-    /// Whether the last attempt to connect or to list failed.
+    /// Finds out whether a server on the network is still there. The end of a process is heard of
+    /// without asking.
+    pub async fn probe(&self) {
+        let Some(session) = self.0.slots.lock().any().filter(|it| it.connection.http().is_some())
+        else {
+            return;
+        };
+        if !is_due(&mut self.0.server.status.lock().probed, PROBE_EVERY) || self.is_down() {
+            return;
+        }
+        if let Err(error) = answers(&session).await {
+            self.note_failure(&session.connection.tenant, None, &error);
+        }
+    }
+
+    /// Whether the last attempt to reach it or to list failed.
     pub fn is_down(&self) -> bool {
-        self.0.status.lock().outage.is_some()
+        self.0.server.status.lock().outage.is_some()
     }
 
     /// Like [`Self::is_down`], but a server that answers one list badly still has its others.
     pub fn is_down_for(&self, list: ListKind) -> bool {
-        let status = self.0.status.lock();
-        let (Some(outage), Some((_, error))) = (&status.outage, &status.last_failure) else {
-            return false;
-        };
+        let status = self.0.server.status.lock();
+        let Some(outage) = &status.outage else { return false };
         outage.list == Some(list)
-            || !matches!(error.kind, Kind::Rpc | Kind::Protocol | Kind::TooLarge)
+            || !matches!(outage.error.kind, Kind::Rpc | Kind::Protocol | Kind::TooLarge)
     }
 
-    /// Notes that the handshake, or else `list`, failed for `tenant`.
+    /// Notes that a call got no answer. One call proves little, so the server is then probed.
+    pub(crate) fn note_failed_call(&self, error: &Error) {
+        let is_elsewhere = error.is_about_credentials() && self.0.server.config.is_personal();
+        let is_noted = matches!(error.kind, Kind::Handshake { .. } | Kind::Exited);
+        if is_elsewhere || is_noted || matches!(error.kind, Kind::Stopped | Kind::ShutDown) {
+            return;
+        }
+        let mut status = self.0.server.status.lock();
+        // What a server says of a call may hold that call's data.
+        status.last_fault = Some(Fault::new(error, error.to_string()));
+        if is_due(&mut status.warned, WARN_EVERY) {
+            tracing::warn!(server = self.0.server.name(), %error, "a call got no answer");
+        }
+        if is_gone(error) {
+            let upstream = self.clone();
+            tokio::spawn(async move { upstream.probe().await });
+        }
+    }
+
+    /// Notes that the handshake or a probe, or else `list`, failed for `tenant`.
     pub(crate) fn note_failure(&self, tenant: &Tenant, list: Option<ListKind>, error: &Error) {
         let server = &self.0.server;
         if server.config.is_personal() && !error.is_outage() {
@@ -98,41 +160,126 @@ impl Upstream {
             self.end_outage_if(|outage| outage.tenant == *tenant);
             return;
         }
-        let mut status = self.0.status.lock();
-        status.last_failure = Some((Instant::now(), error.clone()));
-        if status.outage.replace(Outage { tenant: tenant.clone(), list }).is_none() {
-            tracing::warn!(server = server.name(), error = %error.details(), "the server is down");
-        }
-        if !std::mem::replace(&mut status.retrying, true) {
+        let mut status = server.status.lock();
+        let at = Instant::now();
+        status.outage = Some(Outage { tenant: tenant.clone(), list, error: error.clone(), at });
+        status.go_down(server, error);
+        if !mem::replace(&mut status.retrying, true) {
             let retrying = retry(Arc::downgrade(&self.0));
             tokio::spawn(self.0.restarted.lock().clone().run_until_cancelled_owned(retrying));
         }
     }
 
-    /// Notes that the handshake, or else `list`, worked. True if the server is thereby back.
+    /// Notes that the handshake or a probe, or else `list`, worked. True if the server is thereby
+    /// back.
     pub(crate) fn note_success(&self, list: Option<ListKind>) -> bool {
         self.end_outage_if(|outage| outage.list.is_none() || outage.list == list)
     }
 
     fn end_outage_if(&self, is_over: impl FnOnce(&mut Outage) -> bool) -> bool {
-        let is_back = self.0.status.lock().outage.take_if(is_over).is_some();
+        let server = &self.0.server;
+        let mut status = server.status.lock();
+        let is_back = status.outage.take_if(is_over).is_some();
+        if status.outage.is_none() {
+            let state = if status.revision.is_some() { State::Up } else { State::Unknown };
+            if status.enter(state) == State::Down {
+                tracing::info!(server = server.name(), "the server is back");
+            }
+        }
+        drop(status);
         if is_back {
-            tracing::info!(server = self.0.server.name(), "the server is back");
-            self.0.server.announce(Notice::Reconnected { tenant: Tenant::EVERYONE });
+            server.announce(Notice::Reconnected { tenant: Tenant::EVERYONE });
         }
         is_back
     }
 }
 
+impl Server {
+    /// Notes that a process has answered its handshake.
+    pub(crate) fn note_start(&self) {
+        self.status.lock().processes += 1;
+    }
+
+    /// Notes the end of such a process, with the cause if nobody asked for it. The next use starts
+    /// another, so nothing is tried meanwhile.
+    pub(crate) fn note_exit(&self, unasked: Option<&Error>) {
+        let mut status = self.status.lock();
+        status.processes = status.processes.saturating_sub(1);
+        let Some(error) = unasked else { return };
+        if status.processes == 0 {
+            return status.go_down(self, error);
+        }
+        status.last_fault = Some(Fault::new(error, error.details()));
+        tracing::warn!(server = self.name(), %error, "one of the server's processes has ended");
+    }
+}
+
 impl Status {
     pub(super) fn check_not_just_failed(&self) -> Result<()> {
-        if let (Some(_), Some((at, error))) = (&self.outage, &self.last_failure)
-            && matches!(error.kind, Kind::Handshake { .. })
-            && at.elapsed() < FAILURE_HOLDS
-        {
-            return Err(error.clone());
+        match &self.outage {
+            Some(Outage { error, at, .. })
+                if matches!(error.kind, Kind::Handshake { .. }) && at.elapsed() < FAILURE_HOLDS =>
+            {
+                Err(error.clone())
+            }
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    fn go_down(&mut self, server: &Server, error: &Error) {
+        self.last_fault = Some(Fault::new(error, error.details()));
+        if self.enter(State::Down) != State::Down {
+            tracing::warn!(server = server.name(), error = %error.details(), "the server is down");
+        }
+    }
+
+    /// Returns the state before.
+    fn enter(&mut self, state: State) -> State {
+        if state != self.state {
+            self.since = Some(Timestamp::now()).filter(|_| state != State::Unknown);
+        }
+        mem::replace(&mut self.state, state)
+    }
+}
+
+impl Fault {
+    fn new(error: &Error, message: String) -> Self {
+        let cause = match error.kind {
+            Kind::Setup => "setup",
+            Kind::Unreachable | Kind::Broken => "unreachable",
+            Kind::Handshake { .. } => "handshake",
+            Kind::Credential | Kind::NeedsAccount => "credential",
+            Kind::Status(_) => "status",
+            Kind::Exited => "exited",
+            Kind::Timeout => "timeout",
+            Kind::Full => "limit",
+            _ => "protocol",
+        };
+        Self { cause, message, time: Timestamp::now() }
+    }
+}
+
+/// Whether something that was `last` done then may be done again now. If so, it counts as done.
+fn is_due(last: &mut Option<Instant>, every: Duration) -> bool {
+    last.take_if(|last| last.elapsed() >= every);
+    let is_due = last.is_none();
+    last.get_or_insert_with(Instant::now);
+    is_due
+}
+
+fn is_gone(error: &Error) -> bool {
+    error.is_outage() || error.kind == Kind::Broken
+}
+
+/// Fails only if the server is gone. A refusal is an answer too.
+async fn answers(session: &Session) -> Result<()> {
+    // The modern revision has no `ping`.
+    let method = if session.is_modern() { method::DISCOVER } else { method::PING };
+    let client = session.connection.server.client(&session.connection.tenant);
+    let ping = session.send(method, Params::default(), &client);
+    match timeout(PROBE_TIMEOUT, ping.reply()).await {
+        Ok(Err(error)) if is_gone(&error) => Err(error),
+        _ => Ok(()),
     }
 }
 
@@ -141,16 +288,18 @@ async fn retry(pool: Weak<Pool>) -> Option<()> {
     loop {
         backoff.wait().await;
         let upstream = Upstream(pool.upgrade()?);
-        let Outage { tenant, list } = {
-            let mut status = upstream.0.status.lock();
+        let Outage { tenant, list, .. } = {
+            let mut status = upstream.0.server.status.lock();
             status.retrying = status.outage.is_some();
             status.outage.clone()?
         };
-        // Each attempt notes its own outcome.
+        // A handshake and a list each note their own outcome.
         match (upstream.connect(&tenant).await, list) {
             (Ok(link), Some(list)) => _ = link.list(list).await,
-            (Ok(_), None) => _ = upstream.note_success(None),
-            (Err(_), _) => {}
+            (Ok(link), None) if upstream.is_down() && answers(&link.session).await.is_ok() => {
+                upstream.note_success(None);
+            }
+            _ => {}
         }
     }
 }

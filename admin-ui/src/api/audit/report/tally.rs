@@ -217,6 +217,7 @@ pub(super) fn target(record: &Record) -> String {
 pub(super) fn cause_of_denial(record: &Record) -> String {
     match record.detail.get("denied_by").and_then(|cause| cause.as_str()) {
         Some("stop") => "An operator's stop".into(),
+        Some("outage") => "A server that was down".into(),
         Some(_) => "A check of the gateway".into(),
         None if record.decision == Some(lockgate_audit::Decision::Ask) => "A limit".into(),
         None if record.rules.is_empty() => "The policy's default".into(),

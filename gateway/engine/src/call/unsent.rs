@@ -1,0 +1,57 @@
+//! A call whose server cannot even say what its tools are. It is recorded all the same.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use lockgate_core::command::{Admission, Arrive};
+use lockgate_core::{CallId, Case, Evaluated};
+use lockgate_policy::{Kind, Target};
+use lockgate_wire::{RpcError, code};
+
+use super::{CallRequest, Fault};
+use crate::{Caller, Engine};
+
+impl Engine {
+    /// Fails with `fault`, unless the request repeats an earlier call, which is then returned.
+    pub(super) async fn note_unsent(
+        &self,
+        caller: &Caller,
+        request: &CallRequest,
+        fault: Fault,
+    ) -> Result<CallId, Fault> {
+        let is_outage = match &fault {
+            Fault::Refused(_) => true,
+            Fault::Request(error) => error.code == code::INTERNAL_ERROR,
+            _ => false,
+        };
+        let named = self.split_name(&caller.route, &request.name);
+        let Some((server, name)) = named.filter(|_| is_outage && request.kind != Kind::Resource)
+        else {
+            return Err(fault);
+        };
+        let (server, name) = (server.name().clone(), name.to_owned());
+        let inputs = (self.rules(), caller.clone(), request.clone(), fault.to_string());
+        let prepare = move || {
+            let (rules, caller, request, why) = inputs.clone();
+            let case = Case::new(
+                rules,
+                caller.principal.subject.clone(),
+                caller.run_name(),
+                Target { kind: request.kind, server: &server, name: &name },
+                None,
+                request.arguments,
+                Timestamp::now(),
+            );
+            let evaluated = Evaluated::new(Arc::new(case.map_err(RpcError::invalid_params)?));
+            let key = request.idempotency_key.as_deref();
+            let arrive = Arrive::new(evaluated, caller.client, &request.meta, key);
+            Ok::<_, RpcError>(arrive.unsendable(why))
+        };
+        let arrive = self.compute(caller.principal.id(), request.size(), prepare).await??;
+        let own = arrive.id.clone();
+        match self.decide(arrive).await? {
+            Some(Admission::Stored(earlier)) if earlier != own => Ok(earlier),
+            _ => Err(fault),
+        }
+    }
+}
