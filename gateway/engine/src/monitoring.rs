@@ -22,14 +22,15 @@ impl Engine {
     pub async fn restart_server(&self, server: &str, actor: String) -> Result<(), Error> {
         let record = Record { server: Some(server.to_owned()), ..Record::of(Event::ServerRestarted) };
         self.store().recorder.log(record.by(actor), None).await?;
-        self.restart_here(server);
-        self.tell_replicas(&PeerMessage::Restart { server: server.to_owned() }).await
+        self.tell_replicas(&PeerMessage::Restart { server: server.to_owned() }).await?;
+        self.restart_here(server).await;
+        Ok(())
     }
 
-    pub(crate) fn restart_here(&self, server: &str) {
+    pub(crate) async fn restart_here(&self, server: &str) {
         if let Some(server) = self.catalog().server(server) {
             tracing::info!(server = %server.name(), "restarting the server");
-            server.upstream.restart();
+            server.upstream.restart().await;
         }
     }
 

@@ -144,7 +144,10 @@ impl Engine {
                 }
                 Some(PeerMessage::Report { id, report }) => self.take_report(id, report),
                 Some(PeerMessage::Reviewed { server }) => self.pins_changed(&server),
-                Some(PeerMessage::Restart { server }) => self.restart_here(&server),
+                Some(PeerMessage::Restart { server }) => {
+                    let engine = self.clone();
+                    tokio::spawn(async move { engine.restart_here(&server).await });
+                }
                 Some(PeerMessage::Account { server, person }) => {
                     self.account_changed(&server, &person)
                 }

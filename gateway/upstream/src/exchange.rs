@@ -11,6 +11,7 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
 
+use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 use lockgate_core::{FromServer, Permit, Stops, ToServer};
 use lockgate_wire::headers::MirroredArguments;
@@ -91,7 +92,9 @@ impl Link {
     /// Prepares the call that `permit` allows. It is sent when the exchange is first polled.
     pub fn call(&self, permit: Permit, with: Context) -> Exchange {
         let mailbox = Mailbox::default();
+        let upstream = self.upstream.clone();
         let work = call::run(self.clone(), permit, with, mailbox.clone());
+        let work = work.inspect_err(move |error| upstream.note_failed_call(error));
         Exchange { work: Some(Box::pin(work)), mailbox }
     }
 }

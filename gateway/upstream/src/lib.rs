@@ -47,7 +47,7 @@ pub use list::Listing;
 use lockgate_net::Backoff;
 pub use lockgate_wire::toward_server::Description;
 pub use notice::Notice;
-pub use pool::{Health, State};
+pub use pool::{Fault, Health, State};
 pub use resend::Resend;
 pub use room::Room;
 pub use session::Loss;

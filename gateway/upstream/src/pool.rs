@@ -17,8 +17,8 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use health::Status;
-pub use health::{Health, State};
+pub(crate) use health::Status;
+pub use health::{Fault, Health, State};
 use slots::{Eras, Key, Opening, Slots, Vacancy};
 
 use crate::server::{OnNotice, Server};
@@ -37,7 +37,6 @@ pub(crate) struct Pool {
     line: tokio::sync::Mutex<()>,
     /// Wakes those in line when a handshake begins, since it may be for them too.
     begun: Notify,
-    status: Mutex<Status>,
     /// Fires at the next restart or the shutdown, and ends the handshakes and retries until then.
     restarted: Mutex<CancellationToken>,
     /// The sessions that a restart is ending.
@@ -60,7 +59,6 @@ impl Upstream {
             slots: Mutex::default(),
             line: tokio::sync::Mutex::default(),
             begun: Notify::new(),
-            status: Mutex::default(),
             ending: TaskTracker::new(),
         });
         // Only a closed tracker can be waited for. It takes tasks all the same.
@@ -81,11 +79,11 @@ impl Upstream {
     /// Ends every session and process, and forgets the server's era and its failures, so that the
     /// next use starts afresh. Running calls get a few seconds to finish. Returns when all is gone.
     pub async fn restart(&self) {
-        let Pool { server, slots, status, restarted, ending, .. } = &*self.0;
+        let Pool { server, slots, restarted, ending, .. } = &*self.0;
         {
             let mut slots = slots.lock();
             mem::replace(&mut *restarted.lock(), server.stopped.child_token()).cancel();
-            *status.lock() = Status::default();
+            *server.status.lock() = Status::default();
             slots.opening.clear();
             slots.eras = Eras::default();
             for session in slots.remove_all(Loss::Restarted, |_| true) {
@@ -156,7 +154,7 @@ impl Upstream {
 
     /// The tenant's session or handshake. One that needs a slot is begun only by the first in line.
     fn place(&self, tenant: &Tenant, is_first: bool) -> Result<Option<Place>> {
-        let Pool { server, slots, status, restarted, begun, .. } = &*self.0;
+        let Pool { server, slots, restarted, begun, .. } = &*self.0;
         let mut slots = slots.lock();
         if let Some(session) = slots.find(server, tenant) {
             return Ok(Some(Place::Open(session.clone())));
@@ -168,7 +166,7 @@ impl Upstream {
         if let Some(opening) = slots.opening.get(&key) {
             return Ok(Some(Place::Opening(opening.clone())));
         }
-        status.lock().check_not_just_failed()?;
+        server.status.lock().check_not_just_failed()?;
         let vacancy = match slots.needs_slot(server, tenant) {
             false => Some(Vacancy::Free),
             true if is_first => slots.make_room(server),
@@ -196,7 +194,7 @@ impl Upstream {
         vacancy: Vacancy,
         restarted: CancellationToken,
     ) -> Result<Arc<Session>> {
-        let Pool { server, slots, status, ending, .. } = &*self.0;
+        let Pool { server, slots, ending, .. } = &*self.0;
         let handshake = async {
             if let Vacancy::After(evicted) = vacancy {
                 evicted.connection.close().await;
@@ -221,7 +219,7 @@ impl Upstream {
                 slots.eras.learn(offers_modern, session.era());
                 let (session, replaced) = slots.insert(&key, session);
                 drop(slots);
-                status.lock().revision = Some(revision);
+                server.status.lock().revision = Some(revision);
                 if !self.note_success(None)
                     && let Some(tenant) = replaced
                 {

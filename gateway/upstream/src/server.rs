@@ -16,6 +16,7 @@ use tokio_util::task::TaskTracker;
 use crate::credentials::{Credentials, OAuthClient};
 use crate::http::Endpoint;
 use crate::room::Share;
+use crate::pool::Status;
 use crate::secrets::Secrets;
 use crate::throttle::Window;
 use crate::{Error, Notice, Options, Result, Tenant};
@@ -31,6 +32,7 @@ pub(crate) struct Server {
     pub(crate) credentials: Option<Arc<Credentials>>,
     /// The last lines of all its processes.
     pub(crate) stderr: Mutex<VecDeque<String>>,
+    pub(crate) status: Mutex<Status>,
     pub(crate) stopped: CancellationToken,
     /// The processes, refreshes and deletions of sessions that a shutdown waits for.
     pub(crate) tasks: TaskTracker,
@@ -80,6 +82,7 @@ impl Server {
             endpoint,
             credentials,
             stderr: Mutex::default(),
+            status: Mutex::default(),
             stopped: CancellationToken::new(),
             tasks,
             throttle: Mutex::default(),

@@ -75,6 +75,9 @@ impl Form {
 impl Session {
     pub(crate) fn new(connection: Owned, description: Description) -> Self {
         connection.revision.get_or_init(|| description.revision);
+        if connection.http().is_none() {
+            connection.server.note_start();
+        }
         Self {
             connection,
             description: description.into(),

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use lockgate_wire::Json;
@@ -53,10 +55,16 @@ async fn run(
         Frame::Oversize { .. } => "(a line that is too long)".to_owned(),
     };
 
+    let is_unasked = AtomicBool::new(false);
+    let close = || {
+        is_unasked.fetch_or(!connection.closed.is_cancelled(), Relaxed);
+        connection.closed.cancel();
+    };
+
     // Closing stdin is what tells the supervisor to stop the server.
     let writing = async {
         connection.closed.run_until_cancelled(write(child.stdin.take(), queue)).await;
-        connection.closed.cancel();
+        close();
     };
     let reading = async {
         let limit = server.options.message_size;
@@ -69,7 +77,7 @@ async fn run(
                 connection.pause_after(&frame).await;
             }
         }
-        connection.closed.cancel();
+        close();
     };
     let logging = read_lines(child.stderr.take(), STDERR_LINE_LIMIT, |frame| {
         let line = shown(&frame);
@@ -98,6 +106,8 @@ async fn run(
     // Once it has served calls, its output may hold their data, and is for operators alone.
     if connection.revision.get().is_none() {
         error = error.saying(last_words.make_contiguous().join(" | "));
+    } else {
+        server.note_exit(is_unasked.load(Relaxed).then_some(&error));
     }
     connection.fail(&error);
     exited.cancel();

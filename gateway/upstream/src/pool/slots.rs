@@ -73,6 +73,11 @@ impl Slots {
         own.max_by_key(|session| *session.last_used.lock())
     }
 
+    /// Any session that is not lost.
+    pub(super) fn any(&self) -> Option<Arc<Session>> {
+        self.sessions.values().find(|session| !session.is_lost()).cloned()
+    }
+
     pub(super) fn has_lost(&self, key: &Key) -> bool {
         self.sessions.get(key).is_some_and(|session| session.is_lost())
     }
