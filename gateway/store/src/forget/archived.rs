@@ -88,11 +88,19 @@ impl Upkeep {
             let spent = format!("({is_covered} OR ({} AND {is_lapsed}))", window.is_some());
 
             let from = &format!("charges WHERE budget = ?1 AND {spent}");
-            let after = (budget.clone(), (String::new(), 0_i64));
-            let key = "budget, owner, time";
-            let sql = format!("DELETE FROM charges WHERE ({key}) IN (?ROWS) AND {spent}");
-            let search = Search { from, params: &[&budget], key, after, bytes: "0" };
-            self.in_slices(search, move |tx, keys| tx.execute_for(keys, &sql)).await?;
+            let after = (String::new(), 0_i64);
+            let search = Search { from, params: &[&budget], key: "owner, time", after, bytes: "0" };
+            let sql = format!(
+                "DELETE FROM charges WHERE budget = ?1 AND owner = ?2 AND time <= ?3 AND {spent}"
+            );
+            let budget = budget.clone();
+            self.in_slices(search, move |tx, charges| {
+                for of_owner in charges.chunk_by(|a, b| a.0 == b.0) {
+                    tx.execute(&sql, &[&budget, &of_owner[of_owner.len() - 1]])?;
+                }
+                Ok(())
+            })
+            .await?;
         }
         Ok(())
     }

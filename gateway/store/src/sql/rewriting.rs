@@ -10,7 +10,7 @@ use super::{Connection, Value};
 use crate::{Error, Result};
 
 /// How long one transaction goes on.
-const SLICE: Duration = Duration::from_millis(5);
+const SLICE: Duration = Duration::from_millis(10);
 /// Rows between two looks at the time. A working copy can be as large as a message.
 const STRIDE: usize = 32;
 
@@ -100,17 +100,12 @@ fn copy(
 ) -> Result<Rewriting> {
     let mut rows = format!("FROM {table}");
     if !after.is_empty() {
-        rows += &format!(" WHERE ({key}) > ({})", vec!["?"; after.len()].join(", "));
+        rows += &format!(" WHERE ({key}) > ({})", places(&after));
     }
     rows += &format!(" ORDER BY {key} LIMIT {STRIDE}");
     let sql = format!("INSERT OR IGNORE INTO twin ({columns}) SELECT {columns} {rows}");
     db.run(&sql, &after, &mut |_| Ok(()))?;
-    let mut last = None;
-    db.run(&format!("SELECT {key} {rows}"), &after, &mut |row| {
-        last = Some(row.collect());
-        Ok(())
-    })?;
-    if let Some(last) = last {
+    if let Some(last) = last_row(db, &format!("SELECT {key} {rows}"), &after)? {
         return Ok(Rewriting::Copy(last));
     }
     db.execute_batch(&format!(
@@ -120,11 +115,23 @@ fn copy(
 }
 
 fn clear(db: &dyn Connection, Shape { key, .. }: &Shape) -> Result<Rewriting> {
-    let sql = format!(
-        "DELETE FROM replaced WHERE ({key}) IN (SELECT {key} FROM replaced ORDER BY {key} LIMIT {STRIDE})"
-    );
-    if db.execute(&sql, &[])? > 0 {
-        return Ok(Rewriting::Clear);
-    }
-    db.execute("DROP TABLE replaced", &[]).map(|_| Rewriting::Done)
+    let sql = format!("SELECT {key} FROM replaced ORDER BY {key} LIMIT {STRIDE}");
+    let Some(last) = last_row(db, &sql, &[])? else {
+        return db.execute("DROP TABLE replaced", &[]).map(|_| Rewriting::Done);
+    };
+    let sql = format!("DELETE FROM replaced WHERE ({key}) <= ({})", places(&last));
+    db.execute(&sql, &[&&last[..]]).map(|_| Rewriting::Clear)
+}
+
+fn last_row(db: &dyn Connection, sql: &str, values: &[Value]) -> Result<Option<Vec<Value>>> {
+    let mut last = None;
+    db.run(sql, values, &mut |row| {
+        last = Some(row.collect());
+        Ok(())
+    })?;
+    Ok(last)
+}
+
+fn places(values: &[Value]) -> String {
+    vec!["?"; values.len()].join(", ")
 }

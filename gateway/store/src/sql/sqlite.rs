@@ -47,11 +47,11 @@ impl Database for Sqlite {
         connection.set_prepared_statement_cache_capacity(256);
         // FULL flushes the log at every commit; `fullfsync` makes that true on macOS too. A cache
         // of 1 MiB holds the ends of the tables, and the kernel has the rest. A journal that a long
-        // read has made grow is cut back.
+        // read has made grow is cut back. An index that is made for one query reads its whole table.
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
              PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -1024;
-             PRAGMA journal_size_limit = 16777216;",
+             PRAGMA journal_size_limit = 16777216; PRAGMA automatic_index = OFF;",
         )?;
         if self.files.get().is_none() {
             // The first read makes the journal, which lies beside the target of any link.
