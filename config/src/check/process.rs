@@ -1,7 +1,7 @@
 //! A server with a `command`.
 
 use std::num::NonZeroU16;
-use std::path::{Path, PathBuf, is_separator};
+use std::path::{PathBuf, is_separator};
 
 use secrecy::SecretString;
 use url::Host;
@@ -31,15 +31,11 @@ pub(super) fn transport(
     let cwd = file.cwd.as_ref().and_then(|cwd| reader.absolute(cwd));
     let cwd = cwd.unwrap_or_else(|| reader.folder().to_owned());
     let args = file.args.as_deref().map_or(&[][..], Vec::as_slice);
-    let confinement = confinement(reader, file);
-    if confinement == Confinement::Standard {
-        args.iter().for_each(|arg| warn_of_closed_folder(reader, arg, &cwd));
-    }
     Some(Transport::Stdio {
         args: reader.parse_each(args, argument),
         env,
         cwd,
-        confinement,
+        confinement: confinement(reader, file),
         command: program(reader, command)?,
     })
 }
@@ -87,16 +83,6 @@ fn confinement(reader: &mut Reader<'_>, file: &Server) -> Confinement {
             }
             Confinement::Sandbox(sandbox(reader, file))
         }
-    }
-}
-
-/// All that the server itself could say of this is "permission denied".
-fn warn_of_closed_folder(reader: &mut Reader<'_>, arg: &At<String>, cwd: &Path) {
-    let folder = cwd.join(arg.as_str());
-    if !arg.is_empty() && folder.is_dir() && reader.exposed_by(&folder).is_some() {
-        let warning = "this folder holds the gateway's files, so the server cannot create, replace \
-                       or remove anything at its top; to allow that, move those files out of it";
-        reader.warn(arg.span(), warning);
     }
 }
 

@@ -4,7 +4,9 @@
 //! Landlock. Neither needs a privilege. Both bind all that the server starts, for good.
 
 mod bounds;
+mod broker;
 mod folders;
+mod handover;
 mod mounts;
 mod network;
 mod proxy;
@@ -23,7 +25,8 @@ use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabiliti
 use seccompiler::TargetArch;
 
 use self::bounds::Bounds;
-use self::network::Handover;
+use self::broker::Reach;
+use self::handover::{Handover, Sender};
 use crate::{Plan, cannot_confine, process_tree};
 
 type Result<T = (), E = Box<dyn Error>> = std::result::Result<T, E>;
@@ -56,10 +59,19 @@ pub(crate) fn run(mut plan: Plan) -> Result<u8, String> {
         _ => None,
     };
     let handover = match sandbox(&plan) {
-        Some(Sandbox { hosts, .. }) if !hosts.is_empty() => {
-            Some(Handover::offer(hosts.clone()).map_err(cannot_set_up)?)
+        Some(Sandbox { hosts, .. }) if hosts.is_empty() => None,
+        Some(Sandbox { hosts, .. }) => {
+            let hosts = hosts.clone();
+            let proxy = Handover::offer(move |listener| proxy::serve(&listener.into(), &hosts));
+            Some(proxy.map_err(cannot_set_up)?)
         }
-        _ => None,
+        None => match Reach::of(&plan, abi).map_err(cannot_confine)? {
+            Some(reach) => {
+                let broker = Handover::offer(move |listener| broker::serve(listener, reach));
+                Some(broker.map_err(cannot_confine)?)
+            }
+            None => None,
+        },
     };
     plan.handover = handover.as_ref().map(Handover::name);
 
@@ -77,8 +89,10 @@ pub(crate) fn run(mut plan: Plan) -> Result<u8, String> {
 
 /// Confines this process, and completes the server's environment.
 fn enter(plan: &mut Plan, bounds: &Bounds, abi: ABI) -> Result<(), String> {
-    if let Some(handover) = &plan.handover {
-        let proxy = network::isolate(handover).map_err(cannot_set_up)?;
+    let supervisor = plan.handover.as_deref().map(Sender::connect).transpose();
+    let mut supervisor = supervisor.map_err(cannot_confine)?;
+    if let Some(supervisor) = supervisor.take_if(|_| sandbox(plan).is_some()) {
+        let proxy = network::isolate(supervisor).map_err(cannot_set_up)?;
         proxy::announce(proxy, &mut plan.env);
     }
     if sandbox(plan).is_some_and(|it| !it.ports.is_empty()) && !rules::confines_udp(abi) {
@@ -88,7 +102,10 @@ fn enter(plan: &mut Plan, bounds: &Bounds, abi: ABI) -> Result<(), String> {
     restrict(plan, bounds, abi)?;
     // Only now: an earlier server may have left links in that folder, which would be followed.
     folders::furnish_home(plan, bounds);
-    Ok(())
+    match supervisor {
+        Some(supervisor) => broker::engage(supervisor).map_err(cannot_confine),
+        None => Ok(()),
+    }
 }
 
 /// Confines this thread with what that version of Landlock has.

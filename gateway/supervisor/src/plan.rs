@@ -16,7 +16,7 @@ use crate::SUPERVISE_COMMAND;
 const FOR_SERVER: &str = "FOR_SERVER_";
 
 /// A server to run.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Plan {
     pub(crate) cwd: PathBuf,
     pub(crate) confinement: Confinement,
@@ -29,7 +29,7 @@ pub(crate) struct Plan {
     pub(crate) becomes_server: bool,
     /// The home folder, if the server's `HOME` stands in for it.
     pub(crate) real_home: Option<PathBuf>,
-    /// The name of the socket at which the supervisor waits for the proxy's listener.
+    /// The name of the socket at which the supervisor waits for the proxy's or the broker's listener.
     pub(crate) handover: Option<OsString>,
 }
 

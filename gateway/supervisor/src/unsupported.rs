@@ -8,5 +8,5 @@ pub fn can_confine() -> bool {
 }
 
 pub(crate) fn run(_: Plan) -> Result<u8, String> {
-    Err(cannot_confine("that needs Landlock and seccomp, on 64-bit Linux"))
+    Err(cannot_confine("that needs Landlock and seccomp, on Linux for x86-64 or ARM64"))
 }

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use lockgate_tests::{Gate, Mock, Revision, Setup, Transport, json};
+use lockgate_tests::{Gate, Mock, Revision, Setup, Transport, eventually, json};
 
 use super::tool;
 use crate::processes::{ends, wrapped};
@@ -113,7 +113,7 @@ async fn beside_the_gateways_files_a_server_works_and_has_a_home_and_a_temporary
             "mkdir ~/.cache ~/.config/new && echo > ~/.state",
             "mktemp > out/temporary",
         ],
-        &["echo > new", "rm notes", "mv src source", "echo >> ~/.bashrc"],
+        &["echo >> ~/.bashrc", "echo > .zshrc", "rm .bashrc", "mv .config settings"],
     );
     // This folder is also the home.
     let setup = attempts.before_a_mock().file("notes", "").file("src/made", "");
@@ -128,6 +128,101 @@ async fn beside_the_gateways_files_a_server_works_and_has_a_home_and_a_temporary
     gate.stop().await;
     assert!(!Path::new(temporary.trim()).exists());
     assert!(gate.path(".local/state/lockgate-servers/.state").exists());
+}
+
+#[tokio::test]
+async fn at_the_top_of_the_gateways_folder_a_server_makes_replaces_and_removes_all_else() {
+    let attempts = Attempts::of(
+        &[
+            "echo one > new && echo two >> new && test $(wc -l < new) = 2",
+            "echo saved > draft && mv draft notes && grep -q saved notes",
+            "sed -i s/saved/edited/ notes && grep -q edited notes",
+            "mkdir -p deep/er/ && echo > deep/er/file && mv deep/ deeper && rm -r deeper",
+            "mv src source && mv new source && mv source/new moved && rm moved",
+            "ln notes hard && ln -s hard soft && grep -q edited soft && rm soft hard",
+            "(umask 077 && echo > mine) && test $(stat -c %a mine) = 600",
+            "cd source && echo > ../above && rm ../above",
+            "mv $(mktemp) temporary && mv temporary $TMPDIR",
+            "echo > metadata && echo > data.json && echo > tokenizer",
+            "ln -s policy.toml policy && ln -s . here && ln -s data store",
+        ],
+        &[
+            "set -C && echo > notes",
+            "cat policy",
+            "echo >> here/policy.toml",
+            "cat store/secret",
+            "echo > store/lockgate.db-journal",
+            "cat source/../lockgate.toml",
+            "cat /proc/self/cwd/lockgate.toml",
+            "mv notes policy.toml",
+            "mv policy.toml old",
+            "ln policy.toml hard",
+            "ln -L policy hard",
+            "ln -sf notes token",
+            "rm lockgate.toml",
+            "mv data old",
+            "mv notes data",
+            "echo > policy.toml.tmp",
+            "cat policy.toml~",
+            "cat .token.swp",
+            "echo > ../$(basename $PWD).beside",
+            "mv $PWD $PWD.moved",
+        ],
+    );
+    let setup = attempts.before_a_mock().sqlite().file("notes", "").file("src/made", "");
+    let setup = setup.file("token", "t0ken").file(".token.swp", "").file("policy.toml~", "");
+    let gate = setup.config("servers.pay.env.TOKEN = '${file:token}'").start().await;
+    tool(&gate.agent("ci"), "pay__echo").await.text();
+    attempts.check(&gate.path("out/report"));
+}
+
+#[tokio::test]
+async fn a_policy_that_is_saved_by_rename_is_never_the_servers() {
+    let attempts = Attempts::of(
+        &[
+            "echo > out/started; until test -e later -a -e sedX1y2Z3; do sleep 0.01; done",
+            "echo > out/seen; ! cat sedX1y2Z3",
+            "grep -q theirs later",
+        ],
+        &["cat policy.toml", "echo >> policy.toml", "rm policy.toml"],
+    );
+    let gate = attempts.before_a_mock().unstarted();
+    let appears = async |name| eventually(name, async || fs::metadata(gate.path(name)).ok()).await;
+    let editor = async {
+        appears("out/started").await;
+        gate.write("later", "theirs");
+        gate.write("sedX1y2Z3", "default = 'deny'");
+        appears("out/seen").await;
+        fs::rename(gate.path("sedX1y2Z3"), gate.path("policy.toml")).unwrap();
+    };
+    tokio::join!(gate.cli("none", &["check", "--connect"]), editor);
+    attempts.check(&gate.path("out/report"));
+}
+
+#[tokio::test]
+async fn a_server_that_swaps_links_meanwhile_gains_nothing_of_the_gateways() {
+    let swap =
+        "while test ! -e out/done; do mv -T a b; mv -T link a; mv -T a link; mv -T b a; done";
+    let read = "for i in $(seq 500); do cat a/secret; done > out/read; echo > out/done";
+    let race = format!("mkdir a && echo mine > a/secret && ln -s data link; {swap} & {read}; wait");
+    let attempts = Attempts::of(&[&race], &[]);
+    let gate = attempts.before_a_mock().sqlite().start().await;
+    tool(&gate.agent("ci"), "pay__echo").await.text();
+    attempts.check(&gate.path("out/report"));
+
+    let read = fs::read_to_string(gate.path("out/read")).unwrap();
+    assert!(!read.is_empty() && read.lines().all(|line| line == "mine"), "{read}");
+}
+
+#[tokio::test]
+async fn a_server_reads_no_backup() {
+    let attempts = Attempts::of(&["echo > beside"], &["cat copy/secret", "cat copy/store.backup"]);
+    let mut gate = attempts.before_a_mock().sqlite().start().await;
+    gate.cli("none", &["backup", "copy"]).await.ok();
+    assert_eq!(fs::read_to_string(gate.path("copy/.gitignore")).unwrap(), "*\n");
+    gate.stop().await;
+    gate.cli("none", &["check", "--connect"]).await.ok();
+    attempts.check(&gate.path("out/report"));
 }
 
 #[tokio::test]

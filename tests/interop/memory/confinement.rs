@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use lockgate_tests::{Gate, Output, Setup, built, installed, json, repository};
+use lockgate_tests::{Gate, Output, Setup, Value, built, installed, json, repository};
 use tokio::process::Command;
 
 /// As a user with no capabilities, who can make no further user namespace.
@@ -45,6 +45,7 @@ async fn with_packages(setup: Setup) -> Setup {
 #[tokio::test]
 async fn npx_and_uvx_serve_the_folder_that_holds_the_gateways_files_as_in_a_container() {
     let setup = with_packages(Gate::setup().sqlite().file("src/main.rs", "old")).await;
+    let setup = setup.file("README.md", "old");
     let path = format!("{}:{}", repository().join(".tools/bin").display(), env!("PATH"));
     let uvx = installed("uv").canonicalize().unwrap().with_file_name("uvx");
     let python = installed("python").with_file_name("../python/bin/python");
@@ -62,7 +63,6 @@ async fn npx_and_uvx_serve_the_folder_that_holds_the_gateways_files_as_in_a_cont
         .under(AS_IN_A_CONTAINER)
         .start()
         .await;
-    gate.logged("cannot create, replace or remove anything at its top").await;
 
     let agent = gate.agent("ci");
     let files = async |tool: &str, name: &str| {
@@ -71,20 +71,54 @@ async fn npx_and_uvx_serve_the_folder_that_holds_the_gateways_files_as_in_a_cont
     };
     assert!(files("list_directory", "").await.text().contains("[DIR] src"));
     assert_eq!(files("read_text_file", "src/main.rs").await.text(), "old");
-    for name in ["src/main.rs", "src/lib.rs"] {
+    files("create_directory", "docs").await.text();
+    for name in ["src/main.rs", "src/lib.rs", "README.md", "NEW.md", "NEW.md", "docs/guide.md"] {
         files("write_file", name).await.text();
+        assert_eq!(files("read_text_file", name).await.text(), "new");
         assert_eq!(fs::read_to_string(gate.path(name)).unwrap(), "new");
     }
-    for name in ["lockgate.toml", "policy.toml", "data/secret", "data/lockgate.db"] {
+    let moved = json!({"source": gate.path("NEW.md"), "destination": gate.path("docs/new.md")});
+    agent.call("files__move_file", moved).await.text();
+
+    // As an editor saves it.
+    fs::copy(gate.path("policy.toml"), gate.path("saved")).unwrap();
+    fs::rename(gate.path("saved"), gate.path("policy.toml")).unwrap();
+    for name in ["lockgate.toml", "policy.toml", "data/secret", "data/lockgate.db-wal"] {
         for tool in ["read_text_file", "write_file"] {
             let refusal = files(tool, name).await.refusal();
             assert!(refusal.contains("EACCES"), "{tool} {name}: {refusal}");
         }
     }
 
-    Output::of(Command::new("git").arg("init").arg(gate.path("src")), "").await.ok();
-    let status = agent.call("git__git_status", json!({"repo_path": gate.path("src")})).await;
-    assert!(status.text().contains("lib.rs"));
+    Output::of(Command::new("git").arg("init").arg(gate.path("")), "").await.ok();
+    let git = async |tool: &str, mut arguments: Value| {
+        arguments["repo_path"] = json!(gate.path(""));
+        agent.call(&format!("git__git_{tool}"), arguments).await.text().to_owned()
+    };
+    assert!(git("status", json!({})).await.contains("README.md"));
+    git("add", json!({"files": ["README.md"]})).await;
+    git("commit", json!({"message": "One file"})).await;
+    git("create_branch", json!({"branch_name": "before"})).await;
+    gate.write("README.md", "newer");
+    git("add", json!({"files": ["README.md", "docs"]})).await;
+    git("commit", json!({"message": "A folder"})).await;
+    git("checkout", json!({"branch_name": "before"})).await;
+    assert_eq!(fs::read_to_string(gate.path("README.md")).unwrap(), "new");
+    assert!(!gate.path("docs").exists());
+}
+
+#[tokio::test]
+async fn a_process_that_has_given_up_rights_does_not_get_them_back_beside_the_gateways_files() {
+    let landlock = "import ctypes; ctypes.CDLL(None).syscall(446, -1, 0); open('confined', 'w')";
+    let script = r#"touch before; unshare --user touch other; "$0" -c "$1"; touch out/ended"#;
+    let python = installed("python");
+    let setup = Gate::setup().file("out/made", "");
+    let args = ["-c", script, python.to_str().unwrap(), landlock];
+    let gate = setup.program("box", Path::new("sh"), &args).unstarted();
+    // It is no server.
+    gate.cli("none", &["check", "--connect"]).await.failure();
+    let made = ["before", "other", "confined", "out/ended"].map(|name| gate.path(name).exists());
+    assert_eq!(made, [true, false, false, true]);
 }
 
 #[tokio::test]

@@ -16,14 +16,21 @@ const SYSTEM: &str = "
 
 /// The same in a home folder: what a login, a shell or git runs.
 const STARTUP: &str = "
-    .bash_login .bash_logout .bash_profile .bashrc .profile .zlogin .zprofile .zshenv .zshrc
-    .config/autostart .config/fish .config/systemd .gitconfig .ssh";
+    .bash_aliases .bash_login .bash_logout .bash_profile .bashrc .pam_environment .profile
+    .xprofile .xsessionrc .zlogin .zlogout .zprofile .zshenv .zshrc
+    .config/autostart .config/environment.d .config/fish .config/git .config/systemd
+    .gitconfig .ssh";
+
+/// How editors and scripts go on after a file's name, to name its draft or its backup.
+const DRAFT_ENDINGS: &[&str] = &["~", "#", ".bak", ".new", ".sw", ".tmp", "___"];
 
 /// Every path has its links resolved, and is here once for each mount that shows it.
 #[derive(Clone, Default)]
 pub(super) struct Bounds {
     /// Neither read nor changed.
     hidden: Vec<PathBuf>,
+    /// Those of `hidden` that are files, whose drafts and backups are hidden with them.
+    edited: Vec<PathBuf>,
     /// Not changed.
     frozen: Vec<PathBuf>,
     /// Not replaced: the links and folders on the way to the others.
@@ -68,6 +75,7 @@ impl Bounds {
 
     pub(super) fn hides(&self, path: &Path) -> bool {
         self.hidden.iter().any(|hidden| path.starts_with(hidden))
+            || self.edited.iter().any(|file| is_draft_of(file, path))
     }
 
     pub(super) fn freezes(&self, path: &Path) -> bool {
@@ -88,13 +96,25 @@ impl Bounds {
     /// Whether a server may do as it likes in `folder`, which need not exist.
     pub(super) fn leaves_open(&self, folder: &Path) -> bool {
         let real = Trail::of(folder).end;
-        !self.hides(&real) && !self.freezes(&real) && self.ways_from(&real).next().is_none()
+        !self.hides(&real) && !self.freezes(&real) && !self.closes(&real)
+    }
+
+    /// Whether Landlock can grant `folder` only entry by entry.
+    pub(super) fn closes(&self, folder: &Path) -> bool {
+        self.ways_from(folder).next().is_some()
+    }
+
+    /// Whether a server may read, make, replace and remove `path`, in which there is no link.
+    pub(super) fn leaves_free(&self, path: &Path) -> bool {
+        let is_pinned = self.pinned.iter().any(|pinned| pinned == path);
+        !self.hides(path) && !self.freezes(path) && !self.closes(path) && !is_pinned
     }
 
     fn hide(&mut self, path: &Path) {
         let mut ends = self.follow(path);
         // A sink's `/dev/stdout` ends there. Landlock guards a process's entries by itself.
         ends.retain(|end| !end.starts_with("/proc"));
+        self.edited.extend(ends.iter().filter(|end| end.is_file()).cloned());
         self.hidden.extend(ends);
     }
 
@@ -116,4 +136,22 @@ impl Bounds {
 /// The entry of `folder` that is or holds `place`.
 fn step(folder: &Path, place: &Path) -> Option<PathBuf> {
     Some(folder.join(place.strip_prefix(folder).ok()?.components().next()?))
+}
+
+/// Whether `path` is beside `file` and named after it, as `.policy.toml.swp` is.
+fn is_draft_of(file: &Path, path: &Path) -> bool {
+    if file.parent() != path.parent() {
+        return false;
+    }
+    let [original, name] = [file, path].map(|it| it.file_name().unwrap_or_default().display());
+    let [original, name] = [original, name].map(|it| it.to_string());
+    let marks = ['.', '#'];
+    match name.trim_start_matches(marks).strip_prefix(original.trim_start_matches(marks)) {
+        // `tokenizer.py` has nothing to do with `token`.
+        Some(ending) if file.extension().is_none() => {
+            DRAFT_ENDINGS.iter().any(|known| ending.starts_with(known))
+        }
+        Some(_) => true,
+        None => false,
+    }
 }

@@ -4,62 +4,18 @@
 //! some other host. The server's process makes the listener, and hands it to the supervisor, whose
 //! own connections still lead outside.
 
-use std::ffi::{OsStr, OsString};
-use std::io::{self, IoSlice, IoSliceMut, Write};
-use std::mem::MaybeUninit;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::os::fd::AsFd;
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::net::{self as unix, UnixListener, UnixStream};
-use std::{fs, thread};
+use std::{fs, io};
 
-use rustix::net::{
-    AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, SocketType, recv, recvmsg, send, sendmsg, socket, sockopt,
-};
-use rustix::process::{Pid, getegid, geteuid};
+use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketType, recv, send, socket};
+use rustix::process::{getegid, geteuid};
 use rustix::thread::UnshareFlags;
 
-use super::{Result, proxy};
-
-/// The supervisor's end of the way by which the listener comes.
-pub(super) struct Handover {
-    name: String,
-    socket: UnixListener,
-    hosts: Vec<String>,
-}
-
-impl Handover {
-    pub(super) fn offer(hosts: Vec<String>) -> io::Result<Self> {
-        let name = format!("lockgate-{:032x}", rand::random::<u128>());
-        let socket = UnixListener::bind_addr(&unix::SocketAddr::from_abstract_name(&name)?)?;
-        Ok(Self { name, socket, hosts })
-    }
-
-    pub(super) fn name(&self) -> OsString {
-        self.name.clone().into()
-    }
-
-    /// Runs the proxy for `server`, in the background.
-    pub(super) fn accept_from(self, server: Pid) {
-        let serving = thread::Builder::new().spawn(move || {
-            let listener = receive(self.socket, server);
-            match listener {
-                Ok(listener) => proxy::serve(&listener, &self.hosts),
-                Err(cause) => complain(&cause),
-            }
-        });
-        if let Err(cause) = serving {
-            complain(&cause);
-        }
-    }
-}
+use super::Result;
+use super::handover::Sender;
 
 /// Moves this process, which must have one thread, to a new network. Returns the proxy's address.
-pub(super) fn isolate(handover: &OsStr) -> Result<SocketAddr> {
-    let address = unix::SocketAddr::from_abstract_name(handover.as_bytes())?;
-    let supervisor = UnixStream::connect_addr(&address)?;
+pub(super) fn isolate(supervisor: Sender) -> Result<SocketAddr> {
     enter_namespace().and_then(|()| raise_loopback()).map_err(|cause| {
         format!(
             "`hosts` needs a network namespace, which this system refuses: {cause}. Allow the \
@@ -67,31 +23,8 @@ pub(super) fn isolate(handover: &OsStr) -> Result<SocketAddr> {
         )
     })?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-
-    let files = [listener.as_fd()];
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut control = SendAncillaryBuffer::new(&mut space);
-    control.push(SendAncillaryMessage::ScmRights(&files));
-    sendmsg(&supervisor, &[IoSlice::new(&[0])], &mut control, SendFlags::NOSIGNAL)?;
+    supervisor.send(&listener)?;
     Ok(listener.local_addr()?)
-}
-
-fn receive(socket: UnixListener, server: Pid) -> io::Result<TcpListener> {
-    // Any process can connect to an abstract socket.
-    let stream = loop {
-        let (stream, _) = socket.accept()?;
-        if sockopt::socket_peercred(&stream).is_ok_and(|peer| peer.pid == server) {
-            break stream;
-        }
-    };
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut control = RecvAncillaryBuffer::new(&mut space);
-    recvmsg(&stream, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC)?;
-    let file = match control.drain().next() {
-        Some(RecvAncillaryMessage::ScmRights(mut files)) => files.next(),
-        _ => None,
-    };
-    file.map(TcpListener::from).ok_or(io::ErrorKind::NotConnected.into())
 }
 
 #[expect(deprecated, reason = "it is unsound only with `FILES`, which is not among these flags")]
@@ -134,12 +67,5 @@ fn raise_loopback() -> io::Result<()> {
     match i32::from_ne_bytes([a, b, c, d]) {
         0 => Ok(()),
         error => Err(io::Error::from_raw_os_error(-error)),
-    }
-}
-
-fn complain(cause: &io::Error) {
-    // If no listener came, the server's process says why.
-    if cause.kind() != io::ErrorKind::NotConnected {
-        let _ = writeln!(io::stderr(), "lockgate: cannot run the proxy for `hosts`: {cause}");
     }
 }

@@ -1,7 +1,7 @@
 //! What Landlock lets a server reach.
 //!
 //! Landlock only grants, and a right on a folder holds for all beneath it. So a folder that holds
-//! something of the gateway's is granted entry by entry, and nothing new can be made in it.
+//! something of the gateway's is granted entry by entry, and the rest is left to the broker.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -163,7 +163,7 @@ fn open_exactly(path: &Path) -> Option<(OwnedFd, FileType)> {
     (opened == path).then_some((file, kind))
 }
 
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
+pub(super) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
