@@ -153,7 +153,7 @@ async fn what_a_server_says_is_kept_out_of_an_errors_own_text_and_masked_for_the
             !error.to_string().contains("oops") && error.details().contains("oops"),
             "{error:?}"
         );
-        let shown = rig.upstream.health().last_error.unwrap();
+        let shown = rig.upstream.health().last_fault.unwrap().message;
         assert!(shown.contains("oops") && !shown.contains("aB3dE6gH9"), "{shown}");
     }
 }
