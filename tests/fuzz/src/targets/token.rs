@@ -73,7 +73,9 @@ pub(super) fn check(input: &[u8]) -> Verdict {
     for changed in respelt.into_iter().chain([String::from_utf8_lossy(&mutant).into()]) {
         assert!(changed == token || verify(&changed).is_none(), "{changed} passes for {token}");
     }
-    says_the_same(&claims, &serde_json::from_str(written).expect("claims are JSON")).into()
+    // Read as any value, an object with one of serde_json's own keys would be something else.
+    let plain = Value::Object(serde_json::from_str(written).expect("claims are a JSON object"));
+    says_the_same(&claims, &plain).into()
 }
 
 fn verify(token: &str) -> Option<Claims> {
