@@ -84,7 +84,7 @@ impl Quotas {
 
     /// Below this, no principal is short of room.
     pub(crate) fn is_half_full(&self) -> bool {
-        self.totals.sum() > self.limit.load(Relaxed) / 2
+        self.totals.weight() > self.limit.load(Relaxed) / 2
     }
 }
 
@@ -101,6 +101,11 @@ impl Room for Quotas {
 impl InFlight {
     fn sum(&self) -> usize {
         self.requests.load(Relaxed) + self.answers.load(Relaxed)
+    }
+
+    /// An answer lies in a buffer that has grown by doubling, so it takes up to twice its length.
+    fn weight(&self) -> usize {
+        self.sum() + self.answers.load(Relaxed)
     }
 }
 
@@ -133,7 +138,7 @@ impl Quota {
     /// Whether its answers take more than all leave free. Then no more large ones are read for it,
     /// and what its clients do not read is let go.
     pub(crate) fn is_short(&self) -> bool {
-        self.own.answers.load(Relaxed) + self.totals.sum() > self.limit.load(Relaxed)
+        self.own.answers.load(Relaxed) + self.totals.weight() > self.limit.load(Relaxed)
     }
 }
 
@@ -235,9 +240,9 @@ mod tests {
     fn one_principals_answers_leave_room_for_others_and_all_together_fill_the_limit() {
         let all = Quotas::new(1000);
         let [a, b, c] = ["a", "b", "c"].map(|name| all.of(&name.into()));
-        let _first = a.answer(600);
+        let _first = a.answer(400);
         assert!(a.is_short() && !b.is_short());
-        let second = b.answer(500);
+        let second = b.answer(200);
         assert!(c.is_short() && take(&c, 100).is_some());
         drop(second);
         assert!(!c.is_short());
