@@ -8,6 +8,7 @@ mod functions;
 mod history;
 mod metering;
 mod pattern;
+mod re2;
 mod tree;
 mod value;
 

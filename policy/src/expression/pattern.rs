@@ -8,6 +8,7 @@ use moka::sync::Cache;
 use regex::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
+use super::re2::as_in_re2;
 use crate::meter;
 
 /// At worst a search keeps every position of its pattern alive at every byte. This many of those
@@ -34,6 +35,7 @@ impl Pattern {
     pub(super) fn written(text: &str) -> Result<Arc<Self>, Arc<regex::Error>> {
         static WRITTEN: LazyLock<Cache<String, Arc<Pattern>>> = LazyLock::new(|| Cache::new(1024));
         WRITTEN.try_get_with_by_ref(text, || {
+            let text = &as_in_re2(text);
             let regex = Regex::new(text)?;
             let positions = regex_syntax::parse(text).map_or(text.len(), |hir| positions(&hir));
             Ok(Arc::new(Self { regex, positions, rate: WRITTEN_RATE }))
@@ -71,6 +73,7 @@ impl Pattern {
             let classes = text.matches(['[', '\\']).count();
             meter::spend(classes * STEPS_A_FOLDED_CLASS);
         }
+        let text = &as_in_re2(text);
         let hir = regex_syntax::parse(text).ok()?;
         let ranges = unrolled(&hir, &|class| match class {
             Class::Unicode(class) => class.ranges().len(),

@@ -167,3 +167,23 @@ fn a_failure_never_quotes_an_argument() {
         );
     }
 }
+
+#[test]
+fn the_classes_of_a_pattern_know_only_ascii_as_in_re2() {
+    for (pattern, matching, other) in [
+        (r"^\d+$", "42", "٤٢"),
+        (r"^\D+$", "٤٢", "42"),
+        (r"^[\w.]+$", "a_1.b", "é"),
+        (r"^[^\W\d]$", "a", "é"),
+        (r"(?x) a \s b", "a b", "a\u{a0}b"),
+        (r"^\S$", "\u{b}", "\t"),
+        (r"\bdrop\b", "édropé", "drops"),
+        (r"a\B", "ab", "aé"),
+        (r"^\\d\pL$", r"\dé", "1é"),
+    ] {
+        for when in [format!("args.x.matches({pattern:?})"), "args.x.matches(args.p)".to_owned()] {
+            let matches = |text| evaluate(&when, &json!({"x": text, "p": pattern}).to_string());
+            assert_eq!((matches(matching), matches(other)), (Some(true), Some(false)), "{pattern}");
+        }
+    }
+}

@@ -144,7 +144,7 @@ fn one_operation_cannot_multiply_its_operands() {
         "needle": "a".repeat(1 << 19) + "b",
         "l": vec![""; 1_000],
         "wide": "a[ab]{5000}c",
-        "huge": r"(\w{100}){100}",
+        "huge": r"(\pL{100}){100}",
         "folded": format!("(?i){}", "[ -\u{10ffff}]".repeat(500)),
     });
     for when in [
