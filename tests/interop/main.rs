@@ -12,6 +12,7 @@ mod everything;
 mod faults;
 mod identity;
 mod memory;
+mod merged_list;
 mod outbox;
 mod replicas;
 mod sdk;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use lockgate_core::FromServer;
+use lockgate_wire::headers::without_invalid_marks;
 use lockgate_wire::toward_server::{self, Violation};
 use lockgate_wire::{Json, ListKind, Object, Params, code};
 use tracing::warn;
@@ -66,7 +67,8 @@ async fn read(link: &mut Link, kind: ListKind) -> Result<Listing> {
         let size = page.iter().map(|(key, value)| key.len() + value.text().len()).sum();
         let unit = "bytes in a list (four times limits.message_size)";
         room = room.checked_sub(size).ok_or_else(|| Error::too_large(limit, unit))?;
-        listing.add(kind, &page)?;
+        let heeds_marks = link.session.is_modern() && link.session.connection.http().is_some();
+        listing.add(kind, &page, heeds_marks)?;
 
         // Only the modern revision says that an empty cursor is a cursor.
         let is_cursor = |cursor: &String| link.session.is_modern() || !cursor.is_empty();
@@ -83,7 +85,7 @@ async fn read(link: &mut Link, kind: ListKind) -> Result<Listing> {
 }
 
 impl Listing {
-    fn add(&mut self, kind: ListKind, page: &Object) -> Result<()> {
+    fn add(&mut self, kind: ListKind, page: &Object, heeds_marks: bool) -> Result<()> {
         let items = page.get(kind.member()).ok_or(Violation::Member(kind.member()))?;
         let limit = if kind == ListKind::Tools { MAX_TOOLS } else { MAX_ITEMS };
         if self.items.len() + items.count_items().unwrap_or_default() > limit {
@@ -92,7 +94,10 @@ impl Listing {
         // Go writes an empty list as `null`.
         if !items.is_null() {
             let items = items.as_array().ok_or(Violation::Member(kind.member()))?;
-            self.items.extend(items.into_iter().map(FromServer::new));
+            for item in items {
+                let unmarked = if heeds_marks { None } else { without_invalid_marks(&item) };
+                self.items.push(FromServer::new(unmarked.unwrap_or(item)));
+            }
         }
         let ttl = page.read::<f64>("ttlMs").map(|millis| Duration::from_millis(millis as u64));
         self.ttl = self.ttl.into_iter().chain(ttl).min();

@@ -17,6 +17,7 @@ pub const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 pub const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
 const METHOD: HeaderName = HeaderName::from_static("mcp-method");
 const NAME: HeaderName = HeaderName::from_static("mcp-name");
+const MARK: &str = "x-mcp-header";
 const PARAM_PREFIX: &str = "mcp-param-";
 /// Each mark costs a reading of the arguments, and few servers take more headers than this.
 const MAX_MARKS: usize = 100;
@@ -107,7 +108,7 @@ impl MirroredArguments {
         }
         for (keyword, value) in schema.as_object().into_iter().flatten() {
             match keyword.as_str() {
-                "x-mcp-header" => self.add(value, schema, path)?,
+                MARK => self.add(value, schema, path)?,
                 "const" | "default" | "enum" | "examples" => {}
                 "properties" => {
                     for (name, property) in value.as_object().into_iter().flatten() {
@@ -149,6 +150,30 @@ impl MirroredArguments {
         }
         self.0.push((header, path.to_vec()));
         Ok(())
+    }
+}
+
+/// A tool's definition without its marks, if one is invalid. That is for a server which is sent no
+/// such headers, and so has the tool all the same.
+pub fn without_invalid_marks(tool: &Json) -> Option<Json> {
+    let mut tool = tool.text().contains(MARK).then(|| tool.as_object())??;
+    let mut schema = tool.read("inputSchema")?;
+    MirroredArguments::of_schema(&schema).err()?;
+    unmark(&mut schema);
+    tool.set("inputSchema", schema);
+    Some(tool.into())
+}
+
+fn unmark(schema: &mut Value) {
+    schema.as_array_mut().into_iter().flatten().for_each(unmark);
+    let Some(keywords) = schema.as_object_mut() else { return };
+    keywords.remove(MARK);
+    for (keyword, value) in keywords {
+        match (keyword.as_str(), value) {
+            ("const" | "default" | "enum" | "examples", _) => {}
+            ("properties", Value::Object(properties)) => properties.values_mut().for_each(unmark),
+            (_, value) => unmark(value),
+        }
     }
 }
 

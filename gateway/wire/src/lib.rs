@@ -13,6 +13,7 @@ pub mod framing;
 pub mod headers;
 mod json;
 mod list;
+mod mend;
 mod message;
 pub mod method;
 mod object;
@@ -31,6 +32,7 @@ pub use client::{Client, InputRequest, InputResponse, LogLevel};
 pub use error::{RpcError, code};
 pub use json::{Json, JsonError};
 pub use list::ListKind;
+pub use mend::Mender;
 pub use message::{
     Body, Malformed, Message, Notification, Params, Reply, Request, RequestId, Response,
 };

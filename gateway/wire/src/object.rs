@@ -69,6 +69,10 @@ impl Object {
         self.get(key)?.read()
     }
 
+    pub(crate) fn values_mut(&mut self) -> impl Iterator<Item = &mut Json> {
+        self.0.iter_mut().map(|(_, value)| value)
+    }
+
     /// Replaces a member where it stands, or adds it at the end.
     pub fn set(&mut self, key: impl Into<ByteString>, value: impl Into<Json>) {
         let (key, value) = (key.into(), value.into());

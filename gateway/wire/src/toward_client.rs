@@ -97,14 +97,6 @@ pub fn tool(client: &Client, definition: &Object) -> Option<Object> {
     })
 }
 
-/// Gives a tool the object schema that every revision demands. Some clients reject a whole list
-/// for one tool without it.
-pub fn mend_input_schema(definition: &mut Object) {
-    if definition.object("inputSchema").is_none_or(|schema| !schema.has("type")) {
-        definition.edit("inputSchema", |it| it.set("type", "object"));
-    }
-}
-
 /// A tool result of one text.
 pub fn text_result(text: &str) -> Object {
     Object::new().with("content", Json::array([&text_block(text)]))

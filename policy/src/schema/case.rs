@@ -12,7 +12,7 @@ use crate::meter;
 /// Keywords whose subschemas are about the same value as their parent.
 const IN_PLACE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
 const IN_PLACE_BY_KEY: [&str; 2] = ["dependentSchemas", "dependencies"];
-const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
+pub(super) const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 const FOR_ITEMS: [&str; 5] =
     ["items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"];
 const FOR_OTHER_KEYS: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
@@ -64,7 +64,7 @@ impl Targets {
     }
 
     /// Empty for a reference out of the schema, which declares nothing that could be known.
-    fn resolve<'a>(&self, root: &'a Value, reference: &str) -> Vec<&'a Value> {
+    pub(super) fn resolve<'a>(&self, root: &'a Value, reference: &str) -> Vec<&'a Value> {
         meter::spend(self.resources.len() + reference.len());
         let (resource, fragment) = split(reference);
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();

@@ -43,23 +43,71 @@ async fn a_key_in_the_wrong_case_is_refused_however_many_subschemas_there_are() 
 }
 
 #[tokio::test]
+async fn a_tool_with_a_flawed_schema_is_called_and_the_sound_rest_still_binds() {
+    let cases = [
+        (json!({"type": "integer", "minimum": 0, "exclusiveMinimum": true}), json!(60)),
+        (json!({"type": "int"}), json!(3)),
+        (json!({"type": "string", "nullable": true}), json!(null)),
+        (json!({"type": "string", "pattern": r"^[\w-.]+$"}), json!("a-b.c")),
+    ];
+    let tools = cases.iter().enumerate().map(|(n, (x, _))| {
+        let schema = json!({"properties": {"x": x, "note": {"type": "string"}}});
+        Tool::new(&format!("t{n}")).with(json!({"inputSchema": schema}))
+    });
+    let gate = Gate::setup().server("s", Mock::legacy().offering(tools)).start().await;
+    for (n, (_, x)) in cases.iter().enumerate() {
+        let call = async |arguments| gate.agent("ci").call(&format!("s__t{n}"), arguments).await;
+        call(json!({"x": x})).await.text();
+        assert!(call(json!({"x": x, "note": 5})).await.refusal().contains("arguments/note"));
+        assert!(call(json!({"X": x})).await.refusal().contains("only in case"));
+        assert_eq!(gate.server("s").calls(&format!("t{n}")), 1);
+    }
+}
+
+#[tokio::test]
+async fn an_invalid_header_mark_costs_a_tool_its_place_only_where_headers_are_sent() {
+    let schema = json!({"properties": {"n": {"type": "number", "x-mcp-header": "N"}}});
+    let tool = || [Tool::new("t").with(json!({"inputSchema": schema}))];
+    let setup = Gate::setup().server("old", Mock::legacy().offering(tool()));
+    let gate = setup.server("new", Mock::modern().offering(tool())).start().await;
+    let listed = gate.agent("ci").request("tools/list", json!({})).await.result();
+    assert_eq!(listed["tools"][0]["inputSchema"]["properties"], json!({"n": {"type": "number"}}));
+    assert_eq!(gate.agent("ci").tools().await, ["old__t"]);
+    gate.agent("ci").call("old__t", json!({"n": 0.5})).await.text();
+}
+
+#[tokio::test]
+async fn check_names_each_tool_whose_schema_is_flawed_and_says_how() {
+    let tools = [
+        Tool::new("sound"),
+        Tool::new("count").with(json!({"inputSchema": {"properties": {"n": {"type": "int"}}}})),
+        Tool::new("page").with(json!({"outputSchema": {"type": "object", "$ref": "#/$defs/Page"}})),
+    ];
+    let gate = Gate::setup().server("s", Mock::modern().offering(tools)).unstarted();
+    let output = gate.cli("admin", &["check", "--connect"]).await;
+    for flaw in [
+        "s/count: in inputSchema, #/properties/n/type has a value that it cannot have",
+        "s/page: its outputSchema is left out on /mcp, since a `$ref` cannot be compiled",
+    ] {
+        assert!(output.stderr.contains(flaw), "{}", output.stderr);
+    }
+    assert!(!output.stderr.contains("s/sound"), "{}", output.stderr);
+    output.ok();
+}
+
+#[tokio::test]
 async fn a_reference_out_of_the_schema_is_never_followed() {
     let bait = TcpListener::bind("127.0.0.1:0").unwrap();
     bait.set_nonblocking(true).unwrap();
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, "{}").unwrap();
+    std::fs::write(&file, "false").unwrap();
     let remote = format!("http://{}/schema.json", bait.local_addr().unwrap());
     for schema in [
         json!({"properties": {"cents": {"$ref": remote}}}),
         json!({"properties": {"cents": {"$ref": format!("file://{}", file.path().display())}}}),
     ] {
-        let mut gate = with_schema(&schema).start().await;
-        let (agent, arguments) = (gate.agent("ci"), json!({"cents": 1}));
-        let refusal = agent.call("pay__refund", arguments.clone()).await.refusal();
-        assert!(refusal.contains("check_arguments = false"), "{refusal}");
-        gate.configure("servers.pay.check_arguments = false");
-        gate.kill_and_restart().await;
-        agent.call("pay__refund", arguments).await.text();
+        let gate = with_schema(&schema).start().await;
+        gate.agent("ci").call("pay__refund", json!({"cents": 1})).await.text();
     }
     assert_eq!(bait.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
 }

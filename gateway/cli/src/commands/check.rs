@@ -7,9 +7,9 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, ensure};
 use futures_util::future::join_all;
 use lockgate_config::{Config, ServerConfig};
-use lockgate_policy::{Inventory, Offer};
+use lockgate_policy::{InputSchema, Inventory, Offer};
 use lockgate_upstream::{Error, Link, Upstream};
-use lockgate_wire::ListKind;
+use lockgate_wire::{ListKind, Mender, Object};
 
 use crate::gateway::{own_executable, read_policy};
 use crate::terminal::{bad, count, dim, good, note, say, warning};
@@ -92,6 +92,9 @@ async fn offer(server: &ServerConfig, link: &Link) -> Result<Offer, Error> {
             match kind {
                 ListKind::Tools if !server.offers(&name) => {}
                 ListKind::Tools => {
+                    for flaw in flaws(&item) {
+                        warning(format!("tool {}/{name}: {flaw}", server.name));
+                    }
                     offer.tools.insert(name, item.read("inputSchema").unwrap_or_default());
                 }
                 ListKind::Prompts => offer.prompts.push(name),
@@ -100,6 +103,14 @@ async fn offer(server: &ServerConfig, link: &Link) -> Result<Offer, Error> {
         }
     }
     Ok(offer)
+}
+
+/// What is wrong with a tool's schemas. None of it keeps the tool from being listed or called.
+fn flaws(tool: &Object) -> Vec<String> {
+    let input = InputSchema::new(tool.read("inputSchema").unwrap_or_default(), true);
+    let mut flaws = Vec::from_iter(input.flaws().iter().map(|it| format!("in inputSchema, {it}")));
+    flaws.extend(Mender::default().mend(ListKind::Tools, &mut tool.clone()));
+    flaws
 }
 
 fn show(server: &ServerConfig, offer: &Result<Offer>) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use lockgate_policy::{Kind, Policy, Target, ToolFacts};
 use lockgate_upstream::{Error, Tenant};
-use lockgate_wire::{Json, ListKind, Object, Reply, RpcError, toward_client};
+use lockgate_wire::{Json, ListKind, Mender, Object, Reply, RpcError, toward_client};
 
 use super::item::Item;
 use super::listing::Listing;
@@ -132,6 +132,7 @@ async fn write_page(caller: &Caller, kind: ListKind, policy: &Policy, listings: 
     let is_merged = caller.route == Route::All;
     let mut page = Vec::new();
     let mut taken = HashSet::new();
+    let mut mender = Mender::default();
     for (server, listing) in listings {
         let Some(listing) = listing else {
             if kind == ListKind::Tools
@@ -157,8 +158,8 @@ async fn write_page(caller: &Caller, kind: ListKind, policy: &Policy, listings: 
             } else if is_merged && item.merged_name != item.name {
                 definition.set(kind.key(), &*item.merged_name);
             }
-            if is_merged && kind == ListKind::Tools {
-                toward_client::mend_input_schema(&mut definition);
+            if is_merged {
+                mender.mend(kind, &mut definition);
             }
             page.push(definition.to_json());
         }
