@@ -36,6 +36,27 @@ async fn a_process_gets_its_configured_environment_and_none_of_the_gateways() {
 }
 
 #[tokio::test]
+async fn a_process_gets_the_proxies_without_their_passwords_and_the_authorities() {
+    let gate = (Gate::setup().server("pay", stdio()))
+        .env("HTTPS_PROXY", "http://ann:p@ss/w#rd@127.0.0.1:3128")
+        .env("all_proxy", "a-token@127.0.0.1:1080")
+        .env("http_proxy", "http://127.0.0.1:3128")
+        .env("NO_PROXY", ".internal")
+        .env("NODE_EXTRA_CA_CERTS", "company.pem")
+        .config("servers.pay.env.HTTP_PROXY = ''")
+        .start()
+        .await;
+    gate.agent("ci").call("pay__echo", json!({})).await.text();
+    let environment = gate.server("pay").processes()[0]["env"].take();
+    assert_eq!(environment["HTTPS_PROXY"], "http://127.0.0.1:3128");
+    assert_eq!(environment["all_proxy"], "127.0.0.1:1080");
+    assert_eq!(environment.get("http_proxy"), None, "the config overrules either letter case");
+    assert_eq!(environment["NO_PROXY"], ".internal");
+    let folder = gate.path("").canonicalize().unwrap();
+    assert_eq!(environment["NODE_EXTRA_CA_CERTS"], json!(folder.join("company.pem")));
+}
+
+#[tokio::test]
 async fn many_clients_share_one_process_whose_whole_family_ends_with_the_gateway() {
     for crash in [false, true] {
         let script = r#"trap '' TERM; sleep 600 & echo $! >out/grandchild; "$0" "$1"; wait"#;

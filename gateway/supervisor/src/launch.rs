@@ -3,18 +3,12 @@
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::{env, fmt, io};
+use std::{fmt, io};
 
 use lockgate_config::{Config, ExposeSecret, Transport};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::Plan;
-
-/// What a program needs to start. All else of the gateway's environment stays behind.
-const INHERITED: &[&str] = &[
-    "HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ",
-    "USER",
-];
+use crate::{Plan, environment};
 
 /// What starts the servers of one config. It shows as the path of its executable.
 #[derive(Debug, Clone)]
@@ -40,7 +34,6 @@ impl Supervisor {
         let Transport::Stdio { command, args, env, cwd, confinement } = server else {
             return Err(io::Error::other("the server has no command"));
         };
-        let inherited = INHERITED.iter().filter_map(|name| Some((name.into(), env::var_os(name)?)));
         let given = env.iter().map(|(name, value)| (name.into(), value.expose_secret().into()));
         let plan = Plan {
             cwd: cwd.clone(),
@@ -49,7 +42,7 @@ impl Supervisor {
             trusted_paths: self.trusted_paths.clone(),
             program: command.clone(),
             args: args.iter().map(|arg| arg.expose_secret().into()).collect(),
-            env: inherited.chain(given).collect(),
+            env: environment::of_server(given.collect(), confinement),
             ..Plan::default()
         };
         let mut command = plan.supervisor(&self.executable);

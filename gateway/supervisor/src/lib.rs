@@ -10,6 +10,7 @@ mod confined;
 #[cfg(not(all(target_os = "linux", target_pointer_width = "64", target_endian = "little")))]
 #[path = "unsupported.rs"]
 mod confined;
+mod environment;
 mod launch;
 mod plan;
 mod process_tree;

@@ -200,3 +200,26 @@ async fn a_grant_that_covers_the_gateways_files_is_refused() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_sandbox_has_the_authorities_but_no_key_beside_them_and_no_proxy_out_of_its_reach() {
+    let attempts = Attempts::of(
+        &["cat $NODE_EXTRA_CA_CERTS", "ls $SSL_CERT_DIR", "cat $SSL_CERT_DIR/root.pem"],
+        &["cat $SSL_CERT_DIR/both.pem", "cat $CURL_CA_BUNDLE", "printenv HTTPS_PROXY"],
+    );
+    let certificate = "-----BEGIN CERTIFICATE-----\n";
+    let setup = (Gate::setup().file("out/made", ""))
+        .file("company.pem", certificate)
+        .file("roots/root.pem", certificate)
+        .file("roots/both.pem", &format!("{certificate}-----BEGIN PRIVATE KEY-----\n"))
+        .file("notes.txt", "private")
+        .env("NODE_EXTRA_CA_CERTS", "company.pem")
+        .env("SSL_CERT_DIR", "roots")
+        .env("CURL_CA_BUNDLE", "notes.txt")
+        .env("HTTPS_PROXY", "http://127.0.0.1:3128");
+    let script = attempts.script("out/report".as_ref());
+    let setup = setup.program("pay", "sh".as_ref(), &["-c", &script]);
+    let gate = setup.config("servers.pay.sandbox.write = ['out']").unstarted();
+    gate.cli("admin", &["check", "--connect"]).await;
+    attempts.check(&gate.path("out/report"));
+}

@@ -18,6 +18,7 @@ use rustix::fs::{FileType, Mode, OFlags, fstat, open};
 
 use super::{Bounds, Result};
 use crate::Plan;
+use crate::environment::AUTHORITIES;
 
 /// What programs read in order to start. Most of `/etc` is left out: services keep secrets there.
 const SYSTEM: &str = "
@@ -33,6 +34,7 @@ const SYSTEM: &str = "
 const DEVICES: &[&str] = &["full", "random", "shm", "urandom", "zero", "dri", "kfd", "nvidia"];
 
 const DNS: u16 = 53;
+const LARGEST_BUNDLE: u64 = 16 << 20;
 
 struct Rules {
     ruleset: RulesetCreated,
@@ -66,6 +68,10 @@ pub(super) fn sandbox(sandbox: &Sandbox, plan: &Plan, bounds: &Bounds, abi: ABI)
     let needed = SYSTEM.split_whitespace().map(PathBuf::from).chain([find_program(plan)]);
     for path in needed.filter_map(|path| path.canonicalize().ok()) {
         rules.grant(&path, read, bounds)?;
+    }
+    let named = AUTHORITIES.split_whitespace().filter_map(|name| plan.env.get(OsStr::new(name)));
+    for path in named.flat_map(std::env::split_paths) {
+        rules.grant_certificates(&path, bounds)?;
     }
     rules.enforce()
 }
@@ -133,6 +139,19 @@ impl Rules {
         within.iter().try_for_each(|entry| self.grant(entry, rights, bounds))
     }
 
+    /// Lets a file of certificates be read, or those in a folder. Keys often lie beside them.
+    fn grant_certificates(&mut self, path: &Path, bounds: &Bounds) -> Result {
+        let Ok(path) = path.canonicalize() else { return Ok(()) };
+        if path.is_dir() {
+            self.grant(&path, AccessFs::ReadDir.into(), bounds)?;
+        }
+        let files = entries(&path).filter_map(|entry| entry.canonicalize().ok());
+        for file in files.chain([path.clone()]).filter(|file| holds_only_certificates(file)) {
+            self.grant(&file, AccessFs::ReadFile.into(), bounds)?;
+        }
+        Ok(())
+    }
+
     fn add(&mut self, path: &Path, rights: BitFlags<AccessFs>) -> Result {
         let Some((file, kind)) = open_exactly(path) else { return Ok(()) };
         let rights = match kind {
@@ -141,6 +160,9 @@ impl Rules {
             FileType::Directory => rights,
             _ => rights & AccessFs::from_file(self.abi),
         };
+        if rights.is_empty() {
+            return Ok(());
+        }
         let added = (&mut self.ruleset).add_rule(PathBeneath::new(file, rights));
         // Landlock takes no rule for a file of the kernel's own, such as a mounted namespace.
         if let (Err(cause), FileType::Directory) = (added, kind) {
@@ -165,6 +187,15 @@ fn open_exactly(path: &Path) -> Option<(OwnedFd, FileType)> {
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn holds_only_certificates(file: &Path) -> bool {
+    let is_small = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_BUNDLE);
+    is_small
+        && std::fs::read(file).is_ok_and(|bytes| {
+            let text = String::from_utf8_lossy(&bytes);
+            text.contains("CERTIFICATE-----") && !text.contains("PRIVATE KEY-----")
+        })
 }
 
 /// The file that the program's name stands for in the server's `PATH`.
