@@ -23,7 +23,7 @@ pub(crate) struct OAuth {
     pub client_id: Option<At<String>>,
     /// That client's secret.
     pub client_secret: Option<At<String>>,
-    /// How the secret is sent. Default: as the authorization server says, else "basic".
+    /// How the secret is sent. Default: whichever way the authorization server takes.
     pub client_auth: Option<ClientAuth>,
     /// The https URL of the gateway's client ID metadata document.
     pub client_metadata_url: Option<At<String>>,

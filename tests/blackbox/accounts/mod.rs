@@ -1,6 +1,7 @@
 //! Tokens and certificates towards servers.
 
 mod connecting;
+mod dialects;
 mod machines;
 mod provider;
 mod refreshing;

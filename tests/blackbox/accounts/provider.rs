@@ -50,6 +50,12 @@ pub(super) struct State {
     pub(super) patches: HashMap<&'static str, Value>,
     pub(super) redirects: HashMap<&'static str, String>,
     pub(super) resource_metadata: Option<String>,
+    /// The answer to every token request, with its `status`.
+    pub(super) refusal: Option<Value>,
+    /// Whether a client's id is refused in the form if it is in the header.
+    pub(super) takes_one_id: bool,
+    /// Whether revoking a refresh token ends all tokens of its client.
+    pub(super) revokes_grants: bool,
     codes: HashMap<String, Form>,
 }
 
@@ -128,7 +134,19 @@ impl Provider {
                 self.state().codes.insert(code, form);
                 return Redirect::to(back.as_str()).into_response();
             }
+            "/revoke" => {
+                self.state().revoke(&form["token"]);
+                json!({})
+            }
             "/token" => {
+                if let Some(refusal) = self.state().refusal.clone() {
+                    let status = refusal["status"].to_string().parse::<StatusCode>().unwrap();
+                    return (status, Json(refusal)).into_response();
+                }
+                let ids = form.keys().filter(|name| *name == "basic" || *name == "client_id");
+                if self.state().takes_one_id && ids.count() > 1 {
+                    return self.answer(path, json!({ "error": "invalid_request" }));
+                }
                 let answer = self.state().issue(&form);
                 drop(self.answers.read().await);
                 let quoting = || json!({ "error": "invalid_grant", "error_description": format!("{form:?}") });
@@ -183,6 +201,14 @@ impl Provider {
 }
 
 impl State {
+    fn revoke(&mut self, token: &str) {
+        if let Some(grant) = self.refresh.remove(token).filter(|_| self.revokes_grants) {
+            for tokens in [&mut self.access, &mut self.refresh] {
+                tokens.retain(|_, other| other["client_id"] != grant["client_id"]);
+            }
+        }
+    }
+
     fn issue(&mut self, form: &Form) -> Option<Value> {
         let owned_by = |user: &str| form.clone().into_iter().chain([("user".into(), user.into())]);
         let grant = match form["grant_type"].as_str() {

@@ -6,6 +6,7 @@ mod page;
 #[path = "../../blackbox/accounts/provider.rs"]
 mod provider;
 mod replicas;
+mod sdk;
 #[expect(dead_code, reason = "the black-box tests use the rest")]
 #[path = "../../blackbox/accounts/site.rs"]
 mod site;

@@ -63,12 +63,16 @@ impl Accounts {
         // Tokens that cannot be read must not keep their account from being removed.
         let found = self.store.account::<Tokens>(id).await.ok().flatten();
         self.store.disconnect_account(id.to_owned(), actor).await?;
-        if let Some(Connected { tokens, .. }) = found
-            && let Err(error) = self.oauth.revoke(&tokens.source, &tokens.token).await
-        {
-            tracing::warn!(server = %self.oauth.server, %error, "a token was not revoked");
+        if let Some(Connected { tokens, .. }) = found {
+            self.revoke(&tokens).await;
         }
         Ok(())
+    }
+
+    pub(super) async fn revoke(&self, tokens: &Tokens) {
+        if let Err(error) = self.oauth.revoke(&tokens.source, &tokens.token).await {
+            tracing::warn!(server = %self.oauth.server, %error, "a token was not revoked");
+        }
     }
 
     /// The token of `person`, refreshed if it is near its end or has been `refused`.
@@ -136,27 +140,42 @@ impl Accounts {
             return Ok(());
         };
         tracing::debug!(server = %self.oauth.server, "refreshing a token");
-        let grant =
-            [("grant_type", Some("refresh_token")), ("refresh_token", old.refresh.as_deref())];
-        match self.oauth.request_token(&source, &grant).await {
-            Ok(mut token) => {
-                token.refresh = token.refresh.or(old.refresh);
-                self.keep(lease, &Tokens { source, token }).await
-            }
-            Err(CredentialError::Refused { code, .. }) if self.ends_account(&code) => {
-                Ok(store.lapse_account(lease).await?)
-            }
+        match self.oauth.refresh(&source, &old).await {
+            Ok(token) => self.keep(lease, &Tokens { source, token }).await,
+            Err(error) if self.ends_account(&error) => Ok(store.lapse_account(lease).await?),
             Err(error) => {
                 store.abandon_refresh(lease).await?;
-                Err(error)
+                match &error {
+                    // It does not say which it means. Connecting again mends the one, and shows the other.
+                    CredentialError::Refused { code, detail }
+                        if code == "unauthorized_client" && detail.is_empty() =>
+                    {
+                        Err(self.not_connected(&found.account.person))
+                    }
+                    _ => Err(error),
+                }
             }
         }
     }
 
-    /// A wrong secret in the config must not cost every user their account.
-    fn ends_account(&self, code: &str) -> bool {
-        code == "invalid_grant"
-            || (code == "invalid_client" && self.oauth.config.client_id.is_none())
+    /// Whether a refresh was refused because its token is dead. A wrong secret in the config must
+    /// not cost every user their account.
+    pub(super) fn ends_account(&self, error: &CredentialError) -> bool {
+        let CredentialError::Refused { code, detail } = error else { return false };
+        let detail = detail.to_lowercase();
+        let blames_token = detail.contains("token")
+            && ["invalid", "expired", "revoked"].iter().any(|word| detail.contains(word))
+            && !detail.contains("client");
+        let is_registered = self.oauth.config.client_id.is_none();
+        match code.as_str() {
+            "invalid_grant" | "token_expired" | "token_revoked" => true,
+            "invalid_client" => is_registered,
+            // Atlassian says this of a dead token, and others of a wrong secret.
+            "unauthorized_client" => is_registered || blames_token,
+            "invalid_request" => blames_token && detail.contains("refresh"),
+            // GitHub has `bad_refresh_token`, and Slack `invalid_refresh_token`.
+            _ => code.ends_with("_refresh_token"),
+        }
     }
 
     /// The old refresh token is spent, so the new one is worth waiting for the store.

@@ -11,7 +11,7 @@ use lockgate_store::ConnectedAccounts;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::discovery::Provider;
+use super::discovery::{Provider, is_same_issuer};
 use super::requests::parse;
 use super::token::refusal;
 use super::{CredentialError, OAuthClient, Result};
@@ -29,6 +29,9 @@ pub(super) struct Client {
     /// None for a public client, and for the config's, whose secret is never stored.
     secret: Option<String>,
     pub(super) auth: ClientAuth,
+    /// Whether its id goes in the form as well as in `Authorization`.
+    #[serde(default)]
+    pub(super) repeats_id: bool,
     issuer: String,
 }
 
@@ -60,24 +63,30 @@ impl OAuthClient {
         let id = self.config.client_id.clone().or(document.map(ToString::to_string))?;
         let method = provider.first_method(&["client_secret_basic", "client_secret_post"]);
         let auth = self.config.client_auth.unwrap_or(auth_of(method));
-        Some(Client { id, secret: None, auth, issuer: provider.issuer.clone() })
+        Some(Client { id, secret: None, auth, repeats_id: true, issuer: provider.issuer.clone() })
     }
 
-    /// The client to connect an account with, registered if need be.
+    /// The client to connect an account with, registered if need be. It is not the one with the id
+    /// `outgoing`, if that can be helped.
     pub(super) async fn client(
         &self,
         provider: &Provider,
         store: &ConnectedAccounts,
-        redirect_uri: &str,
+        (redirect_uri, scope): (&str, Option<&str>),
+        outgoing: Option<&str>,
     ) -> Result<Client> {
         if let Some(client) = self.known_client(provider) {
             return Ok(client);
         }
-        let name = [self.server.as_str(), &provider.issuer, redirect_uri];
-        if let Some(client) = store.oauth_client(&name).await? {
+        // A client may ask only for the scopes that it was registered with.
+        let name =
+            [self.server.as_str(), &provider.issuer, redirect_uri, scope.unwrap_or_default()];
+        if let Some(client) = store.oauth_client::<Client>(&name).await?
+            && outgoing != Some(client.id.as_str())
+        {
             return Ok(client);
         }
-        let (client, life) = self.register(provider, redirect_uri).await?;
+        let (client, life) = self.register(provider, redirect_uri, scope).await?;
         store.keep_oauth_client(&name, &client, life).await?;
         Ok(client)
     }
@@ -85,12 +94,31 @@ impl OAuthClient {
     /// The config's secret goes only with the config's client, to the config's issuer.
     pub(super) fn secret_of<'a>(&'a self, client: &'a Client) -> Option<&'a str> {
         let is_configured = self.config.client_id.as_ref() == Some(&client.id)
-            && self.config.issuer.as_deref().unwrap_or_default() == client.issuer;
+            && is_same_issuer(self.config.issuer.as_deref().unwrap_or_default(), &client.issuer);
         let configured = self.config.client_secret.as_ref().filter(|_| is_configured);
         client.secret.as_deref().or(configured.map(ExposeSecret::expose_secret))
     }
 
-    async fn register(&self, provider: &Provider, redirect: &str) -> Result<(Client, Duration)> {
+    /// The other ways in which `client` could show its secret. Metadata says which ways a token
+    /// endpoint has, but not which of them it takes from this client. And the Python SDK's wants
+    /// the id in the form too, which others refuse.
+    pub(super) fn other_ways(&self, client: &Client) -> Vec<Client> {
+        let ways = [(ClientAuth::Basic, false), (ClientAuth::Post, true)];
+        let is_open = |(auth, repeats_id): &(ClientAuth, bool)| {
+            self.secret_of(client).is_some()
+                && self.config.client_auth.is_none_or(|chosen| chosen == *auth)
+                && (*auth, *repeats_id) != (client.auth, client.repeats_id)
+        };
+        let ways = ways.into_iter().filter(is_open);
+        ways.map(|(auth, repeats_id)| Client { auth, repeats_id, ..client.clone() }).collect()
+    }
+
+    async fn register(
+        &self,
+        provider: &Provider,
+        redirect: &str,
+        scope: Option<&str>,
+    ) -> Result<(Client, Duration)> {
         let endpoint = provider.registration_endpoint.as_ref().ok_or_else(|| {
             CredentialError::unusable(format!(
                 "the authorization server registers no clients; register one by hand, with the \
@@ -100,6 +128,9 @@ impl OAuthClient {
         let asked = provider.first_method(&["client_secret_basic", "client_secret_post", "none"]);
         let mut metadata = client_metadata(redirect);
         metadata["token_endpoint_auth_method"] = asked.into();
+        if let Some(scope) = scope {
+            metadata["scope"] = scope.into();
+        }
         let request = Request::builder().method("POST").header(CONTENT_TYPE, "application/json");
         let response = self.send(REGISTRATION, endpoint, request, metadata.to_string()).await?;
         let registered: Registered = parse(&response)
@@ -113,6 +144,7 @@ impl OAuthClient {
             id: registered.client_id,
             secret: registered.client_secret.filter(|it| method != "none" && !it.is_empty()),
             auth: auth_of(method),
+            repeats_id: true,
             issuer: provider.issuer.clone(),
         };
         Ok((client, life.unwrap_or(REUSE).min(REUSE)))

@@ -96,9 +96,7 @@ impl OAuthClient {
 
     /// A server that names none is its own authorization server, as in revision 2025-03-26.
     fn issuer(&self, named: &[String]) -> Result<String> {
-        let is_named = |own: &str| {
-            named.iter().any(|other| other.trim_end_matches('/') == own.trim_end_matches('/'))
-        };
+        let is_named = |own: &str| named.iter().any(|other| is_same_issuer(other, own));
         match (&self.config.issuer, named.first()) {
             (Some(own), Some(other)) if !is_named(own) => Err(Mismatch(
                 "the authorization server that the server names is not the `issuer` of the config",
@@ -125,13 +123,20 @@ impl OAuthClient {
             let fault = "the authorization server publishes no metadata; set `oauth.issuer` or `oauth.token_url`";
             return Err(Mismatch(fault, excerpt(issuer)));
         };
-        if provider.issuer != issuer {
+        let is_configured =
+            self.config.issuer.is_some() && is_same_issuer(&provider.issuer, issuer);
+        if provider.issuer != issuer && !is_configured {
             let fault = "the authorization server calls itself by another name in its metadata";
             return Err(Mismatch(fault, excerpt(&provider.issuer)));
         }
         self.allowed("the token endpoint", &provider.token_endpoint)?;
         Ok(provider)
     }
+}
+
+/// People and SDKs differ on a last slash.
+pub(super) fn is_same_issuer(one: &str, other: &str) -> bool {
+    one.trim_end_matches('/') == other.trim_end_matches('/')
 }
 
 /// The origin, and the path without a last slash.

@@ -35,6 +35,12 @@ impl CredentialError {
     pub(super) fn unusable(cause: impl Into<String>) -> Self {
         Self::Unusable(cause.into())
     }
+
+    /// Whether this is one of the ways to say that the client was not recognized.
+    pub(super) fn may_blame_client(&self) -> bool {
+        let codes = ["invalid_client", "unauthorized_client", "invalid_request"];
+        matches!(self, Self::Refused { code, .. } if codes.contains(&code.as_str()))
+    }
 }
 
 impl From<CredentialError> for Error {

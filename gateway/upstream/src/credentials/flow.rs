@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use lockgate_net::oauth::{pkce_challenge, random_token};
-use lockgate_store::Account;
+use lockgate_store::{Account, Connected};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -56,11 +56,13 @@ impl Accounts {
         let found = oauth.discover().await?;
         let mut url = self.authorization_endpoint(&found.provider)?;
         let redirect_uri = format!("{}/callback", self.page);
-        let client = oauth.client(&found.provider, &self.store, &redirect_uri).await?;
 
         let mut scopes = found.scopes.clone();
         let mut step_ups = 0;
-        if let Some(account) = self.find(person).await?.map(|found| found.account) {
+        let mut outgoing = None;
+        if let Some(Connected { account, tokens, .. }) = self.find(person).await? {
+            // Revoking the old token may end all that this user has granted to its client.
+            outgoing = tokens.source.revocation_endpoint.and(Some(tokens.source.client.id));
             step_ups = if account.wanted.is_empty() { 0 } else { recent_step_ups(&account) + 1 };
             scopes.extend(account.scopes.into_iter().chain(account.wanted));
         }
@@ -71,6 +73,9 @@ impl Accounts {
         }
         let state = random_token();
         let scope = scope_parameter(&scopes);
+        let request = (redirect_uri.as_str(), scope.as_deref());
+        let client =
+            oauth.client(&found.provider, &self.store, request, outgoing.as_deref()).await?;
         let flow = Flow {
             server: oauth.server.to_string(),
             account: self.id(person),
@@ -98,7 +103,12 @@ impl Accounts {
     }
 
     /// Redeems the code of a callback, and keeps the account as connected by `actor`.
-    pub async fn complete(&self, flow: Flow, callback: Callback, actor: String) -> Result<Account> {
+    pub async fn complete(
+        &self,
+        mut flow: Flow,
+        callback: Callback,
+        actor: String,
+    ) -> Result<Account> {
         // RFC 9207: nothing else in a callback is believed before this.
         if callback.iss.as_ref().map_or(flow.promises_iss, |iss| *iss != flow.issuer) {
             let cause = "the answer does not name the authorization server that was asked (`iss`)";
@@ -114,7 +124,7 @@ impl Accounts {
             ("redirect_uri", Some(flow.redirect_uri.as_str())),
             ("code_verifier", Some(flow.verifier.as_str())),
         ];
-        let token = self.oauth.request_token(&flow.source, &grant).await?;
+        let token = self.oauth.first_token(&mut flow.source, &grant).await?;
         let Flow { account: id, server, person, source, scopes, step_ups, .. } = flow;
         let account = Account {
             id,
@@ -125,9 +135,35 @@ impl Accounts {
             step_ups,
             connected: Timestamp::now(),
         };
-        let tokens = Tokens { source, token };
+        let mut tokens = Tokens { source, token };
+        if let Ok(Some(old)) = self.find(&account.person).await {
+            self.retire(&old.tokens, &mut tokens).await?;
+        }
         self.store.connect_account(account.clone(), &tokens, actor).await?;
         Ok(account)
+    }
+
+    /// Revokes the refresh token that `new` replaces.
+    async fn retire(&self, old: &Tokens, new: &mut Tokens) -> Result<()> {
+        let is_replaced = old.token.refresh.is_some() && old.token.refresh != new.token.refresh;
+        if !is_replaced || old.source.revocation_endpoint.is_none() {
+            return Ok(());
+        }
+        self.revoke(old).await;
+        if old.source.client.id != new.source.client.id || new.token.refresh.is_none() {
+            return Ok(());
+        }
+        // RFC 7009, section 2.1, lets the whole grant go with a token. A refresh shows whether it has.
+        match self.oauth.refresh(&new.source, &new.token).await {
+            Ok(token) => new.token = token,
+            Err(error) if self.ends_account(&error) => {
+                let cause = "the authorization server ended the new access along with the old; \
+                             connect once more";
+                return Err(CredentialError::unusable(cause));
+            }
+            Err(_) => {}
+        }
+        Ok(())
     }
 
     fn authorization_endpoint(&self, provider: &Provider) -> Result<Url> {

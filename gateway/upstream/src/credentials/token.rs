@@ -33,7 +33,7 @@ type Parameter<'a> = (&'a str, Option<&'a str>);
 #[derive(Serialize, Deserialize)]
 pub(super) struct TokenSource {
     pub(super) endpoint: String,
-    revocation_endpoint: Option<String>,
+    pub(super) revocation_endpoint: Option<String>,
     pub(super) client: Client,
     pub(super) resource: Option<String>,
 }
@@ -87,7 +87,7 @@ impl OAuthClient {
         let found = self.discover().await?;
         let client = self.known_client(&found.provider);
         let client = client.ok_or_else(|| CredentialError::unusable("there is no `client_id`"))?;
-        let source = TokenSource::new(&found, client);
+        let mut source = TokenSource::new(&found, client);
         let origin = self.allowed("the token endpoint", &source.endpoint)?.origin();
         if jwt.is_some() && origin == self.server_url().origin() {
             let cause =
@@ -103,24 +103,50 @@ impl OAuthClient {
             ("scope", scope.as_deref()),
             ("audience", self.config.audience.as_deref()),
         ];
-        let token = self.request_token(&source, &grant).await?;
+        let token = self.first_token(&mut source, &grant).await?;
         if jwt == Some(token.access.as_str()) {
             return Err(CredentialError::unusable("the exchange gave back the caller's own JWT"));
         }
         Ok(token)
     }
 
-    pub(super) async fn request_token(
+    /// Asks in each way that the client has, until one is taken, and leaves that one in `source`.
+    pub(super) async fn first_token(
         &self,
-        source: &TokenSource,
+        source: &mut TokenSource,
         grant: &[Parameter<'_>],
     ) -> Result<Token> {
+        let refusal = match self.request_token(source, grant).await {
+            Err(error) if error.may_blame_client() => error,
+            outcome => return outcome,
+        };
+        for client in self.other_ways(&source.client) {
+            source.client = client;
+            match self.request_token(source, grant).await {
+                Err(error) if error.may_blame_client() => {}
+                outcome => return outcome,
+            }
+        }
+        Err(refusal)
+    }
+
+    /// A refresh token that is not replaced stays in force.
+    pub(super) async fn refresh(&self, source: &TokenSource, old: &Token) -> Result<Token> {
+        let grant =
+            [("grant_type", Some("refresh_token")), ("refresh_token", old.refresh.as_deref())];
+        let token = self.request_token(source, &grant).await?;
+        Ok(Token { refresh: token.refresh.or_else(|| old.refresh.clone()), ..token })
+    }
+
+    async fn request_token(&self, source: &TokenSource, grant: &[Parameter<'_>]) -> Result<Token> {
         let form = [grant, &[("resource", source.resource.as_deref())]].concat();
         let asked = Timestamp::now();
         let granted: Granted = self
             .submit("the token endpoint", &source.endpoint, &source.client, form, parse)
             .await?;
-        let is_bearer = granted.token_type.is_none_or(|kind| kind.eq_ignore_ascii_case("bearer"));
+        let kind = granted.token_type.map(|kind| kind.to_lowercase());
+        // Slack says whose token it is.
+        let is_bearer = matches!(kind.as_deref(), None | Some("bearer" | "user" | "bot"));
         if !is_bearer || granted.access_token.is_empty() {
             return Err(CredentialError::unusable("the token endpoint issued no bearer token"));
         }
@@ -138,9 +164,17 @@ impl OAuthClient {
     pub(super) async fn revoke(&self, source: &TokenSource, token: &Token) -> Result<()> {
         let Some(endpoint) = &source.revocation_endpoint else { return Ok(()) };
         let token = token.refresh.as_deref().unwrap_or(&token.access);
-        let form = vec![("token", Some(token))];
         let read = |response: &Response<Bytes>| response.status().is_success().then_some(());
-        self.submit("the revocation endpoint", endpoint, &source.client, form, read).await
+        let client = &source.client;
+        let submit = |form| self.submit("the revocation endpoint", endpoint, client, form, read);
+        let posts_secret = client.auth == ClientAuth::Post && self.secret_of(client).is_some();
+        match submit(vec![("token", Some(token))]).await {
+            // Version 1 of the Python SDK wants this of any client, and takes it empty.
+            Err(error) if error.may_blame_client() && !posts_secret => {
+                submit(vec![("token", Some(token)), ("client_secret", Some(""))]).await
+            }
+            outcome => outcome,
+        }
     }
 
     /// An answer that `read` makes nothing of is a refusal.
@@ -160,6 +194,7 @@ impl OAuthClient {
             (Some(secret), ClientAuth::Basic) => {
                 request = request
                     .header(AUTHORIZATION, header(&basic_authorization(&client.id, secret))?);
+                form.push(("client_id", client.repeats_id.then_some(&*client.id)));
             }
             _ => form.extend([("client_id", Some(&*client.id)), ("client_secret", secret)]),
         }
