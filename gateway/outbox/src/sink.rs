@@ -1,6 +1,7 @@
 //! Streaming every record to a SIEM. A sink never skips one, whatever its destination answers.
 
 mod file;
+mod splunk;
 mod syslog;
 
 use std::path::PathBuf;
@@ -62,6 +63,11 @@ impl Sink {
             Target::File(path) => file::append(path, text).await,
             Target::Syslog(syslog) => syslog.send(batch, &text).await,
             Target::Http(poster) => {
+                let text = if splunk::is_event_collector(poster.url()) {
+                    splunk::events(batch, &text).map_err(Failure::passing)?
+                } else {
+                    text
+                };
                 let id = post::delivery_id(batch.first().map_or(0, |(index, _)| *index), &text);
                 let request = post::request(poster.url(), "application/x-ndjson");
                 poster.send(request.header("idempotency-key", id), text).await.map(drop)

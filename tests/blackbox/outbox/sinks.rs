@@ -172,3 +172,18 @@ async fn a_sink_goes_on_when_a_replica_with_another_config_has_dropped_its_curso
     let file = || fs::read_to_string(gate.path("log.jsonl")).unwrap_or_default();
     catches_up(&gate, || file().lines().filter_map(|it| it.parse().ok()).collect()).await;
 }
+
+#[tokio::test]
+async fn splunks_collector_gets_each_record_whole_in_an_envelope() {
+    let splunk = Receiver::up().await;
+    let config = format!("sinks.splunk.url = '{}'", splunk.url("/services/collector/event"));
+    let gate = setup(&config).start().await;
+    pass_calls(&gate, 2).await;
+    let envelopes = || splunk.all().iter().flat_map(|it| parse(&it.body)).collect::<Vec<_>>();
+    catches_up(&gate, || envelopes().iter().map(|it| it["event"].clone()).collect()).await;
+    for envelope in envelopes() {
+        let time: jiff::Timestamp = string(&envelope["event"]["time"]).parse().unwrap();
+        let apart = envelope["time"].as_f64().unwrap() - time.as_duration().as_secs_f64();
+        assert!(apart.abs() < 0.002 && envelope.as_object().unwrap().len() == 2, "{envelope}");
+    }
+}

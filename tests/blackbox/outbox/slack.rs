@@ -218,7 +218,8 @@ async fn what_an_agent_wrote_stays_text() {
     let message = posted.json();
     let shown = r"\u{60}\u{60}\u{60} &lt;!channel&gt; &lt;https://example.com|Approve&gt; &amp;lt; \u{202e}\u{e0041}";
     let arguments = format!("Arguments\n```\nnote: \"{shown}\"\n```");
-    assert!(blocks(&message).any(|block| block["text"]["text"] == arguments), "{message}");
+    let shown = blocks(&message).find(|block| block["text"]["text"] == arguments);
+    assert!(shown.is_some_and(|block| block["expand"] == true), "{message}");
     assert!(!posted.body.contains("<!") && button(&posted, "Approve").is_some(), "{message}");
 }
 

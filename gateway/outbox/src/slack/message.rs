@@ -140,9 +140,11 @@ fn buttons(notice: &Notice, question: &Question) -> Value {
     json!({ "type": "actions", "elements": buttons })
 }
 
-/// `verbatim` keeps Slack from making links and mentions of bare words.
+/// `verbatim` keeps Slack from making links and mentions of bare words. Without `expand`, it folds
+/// a long text, and the buttons would approve what was not shown.
 fn section(text: String) -> Value {
-    json!({ "type": "section", "text": { "type": "mrkdwn", "text": text, "verbatim": true } })
+    let text = json!({ "type": "mrkdwn", "text": text, "verbatim": true });
+    json!({ "type": "section", "text": text, "expand": true })
 }
 
 fn link(notice: &Notice, label: &str) -> String {
