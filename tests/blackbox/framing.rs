@@ -189,3 +189,23 @@ async fn a_process_may_end_its_lines_in_crlf_and_chatter_between_them() {
     let gate = Gate::setup().server("pay", pay).start().await;
     assert_eq!(gate.agent("ci").call("pay__echo", json!({})).await.text(), "ok");
 }
+
+#[tokio::test]
+async fn a_byte_that_is_not_utf8_is_replaced_on_every_transport() {
+    for (transport, kind, start) in [
+        (Transport::Stdio, "", ""),
+        (Transport::Json, "application/json", ""),
+        (Transport::Http, SSE, "data: "),
+    ] {
+        let pay = Mock::new(Revision::LEGACY, transport);
+        pay.intercept(move |seen| {
+            let text = format!("{start}{}\n\n", response(seen, "café"));
+            let latin1: Vec<u8> = text.chars().map(|it| it.try_into().unwrap()).collect();
+            (seen.method == "tools/call").then(|| Raw::new(200, kind, latin1))
+        });
+        let gate = Gate::setup().server("pay", pay).start().await;
+        assert_eq!(gate.agent("ci").call("pay__echo", json!({})).await.text(), "caf\u{fffd}");
+        gate.server("pay").intercept(|_| None);
+        assert_eq!(gate.agent("ci").call("pay__echo", json!({})).await.text(), "{}");
+    }
+}

@@ -1,5 +1,7 @@
 //! Sessions towards servers: finding the era, sharing, losing and reaping.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use futures_util::future::join_all;
 use lockgate_tests::{Gate, Mock, Raw, Revision, Transport, json};
 
@@ -152,4 +154,16 @@ async fn a_restarted_server_is_subscribed_to_again() {
     pay.sees("resources/subscribe", 2).await;
     pay.announce(updated, json!({"uri": "mock://readme"}));
     stream.next_of(updated).await;
+}
+
+#[tokio::test]
+async fn a_list_whose_connection_closes_is_asked_for_on_another() {
+    let pay = Mock::modern();
+    let has_closed = AtomicBool::new(false);
+    pay.intercept(move |seen| {
+        let closes = || !has_closed.swap(true, Ordering::Relaxed);
+        (seen.method == "tools/list" && closes()).then(Raw::hang_up)
+    });
+    let gate = Gate::setup().server("pay", pay).start().await;
+    assert_eq!(gate.agent("ci").call("pay__echo", json!({})).await.text(), "{}");
 }

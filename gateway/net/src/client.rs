@@ -2,31 +2,37 @@
 
 use std::error::Error as _;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
+use arc_swap::ArcSwap;
 use bytes::Bytes;
-use http::header::{PROXY_AUTHORIZATION, USER_AGENT};
+use http::header::{ACCEPT_ENCODING, PROXY_AUTHORIZATION, USER_AGENT};
 use http::uri::Scheme;
-use http::{HeaderValue, Request, Response};
-use http_body_util::{BodyExt, Full, Limited};
+use http::{HeaderMap, HeaderValue, Request, Response};
+use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
 use crate::connector::{Connector, TlsFailure};
 use crate::error::chain;
-use crate::{Error, Proxies, Tls};
+use crate::kept::{KEEP_IDLE, idle_limit};
+use crate::{Body, CODINGS, Error, Proxies, Tls};
 
 const PRODUCT: &str = concat!("lockgate/", env!("CARGO_PKG_VERSION"));
-/// Node and uvicorn close an idle connection after five seconds. A request that crossed with that
-/// close could be neither answered nor safely repeated, so we let go first.
-const KEEP_IDLE: Duration = Duration::from_secs(4);
 
 /// An HTTP/1.1 client that keeps its connections. It follows no redirect.
 #[derive(Debug, Clone)]
 pub struct HttpClient {
-    client: Client<Connector, Full<Bytes>>,
+    pool: Arc<ArcSwap<Pool>>,
     connector: Connector,
+}
+
+#[derive(Debug)]
+struct Pool {
+    client: Client<Connector, Full<Bytes>>,
+    keep_idle: Duration,
 }
 
 impl HttpClient {
@@ -39,11 +45,8 @@ impl HttpClient {
     /// A client with just these certificates and proxies.
     pub fn with(tls: Tls, proxies: Proxies) -> Self {
         let connector = Connector::new(tls, proxies);
-        let client = Client::builder(TokioExecutor::new())
-            .pool_timer(TokioTimer::new())
-            .pool_idle_timeout(KEEP_IDLE)
-            .build(connector.clone());
-        Self { client, connector }
+        let pool = ArcSwap::from_pointee(Pool::new(&connector, KEEP_IDLE));
+        Self { pool: pool.into(), connector }
     }
 
     /// Sends `request`, whose URI is absolute. hyper moves it to another connection only if the
@@ -54,13 +57,19 @@ impl HttpClient {
     ) -> Result<Response<Incoming>, Error> {
         let uri = request.uri().clone();
         request.headers_mut().entry(USER_AGENT).or_insert(HeaderValue::from_static(PRODUCT));
+        // To say nothing would permit any coding.
+        request
+            .headers_mut()
+            .entry(ACCEPT_ENCODING)
+            .or_insert(HeaderValue::from_static("identity"));
         if uri.scheme() == Some(&Scheme::HTTP)
             && let Some(proxy) = self.connector.proxy_for(&uri)
             && let Some(credential) = proxy.basic_auth()
         {
             request.headers_mut().insert(PROXY_AUTHORIZATION, credential.clone());
         }
-        self.client.request(request).await.map_err(|error| {
+        let sending = self.pool.load().client.request(request);
+        let response = sending.await.map_err(|error| {
             let cause = error.source().unwrap_or(&error);
             if !error.is_connect() {
                 return Error::broken(cause);
@@ -72,18 +81,39 @@ impl HttpClient {
                 Some(TlsFailure(cause)) => Error::Tls { peer, cause: chain(cause) },
                 None => Error::Unreachable(format!("{peer}: {}", chain(cause))),
             }
-        })
+        })?;
+        self.heed_keep_alive(response.headers());
+        Ok(response)
     }
 
     /// Sends `request`, and reads a body of at most `limit` bytes. The caller sets the time limit.
     pub async fn fetch(
         &self,
-        request: Request<Full<Bytes>>,
+        mut request: Request<Full<Bytes>>,
         limit: usize,
     ) -> Result<Response<Bytes>, Error> {
+        request.headers_mut().entry(ACCEPT_ENCODING).or_insert(CODINGS);
         let (head, body) = self.send(request).await?.into_parts();
-        let body = Limited::new(body, limit).collect().await;
-        let body = body.map_err(|cause| Error::broken(&*cause))?;
-        Ok(Response::from_parts(head, body.to_bytes()))
+        let body = Body::of(Response::from_parts(head.clone(), body)).whole(limit).await?;
+        Ok(Response::from_parts(head, body))
+    }
+
+    /// Keeps no connection for longer than a server says that it does. Those of the old pool close
+    /// once they are idle.
+    fn heed_keep_alive(&self, headers: &HeaderMap) {
+        if let Some(limit) = idle_limit(headers).filter(|it| *it < self.pool.load().keep_idle) {
+            self.pool.store(Pool::new(&self.connector, limit).into());
+        }
+    }
+}
+
+impl Pool {
+    fn new(connector: &Connector, keep_idle: Duration) -> Self {
+        let client = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .pool_idle_timeout(keep_idle)
+            .pool_max_idle_per_host(if keep_idle.is_zero() { 0 } else { usize::MAX })
+            .build(connector.clone());
+        Self { client, keep_idle }
     }
 }

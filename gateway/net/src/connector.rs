@@ -17,6 +17,7 @@ use tokio::io::{self, AsyncRead, AsyncWrite};
 use tower_service::Service;
 
 use crate::error::chain;
+use crate::kept::Watched;
 use crate::{BoxError, Proxies, Tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -84,7 +85,10 @@ impl Connector {
             other => return Err(format!("the scheme {other:?} is not http or https").into()),
         };
         let socket: Socket = match self.proxy_for(&uri) {
-            None => Box::new(self.tcp.call(uri.clone()).await?),
+            None => {
+                let stream = self.tcp.call(uri.clone()).await?.into_inner();
+                Box::new(TokioIo::new(Watched::new(stream)))
+            }
             Some(proxy) => self.through(&proxy, &uri).await.map_err(|cause| {
                 format!("through the proxy {}: {}", bare_host(proxy.uri()), chain(&*cause))
             })?,

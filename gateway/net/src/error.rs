@@ -20,6 +20,9 @@ pub enum Error {
     /// The request may have been received.
     #[error("the connection to the server broke: {0}")]
     Broken(String),
+    /// The request was received, and the body of its response is of no use.
+    #[error("the server's answer cannot be read: {0}")]
+    Unreadable(String),
 }
 
 impl Error {

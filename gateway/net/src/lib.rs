@@ -4,16 +4,21 @@
 
 mod any_name;
 mod backoff;
+mod body;
 mod client;
 mod connector;
 mod error;
+mod kept;
 pub mod oauth;
+mod retry_after;
 mod tls;
 
 pub use backoff::Backoff;
+pub use body::{Body, CODINGS};
 pub use client::HttpClient;
 pub use error::Error;
 pub use hyper_util::client::proxy::matcher::Matcher as Proxies;
+pub use retry_after::retry_after;
 pub use tls::{Tls, postgres_tls};
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;

@@ -1,17 +1,12 @@
 //! Posting to a URL, and what the answer means.
 
-use std::time::Duration;
-
 use bytes::Bytes;
-use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use http::header::CONTENT_TYPE;
 use http::{HeaderMap, Request, StatusCode, request};
 use http_body_util::{BodyExt, Full, Limited};
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
 use lockgate_audit::leaf_hash;
 use lockgate_config::{Endpoint, ServerUrl};
-use lockgate_net::HttpClient;
+use lockgate_net::{HttpClient, retry_after};
 use url::Url;
 
 use crate::retry::{Failure, in_time};
@@ -93,36 +88,5 @@ fn judge(status: StatusCode, headers: &HeaderMap) -> Result<(), Failure> {
         400..500 => return Err(Failure::Refused(cause)),
         _ => {}
     }
-    let asked = headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok());
-    let retry_after = asked.and_then(|text| retry_after(text, Timestamp::now()));
-    Err(Failure::Passing { cause, retry_after })
-}
-
-/// Reads `Retry-After`, which is a number of seconds or a date.
-fn retry_after(text: &str, now: Timestamp) -> Option<Duration> {
-    if let Ok(seconds) = text.parse() {
-        return Some(Duration::from_secs(seconds));
-    }
-    // RFC 9110, section 5.6.7, has a recipient read all three.
-    let forms = ["%a, %d %b %Y %T GMT", "%A, %d-%b-%y %T GMT", "%a %b %e %T %Y"];
-    let date = forms.into_iter().find_map(|form| DateTime::strptime(form, text).ok())?;
-    Offset::UTC.to_timestamp(date).ok()?.duration_since(now).try_into().ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn retry_after_is_seconds_or_a_date_to_come() {
-        let now = Timestamp::from_second(784_111_700).unwrap();
-        let seconds = |text| retry_after(text, now).map(|wait| wait.as_secs());
-        assert_eq!(seconds("120"), Some(120));
-        assert_eq!(seconds("Sun, 06 Nov 1994 08:49:37 GMT"), Some(77));
-        assert_eq!(seconds("Sunday, 06-Nov-94 08:49:37 GMT"), Some(77));
-        assert_eq!(seconds("Sun Nov  6 08:49:37 1994"), Some(77));
-        for useless in ["Sat, 05 Nov 1994 08:49:37 GMT", "-1", "soon", ""] {
-            assert_eq!(seconds(useless), None, "{useless}");
-        }
-    }
+    Err(Failure::Passing { cause, retry_after: retry_after(headers) })
 }

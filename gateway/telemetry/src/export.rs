@@ -1,4 +1,5 @@
-//! Posting spans to a collector. A span that finds the queue full, or the collector away, is dropped.
+//! Posting spans to a collector. A span that finds the queue full, or the collector away
+//! for long, is dropped.
 //!
 //! The SDK makes the spans and `opentelemetry-proto` encodes them. Its batch processor does not say
 //! how many it drops, and the stock exporter takes settings from the environment, so the queue and
@@ -7,10 +8,11 @@
 use std::error::Error;
 use std::time::Duration;
 
-use http::Request;
+use bytes::Bytes;
 use http::header::CONTENT_TYPE;
+use http::{Request, Response};
 use lockgate_config::Tracing;
-use lockgate_net::HttpClient;
+use lockgate_net::{Backoff, HttpClient, retry_after};
 use opentelemetry::trace::TracerProvider;
 use opentelemetry::{Context, InstrumentationScope, KeyValue};
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
@@ -34,6 +36,10 @@ const POST_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long the last spans may take to leave when the gateway stops.
 const DRAIN: Duration = Duration::from_secs(2);
 const LONGEST_ANSWER: usize = 64 << 10;
+const RETRIES: usize = 4;
+const LONGEST_PAUSE: Duration = Duration::from_mins(1);
+
+type Result<T, E = Box<dyn Error + Send + Sync>> = std::result::Result<T, E>;
 
 #[derive(Debug)]
 pub(crate) struct Exporter {
@@ -122,7 +128,7 @@ impl Collector {
                 () = stopping.cancelled() => return,
             }
             let count = batch.len() as u64;
-            let posted = self.post(batch).await;
+            let posted = self.deliver(batch, &stopping).await;
             if let Err(error) = &posted {
                 self.dropped.inc_by(count);
                 if was_up {
@@ -133,18 +139,39 @@ impl Collector {
         }
     }
 
-    async fn post(&self, spans: Vec<SpanData>) -> Result<(), Box<dyn Error + Send + Sync>> {
+    /// Tries again where OTLP allows it. Newer spans wait in the queue meanwhile.
+    async fn deliver(&self, spans: Vec<SpanData>, stopping: &CancellationToken) -> Result<()> {
         let resource_spans = group_spans_by_resource_and_scope(spans, &(&self.resource).into());
-        let body = serde_json::to_vec(&ExportTraceServiceRequest { resource_spans })?;
+        let body = Bytes::from(serde_json::to_vec(&ExportTraceServiceRequest { resource_spans })?);
+        let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+        let mut retries = 0..RETRIES;
+        loop {
+            let (failure, asked) = match self.post(body.clone()).await {
+                Ok(answer) if answer.status().is_success() => return Ok(()),
+                Ok(answer) => {
+                    let failure = format!("it answered with HTTP {}", answer.status()).into();
+                    if !matches!(answer.status().as_u16(), 429 | 502..=504) {
+                        return Err(failure);
+                    }
+                    (failure, retry_after(answer.headers()))
+                }
+                Err(failure) => (failure, None),
+            };
+            let pause = backoff.next_pause().max(asked.unwrap_or_default().min(LONGEST_PAUSE));
+            if retries.next().is_none()
+                || stopping.run_until_cancelled(sleep(pause)).await.is_none()
+            {
+                return Err(failure);
+            }
+        }
+    }
+
+    async fn post(&self, body: Bytes) -> Result<Response<Bytes>> {
         let endpoint = &self.settings.endpoint;
         let mut request = Request::post(endpoint.url.expose().as_str())
             .header(CONTENT_TYPE, "application/json")
             .body(body.into())?;
         request.headers_mut().extend(endpoint.headers.clone());
-        let answer = timeout(POST_TIMEOUT, self.client.fetch(request, LONGEST_ANSWER)).await??;
-        if !answer.status().is_success() {
-            return Err(format!("it answered with HTTP {}", answer.status()).into());
-        }
-        Ok(())
+        Ok(timeout(POST_TIMEOUT, self.client.fetch(request, LONGEST_ANSWER)).await??)
     }
 }

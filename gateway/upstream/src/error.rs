@@ -8,6 +8,7 @@ use lockgate_net::Error as NetError;
 use lockgate_wire::toward_server::Violation;
 use lockgate_wire::{Reply, RpcError};
 
+use crate::lost::Suspicion;
 use crate::secrets::{excerpt, mask};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -145,6 +146,10 @@ impl Error {
         matches!(self.kind, Kind::SessionEnded | Kind::StaleSession)
     }
 
+    pub(crate) fn blames_session(&self) -> bool {
+        self.said.as_deref().is_some_and(|said| Suspicion::of(said) == Suspicion::Blamed)
+    }
+
     pub(crate) fn answered(error: RpcError) -> Self {
         let answered = Self::new(Kind::Rpc, "the server answered with an error");
         answered.saying(excerpt(&error.to_string())).with_rpc(Some(error))
@@ -200,7 +205,7 @@ impl From<lockgate_store::Error> for Error {
 impl From<NetError> for Error {
     fn from(error: NetError) -> Self {
         match error {
-            NetError::Broken(_) => Self::new(Kind::Broken, error),
+            NetError::Broken(_) | NetError::Unreadable(_) => Self::new(Kind::Broken, error),
             NetError::Tls { peer, cause } => {
                 Self::new(Kind::Unreachable, format!("cannot reach {peer} over TLS"))
                     .saying(excerpt(&cause))

@@ -184,7 +184,7 @@ async fn legacy_session(connection: Owned) -> Result<Session> {
     Ok(Session::new(connection, description))
 }
 
-async fn initialize(connection: &Arc<Connection>) -> Result<Description> {
+pub(crate) async fn initialize(connection: &Arc<Connection>) -> Result<Description> {
     let Connection { server, tenant, .. } = &**connection;
     let client = server.client(tenant).with_apps(tenant.has_apps());
     let revision = server.revision().unwrap_or(Revision::LATEST_LEGACY);

@@ -1,5 +1,6 @@
 //! MCP's messages over HTTP, with no knowledge of sessions. `lockgate stdio` uses this too.
 
+mod cookies;
 mod endpoint;
 mod standing;
 mod stream;

@@ -19,6 +19,7 @@ mod lines;
 mod link;
 mod list;
 mod listen;
+mod lost;
 mod notice;
 mod pool;
 mod resend;

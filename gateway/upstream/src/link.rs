@@ -2,20 +2,18 @@
 
 use std::mem;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use lockgate_core::{FromServer, ToServer};
-use lockgate_wire::{Client, Params, Reply, method, toward_server};
+use lockgate_wire::{Client, Params, Reply, toward_server};
 use tokio::time::timeout;
 use tracing::debug;
 
+use crate::lost::Suspicion;
 use crate::resend::is_call;
 use crate::server::Server;
 use crate::session::Session;
 use crate::{Description, Error, Kind, Resend, Result, Tenant, Upstream};
-
-/// A server that is busy, or ignores pings, gets its call after this all the same.
-const PING_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A tenant's session, which is not idle while this lives. If the session is lost, the link goes
 /// on in a new one.
@@ -72,9 +70,14 @@ impl Link {
         let mut is_first = true;
         loop {
             self.prepare(resend).await?;
-            match self.session.send(method, params.clone(), client).reply().await {
-                Err(error) if self.recover(&error, resend) && mem::take(&mut is_first) => {}
-                outcome => return outcome,
+            let outcome = self.session.send(method, params.clone(), client).reply().await;
+            let may_repeat = match &outcome {
+                Ok(Ok(_)) => false,
+                Err(error) if self.recover(error, resend) => true,
+                _ => resend == Resend::Harmless && self.is_suspect() && self.proves_lost().await,
+            };
+            if !(may_repeat && mem::take(&mut is_first)) {
+                return outcome;
             }
         }
     }
@@ -82,11 +85,9 @@ impl Link {
     /// Moves to a new session if this one is lost. What cannot be sent again should not be the
     /// first to find that out, so a ping goes before it.
     pub(crate) async fn prepare(&mut self, resend: Resend) -> Result<()> {
-        if resend == Resend::Never
-            && !self.session.is_lost()
-            && self.session.connection.is_in_doubt()
-        {
-            Box::pin(self.ping()).await?;
+        let is_in_doubt = resend == Resend::Never && self.session.connection.is_in_doubt();
+        if (is_in_doubt || self.is_suspect()) && !self.session.is_lost() {
+            Box::pin(self.check()).await?;
         }
         if self.session.is_lost() {
             self.session = self.upstream.session(&self.tenant).await?;
@@ -105,17 +106,12 @@ impl Link {
         resend == Resend::Harmless || !error.may_have_run()
     }
 
-    async fn ping(&self) -> Result<()> {
-        // The modern revision has no `ping`.
-        let method = if self.session.is_modern() { method::DISCOVER } else { method::PING };
-        let ping =
-            self.session.send(method, Params::default(), &self.server().client(&self.tenant));
-        match timeout(PING_TIMEOUT, ping.reply()).await {
-            Ok(Err(error)) if error.is_about_credentials() => return Err(error),
-            Ok(Err(error)) => _ = self.recover(&error, Resend::Harmless),
-            _ => {}
-        }
-        Ok(())
+    fn is_suspect(&self) -> bool {
+        self.session.connection.suspicion() != Suspicion::None
+    }
+
+    async fn proves_lost(&self) -> bool {
+        Box::pin(self.check()).await.is_ok() && self.session.is_lost()
     }
 }
 

@@ -1,7 +1,7 @@
 //! At most once: what may be sent to a server a second time.
 //!
-//! Two places repeat a message, and both ask here: `Endpoint::send`, after a redirect or a refused
-//! token, and `Link::recover`, in a new session.
+//! Two places repeat a message, and both ask here: `Endpoint::send`, after a redirect, a refused token
+//! or a closed connection, and `Link`, in a new session.
 
 use lockgate_wire::{differs_only_in_case, method};
 

@@ -48,6 +48,14 @@ impl Secrets {
         Self::of(path.chain(query).map(From::from).chain(decoded).chain(headers))
     }
 
+    /// These and `more`.
+    pub(crate) fn and(&self, more: Vec<String>) -> Self {
+        let mut all = Self::of(more).configured;
+        all.extend_from_slice(&self.configured);
+        all.sort_by_key(|secret| Reverse(secret.len()));
+        Self { configured: all, tokens: self.tokens.clone() }
+    }
+
     pub(crate) fn expect_tokens(&mut self) {
         self.tokens = Some(Cache::builder().time_to_idle(Duration::from_hours(2)).build());
     }

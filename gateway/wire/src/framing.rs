@@ -9,6 +9,8 @@ mod lines;
 
 use bytes::Bytes;
 
+use crate::{Json, JsonError};
+
 pub use events::{Event, Events};
 pub use frame::Frame;
 pub use lines::Lines;
@@ -19,8 +21,17 @@ mod tests;
 /// Some servers, mostly on Windows, begin their output with it.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// A server's message without the byte order mark that may precede it.
-pub(crate) fn unmarked(message: Bytes) -> Bytes {
+/// Reads a server's message. As in the TypeScript SDK, a byte that is not UTF-8 becomes U+FFFD.
+pub(crate) fn parse(message: Bytes) -> Result<Json, JsonError> {
+    let message = unmarked(message);
+    match Json::parse(message.clone()) {
+        Err(JsonError::Encoding) => Json::parse(String::from_utf8_lossy(&message).into_owned()),
+        parsed => parsed,
+    }
+}
+
+/// A message without the byte order mark that may precede it.
+fn unmarked(message: Bytes) -> Bytes {
     if message.starts_with(BYTE_ORDER_MARK) {
         message.slice(BYTE_ORDER_MARK.len()..)
     } else {

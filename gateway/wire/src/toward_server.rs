@@ -7,10 +7,9 @@ mod task;
 pub use greeting::{Description, gateway_client, initialize, offered_revisions};
 pub use task::{TaskReport, TaskState};
 
-use crate::framing::unmarked;
 use crate::{
     Client, InputRequest, InputResponse, Json, Message, Object, Params, Request, RequestId,
-    RpcError, TASKS_EXTENSION, meta,
+    RpcError, TASKS_EXTENSION, framing, meta,
 };
 
 const MAX_INPUT_REQUESTS: usize = 1000;
@@ -60,7 +59,7 @@ pub struct Unreadable {
 /// Reads the message, or the batch of them, that a server sent in one piece.
 pub fn messages(bytes: bytes::Bytes) -> impl Iterator<Item = Result<Message, Unreadable>> {
     const MAX_BATCH: usize = 1000;
-    let (single, batch) = match Json::parse(unmarked(bytes)) {
+    let (single, batch) = match framing::parse(bytes) {
         Ok(json) if json.is_object() => (Some(message(&json)), Vec::new()),
         Ok(json) if json.count_items() > Some(MAX_BATCH) => {
             let cause = format!("a batch has more than {MAX_BATCH} messages");

@@ -80,8 +80,8 @@ async fn a_false_length_an_endless_answer_or_a_bomb_fails_its_call_with_the_caus
         ("endless_head", "head is too large"),
         ("endless_body", over),
         ("endless_event", over),
-        ("bomb", "compressed"),
-        ("bomb_stream", "compressed"),
+        ("bomb", over),
+        ("bomb_stream", over),
         ("batch", "its body is no response"),
     ];
     for (tool, cause) in cases {

@@ -1,3 +1,4 @@
+use http::StatusCode;
 use lockgate_tests::{ALLOW_ALL, Gate, Mock, Revision, Value, eventually, json, string};
 
 use super::metric;
@@ -103,6 +104,19 @@ async fn with_the_collector_away_calls_pass_and_their_spans_are_counted_as_dropp
     let dropped =
         async || (metric(&gate, "lockgate_spans_dropped_total").await == 2.0).then_some(());
     eventually("two dropped spans", dropped).await;
+}
+
+#[tokio::test]
+async fn a_batch_is_sent_again_after_429_or_503_and_not_after_500() {
+    let statuses = [429, 503, 500, 200].map(|it| StatusCode::from_u16(it).unwrap());
+    let collector =
+        Receiver::answering(move |nth, _| (statuses[nth.min(4) - 1], [("retry-after", "1")])).await;
+    let gate = traced(&collector, "").await;
+    gate.agent("ci").call("pay__echo", json!({})).await.text();
+    let first = collector.nth(1).await.body;
+    assert_eq!(collector.nth(3).await.body, first);
+    gate.agent("ci").call("pay__echo", json!({})).await.text();
+    assert_ne!(collector.nth(4).await.body, first);
 }
 
 #[tokio::test]

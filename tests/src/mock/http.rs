@@ -174,8 +174,8 @@ fn as_told(raw: Raw) -> Response {
     });
     let rest = stream::pending().take(usize::from(raw.stays_open));
     let mut response = body(raw.status, raw.content_type, chunks.chain(rest));
-    if let Some(location) = raw.location {
-        response.headers_mut().insert("location", location.parse().unwrap());
+    for (name, value) in raw.headers {
+        response.headers_mut().append(name, value.parse().unwrap());
     }
     response
 }

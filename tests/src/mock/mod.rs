@@ -53,8 +53,8 @@ pub struct Raw {
     pub chunks: Vec<Bytes>,
     /// Whether the HTTP body never ends.
     pub stays_open: bool,
-    /// The HTTP `Location`.
-    pub location: Option<String>,
+    /// Further HTTP headers.
+    pub headers: Vec<(&'static str, String)>,
     /// Whether the connection or the process ends, in place of all this.
     pub hangs_up: bool,
 }
@@ -276,7 +276,7 @@ impl Raw {
             content_type,
             chunks: vec![body.into()],
             stays_open: false,
-            location: None,
+            headers: Vec::new(),
             hangs_up: false,
         }
     }
@@ -290,7 +290,13 @@ impl Raw {
 
     /// An HTTP redirect.
     pub fn redirect(status: u16, location: &str) -> Self {
-        Self { location: Some(location.into()), ..Self::new(status, "text/plain", "") }
+        Self::new(status, "text/plain", "").with_header("location", location)
+    }
+
+    /// Adds an HTTP header.
+    pub fn with_header(mut self, name: &'static str, value: &str) -> Self {
+        self.headers.push((name, value.into()));
+        self
     }
 
     /// The end of the connection or the process, with no reply.

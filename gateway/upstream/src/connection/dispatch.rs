@@ -67,6 +67,7 @@ impl Dispatch<'_> {
     fn route(&self, message: Message) {
         match message {
             Message::Response(Response { id, reply }) => {
+                let reply = reply.map_err(|error| self.connection.note_error(error));
                 let inbox = match (id, self.own) {
                     (Some(id), _) => self.named(&id),
                     _ if reply.is_ok() => None,

@@ -15,9 +15,10 @@ use tokio::sync::oneshot;
 
 use super::{Connection, Inbox, Owned, Transport};
 use crate::http::{Endpoint, EventStream, Response, Resumption, StandingStream};
+use crate::lost::Suspicion;
 use crate::server::Server;
 use crate::session::Era;
-use crate::{Error, Kind, Resend, Result, Tenant};
+use crate::{Error, Kind, Resend, Result, Tenant, handshake};
 
 /// A server can restart, and a token be revoked, in any longer silence.
 const IDLE: Duration = Duration::from_secs(1);
@@ -30,6 +31,7 @@ pub(crate) struct Http {
     has_made_task: AtomicBool,
     /// When the server last took a message, unless it has turned one down since.
     accepted_at: Mutex<Option<Instant>>,
+    suspicion: Mutex<Suspicion>,
 }
 
 /// A connection on which nothing has been sent.
@@ -39,12 +41,18 @@ pub(crate) fn open(
     tenant: &Tenant,
     era: Era,
 ) -> Owned {
+    let own = if era == Era::Modern { endpoint.clone() } else { endpoint.with_cookies().into() };
+    open_at(server, own, tenant, era)
+}
+
+fn open_at(server: &Arc<Server>, endpoint: Arc<Endpoint>, tenant: &Tenant, era: Era) -> Owned {
     let http = Http {
         era,
-        endpoint: endpoint.clone(),
+        endpoint,
         session: OnceLock::new(),
         has_made_task: false.into(),
         accepted_at: Mutex::default(),
+        suspicion: Mutex::default(),
     };
     // Without a session, tenants differ only if each has its own token.
     let is_shared = era == Era::Modern && !server.config.is_personal();
@@ -58,6 +66,7 @@ pub(crate) async fn open_old_sse(
     endpoint: &Endpoint,
     tenant: &Tenant,
 ) -> Result<Owned> {
+    let endpoint = endpoint.with_cookies();
     let mut stream = endpoint.listen(HeaderMap::new(), Resumption::default()).await?;
     let post_to = match stream.event().await? {
         Event { name, data: Frame::Whole(url) } if name == "endpoint" => {
@@ -65,7 +74,7 @@ pub(crate) async fn open_old_sse(
         }
         _ => return Err(Error::protocol("its stream does not open with an `endpoint` event")),
     };
-    let connection = open(server, &Arc::new(post_to), tenant, Era::OldSse);
+    let connection = open_at(server, post_to.into(), tenant, Era::OldSse);
     let reader = Arc::clone(&connection);
     tokio::spawn(async move {
         let error = loop {
@@ -89,6 +98,36 @@ impl Connection {
         let Some(http) = self.http() else { return false };
         let can_lapse = http.era != Era::Modern || self.server.credentials.is_some();
         can_lapse && http.accepted_at.lock().is_none_or(|at| at.elapsed() > IDLE)
+    }
+
+    pub(crate) fn suspicion(&self) -> Suspicion {
+        self.http().map_or(Suspicion::None, |http| *http.suspicion.lock())
+    }
+
+    pub(crate) fn clear_suspicion(&self) {
+        if let Some(http) = self.http() {
+            *http.suspicion.lock() = Suspicion::None;
+        }
+    }
+
+    /// Notes an error that the server answered with, and takes the session's cookies out of it.
+    pub(super) fn note_error(&self, error: RpcError) -> RpcError {
+        let Some(http) = self.http() else { return error };
+        let suspicion = Suspicion::of(&error.message);
+        if suspicion == Suspicion::Blamed || error.code != code::METHOD_NOT_FOUND {
+            http.suspect(suspicion);
+        }
+        http.endpoint.strike_cookies(error)
+    }
+
+    /// Whether the server opens a new session, which is ended at once.
+    pub(crate) async fn could_be_replaced(&self) -> bool {
+        // The old transport's session ends with its stream.
+        let Some(http) = self.http().filter(|http| http.era == Era::Legacy) else { return false };
+        let trial = open(&self.server, &http.endpoint, &self.tenant, Era::Legacy);
+        let opens = handshake::initialize(&trial).await.is_ok();
+        self.server.tasks.spawn(Arc::clone(&trial).delete_when_closed());
+        opens
     }
 
     /// Continues a session that another connection began, under request ids that it will not have used.
@@ -190,7 +229,9 @@ impl Http {
         connection.receive(Frame::Whole(body.clone()), own);
         if !inbox.has_ended() {
             let error = Error::protocol("its body is no response to the request");
-            return Err(error.saying(self.endpoint.secrets.quote(body)));
+            let said = self.endpoint.quote(&body);
+            self.suspect(Suspicion::of(&said));
+            return Err(error.saying(said));
         }
         Ok(())
     }
@@ -224,12 +265,17 @@ impl Http {
         let status = response.status();
         let body = Endpoint::read_error(response).await;
         let mut failure = self.endpoint.failure(status, &body);
+        let suspicion = Suspicion::of(&String::from_utf8_lossy(&body));
+        // A server that asks to be left alone gets no further requests.
+        if suspicion == Suspicion::Blamed || status != StatusCode::TOO_MANY_REQUESTS {
+            self.suspect(suspicion);
+        }
         let turned_away = matches!(status.as_u16(), 400 | 404 | 405);
 
         if let Some(Ok(Message::Response(response))) = toward_server::messages(body).next()
             && let Err(error) = response.reply
         {
-            let error = self.endpoint.secrets.strike_error(error);
+            let error = self.endpoint.secrets.strike_error(self.endpoint.strike_cookies(error));
             let answers = response.id.and_then(|id| id.as_number());
             if let Some(inbox) = own.filter(|inbox| Some(inbox.id) == answers)
                 && !matches!(status.as_u16(), 401 | 403 | 407)
@@ -263,6 +309,13 @@ impl Http {
             _ if status == StatusCode::NOT_FOUND && is_legacy => true,
             code::INTERNAL_ERROR => false,
             _ => mentions(&["session", "initializ", "protocol version", "protocol-version"]),
+        }
+    }
+
+    fn suspect(&self, suspicion: Suspicion) {
+        if self.era != Era::Modern {
+            let mut known = self.suspicion.lock();
+            *known = suspicion.max(*known);
         }
     }
 

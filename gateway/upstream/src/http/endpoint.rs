@@ -1,15 +1,16 @@
 //! One URL with its credentials, which never leave its origin.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, mem};
 
 use bytes::Bytes;
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
+use http::header::{ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, LOCATION};
 use http::{HeaderMap, HeaderValue, Method, Request, StatusCode, Uri};
-use http_body_util::{BodyExt, Full, Limited};
-use hyper::body::{Body, Incoming};
-use lockgate_net::HttpClient;
+use http_body_util::Full;
+use hyper::body::Incoming;
+use lockgate_net::{Body, CODINGS, HttpClient};
+use lockgate_wire::RpcError;
 use lockgate_wire::headers::{LAST_EVENT_ID, has_content_type};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -17,14 +18,15 @@ use tokio::time::timeout;
 use tracing::debug;
 use url::Url;
 
+use super::cookies::Cookies;
 use super::stream::{BodyReader, EventStream, Resumption};
 use crate::credentials::{Bearer, header};
 use crate::secrets::{Secrets, excerpt};
 use crate::{Error, Kind, Resend, Result};
 
 const EVENT_STREAM: &str = "text/event-stream";
-/// Room for three redirects and a new token.
-const MAX_RESENDS: usize = 4;
+/// Room for three redirects, a new token and a closed connection.
+const MAX_RESENDS: usize = 5;
 const RESUME_ATTEMPTS: usize = 3;
 const DELETE_TIMEOUT: Duration = Duration::from_secs(2);
 const ERROR_BODY_LIMIT: usize = 64 << 10;
@@ -46,6 +48,8 @@ pub struct Endpoint {
     target: Arc<Mutex<Uri>>,
     headers: HeaderMap,
     bearer: Option<Bearer>,
+    /// None without a session: a stateless connection serves many principals.
+    cookies: Option<Arc<Mutex<Cookies>>>,
     limit: usize,
     large_reads: Arc<Semaphore>,
 }
@@ -62,6 +66,7 @@ impl Endpoint {
             uri,
             headers,
             bearer: None,
+            cookies: None,
             limit,
             large_reads: Semaphore::new(LARGE_READS).into(),
         })
@@ -70,6 +75,11 @@ impl Endpoint {
     /// The same for a new session, which learns its own redirects.
     pub(crate) fn for_session(&self, bearer: Option<Bearer>) -> Arc<Self> {
         Arc::new(Self { bearer, target: Arc::new(self.uri.clone().into()), ..self.clone() })
+    }
+
+    /// The same for one session alone, which keeps the cookies that it is given.
+    pub(crate) fn with_cookies(&self) -> Self {
+        Self { cookies: Some(Arc::default()), ..self.clone() }
     }
 
     /// Another URL of the same origin, with the same credentials.
@@ -138,8 +148,8 @@ impl Endpoint {
 
     /// The whole body of a response. One that comes in one chunk is not copied.
     pub async fn read(&self, response: Response) -> Result<Bytes> {
-        let announced = usize::try_from(response.size_hint().lower()).unwrap_or(usize::MAX);
         let mut body = BodyReader::new(response, &self.large_reads);
+        let announced = body.announced();
         let mut whole = Vec::new();
         while announced.max(whole.len()) <= self.limit {
             let Some(chunk) = body.chunk(announced.max(whole.len())).await? else {
@@ -156,14 +166,27 @@ impl Endpoint {
 
     /// The body of a failed response, or nothing if it is long or cannot be read.
     pub async fn read_error(response: Response) -> Bytes {
-        let body = Limited::new(response, ERROR_BODY_LIMIT).collect().await;
-        body.unwrap_or_default().to_bytes()
+        Body::of(response).whole(ERROR_BODY_LIMIT).await.unwrap_or_default()
     }
 
     /// The error for a response that is no success.
     pub fn failure(&self, status: StatusCode, body: &[u8]) -> Error {
         let message = format!("the server answered with HTTP {status}");
-        Error::new(Kind::Status(status.as_u16()), message).saying(self.secrets.quote(body))
+        Error::new(Kind::Status(status.as_u16()), message).saying(self.quote(body))
+    }
+
+    /// The beginning of a body, as one line without what the server was given.
+    pub(crate) fn quote(&self, body: &[u8]) -> String {
+        self.secrets.and(self.cookie_texts()).quote(body)
+    }
+
+    pub(crate) fn strike_cookies(&self, error: RpcError) -> RpcError {
+        let texts = self.cookie_texts();
+        if texts.is_empty() { error } else { Secrets::of(texts).strike_error(error) }
+    }
+
+    fn cookie_texts(&self) -> Vec<String> {
+        self.cookies.as_ref().map(|cookies| cookies.lock().secrets()).unwrap_or_default()
     }
 
     /// The one place that writes to an HTTP server.
@@ -179,12 +202,18 @@ impl Endpoint {
         *request.uri_mut() = self.target.lock().clone();
         *request.headers_mut() = self.headers.clone();
         request.headers_mut().extend(headers);
+        request.headers_mut().entry(ACCEPT_ENCODING).or_insert(CODINGS);
         let mut token = self.authorize(&mut request, None).await?;
 
+        let mut may_cross = resend == Resend::Harmless;
         for _ in 0..=MAX_RESENDS {
-            let response = self.client.send(request.clone()).await?;
+            let response = match self.write(&request).await {
+                // It may have crossed with the close of a kept connection.
+                Err(lockgate_net::Error::Broken(_)) if mem::take(&mut may_cross) => continue,
+                response => response?,
+            };
             if response.status().is_success() {
-                return uncompressed(response);
+                return Ok(response);
             }
             let mended = Box::pin(self.mend(&mut request, &response, &mut token)).await;
             if resend == Resend::Never {
@@ -197,6 +226,15 @@ impl Endpoint {
             }
         }
         Err(Error::new(Kind::Setup, "the server redirects too often"))
+    }
+
+    async fn write(&self, request: &Request<Full<Bytes>>) -> Result<Response, lockgate_net::Error> {
+        let mut copy = request.clone();
+        let Some(cookies) = &self.cookies else { return self.client.send(copy).await };
+        cookies.lock().attach(request.uri(), copy.headers_mut());
+        let response = self.client.send(copy).await?;
+        cookies.lock().keep(request.uri(), response.headers());
+        Ok(response)
     }
 
     /// Puts a token on the request, in place of one that the server has `refused`, and returns it.
@@ -267,16 +305,6 @@ pub(super) fn denies_stream(error: &Error) -> bool {
             | Kind::Setup
             | Kind::NeedsAccount
     )
-}
-
-/// The gateway asks for no compression, and unpacks none.
-fn uncompressed(response: Response) -> Result<Response> {
-    let coding = response.headers().get(CONTENT_ENCODING);
-    let is_packed = coding.is_some_and(|it| !it.as_bytes().eq_ignore_ascii_case(b"identity"));
-    if is_packed && response.status() == StatusCode::OK {
-        return Err(Error::protocol("its answer is compressed, which was not asked for"));
-    }
-    Ok(response)
 }
 
 fn to_uri(url: &Url) -> Result<Uri> {

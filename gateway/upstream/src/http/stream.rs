@@ -7,7 +7,7 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use http::HeaderValue;
 use http_body_util::BodyExt;
-use hyper::body::Incoming;
+use lockgate_net::Body;
 use lockgate_wire::framing::{Event, Events, Frame};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
@@ -25,7 +25,7 @@ const LINGER: Duration = Duration::from_millis(500);
 /// that waits for one stays in the socket, so a server that finishes none holds up only itself.
 #[derive(Debug)]
 pub(super) struct BodyReader {
-    body: Incoming,
+    body: Body,
     large_reads: Arc<Semaphore>,
     permit: Option<OwnedSemaphorePermit>,
     /// That of the caller whom it answers, if the response carries one.
@@ -39,6 +39,9 @@ pub struct EventStream {
     unread: Bytes,
     framer: Events,
     opened_from: Resumption,
+    limit: usize,
+    /// The bytes that have been unpacked since the last event.
+    unpacked: usize,
 }
 
 /// Where and when a stream is taken up again.
@@ -52,7 +55,11 @@ pub struct Resumption {
 impl BodyReader {
     pub(super) fn new(mut response: Response, large_reads: &Arc<Semaphore>) -> Self {
         let share = response.extensions_mut().remove();
-        Self { body: response.into_body(), large_reads: large_reads.clone(), permit: None, share }
+        Self { body: Body::of(response), large_reads: large_reads.clone(), permit: None, share }
+    }
+
+    pub(super) fn announced(&self) -> usize {
+        self.body.announced()
     }
 
     /// More of a message of which `kept` bytes are in memory. Cancel-safe.
@@ -62,9 +69,7 @@ impl BodyReader {
         } else if self.permit.is_none() {
             self.permit = Box::pin(self.large_read()).await;
         }
-        let Some(frame) = self.body.frame().await else { return Ok(None) };
-        let frame = frame.map_err(|cause| lockgate_net::Error::broken(&cause))?;
-        Ok(Some(frame.into_data().unwrap_or_default()))
+        Ok(self.body.chunk().await?)
     }
 
     /// A permit, once the caller has room. None is held meanwhile, so that others get by.
@@ -80,7 +85,8 @@ impl BodyReader {
 
 impl EventStream {
     pub(super) fn new(reader: BodyReader, limit: usize, opened_from: Resumption) -> Self {
-        Self { reader, unread: Bytes::new(), framer: Events::new(limit), opened_from }
+        let framer = Events::new(limit);
+        Self { reader, unread: Bytes::new(), framer, opened_from, limit, unpacked: 0 }
     }
 
     /// The next event. The end of the stream is an error.
@@ -104,7 +110,7 @@ impl EventStream {
 
     /// The next message on the stream of one request. The end of an oversize one is not waited for.
     pub async fn own_message(&mut self) -> Result<Frame> {
-        while self.framer.kept().is_some() {
+        while self.framer.kept().is_some() && !self.is_bomb() {
             if let Some(event) = self.advance().await?.filter(|event| event.name == "message") {
                 return Ok(event.data);
             }
@@ -123,7 +129,7 @@ impl EventStream {
 
     /// Gives a stream that has served its purpose a moment to end, so that its connection is kept.
     pub fn release(self) {
-        let mut body = self.reader.body;
+        let mut body = self.reader.body.into_rest();
         if !matches!(body.frame().now_or_never(), Some(None)) {
             let draining = async move { while let Some(Ok(_)) = body.frame().await {} };
             tokio::spawn(timeout(LINGER, draining));
@@ -134,11 +140,27 @@ impl EventStream {
     async fn advance(&mut self) -> Result<Option<Event>> {
         // One chunk can hold thousands of events, and other tasks must run between them.
         tokio::task::consume_budget().await;
+        if self.is_bomb() {
+            return Err(Error::oversize(self.limit));
+        }
         if self.unread.is_empty() {
             let chunk = self.reader.chunk(self.framer.kept().unwrap_or_default()).await?;
             self.unread = chunk.ok_or_else(|| Error::broken("it closed its stream"))?;
+            if self.reader.body.is_packed() {
+                self.unpacked += self.unread.len();
+            }
         }
-        Ok(self.framer.next(&mut self.unread))
+        let event = self.framer.next(&mut self.unread);
+        if event.is_some() {
+            self.unpacked = 0;
+        }
+        Ok(event)
+    }
+
+    /// Comments and the rest of an oversize message take no memory, but cost their sender next to
+    /// nothing if they are packed.
+    fn is_bomb(&self) -> bool {
+        self.unpacked > self.limit.saturating_mul(2)
     }
 }
 

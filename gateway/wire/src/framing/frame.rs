@@ -2,8 +2,7 @@
 
 use bytes::Bytes;
 
-use super::unmarked;
-use crate::{Json, RequestId};
+use crate::RequestId;
 
 /// The bytes of one message, or word that there were too many.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -86,7 +85,7 @@ impl Outline {
     }
 
     fn answers(self) -> Option<RequestId> {
-        let envelope = Json::parse(unmarked(self.text.into())).ok()?.as_object()?;
+        let envelope = super::parse(self.text.into()).ok()?.as_object()?;
         RequestId::new(envelope.get("id").filter(|_| !envelope.has("method"))?)
     }
 }
