@@ -42,7 +42,8 @@ pub struct Server {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::default().route(Action::ReadState, routes!(list_servers))
+    Routes::default()
+        .route(Action::ReadState, routes!(list_servers))
         .route(Action::Manage, routes!(restart_server))
 }
 

@@ -7,9 +7,9 @@ use lockgate_telemetry::Scrape;
 use lockgate_upstream::State;
 use tokio::time::timeout;
 
+use crate::lifecycle::PROBE;
 use crate::replicas::PeerMessage;
 use crate::{Engine, Route};
-use crate::lifecycle::PROBE;
 
 impl Engine {
     /// Finds out whether the servers on the network that have been used are still there.
@@ -20,7 +20,8 @@ impl Engine {
 
     /// Ends a server's sessions and processes at every replica, on the word of `actor`.
     pub async fn restart_server(&self, server: &str, actor: String) -> Result<(), Error> {
-        let record = Record { server: Some(server.to_owned()), ..Record::of(Event::ServerRestarted) };
+        let record =
+            Record { server: Some(server.to_owned()), ..Record::of(Event::ServerRestarted) };
         self.store().recorder.log(record.by(actor), None).await?;
         self.tell_replicas(&PeerMessage::Restart { server: server.to_owned() }).await?;
         self.restart_here(server).await;

@@ -10,6 +10,7 @@ mod confined;
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 #[path = "unsupported.rs"]
 mod confined;
+mod environment;
 mod launch;
 mod plan;
 mod process_tree;

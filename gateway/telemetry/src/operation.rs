@@ -23,8 +23,17 @@ const CODES: [(i64, &str); 5] = [
 
 /// The states in which the gateway answers for a call itself.
 const STATES: [&str; 11] = [
-    "held", "approved", "started", "denied", "rejected", "expired", "withdrawn", "cancelled",
-    "unknown", "failed", "completed",
+    "held",
+    "approved",
+    "started",
+    "denied",
+    "rejected",
+    "expired",
+    "withdrawn",
+    "cancelled",
+    "unknown",
+    "failed",
+    "completed",
 ];
 
 /// A client's request that has not been answered.

@@ -15,8 +15,8 @@ use tokio_util::task::TaskTracker;
 
 use crate::credentials::{Credentials, OAuthClient};
 use crate::http::Endpoint;
-use crate::room::Share;
 use crate::pool::Status;
+use crate::room::Share;
 use crate::secrets::Secrets;
 use crate::throttle::Window;
 use crate::{Error, Notice, Options, Result, Tenant};

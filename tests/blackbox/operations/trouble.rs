@@ -86,7 +86,10 @@ async fn a_call_to_a_server_that_was_never_listed_is_recorded() {
     let refusal = gate.agent("ci").call("pay__echo", json!({ "n": 1 })).await.refusal();
     assert!(refusal.contains("not available") && refusal.contains("Nothing has run"), "{refusal}");
     let record = gate.recorded("call.", 1).await;
-    assert_eq!((&record["tool"], &record["detail"]["denied_by"]), (&json!("echo"), &json!("outage")));
+    assert_eq!(
+        (&record["tool"], &record["detail"]["denied_by"]),
+        (&json!("echo"), &json!("outage"))
+    );
 }
 
 #[tokio::test]
