@@ -65,6 +65,19 @@ async fn a_call_waits_for_a_busy_session_whose_owner_is_then_told_once_that_it_i
 }
 
 #[tokio::test]
+async fn a_subscription_gives_way_to_a_call_and_resumes_with_its_owners_next() {
+    let (gate, _) = crowd(0, Mock::legacy(), "servers.pay.max_sessions = 1").await;
+    let (pay, updated) = (gate.server("pay"), "notifications/resources/updated");
+    let mut stream = gate.agent("ci").listen(&["mock://readme"]).await;
+    for key in ["bot", "ci"] {
+        assert_eq!(gate.agent(key).call("pay__echo", json!({})).await.text(), "{}");
+    }
+    pay.sees("resources/subscribe", 2).await;
+    pay.announce(updated, json!({"uri": "mock://readme"}));
+    stream.next_of(updated).await;
+}
+
+#[tokio::test]
 async fn a_call_that_is_given_up_while_it_waits_is_never_sent() {
     let pay = Mock::legacy().patching("tools/list", json!({"cacheScope": "public"}));
     let (gate, _) = crowd(0, pay, "servers.pay.max_sessions = 1").await;

@@ -116,6 +116,15 @@ impl Upstream {
         }
     }
 
+    /// Whether `tenant` could have a session without ending another's.
+    pub(crate) fn has_room_for(&self, tenant: &Tenant) -> bool {
+        let Pool { server, slots, .. } = &*self.0;
+        let slots = slots.lock();
+        slots.find(server, tenant).is_some()
+            || !slots.needs_slot(server, tenant)
+            || slots.has_free_slot(server)
+    }
+
     /// Gives up the sessions of `principal`, whose tokens are now another account's, or none.
     pub(crate) fn end_sessions_of(&self, principal: Arc<str>) {
         let tenant = Tenant { principal: Some(principal), ..Tenant::EVERYONE };

@@ -21,6 +21,8 @@ pub(crate) struct Session {
     /// Why the session before it ended, until a caller has been told.
     pub(crate) loss: Mutex<Option<Loss>>,
     has_run_tool: AtomicBool,
+    /// Cloned by each subscription while it only waits for updates.
+    pub(crate) watchers: Arc<()>,
 }
 
 /// How a server is greeted.
@@ -81,6 +83,7 @@ impl Session {
             last_used: Instant::now().into(),
             loss: Mutex::default(),
             has_run_tool: false.into(),
+            watchers: Arc::default(),
         }
     }
 
@@ -131,6 +134,11 @@ impl Session {
         };
         let _ = timeout(grace, let_go).await;
         self.connection.close().await;
+    }
+
+    /// Whether anyone holds it besides the pool and its watchers.
+    pub(crate) fn is_busy(self: &Arc<Self>) -> bool {
+        Arc::strong_count(self) > Arc::strong_count(&self.watchers)
     }
 
     /// When the session was last let go of; none while anyone but the pool holds it.

@@ -15,7 +15,7 @@ use crate::{Error, Link, Resend, Result, Tenant};
 /// A server's subscriptions, of all tenants. With a modern HTTP server, each takes a connection.
 const MAX_SUBSCRIPTIONS: usize = 4096;
 
-/// Keeps a subscription in force, and its session alive.
+/// Keeps a subscription in force, and its session alive unless a call needs the slot.
 #[derive(Debug, Clone)]
 pub struct Subscription {
     _wanted: Arc<DropGuard>,
@@ -78,6 +78,7 @@ impl Link {
             match subscribed {
                 Ok(stream) => {
                     backoff.connected();
+                    let _watching = self.session.watchers.clone();
                     if let Some(stream) = stream {
                         let reporting = connection.report_all(stream, &self.tenant);
                         connection.lost.run_until_cancelled(reporting).await;
@@ -88,6 +89,10 @@ impl Link {
                 Err(error) => _ = self.recover(&error, Resend::Harmless),
             }
             backoff.wait().await;
+            // Subscribers who ended each other's sessions would never come to rest.
+            while !self.upstream.has_room_for(&self.tenant) {
+                backoff.wait().await;
+            }
             subscribed = self.ask_for_updates(uri).await;
         }
     }

@@ -86,25 +86,29 @@ impl Slots {
         self.sessions.values().filter(|session| !session.is_lost()).count()
     }
 
+    pub(super) fn has_free_slot(&self, server: &Server) -> bool {
+        let starting = self.opening.len();
+        let costly =
+            self.sessions.values().filter(|it| !it.is_lost() && !it.connection.is_shared());
+        let taken = costly.count() + starting;
+        taken < server.config.assured_sessions
+            || (taken < server.config.max_sessions && machine::has_room(starting + 1))
+    }
+
     /// None while the next session must wait.
     pub(super) fn make_room(&mut self, server: &Server) -> Option<Vacancy> {
-        let config = &server.config;
-        let starting = self.opening.len();
-        if server.endpoint.is_none() && starting >= STARTING_AT_ONCE {
+        if server.endpoint.is_none() && self.opening.len() >= STARTING_AT_ONCE {
             return None;
         }
-        let taken = self.count() + starting;
-        if taken < config.assured_sessions
-            || (taken < config.max_sessions && machine::has_room(starting + 1))
-        {
+        if self.has_free_slot(server) {
             return Some(Vacancy::Free);
         }
-        // One with no state to lose goes first, and then the one that was used longest ago.
-        let live = self.sessions.iter().filter(|(_, session)| !session.is_lost());
-        let idle = live.filter_map(|(key, it)| Some((it.has_state(), it.idle_since()?, key)));
-        let spare = idle
-            .filter(|(has_state, since, _)| *has_state || since.elapsed() > KEPT_FOR_FIRST_CALL);
-        let (.., key) = spare.min_by_key(|(has_state, since, _)| (*has_state, *since))?;
+        let spare = self.sessions.iter().filter(|(_, session)| can_be_spared(session));
+        // The one with the least to lose goes first, and of those the one that was used longest ago.
+        let (key, _) = spare.min_by_key(|(_, session)| {
+            let is_watched = session.idle_since().is_none();
+            (is_watched, session.has_state(), *session.last_used.lock())
+        })?;
         self.remove(&key.clone(), Loss::Evicted).map(Vacancy::After)
     }
 
@@ -178,6 +182,12 @@ impl Slots {
         }
         Some(session)
     }
+}
+
+fn can_be_spared(session: &Arc<Session>) -> bool {
+    let awaits_call =
+        !session.has_state() && session.last_used.lock().elapsed() < KEPT_FOR_FIRST_CALL;
+    !(session.is_lost() || session.is_busy() || session.connection.is_shared() || awaits_call)
 }
 
 impl Eras {
