@@ -129,7 +129,7 @@ fn arguments(tool: &str) -> Value {
     }
 }
 
-fn differ(place: &str, direct: &Value, through: &Value, found: &mut Vec<String>) {
+pub(crate) fn differ(place: &str, direct: &Value, through: &Value, found: &mut Vec<String>) {
     match (direct, through) {
         _ if direct == through || is_documented(place, direct, through) => {}
         (Value::Object(a), Value::Object(b)) => {

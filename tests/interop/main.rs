@@ -14,6 +14,7 @@ mod identity;
 mod memory;
 mod merged_list;
 mod outbox;
+mod popular;
 mod replicas;
 mod sdk;
 mod story;
