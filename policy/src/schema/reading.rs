@@ -319,6 +319,8 @@ impl<'a> Reader<'a> {
             }
             pointers.push(format!("#/$defs/{number}"));
         }
+        // The root is found twice if it has an `$id`.
+        pointers.dedup();
         self.loosened += usize::from(self.has_loose_target || pointers.len() > 1);
         match pointers.as_slice() {
             [] => self.flaw("leads to nothing in this schema"),

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 #[track_caller]
 fn holds(x: &Value, admitted: &Value, refused: &Value) -> Vec<String> {
     let schema = json!({
+        "$id": "https://example.com/tool",
         "type": "object",
         "properties": {"x": x, "note": {"type": "string"}},
         "$defs": {"int": {"type": "integer"}},
@@ -19,7 +20,7 @@ fn holds(x: &Value, admitted: &Value, refused: &Value) -> Vec<String> {
         assert!(fault.contains("arguments/note"), "{x}: {fault}");
     }
     for value in refused.as_array().unwrap() {
-        let fault = schema.check(&json!({"x": value})).expect_err(&format!("{x}: {value}"));
+        let Err(fault) = schema.check(&json!({"x": value})) else { panic!("{x}: {value}") };
         assert!(fault.contains("arguments/x"), "{x}: {fault}");
     }
     schema.flaws()
@@ -89,6 +90,7 @@ fn an_unusual_schema_binds_as_it_was_meant_and_has_no_flaw() {
         [{"dependencies": {"a": ["b"], "c": {"required": ["d"]}}}, [{}], [{"a": 1}, {"c": 1}]],
         [{"not": {"pattern": "^admin$"}}, ["a"], ["admin"]],
         [{"allOf": [{"properties": {"a": {}}}], "unevaluatedProperties": false}, [{"a": 1}], [{"b": 1}]],
+        [{"not": {"$ref": "#/$defs/int"}}, ["a"], [1]],
         [{"multipleOf": 0.01}, [0.07, 19.99], [0.001]],
     ]);
     for (x, admitted, refused) in rows(&table) {

@@ -44,13 +44,13 @@ impl<'a> Check<'a> {
             }
         }
         let old_anchor = Some(old_anchor).filter(|it| !it.is_empty());
-        let anchors = [text("$anchor"), text("$dynamicAnchor")].into_iter().flatten();
+        let mut anchors = [text("$anchor"), text("$dynamicAnchor")].into_iter().flatten();
         for anchor in anchors.clone().chain(old_anchor) {
             if self.anchors.insert((ptr::from_ref(base), anchor), schema).is_some() {
                 return Err("an anchor is repeated".into());
             }
         }
-        if !anchors.into_iter().all(is_anchor) {
+        if !anchors.all(is_anchor) {
             return Err("an anchor is no name".into());
         }
         self.bases.insert(ptr::from_ref(schema), base);
@@ -79,7 +79,9 @@ impl<'a> Check<'a> {
         }
         for (keyword, value) in schema.as_object().ok_or("a subschema is no object")? {
             let subschemas = self.keyword(keyword, value, schema, root);
-            for subschema in subschemas.ok_or(format!("a `{keyword:.40}` cannot be compiled"))? {
+            for subschema in
+                subschemas.ok_or_else(|| format!("a `{keyword:.40}` cannot be compiled"))?
+            {
                 self.schema(subschema, root, depth + 1)?;
             }
         }
