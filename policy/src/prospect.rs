@@ -7,6 +7,16 @@ use crate::{Effect, Kind, Mode, Policy, Subject};
 impl Policy {
     /// Whether the subject might be able to call some tool of `server`. In doubt, it might.
     pub fn could_use(&self, subject: &Subject, server: &str) -> bool {
+        self.could_use_kind(subject, server, Kind::Tool)
+    }
+
+    /// The same for a tool, a prompt or a resource.
+    pub fn could_reach(&self, subject: &Subject, server: &str) -> bool {
+        let kinds = [Kind::Tool, Kind::Prompt, Kind::Resource];
+        kinds.into_iter().any(|kind| self.could_use_kind(subject, server, kind))
+    }
+
+    fn could_use_kind(&self, subject: &Subject, server: &str, kind: Kind) -> bool {
         if self.mode() == Mode::Observe {
             return true;
         }
@@ -18,10 +28,14 @@ impl Policy {
         let mut may_pass = self.compiled.default != Effect::Deny;
         for clause in self.standing(subject).clauses.iter().filter(|it| it.guard().is_none()) {
             match clause.rule().and_then(|rule| rule.effect) {
-                Some(Effect::Deny) if clause.when.is_none() && has_tools(clause, covers_all) => {
+                Some(Effect::Deny)
+                    if clause.when.is_none() && has_target(clause, kind, covers_all) =>
+                {
                     return false;
                 }
-                Some(Effect::Allow | Effect::Ask) => may_pass |= has_tools(clause, covers_some),
+                Some(Effect::Allow | Effect::Ask) => {
+                    may_pass |= has_target(clause, kind, covers_some)
+                }
                 _ => {}
             }
         }
@@ -29,7 +43,7 @@ impl Policy {
     }
 }
 
-fn has_tools(clause: &Clause, fits: impl Fn(&Glob) -> bool) -> bool {
+fn has_target(clause: &Clause, wanted: Kind, fits: impl Fn(&Glob) -> bool) -> bool {
     clause.targets.is_empty()
-        || clause.targets.iter().any(|(kind, glob)| *kind == Kind::Tool && fits(glob))
+        || clause.targets.iter().any(|(kind, glob)| *kind == wanted && fits(glob))
 }

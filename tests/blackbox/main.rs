@@ -8,6 +8,7 @@ mod approvals;
 mod at_most_once;
 mod audit;
 mod bridge;
+mod catalog;
 mod client_sessions;
 mod compression;
 mod console;

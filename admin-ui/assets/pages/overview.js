@@ -12,7 +12,7 @@ import { chart } from "../parts/charts.js";
 import { aside, heading, link, notice, section, tabs } from "../parts/layout.js";
 import { empty, region } from "../parts/states.js";
 import { unmatchedNotice } from "./policy.js";
-import { health } from "./servers.js";
+import { health, hiddenNotice } from "./servers.js";
 
 /** @param {import("../lib/navigation.js").Visit} visit */
 export function overviewPage({ me, query: { period = "hour" }, signal }) {
@@ -60,6 +60,7 @@ export function overviewPage({ me, query: { period = "hour" }, signal }) {
     periods,
     stops.element,
     region(() => get("/policy"), unmatchedNotice).element,
+    region(() => get("/tools/diff", { refresh: "false" }), hiddenNotice).element,
     traffic.element,
     h("div", "pair", section("Servers", servers.element), section("Budgets", budgets.element)),
   ];

@@ -7,7 +7,7 @@
 import { get, Problem, path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { every } from "../lib/live.js";
-import { number, target } from "../lib/words.js";
+import { count, number, target } from "../lib/words.js";
 import { action } from "../parts/actions.js";
 import {
   aside,
@@ -42,6 +42,19 @@ const ADVICE = {
 /** @param {Server} server */
 export const health = ({ state }) =>
   state === "unknown" ? status("idle", "Not used yet") : status(state);
+
+/** @param {{ items: ToolChange[] }} changes */
+export function hiddenNotice({ items }) {
+  const names = [...new Set(items.map(target))];
+  return (
+    names.length > 0 &&
+    notice("waiting", [
+      h("strong", {}, `Changes to ${count(names.length, "tool")} are hidden from agents. `),
+      link("/servers", "Review them"),
+      aside(names.slice(0, 10).join(", ")),
+    ])
+  );
+}
 
 /** @param {Visit} visit */
 export function serversPage({ me, signal }) {

@@ -65,6 +65,8 @@ pub struct Filter {
     pub server: Option<String>,
     /// Those of this tool; if empty, the instructions.
     pub tool: Option<String>,
+    /// If false, the servers are not asked first.
+    pub refresh: Option<bool>,
 }
 
 /// Exactly the definition that a person saw, to be accepted or rejected.
@@ -149,7 +151,9 @@ async fn review(engine: &Engine, admin: &Person, seen: Review, accept: bool) -> 
 
 async fn current(engine: &Engine, asker: &Person, filter: Filter) -> Result<Vec<Pin>> {
     filter.server.as_deref().map(|name| servers::check_exists(engine, name)).transpose()?;
-    engine.refresh_tools(&asker.0).await;
+    if filter.refresh != Some(false) {
+        engine.refresh_tools(&asker.0).await;
+    }
     let mut pins = engine.reader().pins().await?;
     pins.retain(|pin| {
         engine.config().server(&pin.server).is_some()

@@ -1,14 +1,19 @@
 //! The servers of one config, and their cached and pinned tools, prompts and resources.
 
+mod apps;
 mod capabilities;
+mod fetch;
+mod instructions;
 mod item;
 mod listing;
 mod lists;
 mod memory;
 mod names;
+mod notifier;
 mod pages;
 mod resources;
 mod server;
+mod stored;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -18,11 +23,11 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use lockgate_audit::Digest;
 use lockgate_config::{Changes, Config, ServerName};
+use lockgate_core::Vault;
 use lockgate_identity::Principal;
 use lockgate_policy::{Listed, ToolFacts};
 use lockgate_store::{Pin, Pins, Store};
-use lockgate_upstream::{AccountStore, Health, Notice, Room, Tenant};
-use lockgate_wire::ListKind;
+use lockgate_upstream::{AccountStore, Health, Notice, Room};
 use tokio::sync::broadcast;
 
 pub(crate) use self::{item::Tool, server::Server};
@@ -55,11 +60,12 @@ pub(crate) struct Catalog {
 /// What all servers use. It outlives a reload.
 #[derive(Debug)]
 struct Shared {
-    listings: listing::Cache,
+    listings: fetch::Cache,
     news: broadcast::Sender<News>,
     accounts: AccountStore,
     pins: Pins,
     room: Arc<OnceLock<Arc<dyn Room>>>,
+    vault: Arc<Vault>,
     supervisor: PathBuf,
 }
 
@@ -77,7 +83,8 @@ impl Catalog {
     ) -> Result<Self, StartError> {
         let page = format!("{}/accounts", config.admin.base_url());
         let shared = Shared {
-            listings: listing::cache(),
+            listings: fetch::cache(),
+            vault: store.vault().clone(),
             news: broadcast::Sender::new(NEWS_BACKLOG),
             accounts: AccountStore { store: store.accounts, page },
             pins: store.pins,
@@ -180,8 +187,7 @@ impl Engine {
 
     pub(crate) fn pins_changed(&self, server: &str) {
         if let Some(server) = self.catalog().server(server) {
-            let notice = Notice::Changed { tenant: Tenant::EVERYONE, list: ListKind::Tools };
-            server.notifier.announce(notice);
+            server.notifier.announce_review();
         }
     }
 

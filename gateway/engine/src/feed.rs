@@ -161,9 +161,7 @@ impl Feed {
             Some(Item::Said(name.clone(), door, notification.clone()))
         };
         match notice {
-            Notice::Changed { tenant, list }
-                if tenant.covers(caller.principal.id()) || server.is_public(*list) =>
-            {
+            Notice::Changed { tenant, list } if tenant.covers(caller.principal.id()) => {
                 self.ready.push_back(Item::Changed(*list));
             }
             Notice::Reconnected { tenant } if tenant.covers(caller.principal.id()) => {

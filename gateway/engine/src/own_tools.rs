@@ -10,12 +10,13 @@ use crate::{Answer, hooks};
 
 pub(crate) const WAIT: &str = "lockgate__wait";
 const HISTORY: &str = "lockgate__history";
+pub(crate) const INSTRUCTIONS: &str = "lockgate__instructions";
 /// How many of the latest calls, and of those that need attention, the history shows.
 const SHOWN: u64 = 50;
 const MAX_ARGUMENTS: usize = 300;
 
 pub(crate) fn is_own(name: &str) -> bool {
-    name == WAIT || name == HISTORY
+    name == WAIT || name == HISTORY || name == INSTRUCTIONS
 }
 
 pub(crate) fn definitions() -> [Json; 2] {
@@ -40,10 +41,25 @@ pub(crate) fn definitions() -> [Json; 2] {
     [wait.into(), history.into()]
 }
 
+pub(crate) fn instructions_definition() -> Json {
+    let definition = json!({
+        "name": INSTRUCTIONS,
+        "description": "Returns the whole instructions of the servers behind this gateway. Use it before \
+            the tools of a server whose instructions were cut short.",
+        "inputSchema": { "type": "object", "properties": {} },
+        "annotations": { "readOnlyHint": true, "openWorldHint": false },
+    });
+    definition.into()
+}
+
 impl Attempt<'_> {
     pub(crate) async fn own_tool(self) -> Result<Answer, Fault> {
         if &*self.request.name == HISTORY {
             return Ok(Answer::Reply(Ok(self.history().await?)));
+        }
+        if &*self.request.name == INSTRUCTIONS {
+            let text = self.engine.whole_instructions(self.caller).await;
+            return Ok(Answer::Reply(Ok(toward_client::text_result(&text))));
         }
         let id = self.request.arguments.as_object().and_then(|arguments| arguments.string("id"));
         let id = id.ok_or_else(|| Fault::Refused("Give the call's `id`, as a string.".into()))?;

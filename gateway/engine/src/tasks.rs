@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use futures_util::{Stream, stream};
 use jiff::Timestamp;
 use lockgate_core::command::Withdraw;
 use lockgate_core::{Call, CallId, CallState};
@@ -38,6 +39,28 @@ impl Engine {
             TaskStatus::Working | TaskStatus::InputRequired(_) => {}
         }
         Ok(task)
+    }
+
+    /// A task of the caller's as it stands now, and again whenever it may have changed, up to its
+    /// end. None if the caller has no such task.
+    pub async fn follow_task(
+        &self,
+        caller: &Caller,
+        id: &str,
+    ) -> Option<impl Stream<Item = Task> + Send + use<>> {
+        let call = self.task_story(caller, id).await.ok()?.call.id;
+        let following = (self.clone(), caller.clone(), self.store().watch(&call), call);
+        Some(stream::unfold(Some((following, true)), |state| async move {
+            let ((engine, caller, mut watch, call), is_first) = state?;
+            if !is_first {
+                // A server's progress and questions never reach the store.
+                tokio::time::timeout(POLL_INTERVAL, watch.changed()).await.ok();
+            }
+            engine.identity().find(caller.principal.id()).await.ok()??;
+            let task = engine.task(&caller, call.as_str()).await.ok()?;
+            let is_over = matches!(task.status, TaskStatus::Ended(_) | TaskStatus::Cancelled);
+            Some((task, (!is_over).then_some(((engine, caller, watch, call), false))))
+        }))
     }
 
     /// The caller's tasks, the newest first, without their results.

@@ -1,13 +1,13 @@
-//! What people are told about held calls, whichever way it reaches them.
+//! What people are told about held calls and hidden tools, whichever way it reaches them.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use lockgate_audit::{Event, Record};
+use lockgate_audit::{Digest, Event, Record};
 use lockgate_config::{Config, PayloadMode};
 use lockgate_core::{CallState, Hold};
 use lockgate_policy::mask_secrets;
-use lockgate_store::{Reader, Story};
+use lockgate_store::{PinState, Reader, Story};
 use lockgate_wire::Json;
 use lockgate_wire::text::{outline, visible};
 use serde::Serialize;
@@ -22,9 +22,10 @@ const LONGEST_ARGUMENTS: usize = 8 << 10;
 /// A way to reach people.
 pub(crate) trait Channel: Send + Sync + 'static {
     fn tell(&mut self, notice: &Notice) -> impl Future<Output = Result<(), Failure>> + Send;
+    fn warn(&mut self, hidden: &Hidden) -> impl Future<Output = Result<(), Failure>> + Send;
 }
 
-/// Turns the records about held calls into notices on one channel.
+/// Turns the records about held calls and changed tools into notices on one channel.
 pub(crate) struct Notices<C> {
     config: Arc<Config>,
     reader: Reader,
@@ -52,6 +53,25 @@ pub(crate) struct Notice {
     /// None once it is settled.
     #[serde(flatten)]
     pub(crate) question: Option<Question>,
+}
+
+/// That definitions of one server wait to be accepted. It serializes as a webhook's `data`.
+#[derive(Debug, Serialize)]
+pub(crate) struct Hidden {
+    #[serde(skip)]
+    pub(crate) id: String,
+    #[serde(skip)]
+    pub(crate) time: Timestamp,
+    pub(crate) url: String,
+    pub(crate) server: String,
+    pub(crate) tools: Vec<HiddenTool>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct HiddenTool {
+    /// None for the server's instructions.
+    pub(crate) tool: Option<String>,
+    definition: Digest,
 }
 
 /// What approvers are asked.
@@ -89,6 +109,32 @@ pub(crate) struct Arguments {
 impl<C: Channel> Notices<C> {
     pub(crate) fn new(config: &Arc<Config>, reader: &Reader, channel: C) -> Self {
         Self { config: config.clone(), reader: reader.clone(), channel }
+    }
+
+    /// One notice for the changes of one server with which `lines` begin, and their number. A
+    /// notice for each tool would keep held calls waiting behind an upgrade.
+    async fn hidden(&self, lines: &[Line]) -> Result<Option<(Hidden, usize)>, Failure> {
+        let changes = changes_of_one_server(lines);
+        let (Some((index, line)), Some(first)) = (lines.first(), changes.first()) else {
+            return Ok(None);
+        };
+        let server = first.server.clone().unwrap_or_default();
+        let mut hidden = Hidden {
+            id: delivery_id(*index, line.as_bytes()),
+            time: first.time,
+            url: format!("{}/servers/{server}", self.config.admin.base_url()),
+            server: server.clone(),
+            tools: Vec::new(),
+        };
+        for Record { tool, definition, .. } in &changes {
+            let Some(definition) = *definition else { continue };
+            let name = tool.as_deref().unwrap_or_default();
+            let pin = self.reader.pin(&server, name, definition).await?;
+            if pin.is_some_and(|it| it.state == PinState::Pending) {
+                hidden.tools.push(HiddenTool { tool: tool.clone(), definition });
+            }
+        }
+        Ok(Some((hidden, changes.len())))
     }
 
     /// The notice that a record calls for now. It is made anew for each attempt, so nobody is
@@ -134,6 +180,18 @@ impl<C: Channel> Destination for Notices<C> {
     /// Stops after one notice, so that a crash repeats one at most.
     async fn deliver(&mut self, lines: &[Line]) -> Result<usize, Failure> {
         for (count, line) in (1..).zip(lines) {
+            if let Some((hidden, covered)) = self.hidden(&lines[count - 1..]).await? {
+                if !hidden.tools.is_empty() {
+                    match self.channel.warn(&hidden).await {
+                        Ok(()) => {}
+                        Err(failure @ Failure::Passing { .. }) => return Err(failure),
+                        Err(failure) => {
+                            tracing::error!(%failure, hidden.server, "a notice was refused");
+                        }
+                    }
+                }
+                return Ok(count - 1 + covered);
+            }
             let Some(notice) = self.notice(line).await? else { continue };
             match self.channel.tell(&notice).await {
                 Ok(()) => {}
@@ -190,6 +248,20 @@ impl Arguments {
             None => left_out("(too long for a notice)"),
         }
     }
+}
+
+/// The records of changed tools with which `lines` begin, as far as they are of the same server.
+fn changes_of_one_server(lines: &[Line]) -> Vec<Record> {
+    let mut changes: Vec<Record> = Vec::new();
+    for (_, line) in lines {
+        let Ok(record) = Record::parse(line.as_bytes()) else { break };
+        let is_alike = changes.first().is_none_or(|first| first.server == record.server);
+        if record.event != Event::ToolChanged || !is_alike {
+            break;
+        }
+        changes.push(record);
+    }
+    changes
 }
 
 /// None for a long value, which is not even scanned.

@@ -10,7 +10,7 @@ use lockgate_config::{Endpoint, SlackPosting};
 use serde::Deserialize;
 
 use self::message::Message;
-use crate::notice::{Channel, Notice};
+use crate::notice::{Channel, Hidden, Notice};
 use crate::post::{self, Poster};
 use crate::retry::Failure;
 
@@ -113,6 +113,10 @@ impl Channel for Slack {
             self.asked.remove(&notice.call);
         }
         outcome
+    }
+
+    async fn warn(&mut self, hidden: &Hidden) -> Result<(), Failure> {
+        self.post(Message::hidden(hidden)).await.map(drop)
     }
 }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::checkpoints::{Signed, Witness};
-use crate::notice::{Channel, Notice};
+use crate::notice::{Channel, Hidden, Notice};
 use crate::post::{self, Poster};
 use crate::retry::Failure;
 
@@ -48,6 +48,12 @@ impl Channel for Webhook {
     async fn tell(&mut self, notice: &Notice) -> Result<(), Failure> {
         let r#type = notice.event.as_str();
         self.send(&notice.id, Payload { r#type, timestamp: notice.time, data: notice }).await
+    }
+
+    async fn warn(&mut self, hidden: &Hidden) -> Result<(), Failure> {
+        let event = lockgate_audit::Event::ToolChanged;
+        let r#type = event.as_str();
+        self.send(&hidden.id, Payload { r#type, timestamp: hidden.time, data: hidden }).await
     }
 }
 

@@ -1,5 +1,7 @@
 //! The definitions of tools, and servers' instructions, as they have been seen and accepted.
 
+mod meaning;
+
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -7,8 +9,9 @@ use lockgate_audit::{Digest, Event, Record};
 use lockgate_wire::Json;
 use serde::{Deserialize, Serialize};
 
-use crate::sql::row;
-use crate::tx::Tx;
+use self::meaning::meaning;
+use crate::sql::{Connection, row};
+use crate::tx::{Tx, View};
 use crate::{Pins, Reader, Result};
 
 const SELECT: &str = "SELECT server, tool, digest, definition, state, seen FROM pins";
@@ -20,6 +23,8 @@ const ONE: &str = "WHERE server = ?1 AND tool = ?2 AND digest = ?3";
 const MAX_PENDING: i64 = 16;
 /// The same for all of a server's tools, against one that invents new names.
 const MAX_PENDING_OF_SERVER: i64 = 10_000;
+/// How many of a tool's definitions a new one is compared with.
+const MAX_COMPARED: i64 = 256;
 
 /// One definition of one tool.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -72,26 +77,55 @@ pub struct Sighting {
 }
 
 impl Pins {
-    /// Notes what a server shows as its `part` (its tools, or its instructions), and returns the
-    /// state of each definition. All is pinned the first time, or if changes are followed.
+    /// Notes what a server shows as its `part` (its tools, or its instructions). Returns, for each
+    /// definition, the digest and the state of the pin that means the same. All is pinned the first
+    /// time, or if changes are followed.
     pub async fn sight(
         &self,
         server: Arc<str>,
         part: &'static str,
         sightings: Vec<Sighting>,
         follow: bool,
-    ) -> Result<Vec<PinState>> {
+    ) -> Result<Vec<(Digest, PinState)>> {
+        // A server that is warming up lists no tools yet, so that is no first sight.
+        if sightings.is_empty() && part == "tools" {
+            return Ok(Vec::new());
+        }
+        let seen = format!("seen {server} {part}");
+        let (name, marker) = (server.clone(), seen.clone());
+        // Comparing takes time in proportion to what a server sends, so the writer is spared it.
+        let (sightings, settled) = self
+            .read_latest(move |view| {
+                let mut sightings = sightings;
+                let mut settled = view.db.setting(&marker)?.map(|_| Vec::new());
+                for sighting in &mut sightings {
+                    let known = recognize(view.db, &name, sighting)?;
+                    sighting.digest = known.map_or(sighting.digest, |(digest, _)| digest);
+                    let stands = known.filter(|(_, state)| !follow || *state != PinState::Pending);
+                    match (&mut settled, stands) {
+                        (Some(settled), Some(pin)) => settled.push(pin),
+                        _ => settled = None,
+                    }
+                }
+                Ok((sightings, settled))
+            })
+            .await?;
+        if let Some(settled) = settled {
+            return Ok(settled);
+        }
         self.write(move |tx| {
             let sql = "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT DO NOTHING";
-            let first = tx.execute(sql, &[&format!("seen {server} {part}"), &Vec::new()])? > 0;
+            let first = tx.execute(sql, &[&seen, &Vec::new()])? > 0;
             let state = if first || follow { PinState::Pinned } else { PinState::Pending };
             let crowded = state == PinState::Pending && thin_out(tx, &server)?;
-            sightings.iter().map(|sighting| sight(tx, &server, sighting, state, crowded)).collect()
+            let note = |it: &Sighting| Ok((it.digest, sight(tx, &server, it, state, crowded)?));
+            sightings.iter().map(note).collect()
         })
         .await
     }
 
-    /// Accepts a definition or else rejects it, and returns whether there is such a one.
+    /// Accepts a definition or else rejects it, with all that mean the same. Returns whether there
+    /// is such a one.
     pub async fn review(
         &self,
         server: String,
@@ -102,13 +136,25 @@ impl Pins {
     ) -> Result<bool> {
         let state = if accept { PinState::Accepted } else { PinState::Rejected };
         let event = if accept { Event::ToolAccepted } else { Event::ToolRejected };
-        self.write(move |tx| {
+        let find = move |view: View<'_>| {
             let sql = format!("{SELECT} {ONE}");
-            let Some(pin) = tx.db.one::<Pin>(&sql, &[&server, &tool, &digest])? else {
-                return Ok(false);
+            let Some(pin) = view.db.one::<Pin>(&sql, &[&server, &tool, &digest])? else {
+                return Ok(Vec::new());
             };
-            tx.execute(SET_STATE, &[&server, &tool, &digest, &state])?;
-            log(tx, Record::of(event).by(actor), pin).map(|()| true)
+            let mut pins = alike(view.db, &server, &tool, digest, &pin.definition)?;
+            pins.push(pin);
+            Ok(pins)
+        };
+        let pins = self.read_latest(find).await?;
+        self.write(move |tx| {
+            let mut found = false;
+            for pin in &pins {
+                if tx.execute(SET_STATE, &[&pin.server, &pin.tool, &pin.digest, &state])? > 0 {
+                    log(tx, Record::of(event.clone()).by(actor.clone()), pin.clone())?;
+                    found = true;
+                }
+            }
+            Ok(found)
         })
         .await
     }
@@ -126,6 +172,49 @@ impl Reader {
         let sql = format!("{SELECT} {ONE}");
         self.one(&sql, &[&server, &tool, &digest]).await
     }
+}
+
+/// The pin that a sighting falls under, if there is one.
+fn recognize(
+    db: &dyn Connection,
+    server: &str,
+    Sighting { tool, digest, definition }: &Sighting,
+) -> Result<Option<(Digest, PinState)>> {
+    let exact: Option<(Digest, PinState)> =
+        db.one(&format!("SELECT digest, state FROM pins {ONE}"), &[&server, tool, digest])?;
+    if exact.is_some_and(|(_, state)| state != PinState::Pending) {
+        return Ok(exact);
+    }
+    let alike = alike(db, server, tool, *digest, definition)?;
+    let in_state = |state| alike.iter().find(|pin| pin.state == state).map(|it| (it.digest, state));
+    let decided = [PinState::Rejected, PinState::Accepted, PinState::Pinned];
+    Ok(decided.into_iter().find_map(in_state).or(exact).or(in_state(PinState::Pending)))
+}
+
+/// The tool's other definitions that mean the same as this one.
+fn alike(
+    db: &dyn Connection,
+    server: &str,
+    tool: &str,
+    digest: Digest,
+    definition: &Json,
+) -> Result<Vec<Pin>> {
+    // Where a credential has been masked, what the server wrote is known by its digest alone.
+    let is_whole =
+        |digest, definition: &Json| Digest::of(definition.canonical().as_bytes()) == digest;
+    // The rejected come first, so that no number of others can hide one.
+    let sql = format!(
+        "{SELECT} WHERE server = ?1 AND tool = ?2 AND digest <> ?3
+         ORDER BY state = ?4 DESC, seen DESC LIMIT ?5"
+    );
+    let mut pins: Vec<Pin> =
+        db.all(&sql, &[&server, &tool, &digest, &PinState::Rejected, &MAX_COMPARED])?;
+    if pins.is_empty() || !is_whole(digest, definition) {
+        return Ok(Vec::new());
+    }
+    let meant = meaning(definition);
+    pins.retain(|pin| is_whole(pin.digest, &pin.definition) && meaning(&pin.definition) == meant);
+    Ok(pins)
 }
 
 /// Returns the definition's state, which is `if_new` unless it has a better one.

@@ -26,6 +26,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0006_core.sql"),
     include_str!("../migrations/0007_conversations.sql"),
     include_str!("../migrations/0008_growth.sql"),
+    include_str!("../migrations/0009_lists.sql"),
 ];
 
 #[cfg(test)]

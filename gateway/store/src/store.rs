@@ -47,7 +47,7 @@ parts! {
     feed: LogFeed,
     /// Leases and messages among the gateways that share the store.
     replicas: Replicas,
-    /// Notes and accepts the definitions of tools.
+    /// Notes and accepts the definitions of tools, and keeps servers' lists.
     pins: Pins,
     /// Keys, and the principals of the identity provider.
     principals: Principals,

@@ -19,6 +19,7 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use self::http::Http;
+use crate::list::Usage;
 use crate::server::Server;
 use crate::session::Era;
 use crate::{Error, Result, Tenant};
@@ -29,6 +30,7 @@ const MAX_UNAWAITED: usize = 256;
 pub(crate) struct Connection {
     pub(crate) server: Arc<Server>,
     pub(crate) tenant: Tenant,
+    pub(crate) usage: Usage,
     /// Set once the server has answered the handshake.
     pub(crate) revision: OnceLock<Revision>,
     /// Fires when no new request should be sent. Those in flight may still be answered.
@@ -57,6 +59,7 @@ impl Connection {
         Owned(Arc::new(Self {
             server: server.clone(),
             tenant: tenant.clone(),
+            usage: Usage::new(),
             revision: OnceLock::new(),
             lost: closed.child_token(),
             closed,

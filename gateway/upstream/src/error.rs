@@ -22,6 +22,7 @@ pub struct Error {
     message: String,
     said: Option<String>,
     rpc: Option<Box<RpcError>>,
+    retry_after: Option<Duration>,
 }
 
 /// What went wrong, as far as the gateway acts on it.
@@ -106,9 +107,18 @@ impl Error {
         self.kind == Kind::NeedsAccount
     }
 
+    /// How long the server has asked to be left alone.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.retry_after
+    }
+
+    pub(crate) fn pausing(self, retry_after: Option<Duration>) -> Self {
+        Self { retry_after, ..self }
+    }
+
     /// `message` must hold nothing that a server sent. That goes to [`Self::saying`].
     pub(crate) fn new(kind: Kind, message: impl ToString) -> Self {
-        Self { kind, message: message.to_string(), said: None, rpc: None }
+        Self { kind, message: message.to_string(), said: None, rpc: None, retry_after: None }
     }
 
     pub(crate) fn saying(self, said: String) -> Self {
@@ -121,7 +131,7 @@ impl Error {
 
     /// This failure as the cause of another.
     pub(crate) fn causing(self, kind: Kind, what: &str) -> Self {
-        Self { kind, message: format!("{what}: {self}"), said: self.said, rpc: None }
+        Self { kind, message: format!("{what}: {self}"), rpc: None, ..self }
     }
 
     /// This failure as that of a call which may have run, whatever became of its last step.

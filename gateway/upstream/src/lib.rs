@@ -44,7 +44,7 @@ use error::{Kind, Result};
 pub use exchange::{Context, Event, Exchange, ServerTask};
 pub use lines::LineReader;
 pub use link::Link;
-pub use list::Listing;
+pub use list::{Listing, SessionFacts};
 use lockgate_net::Backoff;
 pub use lockgate_wire::toward_server::Description;
 pub use notice::Notice;

@@ -1,15 +1,21 @@
-//! Reading a list to its end.
+//! Reading a list to its end, and knowing whose it is.
 
-use std::collections::HashSet;
-use std::time::Duration;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::{Duration, Instant};
 
+use http::{HeaderMap, StatusCode};
 use lockgate_core::FromServer;
 use lockgate_wire::headers::without_invalid_marks;
 use lockgate_wire::toward_server::{self, Violation};
-use lockgate_wire::{Json, ListKind, Object, Params, code};
+use lockgate_wire::{Json, ListKind, Object, Params, code, method};
+use parking_lot::Mutex;
 use tracing::warn;
 
-use crate::{Error, Kind, Link, Resend, Result};
+use crate::session::Session;
+use crate::{Error, Kind, Link, Resend, Result, Tenant, Upstream};
 
 const MAX_PAGES: usize = 1000;
 /// Each new tool is pinned, in one transaction that every call waits for.
@@ -17,6 +23,9 @@ const MAX_TOOLS: usize = 10_000;
 const MAX_ITEMS: usize = 100_000;
 /// A whole list may be this many times as large as one message.
 const SIZE_IN_MESSAGES: usize = 4;
+/// After a 429 that names no time.
+const MIN_PAUSE: Duration = Duration::from_secs(1);
+const MAX_PAUSE: Duration = Duration::from_hours(1);
 
 /// One of a server's lists, whole.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -27,14 +36,104 @@ pub struct Listing {
     pub ttl: Option<Duration>,
     /// Whether it is the same for every caller, if the server says.
     pub public: Option<bool>,
+    /// The session that gave it, as that stood at its end.
+    pub session: SessionFacts,
+}
+
+/// What decides whom the lists of a session may serve.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct SessionFacts {
+    /// No other session has had it.
+    pub id: u64,
+    /// Whether it has been sent anything of a caller's.
+    pub is_used: bool,
+    /// Whether it serves every principal.
+    pub is_common: bool,
+    /// Whether it is of the modern revision.
+    pub is_modern: bool,
+}
+
+/// Tells a connection from all others, and one that somebody has used from a fresh one.
+pub(crate) struct Usage {
+    id: u64,
+    is_used: AtomicBool,
+}
+
+/// Until when a server has asked not to be asked for lists, by whose token it was asked with.
+#[derive(Default)]
+pub(crate) struct Pauses(Mutex<HashMap<Option<Arc<str>>, (Instant, Error)>>);
+
+impl Usage {
+    pub(crate) fn new() -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Self { id: NEXT_ID.fetch_add(1, SeqCst), is_used: false.into() }
+    }
+
+    /// Notes a request that is about to be sent.
+    pub(crate) fn note(&self, method: &str, params: &Params) {
+        let is_the_gateways = match method {
+            method::INITIALIZE | method::DISCOVER | method::PING | method::SET_LOG_LEVEL => true,
+            method::LISTEN => {
+                let filter = params.members.object("notifications");
+                filter.is_some_and(|it| it.iter().all(|(key, _)| key.ends_with("ListChanged")))
+            }
+            _ => ListKind::of_method(method).is_some(),
+        };
+        if !is_the_gateways {
+            self.is_used.store(true, SeqCst);
+        }
+    }
+}
+
+impl Session {
+    fn facts(&self) -> SessionFacts {
+        let Usage { id, is_used } = &self.connection.usage;
+        SessionFacts {
+            id: *id,
+            is_used: is_used.load(SeqCst),
+            is_common: self.connection.tenant.is_everyone(),
+            is_modern: self.is_modern(),
+        }
+    }
+}
+
+impl Upstream {
+    /// The session that would serve `caller`, if that is open.
+    pub fn session_of(&self, caller: &Tenant) -> Option<SessionFacts> {
+        Some(self.open_session(&self.owner(caller))?.facts())
+    }
 }
 
 impl Link {
+    /// The session that it has now.
+    pub fn session_facts(&self) -> SessionFacts {
+        self.session.facts()
+    }
+
     /// All pages of a list. It is empty if the server has no such list.
     pub async fn list(&self, kind: ListKind) -> Result<Listing> {
+        let server = self.server();
+        let pauses = &server.list_pauses.0;
+        let whose = self.tenant.principal.clone().filter(|_| server.config.is_personal());
+        if let Some((until, error)) = pauses.lock().get(&whose)
+            && let Some(left) = until.checked_duration_since(Instant::now())
+        {
+            return Err(error.clone().pausing(Some(left)));
+        }
         let mut link = self.clone();
         link.prepare(Resend::Harmless).await?;
-        let listed = self.server().promptly(read(&mut link, kind)).await;
+        let listed = server.promptly(read(&mut link, kind)).await;
+        let listed = listed.map(|listing| Listing { session: link.session_facts(), ..listing });
+        if let Err(error) = &listed
+            && let Some(pause) = error.retry_after()
+        {
+            warn!(server = server.name(), error = %error.details(), ?pause, "lists are paused");
+            pauses.lock().insert(whose, (Instant::now() + pause, error.clone()));
+            // A server that limits its callers' rate is not down.
+            if error.kind == Kind::Status(429) {
+                return listed;
+            }
+        }
         match &listed {
             Ok(_) => _ = self.upstream.note_success(Some(kind)),
             Err(error)
@@ -42,6 +141,16 @@ impl Link {
             Err(error) => self.upstream.note_failure(&self.tenant, Some(kind), error),
         }
         listed
+    }
+}
+
+/// How long a response asks for a request not to be made again.
+pub(crate) fn pause_asked(status: StatusCode, headers: &HeaderMap) -> Option<Duration> {
+    let asked = lockgate_net::retry_after(headers).map(|it| it.clamp(MIN_PAUSE, MAX_PAUSE));
+    match status {
+        StatusCode::TOO_MANY_REQUESTS => asked.or(Some(MIN_PAUSE)),
+        StatusCode::SERVICE_UNAVAILABLE => asked,
+        _ => None,
     }
 }
 

@@ -97,6 +97,11 @@ impl Upstream {
         ending.wait().await;
     }
 
+    /// The session of `tenant`, if it is open.
+    pub(crate) fn open_session(&self, tenant: &Tenant) -> Option<Arc<Session>> {
+        self.0.slots.lock().find(&self.0.server, tenant).cloned()
+    }
+
     /// A session that may serve `tenant`, in its client's era if the server has that.
     pub(crate) async fn session(&self, tenant: &Tenant) -> Result<Arc<Session>> {
         loop {

@@ -15,6 +15,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::credentials::{Credentials, OAuthClient};
 use crate::http::Endpoint;
+use crate::list::Pauses;
 use crate::room::Share;
 use crate::secrets::Secrets;
 use crate::throttle::Window;
@@ -37,6 +38,7 @@ pub(crate) struct Server {
     /// A permit for each call that is out, so that a server that hangs cannot take every descriptor.
     pub(crate) calls: Semaphore,
     pub(crate) throttle: Mutex<Window>,
+    pub(crate) list_pauses: Pauses,
     on_notice: OnNotice,
 }
 
@@ -83,6 +85,7 @@ impl Server {
             stopped: CancellationToken::new(),
             tasks,
             throttle: Mutex::default(),
+            list_pauses: Pauses::default(),
             on_notice,
         })
     }

@@ -48,7 +48,8 @@ impl Tenant {
         self.principal.is_none()
     }
 
-    pub(crate) fn has_apps(&self) -> bool {
+    /// Whether a server is told that its client has MCP Apps.
+    pub fn has_apps(&self) -> bool {
         self.dialect.is_none_or(|it| it.has_apps)
     }
 }

@@ -149,9 +149,9 @@ fn filter(name: Option<String>) -> Filter {
     match name.as_deref().and_then(|name| name.split_once('/')) {
         Some((server, tool)) => {
             let tool = if tool == INSTRUCTIONS { "" } else { tool };
-            Filter { server: Some(server.to_owned()), tool: Some(tool.to_owned()) }
+            Filter { server: Some(server.to_owned()), tool: Some(tool.to_owned()), refresh: None }
         }
-        None => Filter { server: name, tool: None },
+        None => Filter { server: name, ..Filter::default() },
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use lockgate_core::{Call, Case, Evaluated, Rules};
-use lockgate_policy::{self as policy, Kind, Subject};
+use lockgate_policy::{self as policy, Kind, Subject, ToolFacts};
 use lockgate_upstream::{Link, Tenant};
 use lockgate_wire::{Client, Json, Object, RpcError};
 
@@ -13,6 +13,9 @@ use super::{CallRequest, Fault, messages};
 use crate::catalog::{Server, Tool};
 use crate::hooks::BUILTIN;
 use crate::{Caller, Engine, Route};
+
+/// A server, its own name for what is called, and that tool's definition.
+type Found = (Arc<Server>, Arc<str>, Option<Arc<Tool>>);
 
 /// What a call is of.
 #[derive(Debug, Clone)]
@@ -40,16 +43,7 @@ impl Engine {
     ) -> Result<Target, Fault> {
         let (server, name, tool) = match request.kind {
             Kind::Tool if request.is_builtin => return Ok(Target::builtin(request.name.clone())),
-            Kind::Tool => {
-                let unknown =
-                    || RpcError::invalid_params(format!("Unknown tool: {}", request.name));
-                let (server, own) =
-                    self.split_name(&caller.route, &request.name).ok_or_else(unknown)?;
-                let merged = (caller.route == Route::All).then_some(&*request.name);
-                let found = server.find_tool(&server.asker_of(caller), own, merged).await;
-                let (name, tool) = found.map_err(unavailable(&server))?.ok_or_else(unknown)?;
-                (server, name, Some(tool))
-            }
+            Kind::Tool => self.resolve_tool(caller, &request.name).await?,
             Kind::Prompt => {
                 let (server, name) = Box::pin(self.find_prompt(caller, &request.name)).await?;
                 (server, name, None)
@@ -61,6 +55,41 @@ impl Engine {
         };
         let session = Some(Session { asker: server.asker_of(caller), server });
         Ok(Target { kind: request.kind, name, tool, session })
+    }
+
+    async fn resolve_tool(&self, caller: &Caller, name: &str) -> Result<Found, Fault> {
+        let merged = (caller.route == Route::All).then_some(name);
+        if let Some((server, own)) = self.split_name(&caller.route, name)
+            && let Some(found) = self.tool_at(caller, server, own, merged).await?
+        {
+            return Ok(found);
+        }
+        if merged.is_some()
+            && let Some(server) = Box::pin(self.server_of_app_tool(caller, name)).await?
+            && let Some(found) = Box::pin(self.tool_at(caller, server, name, None)).await?
+        {
+            return Ok(found);
+        }
+        Err(RpcError::invalid_params(format!("Unknown tool: {name}")).into())
+    }
+
+    async fn tool_at(
+        &self,
+        caller: &Caller,
+        server: Arc<Server>,
+        own: &str,
+        merged: Option<&str>,
+    ) -> Result<Option<Found>, Fault> {
+        let asker = server.asker_of(caller);
+        // Policy is sure to deny it, so nothing is started to learn its definition.
+        if self.is_closed_to(caller, &server)
+            && !self.could_use(caller, &server, Kind::Tool, own, &ToolFacts::default())
+        {
+            let (name, tool) = Box::pin(server.recall_tool(&asker, own, merged)).await.unzip();
+            return Ok(Some((server, name.unwrap_or_else(|| own.into()), tool)));
+        }
+        let found = server.find_tool(&asker, own, merged).await.map_err(unavailable(&server))?;
+        Ok(found.map(|(name, tool)| (server, name, Some(tool))))
     }
 
     /// The target of a stored call, with the definition that the call was made under. No server is

@@ -6,10 +6,18 @@ use lockgate_wire::toward_client::Greeting;
 use lockgate_wire::{Json, ListKind, Object};
 use serde_json::json;
 
+use super::instructions;
 use crate::{Caller, Engine, Route};
 
 /// The settings of each capability. A server chooses how many there are, so these are not lists.
 type Capabilities = BTreeMap<String, BTreeMap<String, Json>>;
+
+/// The capabilities that the gateway carries by itself.
+const CARRIED: [&str; 5] = ["tools", "prompts", "resources", "completions", "logging"];
+/// MCP Apps, which needs only tools and resources.
+const APPS: &str = "io.modelcontextprotocol/ui";
+/// Extensions whose methods are known to begin with their own name.
+const WITH_METHODS: [&str; 2] = ["skills", "events"];
 
 impl Engine {
     /// The answer to `initialize` or `server/discover`. It never fails, since few clients try again.
@@ -23,18 +31,18 @@ impl Engine {
         }
 
         let mut info = json!({ "name": "lockgate", "version": env!("CARGO_PKG_VERSION") }).into();
-        let mut instructions = Vec::new();
-        for (server, listing) in listings.iter().flatten() {
+        let listings = listings.unwrap_or_default();
+        let mut instructions = None;
+        for (server, listing) in &listings {
             let Some(listing) = listing else { continue };
-            merge(&mut capabilities, &listing.capabilities);
+            merge(&mut capabilities, &working(&listing.capabilities, &server.config.allow_methods));
             if caller.route != Route::All {
-                instructions.extend(listing.instructions.clone());
+                instructions = listing.instructions.clone();
                 info = listing.info.clone().unwrap_or(info);
-            } else if let Some(text) = &listing.instructions {
-                let name = server.name();
-                instructions
-                    .push(format!("# {name} (tools and prompts named {name}__…)\n\n{text}"));
             }
+        }
+        if caller.route == Route::All {
+            instructions = Some(instructions::merged(&listings)).filter(|it| !it.is_empty());
         }
 
         // Pins and servers' health change a list even where its server never does.
@@ -46,9 +54,35 @@ impl Engine {
         Greeting {
             info,
             capabilities: Json::of(&capabilities).as_object().unwrap_or_default(),
-            instructions: (!instructions.is_empty()).then(|| instructions.join("\n\n")),
+            instructions,
         }
     }
+}
+
+/// What works through the gateway of all that a server declares. The methods of an extension are
+/// refused unless they are `allowed`.
+fn working(declared: &Object, allowed: &[String]) -> Object {
+    let works = |name: &str, otherwise: bool| {
+        let word = name.rsplit('/').next().unwrap_or(name);
+        if !WITH_METHODS.contains(&word) {
+            return otherwise;
+        }
+        allowed.iter().any(|method| method.split('/').next() == Some(word))
+    };
+    let is_extended = !allowed.is_empty();
+    let mut working = declared.clone();
+    working.retain(|name| {
+        CARRIED.contains(&name)
+            || matches!(name, "extensions" | "experimental")
+            || works(name, is_extended)
+    });
+    if working.has("extensions") {
+        working.edit("extensions", |it| it.retain(|name| name == APPS || works(name, is_extended)));
+    }
+    if working.object("experimental").is_some_and(|it| !it.is_empty()) {
+        working.edit("experimental", |it| it.retain(|name| works(name, true)));
+    }
+    working
 }
 
 /// Adds to `merged` whatever `more` declares, two levels deep.

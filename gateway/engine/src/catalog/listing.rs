@@ -1,34 +1,37 @@
-//! One list of one server: fetching it, pinning it, and the form in which it is cached.
+//! One list of one server: as it was offered, and as it stands under the pins.
 
 use std::collections::HashMap;
 use std::fmt::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use lockgate_audit::Digest;
-use lockgate_config::Share;
 use lockgate_core::FromServer;
 use lockgate_store::{PinState, Sighting};
-use lockgate_upstream::{Error, Tenant};
+use lockgate_upstream::{Description, Error};
+use lockgate_wire::text::visible;
 use lockgate_wire::{Json, ListKind, Object};
-use tokio::time::Instant;
-use tracing::{debug, warn};
+use serde::{Deserialize, Serialize};
+use tracing::warn;
 
 use super::item::{Item, Tool, copy_of};
 use super::{Server, memory};
 
-/// How many fetches are remembered. Their lists are kept by [`memory`].
-const CAPACITY: u64 = 100_000;
 /// What an item takes besides its text and names, and what each of its members does.
 const ITEM: usize = 512;
 const MEMBER: usize = 128;
+/// A server that invents tools must not fill the log.
+const MAX_WARNINGS: usize = 200;
+/// How many kinds of [`Part`] there are.
+pub(super) const PARTS: usize = ListKind::ALL.len() + 1;
 
-static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+static NEXT_ID: AtomicU64 = AtomicU64::new(1);
 
-pub(super) type Cache = moka::future::Cache<Key, Entry<Weak<Listing>>>;
+/// One of a server's lists, or else its greeting.
+pub(super) type Part = Option<ListKind>;
 
-/// A server's list. The listing of no kind has only its capabilities and instructions.
+/// A server's list. Its greeting has no items, and alone has its instructions.
 #[derive(Debug, Default)]
 pub(super) struct Listing {
     pub(super) id: u64,
@@ -40,38 +43,56 @@ pub(super) struct Listing {
     by_name: HashMap<Arc<str>, usize>,
     by_merged_name: HashMap<Arc<str>, usize>,
     pub(super) ttl: Duration,
-    /// Whether every principal may have it.
-    pub(super) public: bool,
+    /// The same for two listings whose offers mean the same, in whatever order.
+    pub(super) content: Option<Digest>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) struct Key {
-    /// Stands for one server from one change to the next, so that nobody joins a fetch that began
-    /// before a change.
-    pub(super) version: u64,
-    pub(super) kind: Option<ListKind>,
-    /// None while the list is not known to be private.
-    pub(super) owner: Option<Tenant>,
+/// What a server has offered, past the door and before the pins. It is what the store keeps.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Offer {
+    info: Option<Json>,
+    capabilities: Json,
+    /// Each as agents may see it, with the digest of what the server wrote. A greeting has its
+    /// instructions here.
+    entries: Vec<(Digest, Json)>,
+    pub(super) ttl: Option<Duration>,
 }
 
-/// The outcome of one fetch.
-#[derive(Debug, Clone)]
-pub(super) struct Entry<L = Arc<Listing>> {
-    pub(super) listing: Result<L, Error>,
-    asker: Tenant,
-    fetched_at: Instant,
-}
-
-pub(super) fn cache() -> Cache {
-    Cache::builder().max_capacity(CAPACITY).time_to_idle(Duration::from_hours(1)).build()
-}
-
-/// A number that no other listing, and no other version of any server, has had.
+/// A number that nothing else has had. A later one is greater, so it also marks a moment.
 pub(super) fn next_id() -> u64 {
-    NEXT_ID.fetch_add(1, Ordering::Relaxed)
+    NEXT_ID.fetch_add(1, Ordering::SeqCst)
+}
+
+/// Where a part stands in an array of all.
+pub(super) fn place(part: Part) -> usize {
+    part.map_or(ListKind::ALL.len(), |kind| kind as usize)
+}
+
+impl Offer {
+    pub(super) fn of(description: &FromServer<Arc<Description>>) -> Self {
+        let mut offer = Self {
+            info: description.info().as_ref().map(copy_of),
+            capabilities: copy_of(&description.capabilities().unwrap_or_default().to_json()),
+            entries: Vec::new(),
+            ttl: None,
+        };
+        offer.set_entries(description.instructions().as_slice());
+        offer
+    }
+
+    pub(super) fn set_entries(&mut self, said: &[FromServer<Json>]) {
+        self.entries = said.iter().filter_map(|it| Some((it.digest(), it.definition()?))).collect();
+    }
 }
 
 impl Listing {
+    /// That of a server which has nothing for a caller.
+    pub(super) fn empty() -> Arc<Self> {
+        static EMPTY: LazyLock<Arc<Listing>> =
+            LazyLock::new(|| Arc::new(Listing { ttl: Duration::MAX, ..Listing::default() }));
+        EMPTY.clone()
+    }
+
     /// The item with this own name, or else, on the route of all servers, this merged name.
     pub(super) fn find(&self, own: &str, merged: Option<&str>) -> Option<&Item> {
         let index = self.by_name.get(own).or_else(|| self.by_merged_name.get(merged?))?;
@@ -80,12 +101,10 @@ impl Listing {
 
     /// A digest of all that it holds but its id, and the bytes that it takes.
     pub(super) fn measure(&self, server: u64) -> (Digest, usize) {
-        let Self { id: _, info, capabilities, instructions, items, ttl, public, .. } = self;
-        let info = info.as_ref().map(Json::text);
-        let capabilities = capabilities.to_json();
-        let capabilities = capabilities.text();
-        let mut all = format!("{server} {info:?} {capabilities} {instructions:?} {ttl:?} {public}");
-        let mut bytes = 0;
+        let Self { instructions, items, ttl, content, .. } = self;
+        let mut all = format!("{server} {content:?} {instructions:?} {ttl:?}");
+        let mut bytes = self.capabilities.size_hint();
+        bytes += self.info.as_ref().map_or(0, |info| info.text().len());
         for Item { name, merged_name, definition, tool } in items {
             let pin = tool.as_ref().map(|tool| (tool.digest, tool.state));
             // No JSON text has a line break.
@@ -105,107 +124,68 @@ impl Listing {
     }
 }
 
-impl Entry<Weak<Listing>> {
-    /// None if its list has had to make room.
-    pub(super) fn upgrade(&self) -> Option<Entry> {
-        let listing = self.listing.clone().map(|it| it.upgrade()).transpose()?;
-        Some(Entry { listing, asker: self.asker.clone(), fetched_at: self.fetched_at })
-    }
-}
-
-impl Entry {
-    pub(super) fn downgrade(&self) -> Entry<Weak<Listing>> {
-        let listing = self.listing.clone().map(|it| Arc::downgrade(&it));
-        Entry { listing, asker: self.asker.clone(), fetched_at: self.fetched_at }
-    }
-
-    /// Whether it serves somebody who asked at `asked`, and can bear `grace` beyond its time.
-    pub(super) fn is_fresh(&self, asked: Instant, grace: Duration) -> bool {
-        // Whoever waited for a fetch gets its outcome, even a failure.
-        let Some(age) = asked.checked_duration_since(self.fetched_at) else { return true };
-        self.listing.as_ref().is_ok_and(|it| age < it.ttl.max(grace))
-    }
-
-    /// Nothing crosses principals, except a list that is public.
-    pub(super) fn is_visible_to(&self, asker: &Tenant) -> bool {
-        self.asker == *asker || self.listing.as_ref().is_ok_and(|it| it.public)
-    }
-}
-
 impl Server {
-    /// What is cached under `key` if it is fresh; else one fetch, shared by all who wait for it.
-    pub(super) async fn fetch_once(
+    /// Pins what is on offer, and makes it ready to be shown and called.
+    pub(super) async fn listing_of(
         &self,
-        key: &Key,
-        asker: &Tenant,
-        asked: Instant,
-        grace: Duration,
-    ) -> Entry {
-        loop {
-            let mut own = None;
-            // Boxed, since most who come here never poll it.
-            let fetch = Box::pin(async {
-                let listing = self.fetch(key.kind, asker).await.map(|it| memory::keep(self.id, it));
-                debug!(server = %self.name(), kind = ?key.kind, ok = listing.is_ok(), "fetched a list");
-                let entry = Entry { listing, asker: asker.clone(), fetched_at: Instant::now() };
-                own.insert(entry).downgrade()
-            });
-            let is_stale =
-                |old: &Entry<_>| !old.upgrade().is_some_and(|it| it.is_fresh(asked, grace));
-            let slot = self.shared.listings.entry_by_ref(key);
-            let shared = slot.or_insert_with_if(fetch, is_stale).await.into_value();
-            if let Some(entry) = own.or_else(|| shared.upgrade()) {
-                return entry;
-            }
-        }
-    }
-
-    async fn fetch(&self, kind: Option<ListKind>, asker: &Tenant) -> Result<Listing, Error> {
-        let link = self.upstream.connect(asker).await?;
-        let config = &self.config;
-        let description = link.description();
-        let capabilities = copy_of(&description.capabilities().unwrap_or_default().to_json());
+        part: Part,
+        offer: &Offer,
+    ) -> Result<Arc<Listing>, Error> {
         let mut listing = Listing {
             id: next_id(),
-            info: description.info().as_ref().map(copy_of),
-            capabilities: capabilities.as_object().unwrap_or_default(),
-            ttl: config.list_ttl,
-            public: config.share == Share::All,
+            info: offer.info.clone(),
+            capabilities: offer.capabilities.as_object().unwrap_or_default(),
+            ttl: offer.ttl.unwrap_or(self.config.list_ttl),
             ..Listing::default()
         };
-        let Some(kind) = kind else {
-            listing.instructions = self.pinned_instructions(description.instructions()).await?;
-            return Ok(listing);
-        };
+        let mut digests: Vec<_> = offer.entries.iter().map(|(digest, _)| *digest).collect();
+        match part {
+            None => self.add_instructions(&mut listing, offer).await?,
+            Some(ListKind::Tools) => self.add_tools(&mut listing, offer, &mut digests).await?,
+            Some(kind) => self.items(kind, offer).into_iter().for_each(|(_, it)| listing.add(it)),
+        }
+        digests.sort_by_key(|digest| digest.0);
+        let content = Json::of(&(&offer.info, &offer.capabilities, digests));
+        listing.content = Some(Digest::of(content.text().as_bytes()));
+        Ok(memory::keep(self.id, listing))
+    }
 
-        let list = link.list(kind).await?;
-        listing.ttl = list.ttl.unwrap_or(listing.ttl);
-        listing.public = list.public.unwrap_or(listing.public) && !config.is_personal();
-        let mut items = Vec::new();
-        for entry in &list.items {
-            let Some(definition) = entry.definition() else { continue };
-            items.extend(Item::new(config, kind, &definition).map(|item| (item, entry)));
+    /// Each with its place in the offer.
+    fn items(&self, kind: ListKind, offer: &Offer) -> Vec<(usize, Item)> {
+        let item = |(at, (_, it)): (_, &(_, Json))| Some((at, Item::new(&self.config, kind, it)?));
+        let items: Vec<_> = offer.entries.iter().enumerate().filter_map(item).collect();
+        if items.len() < offer.entries.len() {
+            warn!(server = %self.name(), "left out entries of {} with no usable name", kind.method());
         }
-        if items.len() < list.items.len() {
-            warn!(server = %config.name, "left out entries of {} with no usable name", kind.method());
-        }
-        if kind != ListKind::Tools {
-            items.into_iter().for_each(|(item, _)| listing.add(item));
-            return Ok(listing);
-        }
+        items
+    }
 
-        items.retain(|(item, _)| config.offers(&item.name));
-        let sighting = |(item, entry): &(Item, &FromServer<Json>)| Sighting {
+    /// Puts the digest of each tool's pin in its place among `digests`.
+    async fn add_tools(
+        &self,
+        listing: &mut Listing,
+        offer: &Offer,
+        digests: &mut [Digest],
+    ) -> Result<(), Error> {
+        let config = &self.config;
+        if offer.entries.is_empty() && listing.capabilities.has("tools") {
+            // A server that is warming up may not say when it is ready.
+            listing.ttl = Duration::ZERO;
+        }
+        let mut items = self.items(ListKind::Tools, offer);
+        items.retain(|(_, item)| config.offers(&item.name));
+        let sighting = |(at, item): &(usize, Item)| Sighting {
             tool: item.name.to_string(),
-            digest: entry.digest(),
+            digest: digests[*at],
             definition: item.definition.to_json(),
         };
         let sightings: Vec<_> = items.iter().map(sighting).collect();
         let names = sightings.iter().map(|it| it.tool.clone());
         *self.tool_names.lock() = (!config.is_personal()).then(|| Arc::new(names.collect()));
-        let digests: Vec<_> = sightings.iter().map(|it| it.digest).collect();
-        let states = self.pin("tools", sightings).await?;
-        for (((item, _), digest), state) in items.into_iter().zip(digests).zip(states) {
+        let pins = self.pin("tools", sightings).await?;
+        for ((at, item), (digest, state)) in items.into_iter().zip(pins) {
+            digests[at] = digest;
+            self.warn_if_hidden(&item.name, state);
             match Tool::new(config, &item.definition, digest, state) {
                 Ok(tool) => listing.add(Item { tool: Some(tool.into()), ..item }),
                 Err(error) => {
@@ -213,30 +193,42 @@ impl Server {
                 }
             }
         }
-        Ok(listing)
+        Ok(())
     }
 
-    async fn pinned_instructions(
-        &self,
-        said: Option<FromServer<Json>>,
-    ) -> Result<Option<String>, lockgate_store::Error> {
-        let sighting = said.and_then(|it| {
-            Some(Sighting {
-                tool: String::new(),
-                digest: it.digest(),
-                definition: it.definition()?,
-            })
-        });
-        let text = sighting.as_ref().and_then(|it| it.definition.read());
-        let states = self.pin("instructions", Vec::from_iter(sighting)).await?;
-        Ok(text.filter(|_| states.iter().all(|state| state.is_usable())))
+    async fn add_instructions(&self, listing: &mut Listing, offer: &Offer) -> Result<(), Error> {
+        let said = offer.entries.first().cloned();
+        let text = said.as_ref().and_then(|(_, definition)| definition.read());
+        let sighting = |(digest, definition)| Sighting { tool: String::new(), digest, definition };
+        for (_, state) in self.pin("instructions", Vec::from_iter(said.map(sighting))).await? {
+            self.warn_if_hidden(&"@instructions".into(), state);
+            listing.instructions = text.clone().filter(|_| state.is_usable());
+        }
+        Ok(())
+    }
+
+    fn warn_if_hidden(&self, tool: &Arc<str>, state: PinState) {
+        let mut warned = self.warned.lock();
+        if state != PinState::Pending {
+            warned.remove(tool);
+        } else if warned.len() < MAX_WARNINGS && warned.insert(tool.clone()) {
+            let name = visible(&format!("{}/{tool}", self.name()));
+            // Whoever pastes a command must not run a server's words.
+            let is_plain =
+                name.chars().all(|it| it.is_ascii_alphanumeric() || "_-./@".contains(it));
+            let argument = if is_plain { name.as_str() } else { self.name().as_str() };
+            warn!(
+                "{name} is new or has changed, and is hidden from agents. See what changed with \
+                 `lockgate tools diff {argument}`, then run `lockgate tools accept {argument}`"
+            );
+        }
     }
 
     async fn pin(
         &self,
         part: &'static str,
         sightings: Vec<Sighting>,
-    ) -> Result<Vec<PinState>, lockgate_store::Error> {
+    ) -> Result<Vec<(Digest, PinState)>, lockgate_store::Error> {
         let server = self.name().as_str().into();
         self.shared.pins.sight(server, part, sightings, self.config.follow_changes).await
     }

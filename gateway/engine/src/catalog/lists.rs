@@ -1,6 +1,6 @@
 //! What one caller sees of the servers' lists, and what its names stand for.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,13 +11,11 @@ use lockgate_wire::{Json, ListKind, Mender, Object, Reply, RpcError, toward_clie
 
 use super::item::Item;
 use super::listing::Listing;
-use super::{Server, Tool, names, pages, resources};
+use super::{Server, Tool, apps, names, pages, resources};
 use crate::{Caller, Engine, Route, accounts, own_tools};
 
 /// Clients keep a list no longer than this, since policy and pins shape it too.
 const MAX_TTL: Duration = Duration::from_mins(1);
-/// A call may rely on a list this old, whatever its server says. The model has seen no newer one.
-const CALL_GRACE: Duration = Duration::from_secs(1);
 
 /// Each server on a route, with its listing if that is to be had.
 pub(super) type Listings = Vec<(Arc<Server>, Option<Arc<Listing>>)>;
@@ -28,11 +26,14 @@ impl Engine {
         let listings = self.listings(caller, Some(kind)).await?;
         let pages = &self.catalog().pages;
         let policy = self.policy();
-        let key = pages::Key::new(caller, kind, &policy, &listings);
+        let are_cut = Box::pin(self.are_instructions_cut(caller, kind)).await;
+        let key = pages::Key::new(caller, kind, &policy, &listings, are_cut);
         let page = match key.as_ref().and_then(|key| pages.get(key)) {
             Some(page) => page,
             None => {
-                let page = write_page(caller, kind, &policy, &listings).await;
+                let mut page = entries(caller, kind, &policy, &listings);
+                page.extend(are_cut.then(own_tools::instructions_definition));
+                let page = Json::array(&page);
                 if let Some(key) = key {
                     pages.insert(key, page.clone());
                 }
@@ -57,26 +58,32 @@ impl Engine {
         self.policy().scope(&caller.principal.subject, &target).is_usable(facts)
     }
 
-    /// On the route of one server, that is waited for, and its failure is an error. On the route of
-    /// all, those that fail or are slow go without a listing.
+    /// Whether policy denies the caller all that a server could offer. It is then never asked.
+    pub(crate) fn is_closed_to(&self, caller: &Caller, server: &Server) -> bool {
+        !self.policy().could_reach(&caller.principal.subject, server.name())
+    }
+
+    /// On the route of one server that has no list at hand, that is waited for, and its failure is
+    /// an error. On the route of all, such a server goes without a listing.
     pub(super) async fn listings(
         &self,
         caller: &Caller,
         kind: Option<ListKind>,
     ) -> Result<Listings, RpcError> {
         let catalog = self.catalog();
-        let servers = catalog.on(&caller.route);
-        if let (Route::One(_), [server]) = (&caller.route, servers) {
-            return match server.listing(kind, &server.asker_of(caller), Duration::ZERO).await {
-                Err(cause) if !cause.wants_account() => {
+        let may_miss = caller.route == Route::All;
+        let listings = catalog.on(&caller.route).iter().map(|server| async move {
+            if self.is_closed_to(caller, server) {
+                return Ok((server.clone(), Some(Listing::empty())));
+            }
+            match server.shown(kind, &server.asker_of(caller), may_miss).await {
+                Err(cause) if !may_miss && !cause.wants_account() => {
                     Err(RpcError::internal(server.unavailable(&cause)))
                 }
-                listing => Ok(vec![(server.clone(), listing.ok())]),
-            };
-        }
-        let listings =
-            join_all(servers.iter().map(|it| it.listing_soon(kind, it.asker_of(caller))));
-        Ok(servers.iter().cloned().zip(listings.await).collect())
+                listing => Ok((server.clone(), listing.ok().flatten())),
+            }
+        });
+        join_all(listings).await.into_iter().collect()
     }
 
     /// The server that a tool's or prompt's name leads to on a route, and the rest of the name.
@@ -101,11 +108,11 @@ impl Engine {
         let Some((server, mut own)) = self.split_name(&caller.route, name) else {
             return Err(RpcError::invalid_params(format!("Unknown prompt: {name}")));
         };
-        if caller.route != Route::All {
+        if caller.route != Route::All || self.is_closed_to(caller, &server) {
             return Ok((server, own.into()));
         }
         let asker = server.asker_of(caller);
-        let listing = server.listing(Some(ListKind::Prompts), &asker, CALL_GRACE).await;
+        let listing = server.own_listing(ListKind::Prompts, &asker).await;
         let listing = listing.map_err(|cause| RpcError::internal(server.unavailable(&cause)))?;
         if let Some(item) = listing.find(own, Some(name)) {
             own = &item.name;
@@ -115,28 +122,44 @@ impl Engine {
 }
 
 impl Server {
-    /// The tool with this own or merged name, as the server offers it to `asker`.
+    /// The tool with this own or merged name, as the asker's own session offers it.
     pub(crate) async fn find_tool(
-        &self,
+        self: &Arc<Self>,
         asker: &Tenant,
         own: &str,
         merged: Option<&str>,
     ) -> Result<Option<(Arc<str>, Arc<Tool>)>, Error> {
-        let listing = self.listing(Some(ListKind::Tools), asker, CALL_GRACE).await?;
-        Ok(listing.find(own, merged).and_then(|item| Some((item.name.clone(), item.tool.clone()?))))
+        Ok(tool_in(&*self.own_listing(ListKind::Tools, asker).await?, own, merged))
+    }
+
+    /// The same as it was last listed, for a call that will be denied. No server is asked.
+    pub(crate) async fn recall_tool(
+        &self,
+        asker: &Tenant,
+        own: &str,
+        merged: Option<&str>,
+    ) -> Option<(Arc<str>, Arc<Tool>)> {
+        tool_in(&*self.known(Some(ListKind::Tools), asker).await?, own, merged)
     }
 }
 
+fn tool_in(listing: &Listing, own: &str, merged: Option<&str>) -> Option<(Arc<str>, Arc<Tool>)> {
+    let item = listing.find(own, merged)?;
+    Some((item.name.clone(), item.tool.clone()?))
+}
+
 /// The entries that the caller could use, as its client is to see them.
-async fn write_page(caller: &Caller, kind: ListKind, policy: &Policy, listings: &Listings) -> Json {
+fn entries(caller: &Caller, kind: ListKind, policy: &Policy, listings: &Listings) -> Vec<Json> {
     let is_merged = caller.route == Route::All;
+    let has_apps = is_merged && kind == ListKind::Tools;
+    let contested = if has_apps { apps::contested(listings) } else { HashMap::new() };
     let mut page = Vec::new();
     let mut taken = HashSet::new();
     let mut mender = Mender::default();
     for (server, listing) in listings {
         let Some(listing) = listing else {
             if kind == ListKind::Tools
-                && server.wants_account(kind, caller).await
+                && server.wants_account(caller)
                 && policy.could_use(&caller.principal.subject, server.name())
             {
                 page.push(accounts::connect_tool(server.name(), &caller.route));
@@ -161,13 +184,16 @@ async fn write_page(caller: &Caller, kind: ListKind, policy: &Policy, listings: 
             if is_merged {
                 mender.mend(kind, &mut definition);
             }
+            if let Some(uri) = apps::page(item).filter(|uri| contested.get(uri) == Some(&true)) {
+                apps::qualify(server, &uri, &mut definition);
+            }
             page.push(definition.to_json());
         }
     }
     if kind == ListKind::Tools && policy.could_hold(&caller.principal.subject) {
         page.extend(own_tools::definitions());
     }
-    Json::array(&page)
+    page
 }
 
 fn is_shown(

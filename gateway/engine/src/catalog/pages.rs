@@ -25,6 +25,7 @@ pub(super) struct Key {
     is_merged: bool,
     is_modern: bool,
     requests_tasks: bool,
+    are_instructions_cut: bool,
 }
 
 impl Key {
@@ -34,6 +35,7 @@ impl Key {
         kind: ListKind,
         policy: &Policy,
         listings: &Listings,
+        are_instructions_cut: bool,
     ) -> Option<Self> {
         Some(Self {
             kind,
@@ -46,6 +48,7 @@ impl Key {
             is_merged: caller.route == Route::All,
             is_modern: caller.client.revision.is_modern(),
             requests_tasks: caller.client.requests_tasks(),
+            are_instructions_cut,
         })
     }
 }

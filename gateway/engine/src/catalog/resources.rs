@@ -9,7 +9,7 @@ use moka::sync::Cache;
 use tracing::debug;
 
 use super::item::Item;
-use super::{Server, weight};
+use super::{Server, apps, weight};
 use crate::replicas::PeerMessage;
 use crate::{Caller, Engine, Route};
 
@@ -44,8 +44,9 @@ impl Engine {
         uri: &'a str,
     ) -> Result<(Arc<Server>, &'a str), RpcError> {
         let catalog = self.catalog();
+        let qualified = uri.strip_prefix(QUALIFIER).or(uri.strip_prefix(apps::QUALIFIER));
         if caller.route == Route::All
-            && let Some((name, own)) = uri.strip_prefix(QUALIFIER).and_then(|it| it.split_once('/'))
+            && let Some((name, own)) = qualified.and_then(|it| it.split_once('/'))
         {
             let server = catalog.server(name).ok_or_else(|| RpcError::resource_not_found(uri))?;
             return Ok((server.clone(), own));
@@ -96,9 +97,7 @@ impl Engine {
                     with_resources.push(server);
                 }
                 // A server at which the caller has no account offers it nothing.
-                None if !server.wants_account(ListKind::Resources, caller).await => {
-                    away.push(server)
-                }
+                None if !server.wants_account(caller) => away.push(server),
                 _ => {}
             }
         }

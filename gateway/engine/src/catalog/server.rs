@@ -1,24 +1,31 @@
-//! One server, as the catalog sees it: whose its lists are, and how long they are waited for.
+//! One server, as the catalog sees it: which list a caller is shown, and which checks its call.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use lockgate_config::{Config, ServerConfig, ServerName};
+use lockgate_config::{Config, ServerConfig, ServerName, Share, Transport};
 use lockgate_core::DEFAULT_RUN;
 use lockgate_identity::Principal;
-use lockgate_upstream::{EndUser, Error, Notice, Options, Tenant, Upstream};
+use lockgate_upstream::{EndUser, Error, Notice, Options, SessionFacts, Tenant, Upstream};
 use lockgate_wire::ListKind;
 use parking_lot::Mutex;
-use tokio::sync::broadcast;
-use tokio::time::Instant;
-use tracing::{debug, warn};
+use tokio::time::{sleep, timeout_at};
+use tracing::debug;
 
-use super::listing::{Entry, Key, Listing, next_id};
-use super::{News, Shared, resources};
+use super::fetch::{Entry, Fetch, FetchKey, is_same_asker};
+use super::listing::{Listing, PARTS, Part, next_id, place};
+use super::notifier::Notifier;
+use super::stored::StoredLists;
+use super::{Shared, resources};
 use crate::Caller;
+
+/// A call may rely on a list this old, whatever its server says. The model has seen no newer one.
+const CALL_GRACE: Duration = Duration::from_secs(1);
+/// With an older list at hand, a newer one is waited for only this fraction of `list_wait`.
+const WITH_OLDER_LIST: u32 = 5;
 
 #[derive(Debug)]
 pub(crate) struct Server {
@@ -29,22 +36,20 @@ pub(crate) struct Server {
     pub(super) shared: Arc<Shared>,
     pub(super) notifier: Arc<Notifier>,
     pub(super) mentions: resources::Mentions,
+    pub(super) stored: StoredLists,
     /// The names in its latest list of tools, unless each user has their own.
     pub(super) tool_names: Mutex<Option<Arc<BTreeSet<String>>>>,
-    /// For each kind of listing, whether the last one was for its asker alone.
-    private: [AtomicBool; 5],
-    /// Since when each asker has had a fetch outstanding.
-    waiting_since: Mutex<HashMap<Tenant, Instant>>,
-    last_asker: Mutex<Option<Tenant>>,
-}
-
-/// Passes a server's notices on. It stands apart so that connections do not keep their server alive.
-#[derive(Debug)]
-pub(super) struct Notifier {
-    server: ServerName,
-    /// What the server's lists are cached under.
-    version: AtomicU64,
-    news: broadcast::Sender<News>,
+    /// The hidden tools that the log has named.
+    pub(super) warned: Mutex<HashSet<Arc<str>>>,
+    /// For each part, whether the last one was for its asker alone.
+    pub(super) private: [AtomicBool; PARTS],
+    /// Those under way.
+    pub(super) fetches: Mutex<HashMap<FetchKey, Fetch>>,
+    pub(super) last_asker: Mutex<Option<Tenant>>,
+    /// The principals whose last list failed for want of an account.
+    pub(super) without_account: Mutex<HashSet<Option<Arc<str>>>>,
+    /// Who has been answered without a list that is yet to come.
+    late: Mutex<HashSet<(Part, Tenant)>>,
 }
 
 impl Server {
@@ -56,27 +61,28 @@ impl Server {
         let mut options = Options::new(gateway, shared.supervisor.clone());
         options.accounts = Some(shared.accounts.clone());
         options.room = shared.room.clone();
-        let notifier = Arc::new(Notifier {
-            server: config.name.clone(),
-            version: next_id().into(),
-            news: shared.news.clone(),
-        });
-        Ok(Arc::new(Self {
+        let notifier = Arc::new(Notifier::new(config.name.clone(), shared.news.clone()));
+        let hearer = notifier.clone();
+        let on_notice = Arc::new(move |notice| hearer.announce(notice));
+        let upstream = Upstream::new(config.clone(), &options, on_notice)?;
+        let server = Arc::new(Self {
             id: next_id(),
             config: config.clone(),
             shared: shared.clone(),
-            notifier: notifier.clone(),
-            upstream: Upstream::new(
-                config.clone(),
-                &options,
-                Arc::new(move |notice| notifier.announce(notice)),
-            )?,
+            notifier,
+            upstream,
             mentions: resources::Mentions::new(resources::no_mentions),
+            stored: StoredLists::new(config, &shared.vault),
             tool_names: Mutex::default(),
-            private: [config.is_personal(); 5].map(AtomicBool::new),
-            waiting_since: Mutex::default(),
+            warned: Mutex::default(),
+            private: Default::default(),
+            fetches: Mutex::default(),
             last_asker: Mutex::default(),
-        }))
+            without_account: Mutex::default(),
+            late: Mutex::default(),
+        });
+        server.notifier.server.get_or_init(|| Arc::downgrade(&server));
+        Ok(server)
     }
 
     pub(crate) fn name(&self) -> &ServerName {
@@ -102,126 +108,195 @@ impl Server {
         format!("The server `{}` is not available: {cause}", self.name())
     }
 
-    /// Whether what one principal hears of this list is news for all.
-    pub(crate) fn is_public(&self, kind: ListKind) -> bool {
-        !self.private(Some(kind)).load(SeqCst)
+    /// Whether the caller's last attempt at a list failed for want of an account.
+    pub(super) fn wants_account(&self, caller: &Caller) -> bool {
+        self.without_account.lock().contains(&Some(caller.principal.id().clone()))
     }
 
-    /// Whether the caller's last attempt at this list failed for want of an account.
-    pub(super) async fn wants_account(&self, kind: ListKind, caller: &Caller) -> bool {
-        let last = self.shared.listings.get(&self.key(Some(kind), &self.asker_of(caller))).await;
-        last.is_some_and(|it| it.listing.is_err_and(|cause| cause.wants_account()))
+    pub(super) fn is_process(&self) -> bool {
+        matches!(self.config.transport, Transport::Stdio { .. })
     }
 
-    /// A listing, however long the server takes. It may be `grace` past its time.
-    pub(super) async fn listing(
-        &self,
-        kind: Option<ListKind>,
-        asker: &Tenant,
-        grace: Duration,
-    ) -> Result<Arc<Listing>, Error> {
-        let asked = Instant::now();
-        if let Some(entry) = self.cached(kind, asker, grace).await {
-            return entry.listing;
-        }
-        *self.last_asker.lock() = Some(asker.clone());
-        let key = self.key(kind, asker);
-        let own_key = Key { owner: Some(asker.clone()), ..key };
-        let entry = Box::pin(self.fetch_once(&key, asker, asked, grace)).await;
-        if let Ok(listing) = &entry.listing {
-            self.private(kind).store(!listing.public, SeqCst);
-        }
-        // The fetch that was joined has turned out to be somebody else's alone.
-        if !entry.is_visible_to(asker) {
-            return Box::pin(self.fetch_once(&own_key, asker, asked, grace)).await.listing;
-        }
-        // From now on it is looked for under its owner.
-        if key != own_key && entry.listing.as_ref().is_ok_and(|it| !it.public) {
-            Box::pin(self.shared.listings.insert(own_key, entry.downgrade())).await;
-        }
-        entry.listing
+    /// Whether the config lets one principal's list serve another. Resources are somebody's data.
+    pub(super) fn may_share(&self, part: Part) -> bool {
+        let is_data = matches!(part, Some(ListKind::Resources | ListKind::Templates));
+        !self.config.is_personal() && (!is_data || self.config.share == Share::All)
     }
 
-    /// A listing, unless the server is down or has kept this asker waiting for its `list_wait`. The
-    /// fetch goes on, and its end is announced.
-    pub(super) async fn listing_soon(
+    /// The same, as far as the server's last word goes too.
+    pub(super) fn shares(&self, part: Part) -> bool {
+        self.may_share(part) && !self.private[place(part)].load(SeqCst)
+    }
+
+    /// What the asker's own session offers, opened if need be. A call is checked against this.
+    pub(super) async fn own_listing(
         self: &Arc<Self>,
-        kind: Option<ListKind>,
-        asker: Tenant,
-    ) -> Option<Arc<Listing>> {
-        let asked = Instant::now();
-        if let Some(entry) = self.cached(kind, &asker, Duration::ZERO).await {
-            return entry.listing.ok();
+        kind: ListKind,
+        asker: &Tenant,
+    ) -> Result<Arc<Listing>, Error> {
+        let session = match self.upstream.session_of(asker) {
+            Some(session) => session,
+            None => Box::pin(self.upstream.connect(asker)).await?.session_facts(),
+        };
+        match self.last(Some(kind), asker, session).await {
+            Some(last) if self.is_fresh(Some(kind), &last, CALL_GRACE) => Ok(last.listing),
+            last => Box::pin(self.renew_own(Some(kind), asker, session, last)).await,
         }
-        if self.upstream.is_down_for(kind.unwrap_or(ListKind::Tools)) {
-            debug!(server = %self.name(), "left out of a list: it is down");
-            return None;
-        }
-        let since = *self.waiting_since.lock().entry(asker.clone()).or_insert(asked);
-        let deadline = since + self.config.list_wait;
-        // An earlier request has used the wait up, and its fetch is still out.
-        if since < asked && deadline <= asked {
-            return None;
-        }
-        let server = self.clone();
-        let fetch = tokio::spawn(async move {
-            let listing = server.listing(kind, &asker, Duration::ZERO).await;
-            let is_first = server.waiting_since.lock().remove(&asker).is_some();
-            if let Err(error) = &listing
-                && !error.wants_account()
-            {
-                warn!(server = %server.name(), error = %error.details(), "left out of a list");
-            } else if is_first && Instant::now() >= deadline {
-                server.notifier.send(Notice::Reconnected { tenant: asker });
+    }
+
+    async fn renew_own(
+        self: &Arc<Self>,
+        part: Part,
+        asker: &Tenant,
+        session: SessionFacts,
+        last: Option<Entry>,
+    ) -> Result<Arc<Listing>, Error> {
+        let wait = self.config.list_wait;
+        let first = self.fetch(part, asker, session.is_common, None);
+        let soon = timeout_at(first.since + wait, first.outcome.clone()).await;
+        let has_listed = last.is_some();
+        // A list that fails or hangs says nothing against the last, unless a change was announced.
+        let last = last.filter(|it| !self.notifier.outdates(part, it));
+        let outcome = match (soon, last) {
+            (Ok(Err(error)), _) if error.wants_account() => return Err(error),
+            (Ok(Err(_)) | Err(_), Some(last)) => return Ok(last.listing),
+            (Ok(outcome), _) => outcome,
+            // That one request may hang where another would not.
+            (Err(_), None) => {
+                let second = self.fetch(part, asker, session.is_common, Some(first.id));
+                tokio::select! {
+                    outcome = first.outcome => outcome,
+                    outcome = second.outcome => outcome,
+                }
             }
-            listing.ok()
+        };
+        match outcome {
+            Ok(it) if is_same_asker(&it.asker, asker) => Ok(it.listing),
+            Ok(it) if it.is_shared && it.session.id == session.id => Ok(it.listing),
+            Ok(_) => Ok(self.fetch(part, asker, false, None).outcome.await?.listing),
+            // A new session that may not ask yet is taken to offer what new sessions do.
+            Err(error) if error.retry_after().is_some() && !has_listed => {
+                self.stored(part, asker.has_apps()).await?.map(|it| it.listing).ok_or(error)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The list that the asker is shown. If it `may_miss`, that is none for a server that is down,
+    /// or slower than its `list_wait`. The fetch goes on, and its end is announced.
+    pub(super) async fn shown(
+        self: &Arc<Self>,
+        part: Part,
+        asker: &Tenant,
+        may_miss: bool,
+    ) -> Result<Option<Arc<Listing>>, Error> {
+        let session = self.upstream.session_of(asker);
+        let mut last = None;
+        if let Some(session) = session {
+            last = self.last(part, asker, session).await;
+        }
+        if let Some(last) = last.as_ref().filter(|it| self.is_fresh(part, it, Duration::ZERO)) {
+            return Ok(Some(last.listing.clone()));
+        }
+        let stored = self.stored(part, asker.has_apps()).await?;
+        let (reader, is_for_all) = match (session, &stored) {
+            (Some(session), _) => (asker.clone(), session.is_common),
+            (None, Some(stored)) => match self.reader_to_renew(part, stored, asker) {
+                Some(reader) => (reader, true),
+                None => return Ok(Some(stored.listing.clone())),
+            },
+            (None, None) => match self.known_to_be_empty(part, asker).await? {
+                Some(empty) => return Ok(Some(empty)),
+                None => (self.unused_session(part, asker).unwrap_or_else(|| asker.clone()), true),
+            },
+        };
+        let last = last.filter(|it| !self.notifier.outdates(part, it));
+        let stored = match stored {
+            None => self.stored(part, !asker.has_apps()).await?,
+            stored => stored,
+        };
+        let older = last.map(|it| it.listing).or(stored.map(|it| it.listing));
+        let wait = match older {
+            Some(_) => Some(self.config.list_wait / WITH_OLDER_LIST),
+            None => may_miss.then_some(self.config.list_wait),
+        };
+        if wait.is_some() && self.upstream.is_down_for(part.unwrap_or(ListKind::Tools)) {
+            debug!(server = %self.name(), "not asked for a list: it is down");
+            return Ok(older);
+        }
+
+        let mut fetch = self.fetch(part, &reader, is_for_all, None);
+        let since = fetch.since;
+        loop {
+            let outcome = match wait {
+                Some(wait) => timeout_at(since + wait, fetch.outcome.clone()).await.ok(),
+                None => Some(fetch.outcome.clone().await),
+            };
+            match outcome {
+                Some(Ok(it)) if it.is_shared || it.asker == *asker => return Ok(Some(it.listing)),
+                // The fetch that was joined has turned out to be somebody else's alone.
+                Some(Ok(_)) => fetch = self.fetch(part, asker, false, None),
+                Some(Err(error)) if error.wants_account() || wait.is_none() => return Err(error),
+                _ => {
+                    self.tell_later(part, asker, fetch, older.as_ref().map(|it| it.id));
+                    return Ok(older);
+                }
+            }
+        }
+    }
+
+    /// What is at hand for the asker, however old. No server is asked.
+    pub(super) async fn known(&self, part: Part, asker: &Tenant) -> Option<Arc<Listing>> {
+        if let Some(session) = self.upstream.session_of(asker)
+            && let Some(last) = self.last(part, asker, session).await
+            && !self.notifier.outdates(part, &last)
+        {
+            return Some(last.listing);
+        }
+        Some(self.stored(part, asker.has_apps()).await.ok()??.listing)
+    }
+
+    /// Tells an asker who was shown the listing `shown`, or none, when there is more to be had.
+    fn tell_later(self: &Arc<Self>, part: Part, asker: &Tenant, fetch: Fetch, shown: Option<u64>) {
+        let Some(list) = part else { return };
+        if !self.late.lock().insert((part, asker.clone())) {
+            return;
+        }
+        let server = Arc::downgrade(self);
+        let tenant = asker.clone();
+        tokio::spawn(async move {
+            let is_news = match fetch.outcome.await {
+                Ok(entry) => shown != Some(entry.listing.id),
+                // After any other failure the server counts as down, and its return is announced.
+                Err(error) => match error.retry_after().filter(|_| shown.is_none()) {
+                    Some(pause) => {
+                        sleep(pause).await;
+                        true
+                    }
+                    None => false,
+                },
+            };
+            let Some(server) = Weak::upgrade(&server) else { return };
+            server.late.lock().remove(&(part, tenant.clone()));
+            if is_news {
+                server.notifier.send(Notice::Changed { tenant, list });
+            }
         });
-        tokio::time::timeout_at(deadline, fetch).await.ok()?.ok()?
     }
 
     /// Reads tools and instructions anew, as the agent that last did, so as to start no process.
     pub(super) async fn refresh(self: &Arc<Self>, principal: &Arc<str>) {
         let asker = self.last_asker.lock().clone();
         let asker = asker.unwrap_or_else(|| self.upstream.tenant(principal, &DEFAULT_RUN.into()));
-        self.notifier.version.store(next_id(), SeqCst);
-        self.listing_soon(None, asker.clone()).await;
-        self.listing_soon(Some(ListKind::Tools), asker).await;
-    }
-
-    async fn cached(
-        &self,
-        kind: Option<ListKind>,
-        asker: &Tenant,
-        grace: Duration,
-    ) -> Option<Entry> {
-        let entry = self.shared.listings.get(&self.key(kind, asker)).await?.upgrade();
-        entry.filter(|it| it.is_fresh(Instant::now(), grace) && it.is_visible_to(asker))
-    }
-
-    /// All askers share one fetch until its answer shows the list to be private.
-    fn key(&self, kind: Option<ListKind>, asker: &Tenant) -> Key {
-        Key {
-            version: self.notifier.version.load(SeqCst),
-            kind,
-            owner: self.private(kind).load(SeqCst).then(|| asker.clone()),
+        self.notifier.outdate_all();
+        if self.upstream.is_down_for(ListKind::Tools) {
+            return;
         }
-    }
-
-    fn private(&self, kind: Option<ListKind>) -> &AtomicBool {
-        &self.private[kind.map_or(ListKind::ALL.len(), |kind| kind as usize)]
-    }
-}
-
-impl Notifier {
-    /// Forgets the lists if the notice outdates them, and only then tells the clients.
-    pub(super) fn announce(&self, notice: Notice) {
-        if matches!(notice, Notice::Changed { .. } | Notice::Reconnected { .. }) {
-            self.version.store(next_id(), SeqCst);
+        for part in [None, Some(ListKind::Tools)] {
+            let fetch = self.fetch(part, &asker, false, None);
+            if timeout_at(fetch.since + self.config.list_wait, fetch.outcome).await.is_err() {
+                return;
+            }
         }
-        self.send(notice);
-    }
-
-    fn send(&self, notice: Notice) {
-        self.news.send(News::Notice(Arc::new((self.server.clone(), notice)))).ok();
     }
 }

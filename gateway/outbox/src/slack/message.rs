@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::click::{APPROVE, REJECT};
-use crate::notice::{Missing, Notice, Question};
+use crate::notice::{Hidden, Missing, Notice, Question};
 
 /// Slack takes 3,000 characters in a section. This many bytes leave room for a label and fences.
 const LONGEST_CODE: usize = 2900;
@@ -49,15 +49,15 @@ impl Message {
         let action = match (has_buttons, is_whole) {
             (true, true) => buttons(notice, question),
             (true, false) => {
-                section(link(notice, "Not all of it is shown here. Decide in the console"))
+                section(link(&notice.url, "Not all of it is shown here. Decide in the console"))
             }
-            (false, _) => section(link(notice, "Decide in the console")),
+            (false, _) => section(link(&notice.url, "Decide in the console")),
         };
         let headline = if question.version > 1 { "An edited call waits" } else { "A call waits" };
         let mut shown = section(format!("Arguments\n{}", code(&arguments)));
         shown["block_id"] = ARGUMENTS.into();
         let blocks = vec![
-            section(format!("*{}*", link(notice, &format!("{headline} for approval")))),
+            section(format!("*{}*", link(&notice.url, &format!("{headline} for approval")))),
             section(code(&facts)),
             shown,
             action,
@@ -72,10 +72,25 @@ impl Message {
         let mut lines = names(notice);
         lines.extend(notice.actor.iter().map(|actor| format!("{outcome} by: {}", visible(actor))));
         let blocks = vec![
-            section(format!("*{}*", link(notice, outcome))),
+            section(format!("*{}*", link(&notice.url, outcome))),
             section(code(&escape(&lines.join("\n"), LONGEST_CODE))),
         ];
         Self { text: format!("{outcome}: {}", line(&notice.target())), blocks, ..Self::default() }
+    }
+
+    /// Says which tools agents have lost, and what to do.
+    pub(super) fn hidden(Hidden { url, server, tools, .. }: &Hidden) -> Self {
+        let mut lines = vec![format!("To review: lockgate tools diff {server}")];
+        for hidden in tools {
+            let tool = hidden.tool.as_deref().unwrap_or("@instructions");
+            lines.push(visible(&format!("{server}/{tool}")));
+        }
+        let headline = "New or changed tools are hidden until accepted";
+        let blocks = vec![
+            section(format!("*{}*", link(url, headline))),
+            section(code(&escape(&lines.join("\n"), LONGEST_CODE))),
+        ];
+        Self { text: format!("{headline}: {}", line(server)), blocks, ..Self::default() }
     }
 
     /// What takes this question's place: the settlement, with the arguments that were shown.
@@ -147,8 +162,8 @@ fn section(text: String) -> Value {
     json!({ "type": "section", "text": text, "expand": true })
 }
 
-fn link(notice: &Notice, label: &str) -> String {
-    format!("<{}|{label}>", escape(&notice.url.replace('|', "%7C"), LONGEST_CODE).text)
+fn link(url: &str, label: &str) -> String {
+    format!("<{}|{label}>", escape(&url.replace('|', "%7C"), LONGEST_CODE).text)
 }
 
 fn code(escaped: &Escaped) -> String {

@@ -2,13 +2,15 @@
 
 use std::future::ready;
 
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
+use futures_util::stream::{self, BoxStream};
 use http::HeaderMap;
 use lockgate_engine::{Caller, Interests};
 use lockgate_wire::{
-    Body, Client, Json, ListKind, Message, Notification, Object, Request, RpcError, headers, meta,
-    method, toward_client,
+    Body, Client, Json, ListKind, Message, Notification, Object, Request, RpcError,
+    TASKS_EXTENSION, headers, meta, method, toward_client,
 };
+use serde_json::json;
 
 use super::exchange::Era;
 use super::stream::Stream;
@@ -17,6 +19,10 @@ use crate::request::Sender;
 use crate::response::{self, Rejection, Result, rpc_response};
 
 const RESOURCE_FILTER: &str = "resourceSubscriptions";
+const TASK_FILTER: &str = "taskIds";
+const TASK_CHANGED: &str = "notifications/tasks";
+/// Each is looked at every second. The acknowledgement leaves out any more, and those are polled.
+const MAX_TASKS: usize = 100;
 
 impl Endpoint {
     pub(super) async fn post_modern(
@@ -51,6 +57,11 @@ impl Endpoint {
         engine.name_run(&mut caller, &request.params.meta).await?;
         let asked = (request.params.members.object("notifications"))
             .ok_or_else(|| RpcError::invalid_params("`notifications` must be an object"))?;
+        let task_ids = asked.read::<Vec<String>>(TASK_FILTER).filter(|ids| !ids.is_empty());
+        if task_ids.is_some() && !caller.client.accepts_tasks() {
+            let missing = json!({ "extensions": { TASKS_EXTENSION: {} } });
+            return Err(RpcError::missing_capability(missing).into());
+        }
         let interests = Interests::default();
         let feed = engine.feed(caller.clone(), interests.clone());
         // A server says nothing until it has been reached.
@@ -75,6 +86,20 @@ impl Endpoint {
             agreed.set(RESOURCE_FILTER, Json::of(&subscribed));
         }
 
+        let mut tasks = Vec::new();
+        if let Some(ids) = task_ids {
+            let mut followed = Vec::new();
+            for id in ids.into_iter().take(MAX_TASKS) {
+                if !followed.contains(&id)
+                    && let Some(changes) = self.task_changes(&caller, &id).await
+                {
+                    tasks.push(changes);
+                    followed.push(id);
+                }
+            }
+            agreed.set(TASK_FILTER, Json::of(&followed));
+        }
+
         let id = request.id.as_json().clone();
         let tag = Object::new().with(meta::SUBSCRIPTION_ID, id.clone());
         let closing = Ok(Object::new().with("_meta", tag));
@@ -83,7 +108,8 @@ impl Endpoint {
         let acknowledgement =
             Notification::new(method::ACKNOWLEDGED, Object::new().with("notifications", agreed));
         let heard = stream::unfold(feed, |mut feed| async { Some((feed.next().await?, feed)) })
-            .filter(move |notification| ready(methods.contains(&&*notification.method)))
+            .filter(move |notification| ready(methods.contains(&&*notification.method)));
+        let heard = stream::select(heard, stream::select_all(tasks))
             .take_until(self.stop.clone().cancelled_owned());
         let tagged = stream::iter([acknowledgement]).chain(heard).map(move |mut notification| {
             notification.params.meta.set(meta::SUBSCRIPTION_ID, id.clone());
@@ -91,5 +117,21 @@ impl Endpoint {
         });
         let messages = tagged.chain(stream::iter([closing]));
         Ok(now(response::events(messages.map(|message| response::event(None, message)))))
+    }
+
+    /// What `tasks/get` would give, each time that it is something new.
+    async fn task_changes(
+        &self,
+        caller: &Caller,
+        id: &str,
+    ) -> Option<BoxStream<'static, Notification>> {
+        let revision = caller.client.revision;
+        let mut last = None;
+        let changes = self.engine.follow_task(caller, id).await?.filter_map(move |task| {
+            let shown = toward_client::task(revision, &task);
+            let is_new = last.replace(shown.clone()).is_none_or(|last| last != shown);
+            ready(is_new.then(|| Notification::new(TASK_CHANGED, shown)))
+        });
+        Some(changes.boxed())
     }
 }

@@ -263,8 +263,11 @@ impl Http {
     /// Tells the request's own error from a refusal of its session or era, and from other faults.
     async fn read_failure(&self, response: Response, own: Option<&Arc<Inbox>>) -> Result<()> {
         let status = response.status();
+        // Only what may be sent again can be put off.
+        let is_harmless = own.is_some_and(|inbox| inbox.resend == Resend::Harmless);
+        let pause = crate::list::pause_asked(status, response.headers()).filter(|_| is_harmless);
         let body = Endpoint::read_error(response).await;
-        let mut failure = self.endpoint.failure(status, &body);
+        let mut failure = self.endpoint.failure(status, &body).pausing(pause);
         let suspicion = Suspicion::of(&String::from_utf8_lossy(&body));
         // A server that asks to be left alone gets no further requests.
         if suspicion == Suspicion::Blamed || status != StatusCode::TOO_MANY_REQUESTS {
@@ -279,12 +282,13 @@ impl Http {
             let answers = response.id.and_then(|id| id.as_number());
             if let Some(inbox) = own.filter(|inbox| Some(inbox.id) == answers)
                 && !matches!(status.as_u16(), 401 | 403 | 407)
+                && pause.is_none()
                 && !(turned_away && self.is_stale(status, &error))
             {
                 inbox.end(Ok(Err(error)));
                 return Ok(());
             }
-            failure = failure.with_rpc(turned_away.then_some(error));
+            failure = failure.with_rpc((turned_away || pause.is_some()).then_some(error));
         }
         if status == StatusCode::NOT_FOUND && self.session.get().is_some() {
             failure.kind = Kind::SessionEnded;

@@ -44,6 +44,7 @@ impl Connection {
         mut headers: HeaderMap,
         progress: bool,
     ) -> InFlight {
+        self.usage.note(method, &params);
         let mut waiter = Waiter::new(self, method);
         let inbox = waiter.inbox.clone();
         let id = inbox.id;

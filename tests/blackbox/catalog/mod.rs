@@ -1,0 +1,8 @@
+//! The stored catalog, what pins compare, and what the gateway says of itself.
+
+mod apps;
+mod greeting;
+mod meaning;
+mod stored;
+mod tasks;
+mod trouble;
