@@ -13,9 +13,10 @@ async fn each_principal_has_its_own_session_and_list() {
     let gate = setup.start().await;
     let [ci, bot] = ["ci", "bot"].map(|key| gate.agent(key).on("/mcp/pay"));
     let own = ci.tools().await;
+    // A call opens a session, and is checked against that one's list.
+    bot.call(&own[0], json!({})).await.error();
     assert_ne!(bot.tools().await, own);
     assert_eq!(ci.tools().await, own);
-    bot.call(&own[0], json!({})).await.error();
     assert!(gate.server("pay").seen("tools/call").is_empty());
 }
 
