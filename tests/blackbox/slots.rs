@@ -79,18 +79,22 @@ async fn a_subscription_gives_way_to_a_call_and_resumes_with_its_owners_next() {
 
 #[tokio::test]
 async fn a_call_that_is_given_up_while_it_waits_is_never_sent() {
-    let pay = Mock::legacy().patching("tools/list", json!({"cacheScope": "public"}));
-    let (gate, _) = crowd(0, pay, "servers.pay.max_sessions = 1").await;
+    let (gate, names) = crowd(1, Mock::legacy(), "servers.pay.max_sessions = 1").await;
     let busy = gate.agent("ci").begin_call("pay__block", json!({})).await;
     gate.server("pay").called("block", 1).await;
-    let waiting = gate.agent("bot").begin_call("pay__echo", json!({})).await;
+    // A tool's call waits before it is recorded, since it needs its session's list.
+    let tool = gate.agent(&names[0]).begin_call("pay__echo", json!({})).await;
+    let waiting =
+        gate.agent("bot").on("/mcp/pay").begin("prompts/get", json!({"name": "help"})).await;
     gate.recorded("call.started", 2).await;
+    tool.hang_up().await;
     waiting.hang_up().await;
     assert_eq!(gate.recorded("call.ended", 1).await["detail"]["sent"], false);
     gate.server("pay").release("block");
     busy.answer().await.text();
     assert_eq!(gate.agent("ci").call("pay__refund", json!({})).await.state_lost(), None);
     assert_eq!(gate.server("pay").calls("echo"), 0);
+    assert!(gate.server("pay").seen("prompts/get").is_empty());
 }
 
 #[tokio::test]

@@ -29,7 +29,7 @@ pub(crate) use running::RunningCalls;
 use tracing::debug;
 pub(crate) use wait::{Purpose, Waited, Waiter};
 
-use crate::{Caller, Engine, Outlet};
+use crate::{Caller, Engine, Outlet, Presence};
 
 /// How a request for a call is answered.
 #[derive(Debug)]
@@ -106,12 +106,22 @@ impl Engine {
         &self,
         caller: &Caller,
         request: &CallRequest,
+        outlet: Option<&Outlet>,
     ) -> Result<(Admission, Target, Arc<Case>), Fault> {
         self.check_room(caller, request.size())?;
         loop {
             // These come first, so that a reload while a server is slow to list sends the call back.
             let rules = self.rules();
-            let target = self.resolve(caller, request).await?;
+            // The wait for a session may be long, and nothing is to start for a caller who has left.
+            let is_cancelled = async {
+                outlet?.is_now(Presence::Cancelled).await;
+                (outlet?.presence() == Presence::Cancelled).then_some(())
+            };
+            let target = tokio::select! {
+                biased;
+                target = self.resolve(caller, request) => target?,
+                Some(()) = is_cancelled => return Err(Fault::Refused(messages::GIVEN_UP.into())),
+            };
             let inputs = (target.clone(), caller.clone(), request.clone());
             let prepare = move || {
                 let (target, caller, request) = &inputs;
@@ -143,7 +153,9 @@ impl Engine {
 impl Attempt<'_> {
     /// What is boxed takes no room in a held call, of which thousands may wait.
     async fn new_call(self) -> Result<Answer, Fault> {
-        let id = match Box::pin(self.engine.admit(self.caller, self.request)).await? {
+        let id = match Box::pin(self.engine.admit(self.caller, self.request, Some(self.outlet)))
+            .await?
+        {
             (Admission::Started(permit), target, case) => {
                 return Box::pin(self.send(permit, target, case)).await;
             }

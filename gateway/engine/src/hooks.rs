@@ -79,7 +79,7 @@ impl Engine {
             return Ok(HookVerdict::Pass);
         }
         let request = CallRequest::builtin(&asked.tool, asked.input.clone())?;
-        let (admission, ..) = self.admit(&caller, &request).await?;
+        let (admission, ..) = self.admit(&caller, &request, None).await?;
         let id = match admission {
             Admission::Started(permit) if asked.is_changed_in(&permit) => {
                 return self.hand_back(permit).await;

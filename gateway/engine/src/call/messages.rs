@@ -15,6 +15,7 @@ use crate::own_tools::WAIT;
 
 pub(super) const NO_SUCH_CALL: &str = "You have no call with that id.";
 pub(super) const STOPPING: &str = "The gateway is stopping. Nothing has run.";
+pub(crate) const GIVEN_UP: &str = "This call was cancelled before it was sent. Nothing has run.";
 pub(crate) const BUILT_IN: &str =
     "That call is of one of your own tools. Use the tool again, with the same input.";
 const META_KEY: &str = "lockgate/call";

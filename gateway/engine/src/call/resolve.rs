@@ -14,9 +14,6 @@ use crate::catalog::{Server, Tool};
 use crate::hooks::BUILTIN;
 use crate::{Caller, Engine, Route};
 
-/// A server, its own name for what is called, and that tool's definition.
-type Found = (Arc<Server>, Arc<str>, Option<Arc<Tool>>);
-
 /// What a call is of.
 #[derive(Debug, Clone)]
 pub(crate) struct Target {
@@ -33,6 +30,8 @@ pub(crate) struct Target {
 pub(super) struct Session {
     pub(super) server: Arc<Server>,
     pub(super) asker: Tenant,
+    /// Keeps the session whose list the call was checked against from making room for another.
+    _checked: Option<Link>,
 }
 
 impl Engine {
@@ -41,23 +40,20 @@ impl Engine {
         caller: &Caller,
         request: &CallRequest,
     ) -> Result<Target, Fault> {
-        let (server, name, tool) = match request.kind {
+        let (server, name) = match request.kind {
             Kind::Tool if request.is_builtin => return Ok(Target::builtin(request.name.clone())),
-            Kind::Tool => self.resolve_tool(caller, &request.name).await?,
-            Kind::Prompt => {
-                let (server, name) = Box::pin(self.find_prompt(caller, &request.name)).await?;
-                (server, name, None)
-            }
+            Kind::Tool => return self.resolve_tool(caller, &request.name).await,
+            Kind::Prompt => Box::pin(self.find_prompt(caller, &request.name)).await?,
             Kind::Resource => {
                 let (server, uri) = Box::pin(self.find_resource(caller, &request.name)).await?;
-                (server, uri.into(), None)
+                (server, uri.into())
             }
         };
-        let session = Some(Session { asker: server.asker_of(caller), server });
-        Ok(Target { kind: request.kind, name, tool, session })
+        let session = Some(Session { asker: server.asker_of(caller), server, _checked: None });
+        Ok(Target { kind: request.kind, name, tool: None, session })
     }
 
-    async fn resolve_tool(&self, caller: &Caller, name: &str) -> Result<Found, Fault> {
+    async fn resolve_tool(&self, caller: &Caller, name: &str) -> Result<Target, Fault> {
         let merged = (caller.route == Route::All).then_some(name);
         if let Some((server, own)) = self.split_name(&caller.route, name)
             && let Some(found) = self.tool_at(caller, server, own, merged).await?
@@ -79,17 +75,21 @@ impl Engine {
         server: Arc<Server>,
         own: &str,
         merged: Option<&str>,
-    ) -> Result<Option<Found>, Fault> {
+    ) -> Result<Option<Target>, Fault> {
         let asker = server.asker_of(caller);
         // Policy is sure to deny it, so nothing is started to learn its definition.
         if self.is_closed_to(caller, &server)
             && !self.could_use(caller, &server, Kind::Tool, own, &ToolFacts::default())
         {
             let (name, tool) = Box::pin(server.recall_tool(&asker, own, merged)).await.unzip();
-            return Ok(Some((server, name.unwrap_or_else(|| own.into()), tool)));
+            let name = name.unwrap_or_else(|| own.into());
+            let session = Some(Session { server, asker, _checked: None });
+            return Ok(Some(Target { kind: Kind::Tool, name, tool, session }));
         }
+        let link = server.upstream.connect(&asker).await.map_err(unavailable(&server))?;
         let found = server.find_tool(&asker, own, merged).await.map_err(unavailable(&server))?;
-        Ok(found.map(|(name, tool)| (server, name, Some(tool))))
+        let session = Some(Session { server, asker, _checked: Some(link) });
+        Ok(found.map(|(name, tool)| Target { kind: Kind::Tool, name, tool: Some(tool), session }))
     }
 
     /// The target of a stored call, with the definition that the call was made under. No server is
@@ -120,6 +120,7 @@ impl Engine {
         let session = Some(Session {
             asker: server.upstream.tenant(&call.principal, &call.run.name),
             server,
+            _checked: None,
         });
         Ok(name.map(|name| Target { kind: call.kind, name, tool, session }))
     }
@@ -157,7 +158,8 @@ impl Target {
 
     /// The same target as its server offers it now, with that reached. None if it no longer does.
     pub(super) async fn reach(mut self) -> Result<Option<Self>, Fault> {
-        let Some(session) = &self.session else { return Ok(Some(self)) };
+        let Some(session) = &mut self.session else { return Ok(Some(self)) };
+        session._checked = Some(session.link().await.map_err(unavailable(&session.server))?);
         if self.kind == Kind::Tool {
             let found = session.server.find_tool(&session.asker, &self.name, None).await;
             let Some((_, tool)) = found.map_err(unavailable(&session.server))? else {
@@ -165,7 +167,6 @@ impl Target {
             };
             self.tool = Some(tool);
         }
-        session.link().await.map_err(unavailable(&session.server))?;
         Ok(Some(self))
     }
 
