@@ -53,13 +53,13 @@ pub(super) fn merged(greetings: &Listings) -> String {
     let mut rest = String::new();
     for section in &sections {
         if length(section.text) <= share {
-            merged += &format!("\n\n{}", section.with(section.text));
+            merged.push_str(&format!("\n\n{}", section.with(section.text)));
         } else {
-            merged += &format!("\n\n{}{CUT}", section.with(beginning(section.text, share)));
-            rest += &format!("\n\n# {}, in full\n\n{}", section.server, section.text);
+            merged.push_str(&format!("\n\n{}{CUT}", section.with(beginning(section.text, share))));
+            rest.push_str(&format!("\n\n# {}, in full\n\n{}", section.server, section.text));
         }
     }
-    merged + &rest
+    merged + rest.as_str()
 }
 
 impl Section<'_> {
