@@ -198,7 +198,7 @@ impl Server {
             return;
         }
         for part in [None, Some(ListKind::Prompts)] {
-            if part != Some(kind) && self.is_stored_and_due(part, asker) {
+            if part != Some(kind) && self.wants_renewal(part, asker) {
                 self.fetch(part, asker, false, None);
             }
         }

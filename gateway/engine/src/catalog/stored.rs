@@ -196,10 +196,12 @@ impl Server {
         })
     }
 
-    pub(super) fn is_stored_and_due(&self, part: Part, asker: &Tenant) -> bool {
-        let list =
-            self.slot(part, asker.has_apps()).and_then(|slot| slot.state.lock().list.clone());
-        list.is_some_and(|it| self.is_due(part, &it))
+    /// Whether a part is worth reading from a process that has started for another. A greeting
+    /// costs no request, so it is even if nobody has asked for it.
+    pub(super) fn wants_renewal(&self, part: Part, asker: &Tenant) -> bool {
+        let Some(slot) = self.slot(part, asker.has_apps()) else { return false };
+        let list = slot.state.lock().list.clone();
+        list.map_or(part.is_none(), |it| self.is_due(part, &it))
     }
 
     /// Whose session is to read a stored list again, for an asker who has none. No process starts
