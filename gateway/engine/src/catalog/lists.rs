@@ -28,17 +28,23 @@ impl Engine {
         let policy = self.policy();
         let are_cut = Box::pin(self.are_instructions_cut(caller, kind)).await;
         let key = pages::Key::new(caller, kind, &policy, &listings, are_cut);
-        let page = match key.as_ref().and_then(|key| pages.get(key)) {
-            Some(page) => page,
-            None => {
-                let mut page = entries(caller, kind, &policy, &listings);
-                page.extend(are_cut.then(own_tools::instructions_definition));
-                let page = Json::array(&page);
-                if let Some(key) = key {
-                    pages.insert(key, page.clone());
-                }
+        let write = || {
+            let mut page = entries(caller, kind, &policy, &listings);
+            page.extend(are_cut.then(own_tools::instructions_definition));
+            Json::array(&page)
+        };
+        let page = match key {
+            None => write(),
+            Some(key) => pages.get(&key).unwrap_or_else(|| {
+                let common = key.for_all_with(decisions(caller, kind, &policy, &listings));
+                let page = pages.get(&common).unwrap_or_else(|| {
+                    let page = write();
+                    pages.insert(common, page.clone());
+                    page
+                });
+                pages.insert(key, page.clone());
                 page
-            }
+            }),
         };
         let ttls = listings.iter().map(|(_, it)| it.as_ref().map_or(Duration::ZERO, |it| it.ttl));
         let ttl = ttls.fold(MAX_TTL, Duration::min);
@@ -146,6 +152,17 @@ impl Server {
 fn tool_in(listing: &Listing, own: &str, merged: Option<&str>) -> Option<(Arc<str>, Arc<Tool>)> {
     let item = listing.find(own, merged)?;
     Some((item.name.clone(), item.tool.clone()?))
+}
+
+/// All that policy decides about the caller's page.
+fn decisions(caller: &Caller, kind: ListKind, policy: &Policy, listings: &Listings) -> Vec<bool> {
+    let mut decisions = vec![policy.could_hold(&caller.principal.subject)];
+    for (server, listing) in listings {
+        for item in listing.iter().flat_map(|it| &it.items) {
+            decisions.push(is_shown(policy, caller, server, kind, item));
+        }
+    }
+    decisions
 }
 
 /// The entries that the caller could use, as its client is to see them.

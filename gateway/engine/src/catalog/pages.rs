@@ -16,11 +16,10 @@ const CAPACITY: u64 = 16 << 20;
 pub(super) type Cache = moka::sync::Cache<Key, Json>;
 
 /// All that a page is made from, so that none ever needs to be withdrawn.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) struct Key {
     kind: ListKind,
-    subject: Arc<Subject>,
-    policy: Box<str>,
+    audience: Audience,
     listings: Vec<u64>,
     is_merged: bool,
     is_modern: bool,
@@ -28,7 +27,20 @@ pub(super) struct Key {
     are_instructions_cut: bool,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+enum Audience {
+    /// One subject, under this version of the policy.
+    One(Arc<Subject>, Box<str>),
+    /// All for whom policy decides in this way, on each thing that could be listed.
+    Alike(Vec<bool>),
+}
+
 impl Key {
+    /// The key under which all who are shown the same find the same page.
+    pub(super) fn for_all_with(&self, decisions: Vec<bool>) -> Self {
+        Self { audience: Audience::Alike(decisions), ..self.clone() }
+    }
+
     /// None while a server is missing, since what stands in its place may change at any time.
     pub(super) fn new(
         caller: &Caller,
@@ -39,8 +51,7 @@ impl Key {
     ) -> Option<Self> {
         Some(Self {
             kind,
-            subject: caller.principal.subject.clone(),
-            policy: policy.version().into(),
+            audience: Audience::One(caller.principal.subject.clone(), policy.version().into()),
             listings: listings
                 .iter()
                 .map(|(_, it)| Some(it.as_ref()?.id))
@@ -56,7 +67,10 @@ impl Key {
 pub(super) fn cache() -> Cache {
     Cache::builder()
         .max_capacity(CAPACITY)
-        .weigher(|key, page| weight(page.text().len() + size_of_val(&*key.listings)))
+        .weigher(|key, page| {
+            let decisions = if let Audience::Alike(all) = &key.audience { all.len() } else { 0 };
+            weight(page.text().len() + size_of_val(&*key.listings) + decisions)
+        })
         .time_to_idle(Duration::from_mins(2))
         .build()
 }
