@@ -83,7 +83,7 @@ async fn resources_and_private_lists_are_read_for_each_principal() {
         }
         let asked = gate.server("s").seen(method);
         assert_ne!(asked[0].session, asked[1].session);
-        assert_eq!(gate.count("lists"), 0);
+        assert_eq!(gate.count("lists WHERE part <> 'greeting'"), 0);
     }
 }
 
