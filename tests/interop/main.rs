@@ -15,6 +15,7 @@ mod memory;
 mod merged_list;
 mod monitoring;
 mod outbox;
+mod popular;
 mod replicas;
 mod sdk;
 mod story;

@@ -95,6 +95,11 @@ impl Upstream {
         ending.wait().await;
     }
 
+    /// The session of `tenant`, if it is open.
+    pub(crate) fn open_session(&self, tenant: &Tenant) -> Option<Arc<Session>> {
+        self.0.slots.lock().find(&self.0.server, tenant).cloned()
+    }
+
     /// A session that may serve `tenant`, in its client's era if the server has that.
     pub(crate) async fn session(&self, tenant: &Tenant) -> Result<Arc<Session>> {
         loop {
@@ -112,6 +117,15 @@ impl Upstream {
                 return Ok(session);
             }
         }
+    }
+
+    /// Whether `tenant` could have a session without ending another's.
+    pub(crate) fn has_room_for(&self, tenant: &Tenant) -> bool {
+        let Pool { server, slots, .. } = &*self.0;
+        let slots = slots.lock();
+        slots.find(server, tenant).is_some()
+            || !slots.needs_slot(server, tenant)
+            || slots.has_free_slot(server)
     }
 
     /// Gives up the sessions of `principal`, whose tokens are now another account's, or none.

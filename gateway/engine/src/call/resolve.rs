@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use lockgate_core::{Call, Case, Evaluated, Rules};
-use lockgate_policy::{self as policy, Kind, Subject};
+use lockgate_policy::{self as policy, Kind, Subject, ToolFacts};
 use lockgate_upstream::{Link, Tenant};
 use lockgate_wire::{Client, Json, Object, RpcError};
 
@@ -30,6 +30,8 @@ pub(crate) struct Target {
 pub(super) struct Session {
     pub(super) server: Arc<Server>,
     pub(super) asker: Tenant,
+    /// Keeps the session whose list the call was checked against from making room for another.
+    _checked: Option<Link>,
 }
 
 impl Engine {
@@ -38,29 +40,56 @@ impl Engine {
         caller: &Caller,
         request: &CallRequest,
     ) -> Result<Target, Fault> {
-        let (server, name, tool) = match request.kind {
+        let (server, name) = match request.kind {
             Kind::Tool if request.is_builtin => return Ok(Target::builtin(request.name.clone())),
-            Kind::Tool => {
-                let unknown =
-                    || RpcError::invalid_params(format!("Unknown tool: {}", request.name));
-                let (server, own) =
-                    self.split_name(&caller.route, &request.name).ok_or_else(unknown)?;
-                let merged = (caller.route == Route::All).then_some(&*request.name);
-                let found = server.find_tool(&server.asker_of(caller), own, merged).await;
-                let (name, tool) = found.map_err(unavailable(&server))?.ok_or_else(unknown)?;
-                (server, name, Some(tool))
-            }
-            Kind::Prompt => {
-                let (server, name) = Box::pin(self.find_prompt(caller, &request.name)).await?;
-                (server, name, None)
-            }
+            Kind::Tool => return self.resolve_tool(caller, &request.name).await,
+            Kind::Prompt => Box::pin(self.find_prompt(caller, &request.name)).await?,
             Kind::Resource => {
                 let (server, uri) = Box::pin(self.find_resource(caller, &request.name)).await?;
-                (server, uri.into(), None)
+                (server, uri.into())
             }
         };
-        let session = Some(Session { asker: server.asker_of(caller), server });
-        Ok(Target { kind: request.kind, name, tool, session })
+        let session = Some(Session { asker: server.asker_of(caller), server, _checked: None });
+        Ok(Target { kind: request.kind, name, tool: None, session })
+    }
+
+    async fn resolve_tool(&self, caller: &Caller, name: &str) -> Result<Target, Fault> {
+        let merged = (caller.route == Route::All).then_some(name);
+        if let Some((server, own)) = self.split_name(&caller.route, name)
+            && let Some(found) = self.tool_at(caller, server, own, merged).await?
+        {
+            return Ok(found);
+        }
+        if merged.is_some()
+            && let Some(server) = Box::pin(self.server_of_app_tool(caller, name)).await?
+            && let Some(found) = Box::pin(self.tool_at(caller, server, name, None)).await?
+        {
+            return Ok(found);
+        }
+        Err(RpcError::invalid_params(format!("Unknown tool: {name}")).into())
+    }
+
+    async fn tool_at(
+        &self,
+        caller: &Caller,
+        server: Arc<Server>,
+        own: &str,
+        merged: Option<&str>,
+    ) -> Result<Option<Target>, Fault> {
+        let asker = server.asker_of(caller);
+        // Policy is sure to deny it, so nothing is started to learn its definition.
+        if self.is_closed_to(caller, &server)
+            && !self.could_use(caller, &server, Kind::Tool, own, &ToolFacts::default())
+        {
+            let (name, tool) = Box::pin(server.recall_tool(&asker, own, merged)).await.unzip();
+            let name = name.unwrap_or_else(|| own.into());
+            let session = Some(Session { server, asker, _checked: None });
+            return Ok(Some(Target { kind: Kind::Tool, name, tool, session }));
+        }
+        let link = server.upstream.connect(&asker).await.map_err(unavailable(&server))?;
+        let found = server.find_tool(&asker, own, merged).await.map_err(unavailable(&server))?;
+        let session = Some(Session { server, asker, _checked: Some(link) });
+        Ok(found.map(|(name, tool)| Target { kind: Kind::Tool, name, tool: Some(tool), session }))
     }
 
     /// The target of a stored call, with the definition that the call was made under. No server is
@@ -91,6 +120,7 @@ impl Engine {
         let session = Some(Session {
             asker: server.upstream.tenant(&call.principal, &call.run.name),
             server,
+            _checked: None,
         });
         Ok(name.map(|name| Target { kind: call.kind, name, tool, session }))
     }
@@ -128,7 +158,8 @@ impl Target {
 
     /// The same target as its server offers it now, with that reached. None if it no longer does.
     pub(super) async fn reach(mut self) -> Result<Option<Self>, Fault> {
-        let Some(session) = &self.session else { return Ok(Some(self)) };
+        let Some(session) = &mut self.session else { return Ok(Some(self)) };
+        session._checked = Some(session.link().await.map_err(unavailable(&session.server))?);
         if self.kind == Kind::Tool {
             let found = session.server.find_tool(&session.asker, &self.name, None).await;
             let Some((_, tool)) = found.map_err(unavailable(&session.server))? else {
@@ -136,7 +167,6 @@ impl Target {
             };
             self.tool = Some(tool);
         }
-        session.link().await.map_err(unavailable(&session.server))?;
         Ok(Some(self))
     }
 

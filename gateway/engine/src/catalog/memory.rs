@@ -20,9 +20,12 @@ const CAPACITY: usize = 64 << 20;
 /// A schema is parsed, and then compiled to a validator of about that size again.
 const FORMS_OF_A_SCHEMA: usize = 2;
 
-/// With the bytes of each. This alone keeps a listing for longer than a request.
-static LISTINGS: LazyLock<Cache<Digest, (Arc<Listing>, usize)>> = LazyLock::new(cache);
-static SCHEMAS: LazyLock<Cache<(Digest, bool), (Arc<InputSchema>, usize)>> = LazyLock::new(cache);
+/// Each value with its bytes.
+type Weighed<K, T> = LazyLock<Cache<K, (Arc<T>, usize)>>;
+
+/// This alone keeps a listing for longer than a request.
+static LISTINGS: Weighed<Digest, Listing> = LazyLock::new(cache);
+static SCHEMAS: Weighed<(Digest, bool), InputSchema> = LazyLock::new(cache);
 
 fn cache<K, T>() -> Cache<K, (T, usize)>
 where
