@@ -162,6 +162,7 @@ impl Attempt<'_> {
             // A held call must keep neither its arguments nor the servers of an old config.
             Ok((Admission::Stored(id), ..)) => id,
             Ok((Admission::Refused(why), ..)) => return Err(Fault::Refused(why.into())),
+            Err(fault) if outlet.presence() == Presence::Cancelled => return Err(fault),
             Err(fault) => Box::pin(engine.note_unsent(caller, request, fault)).await?,
         };
         self.attend(&id).await
