@@ -92,6 +92,7 @@ async fn all_are_in_the_merged_list(gate: &Gate, direct: &Servers) {
     let mut client = Sdk::TypeScript.connect(gate, &[&gate.url("/mcp")]).await;
     let reply = client.request("tools/list", json!({})).await;
     let listed = reply["result"]["tools"].as_array().unwrap_or_else(|| panic!("{reply}"));
+    let listed = Vec::from_iter(listed.iter().filter(|it| it["name"] != "lockgate__instructions"));
     assert_eq!(listed.len(), written.len(), "{:?}", each(&reply["result"]["tools"], "name"));
     for (listed, written) in listed.iter().zip(written) {
         for schema in ["inputSchema", "outputSchema"] {
