@@ -45,6 +45,10 @@ async fn popular_servers_answer_the_same_through_the_gateway_across_two_restarts
     for start in 0..3 {
         lay_out(work).await;
         gate.restart().await;
+        // Otherwise the store would answer for the servers that are only listed.
+        for name in servers.keys().filter(|_| start > 0) {
+            gate.person("admin").post(&format!("/servers/{name}/restart"), json!({})).await;
+        }
         let through = for_each(&servers, async |name, server| {
             let agent = gate.agent("ci").speaking(Revision::LEGACY).on(&format!("/mcp/{name}"));
             let ask = async |method: &str, params| agent.request(method, params).await.message;

@@ -6,7 +6,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::{metric, scrape};
 
 async fn server_in(gate: &Gate, state: &str) -> Value {
-    let look = async || gate.cli("auditor", &["servers", "--json"]).await.json()[0].clone();
+    let look = async || gate.person("auditor").list("/servers").await.remove(0);
     eventually(state, async || Some(look().await).filter(|it| it["state"] == state)).await
 }
 
@@ -37,6 +37,7 @@ async fn a_server_that_has_gone_shows_as_down_though_nobody_has_called_it_since(
         let down = server_in(&gate, "down").await;
         assert!(string(&down["last_error"]).contains("cannot"), "{down}");
         assert_ne!(down["since"], up["since"]);
+        assert!(gate.cli("auditor", &["servers"]).await.ok().contains("down"));
         gate.logged("the server is down").await;
         assert_eq!(metric(&gate, r#"lockgate_server_down{server="pay"}"#).await, 1.0);
         assert!(scrape(&gate).await.contains(r#"down_since_seconds{server="pay",cause=""#));

@@ -37,6 +37,7 @@ const ROUTES: &[(&str, &[&str])] = &[
     ("POST /stops", ADMINS),
     ("POST /stops/{target}/lift", ADMINS),
     ("GET /servers", READERS),
+    ("POST /servers/{name}/restart", ADMINS),
     ("GET /accounts", PEOPLE),
     ("GET /accounts/mine", PEOPLE),
     ("POST /accounts/{id}/connect", &[]),
