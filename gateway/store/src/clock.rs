@@ -11,10 +11,10 @@ use lockgate_audit::{Event, Record};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::tx::{Tx, View};
-use crate::{LogFilter, Result, log};
+use crate::{LogFilter, OFFLINE_ACTOR, Result, log};
 
 /// A clock that moves by less is only being adjusted, or is another replica's.
-const SLACK: SignedDuration = SignedDuration::from_mins(1);
+pub(crate) const SLACK: SignedDuration = SignedDuration::from_mins(1);
 /// No uptime spans a reboot. A gateway is believed to have been down for this long, and no longer.
 const LONGEST_OUTAGE: SignedDuration = SignedDuration::from_hours(7 * 24);
 
@@ -87,10 +87,10 @@ pub(crate) fn aged_before(view: View<'_>, now: Timestamp, age: Duration) -> Resu
     let by_the_clock = now.checked_sub(age).unwrap_or(Timestamp::UNIX_EPOCH);
     let mut before = by_the_clock;
     for (time, by) in jumps(view)? {
-        if time <= before {
-            break;
+        // The times need not fall: replicas' clocks may disagree.
+        if before < time {
+            before = before.checked_sub(by).unwrap_or(Timestamp::UNIX_EPOCH);
         }
-        before = before.checked_sub(by).unwrap_or(Timestamp::UNIX_EPOCH);
     }
     Ok(before.min(by_the_clock))
 }
@@ -106,7 +106,10 @@ fn jumps(view: View<'_>) -> Result<Vec<(Timestamp, SignedDuration)>> {
 
 /// The jump that the log's last record shows, for a boot of which nothing is known.
 fn since_last_record(tx: &Tx<'_>) -> Result<SignedDuration> {
-    let last = tx.db.one("SELECT time FROM records ORDER BY seq DESC LIMIT 1", &[])?;
+    // A command that opens the store itself does not follow the clock, so its records prove nothing.
+    let offline = format!(r#"%"actor":"{OFFLINE_ACTOR}"%"#);
+    let sql = "SELECT time FROM records WHERE line NOT LIKE ?1 ORDER BY seq DESC LIMIT 1";
+    let last = tx.db.one(sql, &[&offline])?;
     let gap = tx.now.duration_since(last.unwrap_or(tx.now));
     let is_believed = (SignedDuration::ZERO..=LONGEST_OUTAGE).contains(&gap);
     Ok(if is_believed { SignedDuration::ZERO } else { gap })

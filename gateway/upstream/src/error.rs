@@ -152,6 +152,11 @@ impl Error {
         matches!(self.kind, Setup | Unreachable | Status(502..=504) | Handshake { is_outage: true })
     }
 
+    /// Whether the server is there, and has answered with something that is of no use.
+    pub(crate) fn is_bad_answer(&self) -> bool {
+        matches!(self.kind, Kind::Rpc | Kind::Protocol | Kind::TooLarge)
+    }
+
     pub(crate) fn wants_new_session(&self) -> bool {
         matches!(self.kind, Kind::SessionEnded | Kind::StaleSession)
     }

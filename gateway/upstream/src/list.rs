@@ -63,6 +63,12 @@ pub(crate) struct Usage {
 #[derive(Default)]
 pub(crate) struct Pauses(Mutex<HashMap<Option<Arc<str>>, (Instant, Error)>>);
 
+impl Pauses {
+    pub(crate) fn clear(&self) {
+        self.0.lock().clear();
+    }
+}
+
 impl Usage {
     pub(crate) fn new() -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
@@ -98,6 +104,11 @@ impl Session {
 }
 
 impl Upstream {
+    /// Whether the server has asked not to be asked for lists just now.
+    pub fn has_paused_lists(&self) -> bool {
+        self.0.server.list_pauses.0.lock().values().any(|(until, _)| Instant::now() < *until)
+    }
+
     /// The session that would serve `caller`, if that is open.
     pub fn session_of(&self, caller: &Tenant) -> Option<SessionFacts> {
         Some(self.open_session(&self.owner(caller))?.facts())
@@ -138,6 +149,10 @@ impl Link {
             Ok(_) => _ = self.upstream.note_success(Some(kind)),
             Err(error)
                 if matches!(error.kind, Kind::Handshake { .. } | Kind::Full | Kind::ShutDown) => {}
+            // Many a server that works has one list that does not.
+            Err(error) if kind != ListKind::Tools && error.is_bad_answer() => {
+                self.upstream.note_bad_list(kind, error);
+            }
             Err(error) => self.upstream.note_failure(&self.tenant, Some(kind), error),
         }
         listed

@@ -84,6 +84,7 @@ impl Upstream {
             let mut slots = slots.lock();
             mem::replace(&mut *restarted.lock(), server.stopped.child_token()).cancel();
             *server.status.lock() = Status::default();
+            server.list_pauses.clear();
             slots.opening.clear();
             slots.eras = Eras::default();
             for session in slots.remove_all(Loss::Restarted, |_| true) {

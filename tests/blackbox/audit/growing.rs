@@ -93,6 +93,20 @@ async fn a_policy_that_counts_a_runs_calls_keeps_them_until_it_has_long_been_idl
 }
 
 #[tokio::test]
+async fn a_call_of_unknown_fate_that_still_answers_its_repeats_is_not_archived() {
+    let mut gate = Gate::start(&MEMORY.replace("pay/refund", "pay/block")).await;
+    let held = gate.agent("ci").call("pay__block", json!({})).await.held();
+    gate.person("lead").approve(&held).await;
+    let _running = gate.agent("ci").begin_call("pay__block", json!({})).await;
+    gate.server("pay").called("block", 1).await;
+    gate.kill_and_restart().await;
+    traffic(&gate, 130).await;
+    let kept = audit(&gate, "admin", "archive --before 0s --out old --json").await.json();
+    assert!(kept["obstacle"].to_string().contains(&held), "{kept}");
+    gate.agent("ci").call("pay__block", json!({})).await.in_state("unknown");
+}
+
+#[tokio::test]
 async fn an_agent_that_has_stored_a_days_worth_is_refused_and_no_other_is() {
     let setup = Gate::setup().server("pay", Mock::modern());
     let mut gate = setup.config("limits.stored_per_day = '1MiB'").start().await;

@@ -166,7 +166,7 @@ async fn crowd_with_unread_answers() {
         gate.recorded("call.ended", ended).await;
     }
     assert!(gate.records("call.ended").iter().all(|it| it["outcome"] == "completed"));
-    assert_grew_less(&gate, before, 1280);
+    assert_grew_less(&gate, before, 768);
 }
 
 #[tokio::test]

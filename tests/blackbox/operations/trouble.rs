@@ -1,6 +1,8 @@
 //! An operator sees a server's trouble, with its cause and since when.
 
-use lockgate_tests::{ALLOW_ALL, Gate, Mock, Value, built, eventually, json, string};
+use lockgate_tests::{
+    ALLOW_ALL, Gate, Mock, Raw, Revision, Transport, Value, built, eventually, json, string,
+};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{metric, scrape};
@@ -13,7 +15,7 @@ async fn server_in(gate: &Gate, state: &str) -> Value {
 /// A gateway before one stdio server, whose processes each note their id in the file `pids`.
 async fn before_a_process() -> (Gate, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
-    let mock = Mock::new(lockgate_tests::Revision::LEGACY, lockgate_tests::Transport::Stdio);
+    let mock = Mock::new(Revision::LEGACY, Transport::Stdio);
     let mut args = vec![json!("-c"), json!("echo $$ >>\"$0\"; exec \"$@\"")];
     args.extend([json!(folder.path().join("pids")), json!(built("mock-stdio"))]);
     args.extend(mock.config()["args"].as_array().unwrap().clone());
@@ -28,7 +30,8 @@ fn pids(folder: &tempfile::TempDir) -> Vec<Pid> {
 
 #[tokio::test]
 async fn a_server_that_has_gone_shows_as_down_though_nobody_has_called_it_since() {
-    for mock in [Mock::modern(), Mock::legacy()] {
+    let old = Mock::new(Revision("2024-11-05"), Transport::OldSse);
+    for mock in [Mock::modern(), Mock::legacy(), old] {
         let gate = Gate::setup().server("pay", mock).start().await;
         gate.agent("ci").call("pay__echo", json!({})).await.text();
         let up = server_in(&gate, "up").await;
@@ -47,6 +50,16 @@ async fn a_server_that_has_gone_shows_as_down_though_nobody_has_called_it_since(
         gate.logged("the server is back").await;
         assert!(!scrape(&gate).await.contains("down_since_seconds{"));
     }
+}
+
+#[tokio::test]
+async fn a_server_whose_prompts_cannot_be_listed_is_up_and_says_why() {
+    let gate = Gate::start(ALLOW_ALL).await;
+    gate.server("pay")
+        .intercept(|seen| (seen.method == "prompts/list").then(|| Raw::result(seen, "{}")));
+    gate.agent("ci").request("prompts/list", json!({})).await;
+    gate.logged("a list cannot be used").await;
+    assert!(string(&server_in(&gate, "up").await["last_error"]).contains("prompts/list"));
 }
 
 #[tokio::test]

@@ -145,6 +145,8 @@ async fn jump(gate: &mut Gate, way: Way, seconds: i64) {
         gate.sql("DELETE FROM boots");
     }
     set_clock(gate, seconds);
+    // The first record under the new clock is not a gateway's.
+    gate.cli("none", &["keys", "create", &format!("at{seconds}"), "--offline"]).await.ok();
     gate.restart().await;
 }
 

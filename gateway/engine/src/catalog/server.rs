@@ -288,10 +288,11 @@ impl Server {
     pub(super) async fn refresh(self: &Arc<Self>, principal: &Arc<str>) {
         let asker = self.last_asker.lock().clone();
         let asker = asker.unwrap_or_else(|| self.upstream.tenant(principal, &DEFAULT_RUN.into()));
-        self.notifier.outdate_all();
-        if self.upstream.is_down_for(ListKind::Tools) {
+        // Calls rely on their last list for as long as no newer one can be had.
+        if self.upstream.is_down_for(ListKind::Tools) || self.upstream.has_paused_lists() {
             return;
         }
+        self.notifier.outdate_all();
         for part in [None, Some(ListKind::Tools)] {
             let fetch = self.fetch(part, &asker, false, None);
             if timeout_at(fetch.since + self.config.list_wait, fetch.outcome).await.is_err() {

@@ -19,7 +19,8 @@ const IDLE: Duration = Duration::from_hours(30 * 24);
 pub(crate) fn oldest_needed(view: View<'_>) -> Result<Option<(u64, CallId)>> {
     let sql = "SELECT first_record, id FROM calls WHERE id IN (
             SELECT id FROM calls WHERE unfinished = 1
-            UNION ALL SELECT id FROM calls WHERE open = 1 AND state IN ('completed', 'failed')
+            UNION ALL SELECT id FROM calls WHERE open = 1
+                AND state IN ('completed', 'failed', 'cancelled', 'unknown')
             UNION ALL SELECT id FROM calls WHERE task_until > ?1
                 AND (task_until IS NOT NULL OR server_task IS NOT NULL)
             UNION ALL SELECT call FROM idempotency WHERE expires > ?1

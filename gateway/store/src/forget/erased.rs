@@ -128,7 +128,10 @@ impl Upkeep {
         }
         if let Erasure::Principal(principal) = scope {
             self.remove(VOTES, "actor = ?1", principal, below).await?;
-            let from = "runs WHERE principal = ?1 AND person IS NOT NULL";
+            // Labels and a stop must still reach the same person's other credentials.
+            let from = "runs WHERE principal = ?1 AND person IS NOT NULL AND (ended IS NOT NULL
+                OR NOT EXISTS (SELECT 1 FROM labels WHERE owner = 'run:' || runs.id)
+                AND NOT EXISTS (SELECT 1 FROM stops WHERE target = 'run:' || runs.id))";
             let runs = Search { from, params: &[principal], key: "id", after: -1_i64, bytes: "0" };
             self.in_slices(runs, |tx, runs| {
                 tx.move_head();

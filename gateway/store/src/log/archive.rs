@@ -15,7 +15,7 @@ use super::{Period, period, search, stored};
 use crate::forget::archived;
 use crate::slices::Search;
 use crate::tx::{Tx, View};
-use crate::{AuditReader, Error, Result, Upkeep, room};
+use crate::{AuditReader, Error, Result, Upkeep, clock, room};
 
 /// The records that may be archived.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,7 +41,9 @@ impl AuditReader {
     /// Which of the records before this time may be archived now.
     pub async fn archivable(&self, before: Timestamp) -> Result<Archivable> {
         self.read_latest(move |view| {
-            let later = period::span(view, Period { from: Some(before), to: None })?;
+            // A record from a clock that was ahead must not hold back all that follow it.
+            let to = Timestamp::now().checked_add(clock::SLACK).ok();
+            let later = period::span(view, Period { from: Some(before), to })?;
             archivable(view, later.start)
         })
         .await

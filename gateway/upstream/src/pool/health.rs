@@ -115,7 +115,10 @@ impl Upstream {
         if !is_due(&mut self.0.server.status.lock().probed, PROBE_EVERY) || self.is_down() {
             return;
         }
-        if let Err(error) = answers(&session).await {
+        if session.is_lost() {
+            // The handshake notes its own outcome.
+            timeout(PROBE_TIMEOUT, self.connect(&session.connection.tenant)).await.ok();
+        } else if let Err(error) = answers(&session).await {
             self.note_failure(&session.connection.tenant, None, &error);
         }
     }
@@ -129,8 +132,7 @@ impl Upstream {
     pub fn is_down_for(&self, list: ListKind) -> bool {
         let status = self.0.server.status.lock();
         let Some(outage) = &status.outage else { return false };
-        outage.list == Some(list)
-            || !matches!(outage.error.kind, Kind::Rpc | Kind::Protocol | Kind::TooLarge)
+        outage.list == Some(list) || !outage.error.is_bad_answer()
     }
 
     /// Notes that a call got no answer. One call proves little, so the server is then probed.
@@ -150,6 +152,19 @@ impl Upstream {
             let upstream = self.clone();
             tokio::spawn(async move { upstream.probe().await });
         }
+    }
+
+    /// Notes a list that cannot be used, of a server that is up all the same.
+    pub(crate) fn note_bad_list(&self, list: ListKind, error: &Error) {
+        let server = &self.0.server;
+        let message = format!("{}: {}", list.method(), error.details());
+        let mut status = server.status.lock();
+        if is_due(&mut status.warned, WARN_EVERY) {
+            tracing::warn!(server = server.name(), error = message, "a list cannot be used");
+        }
+        status.last_fault = Some(Fault::new(error, message));
+        drop(status);
+        self.note_success(Some(list));
     }
 
     /// Notes that the handshake or a probe, or else `list`, failed for `tenant`.

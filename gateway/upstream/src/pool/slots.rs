@@ -64,7 +64,10 @@ impl Slots {
 
     pub(super) fn find(&self, server: &Server, tenant: &Tenant) -> Option<&Arc<Session>> {
         let any = if tenant.dialect.is_none() { self.latest_of(tenant) } else { None };
-        any.or_else(|| self.live(&self.key(server, tenant)))
+        // A modern process keeps its callers, though a later one has answered as a legacy one.
+        let modern =
+            || self.live(&(tenant.clone(), Form::Modern)).filter(|_| server.offers_modern(tenant));
+        any.or_else(|| self.live(&self.key(server, tenant))).or_else(modern)
     }
 
     /// The session that `tenant` has used last, in whatever form.
@@ -73,9 +76,9 @@ impl Slots {
         own.max_by_key(|session| *session.last_used.lock())
     }
 
-    /// Any session that is not lost.
+    /// Any session, and a lost one only if there is no other.
     pub(super) fn any(&self) -> Option<Arc<Session>> {
-        self.sessions.values().find(|session| !session.is_lost()).cloned()
+        self.sessions.values().min_by_key(|session| session.is_lost()).cloned()
     }
 
     pub(super) fn has_lost(&self, key: &Key) -> bool {
@@ -110,10 +113,14 @@ impl Slots {
         }
         let spare = self.sessions.iter().filter(|(_, session)| can_be_spared(session));
         // The one with the least to lose goes first, and of those the one that was used longest ago.
-        let (key, _) = spare.min_by_key(|(_, session)| {
+        let (key, session) = spare.min_by_key(|(_, session)| {
             let is_watched = session.idle_since().is_none();
             (is_watched, session.has_state(), *session.last_used.lock())
         })?;
+        // In a moment it can go, which is better than that another loses its state now.
+        if !session.has_state() && session.last_used.lock().elapsed() < KEPT_FOR_FIRST_CALL {
+            return None;
+        }
         self.remove(&key.clone(), Loss::Evicted).map(Vacancy::After)
     }
 
@@ -190,9 +197,7 @@ impl Slots {
 }
 
 fn can_be_spared(session: &Arc<Session>) -> bool {
-    let awaits_call =
-        !session.has_state() && session.last_used.lock().elapsed() < KEPT_FOR_FIRST_CALL;
-    !(session.is_lost() || session.is_busy() || session.connection.is_shared() || awaits_call)
+    !(session.is_lost() || session.is_busy() || session.connection.is_shared())
 }
 
 impl Eras {
