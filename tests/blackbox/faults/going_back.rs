@@ -225,6 +225,9 @@ async fn a_restore_does_not_vouch_for_a_replaced_store_that_has_lost_a_revocatio
 async fn the_database_alone_is_whole_after_a_clean_stop_and_after_a_command() {
     let mut gate = setup().start().await;
     gate.agent("ci").call("pay__echo", json!({})).await.text();
+    // SQLite empties the journal by itself only as its last connection closes.
+    let idle = rusqlite::Connection::open(gate.store()).unwrap();
+    idle.query_row("SELECT count(*) FROM records", [], |_| Ok(())).unwrap();
     gate.stop().await;
     let alone = |event| {
         let folder = tempfile::tempdir().unwrap();
