@@ -126,7 +126,7 @@ function restartButton(server, restarted) {
   const work = () => post(path`/servers/${server}/restart`, {}).then(restarted);
   const warning = h("p", {}, "Everybody's sessions with it end, with whatever they hold.");
   return button("Restart", () =>
-    ask({ title: `Restart ${server}?`, submit: "Restart", work }, warning),
+    ask({ title: `Restart ${server}?`, submit: "Restart it", work }, warning),
   );
 }
 

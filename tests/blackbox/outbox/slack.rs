@@ -5,7 +5,7 @@ use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use jiff::Timestamp;
 use lockgate_tests::http::Request;
-use lockgate_tests::{Gate, Setup, Value, eventually, json, string};
+use lockgate_tests::{Gate, Setup, Tool, Value, eventually, json, string};
 use ring::hmac;
 
 use super::receiver::{Delivery, Receiver};
@@ -254,4 +254,15 @@ async fn a_passing_error_of_the_web_api_is_retried_and_a_lasting_one_is_not() {
     assert!(slack.nth(3).await.body.contains(&first));
     assert!(slack.nth(4).await.body.contains(&second));
     assert!(gate.log().contains("not_in_channel") && !gate.log().contains(BOT_TOKEN));
+}
+
+#[tokio::test]
+async fn slack_is_told_of_a_hidden_tool() {
+    let slack = Receiver::answering(as_slack).await;
+    let gate = with_bot(&slack).start().await;
+    gate.agent("ci").tools().await;
+    gate.server("pay").set_tools([Tool::new("<!channel>")]);
+    gate.cli("admin", &["tools", "diff"]).await.ok();
+    let told = message(&slack, "lockgate tools diff pay").await.body;
+    assert!(told.contains("pay/&lt;!channel&gt;") && !told.contains("<!channel>"), "{told}");
 }

@@ -1,6 +1,6 @@
 //! What `lockgate connect` prints, run as it stands.
 
-use lockgate_tests::json;
+use lockgate_tests::{Gate, Mock, Revision, Transport, built, json};
 
 use super::conversation::Conversation;
 use super::{approve_next, for_clients, setup};
@@ -23,4 +23,16 @@ async fn the_snippet_connects_and_outlives_a_restart(client: &str) {
     model.finish().await;
     assert_ne!(gate.recorded("call.started", 1).await["run"], "default");
     assert_eq!(gate.server("pay").calls("refund"), 1);
+}
+
+#[tokio::test]
+async fn a_slow_starter_that_was_never_listed_is_in_codexs_first_session() {
+    let mock = Mock::new(Revision::LEGACY, Transport::Stdio);
+    let args =
+        json!(["-c", "sleep 5; exec \"$@\"", "sh", built("mock-stdio"), mock.config()["args"][0]]);
+    let config = format!("[servers.pay]\ncommand = 'sh'\nargs = {args}");
+    let gate = Gate::setup().policy(super::POLICY).config(&config).start().await;
+    let mut model = Conversation::begin(&gate, "codex", &[]).await;
+    model.call("pay__echo", json!({"said": "hello"})).await.says("hello");
+    model.finish().await;
 }
