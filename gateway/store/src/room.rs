@@ -23,6 +23,8 @@ pub(crate) const RECORD: u64 = 512;
 const COPIES: u64 = 3;
 /// How long a measure of the disk is good for.
 const FRESH: Duration = Duration::from_millis(100);
+/// Refusals that go on are logged this often.
+const WARN_EVERY: Duration = Duration::from_mins(1);
 
 /// Why a principal may add nothing to the store.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -56,6 +58,7 @@ struct Ledger {
     promised: u64,
     /// The database's own free pages.
     reusable: u64,
+    warned: Option<Instant>,
 }
 
 #[derive(Debug, Default, Clone, Copy)]
@@ -71,24 +74,15 @@ impl Store {
     pub fn room_for(&self, principal: &str, size: usize, per_day: usize) -> Result<(), NoRoom> {
         let Room { disk, ledger } = &self.writer.shared.room;
         let mut ledger = ledger.lock();
-        let Stored { total, today, .. } =
-            ledger.by_principal.get(principal).copied().unwrap_or_default();
-        if today >= per_day as u64 {
-            return Err(NoRoom::Today(today));
+        let admitted = ledger.admit(disk.as_ref(), principal, size as u64, per_day as u64);
+        // A record of each refusal would fill the disk as well.
+        if let Err(cause) = admitted
+            && ledger.warned.is_none_or(|warned| warned.elapsed() > WARN_EVERY)
+        {
+            ledger.warned = Some(Instant::now());
+            tracing::warn!(principal, %cause, "calls are refused for want of room");
         }
-        let Some(disk) = disk else { return Ok(()) };
-        let wanted = size as u64 * COPIES;
-        if ledger.space.is_none_or(|(_, measured)| measured.elapsed() > FRESH) {
-            ledger.promised = 0;
-            ledger.measure(disk);
-        }
-        // Room may have been made a moment ago.
-        if ledger.share(total, wanted).is_err() {
-            ledger.measure(disk);
-            ledger.share(total, wanted)?;
-        }
-        ledger.promised += wanted;
-        Ok(())
+        admitted
     }
 }
 
@@ -154,6 +148,33 @@ impl Room {
 }
 
 impl Ledger {
+    fn admit(
+        &mut self,
+        disk: Option<&Disk>,
+        principal: &str,
+        size: u64,
+        per_day: u64,
+    ) -> Result<(), NoRoom> {
+        let Stored { total, today, .. } =
+            self.by_principal.get(principal).copied().unwrap_or_default();
+        if today >= per_day {
+            return Err(NoRoom::Today(today));
+        }
+        let Some(disk) = disk else { return Ok(()) };
+        let wanted = size * COPIES;
+        if self.space.is_none_or(|(_, measured)| measured.elapsed() > FRESH) {
+            self.promised = 0;
+            self.measure(disk);
+        }
+        // Room may have been made a moment ago.
+        if self.share(total, wanted).is_err() {
+            self.measure(disk);
+            self.share(total, wanted)?;
+        }
+        self.promised += wanted;
+        Ok(())
+    }
+
     fn add(&mut self, principal: &str, bytes: u64) {
         let stored = match self.by_principal.get_mut(principal) {
             Some(stored) => stored,

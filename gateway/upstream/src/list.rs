@@ -61,7 +61,10 @@ pub(crate) struct Usage {
 
 /// Until when a server has asked not to be asked for lists, by whose token it was asked with.
 #[derive(Default)]
-pub(crate) struct Pauses(Mutex<HashMap<Option<Arc<str>>, (Instant, Error)>>);
+pub(crate) struct Pauses(Mutex<HashMap<Option<Arc<str>>, Pause>>);
+
+/// Its end, and the answer that asked for it.
+type Pause = (Instant, Error);
 
 impl Pauses {
     pub(crate) fn clear(&self) {

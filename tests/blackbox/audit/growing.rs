@@ -121,6 +121,7 @@ async fn an_agent_that_has_stored_a_days_worth_is_refused_and_no_other_is() {
         gate.stop().await;
         gate.restart().await;
     }
+    gate.logged("for want of room").await;
     assert_eq!(gate.server("pay").calls("echo"), 4);
     assert_eq!(gate.records("call.started").len(), 4);
 }
