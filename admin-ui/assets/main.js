@@ -1,6 +1,7 @@
 // Starts the console: signs the person in, and shows the page that the address names.
 
 import { frame, restoreTheme } from "./frame.js";
+import { guardAim } from "./lib/aim.js";
 import { get, hasSession, Problem, session } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { isSupported } from "./lib/json.js";
@@ -30,6 +31,7 @@ if (isSupported) {
 }
 
 async function start() {
+  guardAim();
   document.addEventListener("click", (event) => {
     const address = clicked(event);
     if (!address) return;

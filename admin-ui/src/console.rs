@@ -47,7 +47,8 @@ macro_rules! assets {
 /// Each file's path, media type and text.
 const ASSETS: &[(&str, &str, &str)] = assets! {
     "text/javascript; charset=utf-8":
-        "frame.js" "lib/api.js" "lib/bundle.js" "lib/dom.js" "lib/json.js" "lib/live.js"
+        "frame.js" "lib/aim.js" "lib/api.js" "lib/bundle.js" "lib/dom.js" "lib/json.js"
+        "lib/live.js"
         "lib/navigation.js" "lib/sso.js" "lib/words.js" "main.js" "pages/accounts.js"
         "pages/approval.js" "pages/audit.js" "pages/call.js" "pages/connect.js" "pages/draft.js"
         "pages/editor.js" "pages/evidence.js" "pages/grants.js" "pages/inbox.js" "pages/keys.js"

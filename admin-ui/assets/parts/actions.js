@@ -63,15 +63,6 @@ export function dialog(title, ...content) {
     h("h2", {}, title),
     content,
   );
-  // The second half of a double click would land on whatever has opened under the pointer.
-  let hasBeenClicked = false;
-  const guard = (/** @type {MouseEvent} */ event) => {
-    hasBeenClicked ||= event.detail <= 1;
-    if (hasBeenClicked) return;
-    event.preventDefault();
-    event.stopPropagation();
-  };
-  box.addEventListener("click", guard, { capture: true });
   document.body.append(box);
   addEventListener("popstate", () => box.close(), { once: true });
   box.showModal();

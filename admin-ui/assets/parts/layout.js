@@ -94,10 +94,13 @@ export function table(rows, columns) {
     h(
       "tbody",
       {},
-      rows.map((row) => h("tr", {}, cells(row))),
+      rows.map((row) => h("tr", { "data-about": subject(row) }, cells(row))),
     ),
   );
 }
+
+/** What tells a row from the others, for `lib/aim.js`. */
+const subject = (/** @type {any} */ row) => JSON.stringify(row.id ?? row);
 
 /** @type {(entries: Child[]) => HTMLElement} */
 export const timeline = (entries) =>

@@ -3,6 +3,7 @@
 /** @import { Child, Children } from "../lib/dom.js" */
 /** @import { Page } from "../lib/api.js" */
 
+import { subjectOf } from "../lib/aim.js";
 import { Problem } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { sentence } from "../lib/words.js";
@@ -135,19 +136,21 @@ export function failure(error, retry) {
 export const cause = (error) => sentence(error instanceof Error ? error.message : String(error));
 
 /**
- * Somebody who is using the keyboard keeps their place through a redraw.
+ * Somebody who is using the keyboard keeps their place through a redraw. It never passes to the
+ * like button of another row, which their next press would hit.
  * @type {(element: HTMLElement, redraw: () => void) => void}
  */
 function keepingFocus(element, redraw) {
   /** @param {Element} control */
   const identify = (control) =>
-    control.getAttribute("href") ?? control.ariaLabel ?? control.textContent;
-  const focused = element.contains(document.activeElement) ? document.activeElement : null;
+    control.getAttribute("href") ??
+    `${subjectOf(control)} ${control.ariaLabel ?? control.textContent}`;
+  const focused = document.activeElement;
+  const identity = focused && element.contains(focused) && identify(focused);
+  const twins = () =>
+    [...element.querySelectorAll("a, button")].filter((it) => identify(it) === identity);
+  const wasAlone = twins().length === 1;
   redraw();
-  if (!focused) return;
-  const twins = [...element.querySelectorAll("a, button")].filter(
-    (it) => identify(it) === identify(focused),
-  );
-  if (twins.length === 1 && twins[0] instanceof HTMLElement)
-    twins[0].focus({ preventScroll: true });
+  const [twin, other] = twins();
+  if (wasAlone && !other && twin instanceof HTMLElement) twin.focus({ preventScroll: true });
 }
