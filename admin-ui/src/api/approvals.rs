@@ -1,6 +1,9 @@
 //! Held calls, and people's word on them.
 
 mod background;
+mod decide;
+mod history;
+mod obstacles;
 mod provenance;
 mod viewer;
 
@@ -18,6 +21,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+pub use self::decide::{Counted, Decide, Decided, Seen, Verdict};
+pub use self::history::{Edit, Ending};
+use self::obstacles::Obstacles;
 pub use self::provenance::Provenance;
 use self::viewer::Viewer;
 use super::{Page, Routes, principal_id};
@@ -59,8 +65,20 @@ pub struct Approval {
     /// The person's request, and where its targets came from. Only when one approval is asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub provenance: Option<Provenance>,
+    /// Those of its targets that nothing vouched for when it was held, if it was never edited.
+    pub unvouched: Vec<String>,
     /// 1, and one more for each edit.
     pub version: u64,
+    /// Its edits, the oldest first. Only when one approval is asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
+    /// Who rejected or withdrew it, and why. Only when one approval is asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
+    /// The stop or the ended credential that would keep it from running, in words.
+    pub obstacle: Option<String>,
+    /// The same for like calls that await you. None for a call that was edited.
+    pub group: Option<String>,
     /// When it was made.
     pub created: Timestamp,
     /// When it lapses, while it waits.
@@ -146,6 +164,7 @@ pub(super) fn routes() -> Routes {
         .route(Action::ActForSelf, routes!(background::show_background))
         .route(Action::ActForSelf, routes!(approve))
         .route(Action::ActForSelf, routes!(reject))
+        .route(Action::ActForSelf, routes!(decide::decide))
 }
 
 /// Approvals, the newest first. An approver sees only those that are theirs to decide.
@@ -164,7 +183,8 @@ async fn list_approvals(
     let keep = move |story: &Story| keeper.may_see(story);
     let filters = viewer.narrow(&engine, filter).await?;
     let page = engine.reader().stories_among(filters, paging.by_id(), keep).await?;
-    let items = page.items.into_iter().filter_map(|story| viewer.view(story)).collect();
+    let obstacles = Obstacles::of(&engine, &page.items).await?;
+    let items = page.items.into_iter().filter_map(|story| viewer.view(story, &obstacles)).collect();
     Ok(Json(Page { items, next: page.next }))
 }
 
@@ -179,7 +199,10 @@ async fn show_approval(
     let viewer = Viewer::new(&engine, person);
     let story = viewer.find(&engine, &id).await?;
     let provenance = Provenance::of(engine.reader().origins(&story).await?);
-    Ok(Json(Approval { provenance, ..viewer.view(story).ok_or(Refusal::NotFound)? }))
+    let records = engine.audit().records_of(story.call.id.clone()).await?;
+    let mut approval = Approval { provenance, ..viewer.view_one(&engine, story).await? };
+    approval.add_history(&records);
+    Ok(Json(approval))
 }
 
 /// Votes for a held call. 403 if it is not the voter's to decide; 409 if stale or settled.
@@ -211,10 +234,10 @@ async fn reject(
 async fn vote(engine: &Engine, person: Person, id: &str, choice: Choice) -> Result<Json<Approval>> {
     let id = CallId::from(id);
     let state = engine.vote(id.clone(), Voter::Person(person.0.subject.clone()), choice).await?;
-    let story = engine.reader().story(id).await?;
-    let approval = story.and_then(|story| Viewer::new(engine, person).view(story));
+    let story = engine.reader().story(id).await?.ok_or(Refusal::NotFound)?;
+    let approval = Viewer::new(engine, person).view_one(engine, story).await?;
     // The call may have moved on already; the answer is what this vote made of it.
-    Ok(Json(Approval { state, ..approval.ok_or(Refusal::NotFound)? }))
+    Ok(Json(Approval { state, ..approval }))
 }
 
 impl From<VoteError> for Problem {

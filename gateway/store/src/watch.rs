@@ -148,7 +148,9 @@ impl Watchers {
         changes.events.iter().for_each(|event| *appended.entry(event.clone()).or_default() += 1);
         let calls = self.calls.lock();
         let of_calls = changes.calls.iter().filter_map(|call| calls.get(call));
-        let of_all = [changes.holds.then_some(&self.holds), changes.log.then_some(&self.log)];
+        // A stop or an ended credential stands in the way of held calls, and their approvers see it.
+        let of_holds = changes.holds || changes.stops.is_some() || changes.endings;
+        let of_all = [of_holds.then_some(&self.holds), changes.log.then_some(&self.log)];
         of_calls.chain(of_all.into_iter().flatten()).for_each(|it| it.send_replace(()));
     }
 }

@@ -1,14 +1,16 @@
 //! Which approvals a person may see, and how each looks to them.
 
+use std::slice;
 use std::sync::Arc;
 
+use lockgate_audit::Digest;
 use lockgate_core::command::Refusal;
-use lockgate_core::{CallState, Voter};
+use lockgate_core::{Call, CallState, Voter};
 use lockgate_engine::Engine;
 use lockgate_policy::{Action, Policy, Subject};
 use lockgate_store::{CallFilter, Story};
 
-use super::{Approval, Missing, Vote};
+use super::{Approval, Missing, Obstacles, Vote};
 use crate::auth::Person;
 use crate::problem::Result;
 
@@ -28,7 +30,20 @@ impl Viewer {
     pub(super) async fn find(&self, engine: &Engine, id: &str) -> Result<Story> {
         let story = engine.reader().story(id.into()).await?.ok_or(Refusal::NotFound)?;
         story.hold.as_ref().ok_or(Refusal::NotFound)?;
-        if self.may_see(&story) { Ok(story) } else { Err(Refusal::NotTheirs.into()) }
+        if self.may_see(&story) || self.wrote_arguments(engine, &story.call).await? {
+            return Ok(story);
+        }
+        Err(Refusal::NotTheirs.into())
+    }
+
+    /// An edit may move a call to other approvers. Its editor still sees what they wrote.
+    async fn wrote_arguments(&self, engine: &Engine, call: &Call) -> Result<bool> {
+        if call.arguments_record == call.first_record {
+            return Ok(false);
+        }
+        let records = engine.audit().records_of(call.id.clone()).await?;
+        let edit = records.into_iter().find(|entry| entry.index == call.arguments_record);
+        Ok(edit.is_some_and(|edit| edit.record.actor == Some(self.person.actor())))
     }
 
     /// Filters that together find all of `filter` that they may see, and little else.
@@ -73,7 +88,12 @@ impl Viewer {
         story.open_to(&Voter::Person(self.person.0.subject.clone()), &self.policy)
     }
 
-    pub(super) fn view(&self, story: Story) -> Option<Approval> {
+    pub(super) async fn view_one(&self, engine: &Engine, story: Story) -> Result<Approval> {
+        let obstacles = Obstacles::of(engine, slice::from_ref(&story)).await?;
+        Ok(self.view(story, &obstacles).ok_or(Refusal::NotFound)?)
+    }
+
+    pub(super) fn view(&self, story: Story, obstacles: &Obstacles) -> Option<Approval> {
         let theirs = self.may_decide(&story);
         let Story { call, arguments, place, hold, context, .. } = story;
         let hold = hold?;
@@ -88,12 +108,21 @@ impl Viewer {
         let actor = self.person.actor();
         let has_voted =
             |rule| hold.votes.iter().any(|it| it.actor == actor && it.rules.contains(rule));
-        let votes = hold.votes.iter().map(|vote| Vote {
+        // The vote of an editor who has moved the call to other approvers counts for nothing.
+        let votes = hold.votes.iter().filter(|vote| !vote.rules.is_empty()).map(|vote| Vote {
             actor: vote.actor.clone(),
             rules: vote.rules.clone(),
             time: vote.time,
         });
-        Some(Approval {
+        let targets =
+            context.iter().filter(|_| hold.version == 1).flat_map(|it| &it.targets.listed);
+        let unvouched = targets.filter(|target| target.record.is_none());
+        let mut approval = Approval {
+            obstacle: obstacles.before(&call),
+            unvouched: unvouched.map(|target| target.value.clone()).collect(),
+            group: None,
+            edits: Vec::new(),
+            ending: None,
             id: call.id.to_string(),
             state: call.state,
             principal: call.principal,
@@ -116,6 +145,19 @@ impl Viewer {
             grants,
             awaits_you: missing.iter().any(|it| theirs.contains(&it.rule) && !has_voted(&it.rule)),
             missing,
-        })
+        };
+        approval.group = group(&approval, call.definition);
+        Some(approval)
     }
+}
+
+/// Like calls share all that a group shows only once. An edit is to be read on its call's own page.
+fn group(call: &Approval, definition: Option<Digest>) -> Option<String> {
+    if !call.awaits_you || call.version > 1 || call.arguments.is_none() {
+        return None;
+    }
+    let what = (&call.kind, &call.server, &call.tool, definition);
+    let why = (&call.rules, &call.reasons, &call.obstacle);
+    let shared = lockgate_wire::Json::of(&(&call.principal, &call.user, what, why));
+    Some(format!("{:.16}", Digest::of(shared.text().as_bytes()).to_string()))
 }

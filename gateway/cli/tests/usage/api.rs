@@ -20,6 +20,7 @@ const ROUTES: &[(&str, &[&str])] = &[
     ("GET /approvals/{id}", PEOPLE),
     ("POST /approvals/{id}/approve", PEOPLE),
     ("POST /approvals/{id}/reject", PEOPLE),
+    ("POST /approvals/decide", PEOPLE),
     ("GET /grants", PEOPLE),
     ("POST /grants/{id}/revoke", ADMINS),
     ("GET /tasks", READERS),

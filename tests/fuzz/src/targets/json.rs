@@ -18,7 +18,7 @@ pub(super) fn check(input: &[u8]) -> Verdict {
     let written = written.expect("what is accepted is JSON").trim_ascii();
     assert!(!json.text().contains(['\n', '\r']), "a line break is left");
     assert!(json.text() == written || written.contains(['\n', '\r']), "the text was changed");
-    assert!(!text::outline(&json).contains(|c| c != '\n' && text::is_hidden(c)));
+    assert!(text::outline(&json).split('\n').all(|line| text::visible(line) == line));
 
     let (tree, canonical) = (Tree::read(written), json.canonical());
     assert_eq!(Tree::read(json.text()), tree);

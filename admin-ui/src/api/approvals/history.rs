@@ -1,0 +1,74 @@
+//! What people have done to a held call, as its records tell.
+
+use jiff::Timestamp;
+use lockgate_audit::Event;
+use lockgate_store::Entry;
+use lockgate_wire::Json;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Approval;
+
+/// An approver's change to a call's arguments.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Edit {
+    /// Who made it.
+    pub actor: Option<String>,
+    /// When.
+    pub time: Timestamp,
+    /// Why, if they said.
+    pub reason: Option<String>,
+    /// The arguments that it replaced, unless they were erased.
+    #[schema(value_type = Option<Object>)]
+    pub before: Option<Json>,
+}
+
+/// How a call came to be rejected, withdrawn or denied.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Ending {
+    /// Who did it, unless the gateway did.
+    pub actor: Option<String>,
+    /// When.
+    pub time: Timestamp,
+    /// Why, if that was said and is still kept.
+    pub reason: Option<String>,
+}
+
+impl Approval {
+    /// Adds what the call's records say, which come the oldest first.
+    pub(super) fn add_history(&mut self, records: &[Entry]) {
+        let mut arguments = None;
+        for (place, entry) in records.iter().enumerate() {
+            let actor = entry.record.actor.clone();
+            let time = entry.record.time;
+            match entry.record.event {
+                // The records are read after the call, and may have an edit that it has not.
+                Event::CallEdited if entry.record.version > Some(self.version) => break,
+                Event::CallEdited => {
+                    // An edit is its editor's vote, which comes next and has their reason.
+                    let reason = records.get(place + 1).and_then(note);
+                    self.edits.push(Edit { actor, time, reason, before: arguments.take() });
+                }
+                Event::CallRejected | Event::CallWithdrawn | Event::CallDenied => {
+                    self.ending = Some(Ending { actor, time, reason: note(entry) });
+                }
+                _ => {}
+            }
+            arguments = payload(entry, "arguments").or(arguments);
+        }
+        // The reasons are those of the rules that first held it.
+        let has_moved = records.first().is_some_and(|first| first.record.rules != self.rules);
+        if has_moved && !self.edits.is_empty() {
+            self.reasons.clear();
+        }
+    }
+}
+
+fn note(entry: &Entry) -> Option<String> {
+    payload(entry, "note")?.read()
+}
+
+fn payload(entry: &Entry, name: &str) -> Option<Json> {
+    let payload = entry.payloads.iter().find(|payload| payload.name == name)?;
+    Json::parse(payload.value.get().to_owned()).ok()
+}
