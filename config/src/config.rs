@@ -8,8 +8,8 @@ use std::{
 use lockgate_source::{Diagnostic, Diagnostics, Source};
 
 use crate::{
-    Audit, CertificateConfig, Check, KeyConfig, Listener, Oidc, ServerConfig, Settings, Shutdown,
-    Sink, Slack, StoreConfig, Tracing, Webhook, check,
+    Audit, CertificateConfig, Check, KeyConfig, Listener, Oidc, ServerConfig, ServerName, Settings,
+    Shutdown, Sink, Slack, StoreConfig, ToolSet, Tracing, Webhook, check,
 };
 
 /// A checked `lockgate.toml`. Every path is absolute, and `Debug` shows no secret.
@@ -37,6 +37,8 @@ pub struct Config {
     pub oidc: Option<Oidc>,
     /// The servers that are not disabled, in the order of the file.
     pub servers: Vec<Arc<ServerConfig>>,
+    /// The tool sets, by name.
+    pub tool_sets: BTreeMap<ServerName, Arc<ToolSet>>,
     /// Bounds on what one caller can make the gateway hold.
     pub limits: Limits,
     /// How default runs behave.

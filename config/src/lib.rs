@@ -28,6 +28,8 @@ mod postgres;
 mod server;
 mod settings;
 mod tls;
+mod tool_override;
+mod tool_set;
 
 pub use audit::{Audit, PayloadMode};
 pub use auth::{
@@ -57,3 +59,5 @@ pub use server::{
 };
 pub use settings::{Changes, Settings};
 pub use tls::{CertificateConfig, Tls};
+pub use tool_override::{CallerField, Fixed, ToolOverride};
+pub use tool_set::ToolSet;

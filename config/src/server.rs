@@ -7,7 +7,7 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{ClientCertificate, OAuth, ServerName};
+use crate::{ClientCertificate, OAuth, ServerName, ToolOverride};
 
 /// An MCP server behind the gateway.
 #[derive(Clone, Debug)]
@@ -56,6 +56,8 @@ pub struct ServerConfig {
     pub bridge_tasks: bool,
     /// What a legacy server is told that its clients can answer.
     pub client_features: Vec<ClientFeature>,
+    /// How single tools are offered, by their real names.
+    pub tools: BTreeMap<String, ToolOverride>,
     pub(crate) include_tools: Option<GlobSet>,
     pub(crate) exclude_tools: GlobSet,
 }
@@ -215,10 +217,11 @@ impl ServerRevision {
 }
 
 impl ServerConfig {
-    /// Whether `include_tools` and `exclude_tools` let this tool through.
+    /// Whether `include_tools`, `exclude_tools` and the overrides let this tool through.
     pub fn offers(&self, tool: &str) -> bool {
         self.include_tools.as_ref().is_none_or(|included| included.is_match(tool))
             && !self.exclude_tools.is_match(tool)
+            && !self.is_displaced(tool)
     }
 }
 

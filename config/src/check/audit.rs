@@ -29,11 +29,6 @@ pub(super) fn section(reader: &mut Reader<'_>, file: &File) -> Audit {
 
 /// A pattern that could match no tool would leave its payloads in the log without a word.
 fn tools(pattern: &str) -> Result<GlobMatcher, String> {
-    if pattern != "*" && !pattern.contains('/') {
-        return Err("a glob here is on `SERVER/TOOL`; write one like \"pay/*\"".into());
-    }
-    let glob = server::glob(pattern)?;
-    // `compile_matcher` panics where this fails.
-    globset::GlobSet::new([&glob]).map_err(|_| "this pattern is too complex")?;
-    Ok(glob.compile_matcher())
+    server::split_pattern(pattern)?;
+    server::matcher(pattern)
 }

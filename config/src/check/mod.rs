@@ -16,6 +16,8 @@ pub(crate) mod remote;
 pub(crate) mod server;
 mod store;
 mod tls;
+mod tool_override;
+mod tool_set;
 mod user_key;
 
 use std::{
@@ -60,6 +62,7 @@ pub(crate) fn config(
         certificates: tls::certificates(&mut reader, &file),
         oidc: auth::section(&mut reader, &file.auth, &agents, &admin),
         servers: server::all(&mut reader, &file),
+        tool_sets: tool_set::all(&mut reader, &file),
         limits: limits::section(&mut reader, &file.limits),
         runs: runs(&mut reader, &file.runs),
         waiting: waiting(&mut reader, &file.waiting),

@@ -1,8 +1,8 @@
 use std::{num::NonZeroUsize, sync::Arc, time::Duration};
 
-use globset::{Glob, GlobBuilder, GlobSet};
+use globset::{Glob, GlobBuilder, GlobMatcher, GlobSet};
 
-use super::{Reader, oauth, process, remote, user_key};
+use super::{Reader, oauth, process, remote, tool_override, user_key};
 use crate::{
     ClientFeature, HttpMode, ServerConfig, ServerName, ServerRevision, Transport,
     file::{At, File, Server},
@@ -41,6 +41,7 @@ fn one(reader: &mut Reader<'_>, name: &At<String>, file: &Server) -> Option<Serv
         follow_changes: file.follow_changes,
         include_tools: file.include_tools.as_ref().map(|patterns| globs(reader, patterns)),
         exclude_tools: globs(reader, &file.exclude_tools),
+        tools: tool_override::all(reader, file),
         allow_methods: reader.parse_each(&file.allow_methods, method),
         start_timeout: reader.timeout(file.start_timeout.as_ref(), Duration::from_secs(30)),
         idle_timeout: reader.timeout(file.idle_timeout.as_ref(), IDLE_TIMEOUT),
@@ -113,7 +114,23 @@ fn globs(reader: &mut Reader<'_>, patterns: &[At<String>]) -> GlobSet {
     })
 }
 
-pub(super) fn glob(pattern: &str) -> Result<Glob, String> {
+/// The server's part and the tool's of a pattern. One with no `/` could match no tool.
+pub(super) fn split_pattern(pattern: &str) -> Result<(&str, &str), String> {
+    match pattern.split_once('/') {
+        Some(parts) => Ok(parts),
+        None if pattern == "*" => Ok(("*", "*")),
+        None => Err("a glob here is on `SERVER/TOOL`; write one like \"pay/*\"".into()),
+    }
+}
+
+pub(super) fn matcher(pattern: &str) -> Result<GlobMatcher, String> {
+    let glob = glob(pattern)?;
+    // `compile_matcher` panics where this fails.
+    GlobSet::new([&glob]).map_err(|_| "this pattern is too complex")?;
+    Ok(glob.compile_matcher())
+}
+
+fn glob(pattern: &str) -> Result<Glob, String> {
     if pattern.trim() != pattern {
         return Err("this glob starts or ends in a space, so it would miss its tool".into());
     }

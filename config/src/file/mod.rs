@@ -2,6 +2,7 @@
 
 mod audit;
 mod auth;
+mod catalog;
 mod destination;
 mod oauth;
 mod operations;
@@ -19,6 +20,7 @@ use serde::Deserialize;
 pub(crate) use self::{
     audit::Audit,
     auth::{Auth, AuthServer, ConsoleClient, Oidc, RegisteredClient},
+    catalog::{ToolOverride, ToolSet},
     destination::{Check, Headers, Sink, Slack, Webhook},
     oauth::OAuth,
     operations::{Shutdown, Tracing},
@@ -73,6 +75,8 @@ pub(crate) struct File {
     pub certificates: IndexMap<At<String>, Certificate>,
     /// The MCP servers behind the gateway.
     pub servers: IndexMap<At<String>, Server>,
+    /// Choices of tools, each with a URL of its own.
+    pub toolsets: IndexMap<At<String>, ToolSet>,
     pub limits: Limits,
     pub runs: Runs,
     pub waiting: Waiting,

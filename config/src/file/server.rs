@@ -5,7 +5,7 @@ use lockgate_source::HumanDuration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{At, Headers, OAuth};
+use super::{At, Headers, OAuth, ToolOverride};
 use crate::{ClientFeature, HttpMode, PayloadMode, ServerRevision, Share};
 
 /// An MCP server. It has either `command` or `url`.
@@ -55,6 +55,8 @@ pub(crate) struct Server {
     pub include_tools: Option<Vec<At<String>>>,
     /// Hides the tools that match one of these globs, even if they are included.
     pub exclude_tools: Vec<At<String>>,
+    /// How single tools are offered, by their real names.
+    pub tools: IndexMap<At<String>, ToolOverride>,
     /// Methods unknown to the gateway to let through.
     pub allow_methods: Vec<At<String>>,
     /// How long the server may take to start and shake hands. Default: "30s".

@@ -1,6 +1,7 @@
 //! The config crate, as the commands use it.
 #![allow(clippy::panic, clippy::unwrap_used)]
 
+mod catalog;
 mod clients;
 mod connect;
 mod destinations;

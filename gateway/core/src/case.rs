@@ -161,6 +161,11 @@ impl Case {
         &self.subject.id
     }
 
+    /// Its arguments, as masked.
+    pub fn arguments(&self) -> &Json {
+        &self.arguments
+    }
+
     /// The bytes of its arguments.
     pub fn size(&self) -> usize {
         self.as_sent.arguments.text().len()

@@ -143,7 +143,7 @@ impl Engine {
 /// its own: until there is one, a call of any name on that server is answered with the link.
 pub(crate) fn connect_tool(server: &ServerName, route: &Route) -> Json {
     let name = match route {
-        Route::All => format!("{server}__{CONNECT_TOOL}"),
+        Route::All | Route::Set(_) => format!("{server}__{CONNECT_TOOL}"),
         Route::One(_) => CONNECT_TOOL.to_owned(),
     };
     let description = format!(

@@ -101,6 +101,11 @@ impl Engine {
             return Err(invalid("`arguments` must be an object"));
         }
         arguments.check_unambiguous().map_err(invalid)?;
+        let member = |json: &Json, key| Some(json.as_object()?.get(key)?.canonical());
+        let fixed = self.fixed_keys(call);
+        if let Some(key) = fixed.iter().find(|key| member(before, key) != member(arguments, key)) {
+            return Err(invalid(format!("`{key}` is fixed by the operator, and cannot be edited")));
+        }
         let place = place.map(|place| place.for_other_arguments().into());
         let target = self.recall(call, before, place).await?;
         let target = target.ok_or_else(|| invalid("the call's server has left the config"))?;

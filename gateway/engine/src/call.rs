@@ -127,8 +127,10 @@ impl Engine {
             let prepare = move || {
                 let (target, caller, request) = &inputs;
                 let subject = &caller.principal.subject;
-                let case = target.case(&rules, subject, caller.run_name(), &request.arguments)?;
-                let barred = target.validate(caller, request, &case)?;
+                let fixed = target.with_fixed(subject, &request.arguments);
+                let arguments = fixed.as_ref().unwrap_or(&request.arguments);
+                let case = target.case(&rules, subject, caller.run_name(), arguments)?;
+                let barred = target.validate(caller, request, &fixed, &case)?;
                 let key = request.idempotency_key.as_deref();
                 let evaluated = Evaluated::new(case.clone());
                 let mut arrive = Arrive::new(evaluated, caller.client.clone(), &request.meta, key);

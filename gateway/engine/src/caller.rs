@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lockgate_config::ServerName;
 use lockgate_core::command::Fork;
 use lockgate_core::{Call, DEFAULT_RUN};
 use lockgate_identity::Principal;
+use lockgate_policy::Kind;
 use lockgate_wire::{Client, Object, RpcError};
 
-use crate::Engine;
+use crate::{Engine, Route};
 
 const RUN: &str = "lockgate/run";
 /// Where Codex names an agent's thread, and the conversation that its subagents share with it.
@@ -40,19 +40,17 @@ pub struct Caller {
     pub can_prompt: bool,
 }
 
-/// Which servers a request is for.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Route {
-    /// All, with tools and prompts named `SERVER__NAME`.
-    All,
-    /// One, under its own names.
-    One(ServerName),
-}
-
 impl Caller {
     /// Whether a call is the caller's, and within the reach of the credential that it shows now.
     pub(crate) fn owns(&self, call: &Call) -> bool {
-        call.principal == *self.principal.id() && self.principal.reaches(&call.server)
+        // A token for a set's URL names no server.
+        let is_of_set = self.route.set().is_some_and(|set| match call.kind {
+            Kind::Tool => set.holds(&call.server, &call.tool),
+            Kind::Resource => set.draws_on(&call.server),
+            Kind::Prompt => false,
+        });
+        call.principal == *self.principal.id()
+            && (is_of_set || self.principal.reaches(&call.server))
     }
 
     /// The name of the caller's run.

@@ -10,6 +10,7 @@ mod lists;
 mod memory;
 mod names;
 mod notifier;
+mod overrides;
 mod pages;
 mod resources;
 mod server;
@@ -30,7 +31,7 @@ use lockgate_store::{Pin, Pins, Store};
 use lockgate_upstream::{AccountStore, Health, Notice, Room};
 use tokio::sync::broadcast;
 
-pub(crate) use self::{item::Tool, server::Server};
+pub(crate) use self::{item::Tool, overrides::with_fixed, server::Server};
 use crate::replicas::PeerMessage;
 use crate::{Engine, Route, StartError};
 
@@ -53,6 +54,8 @@ pub(crate) struct Catalog {
     servers: Vec<Arc<Server>>,
     /// By name, and by the shorter prefix that a long name has in merged names.
     by_prefix: HashMap<String, Arc<Server>>,
+    /// The servers that each tool set draws on.
+    by_set: HashMap<ServerName, Vec<Arc<Server>>>,
     pages: pages::Cache,
     shared: Arc<Shared>,
 }
@@ -120,7 +123,12 @@ impl Catalog {
             by_prefix.insert(name.to_string(), server.clone());
             servers.push(server);
         }
-        Ok(Self { servers, by_prefix, pages: pages::cache(), shared })
+        let mut by_set = HashMap::new();
+        for (name, set) in &config.tool_sets {
+            let drawn = servers.iter().filter(|it| set.draws_on(it.name()));
+            by_set.insert(name.clone(), drawn.cloned().collect());
+        }
+        Ok(Self { servers, by_prefix, by_set, pages: pages::cache(), shared })
     }
 
     pub(crate) fn server(&self, name: &str) -> Option<&Arc<Server>> {
@@ -132,6 +140,7 @@ impl Catalog {
         match route {
             Route::All => &self.servers,
             Route::One(name) => self.server(name).map(std::slice::from_ref).unwrap_or_default(),
+            Route::Set(set) => self.by_set.get(&set.name).map(Vec::as_slice).unwrap_or_default(),
         }
     }
 
@@ -167,6 +176,17 @@ impl Engine {
         self.catalog().servers.iter().map(names).collect()
     }
 
+    /// Where overrides and tool sets do not fit what a server last listed. It is not asked.
+    pub fn config_faults(&self, name: &str) -> Vec<String> {
+        let Some(server) = self.catalog().server(name).cloned() else { return Vec::new() };
+        let mut faults = server.override_faults.lock().clone();
+        let tools = server.tool_names.lock().clone();
+        if let Some(tools) = tools {
+            faults.extend(self.config().tool_sets.values().flat_map(|it| it.faults(name, &tools)));
+        }
+        faults
+    }
+
     /// Accepts a definition or else rejects it, and tells the clients. Returns whether it exists.
     pub async fn review(
         &self,
@@ -198,8 +218,8 @@ impl Engine {
 
     /// What policy may believe of a definition.
     pub fn tool_facts(&self, pin: &Pin) -> ToolFacts {
-        let trusted = self.config().server(&pin.server).is_some_and(|it| it.trust_annotations);
-        item::facts(&pin.definition.as_object().unwrap_or_default(), pin.state, trusted)
+        let definition = pin.definition.as_object().unwrap_or_default();
+        item::facts(self.config().server(&pin.server).map(Arc::as_ref), &definition, pin.state)
     }
 
     /// Stops each server of `old` that `new` lacks, once no call or request has it any more.

@@ -6,7 +6,7 @@ use lockgate_wire::{Json, Object, toward_client};
 use serde_json::json;
 
 use crate::call::{Attempt, Fault, messages};
-use crate::{Answer, hooks};
+use crate::{Answer, Engine, hooks};
 
 pub(crate) const WAIT: &str = "lockgate__wait";
 const HISTORY: &str = "lockgate__history";
@@ -102,13 +102,14 @@ impl Attempt<'_> {
             "The latest {SHOWN} calls of this run at most, and those that wait or are of unknown fate, oldest \
              first. {WAIT} returns the result of any. An `unknown` call may or may not have run.\n"
         );
-        text.extend(stories.iter().map(|story| format!("{}\n", entry(story))));
+        text.extend(stories.iter().map(|story| format!("{}\n", entry(engine, story))));
         Ok(toward_client::text_result(&text))
     }
 }
 
-fn entry(Story { call, arguments, .. }: &Story) -> Json {
-    let arguments = arguments.clone().map(|arguments| match arguments.text() {
+fn entry(engine: &Engine, Story { call, arguments, .. }: &Story) -> Json {
+    let arguments = arguments.as_ref().map(|it| engine.as_the_model_sees(call, it));
+    let arguments = arguments.map(|arguments| match arguments.text() {
         text if text.len() <= MAX_ARGUMENTS => arguments.clone(),
         text => {
             format!("{}…", text.chars().take(MAX_ARGUMENTS).collect::<String>()).as_str().into()

@@ -43,7 +43,8 @@ impl Engine {
     /// Passes on a method that no revision defines, if exactly one server on the route allows it.
     pub async fn pass_through(&self, caller: &Caller, name: &str, params: Params) -> Reply {
         let catalog = self.catalog();
-        let servers = catalog.on(&caller.route).iter();
+        // A set offers its tools, and nothing beside them.
+        let servers = catalog.on(&caller.route).iter().filter(|_| caller.route.set().is_none());
         let mut allowing = servers.filter(|it| it.config.allow_methods.iter().any(|it| it == name));
         match (allowing.next(), allowing.next()) {
             (Some(server), None) if !method::is_known(name) => {

@@ -27,7 +27,7 @@ pub(crate) struct Sender {
 }
 
 impl Sender {
-    /// The sender of a request to the route of `server`, or to one that is no server's.
+    /// The sender of a request to the route of a server or a tool set, or to one with no name.
     pub(crate) async fn authenticate(
         engine: &Engine,
         request: &Request,
@@ -44,14 +44,15 @@ impl Sender {
         let quota = request.body().quota(principal.id());
         quota.count_request(Instant::now(), config.limits.rate)?;
         // Only now, since which servers there are is no business of a stranger's.
-        let mut route = Route::All;
-        if let Some(name) = server {
-            let Some(server) = config.server(name) else {
-                let why = format!("no server is named `{name}`");
-                return Err(Rejection::new(StatusCode::NOT_FOUND, why));
-            };
-            route = Route::One(server.name.clone());
-        }
+        let route = match server {
+            None => Route::All,
+            Some(name) => Route::named(&config, name).ok_or_else(|| {
+                Rejection::new(
+                    StatusCode::NOT_FOUND,
+                    format!("no server is named `{name}`, nor a tool set"),
+                )
+            })?,
+        };
         let seconds = |text: &str| {
             Duration::try_from_secs_f64(text.parse().unwrap_or(f64::NAN))
                 .map_err(|_| Rejection::invalid("Lockgate-Hold must be a number of seconds"))

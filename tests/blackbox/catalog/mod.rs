@@ -4,6 +4,8 @@ mod apps;
 mod flags;
 mod greeting;
 mod meaning;
+mod overrides;
+mod sets;
 mod stored;
 mod tasks;
 mod trouble;

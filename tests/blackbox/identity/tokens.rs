@@ -120,13 +120,14 @@ async fn a_token_that_was_taken_is_refused_once_it_expires() {
 }
 
 #[tokio::test]
-async fn a_token_for_one_server_opens_that_servers_route_alone() {
+async fn a_token_for_one_server_or_set_opens_that_route_alone() {
     let issuer = Issuer::start().await;
-    let gate = issuer.gate().server("mail", Mock::modern()).start().await;
+    let setup = issuer.gate().config("toolsets.few.tools = ['pay/echo']");
+    let gate = setup.server("mail", Mock::modern()).start().await;
     let token = issuer.token(json!({"aud": format!("{PUBLIC_URL}/mcp/pay")}));
     let call = async |token, route| agent(&gate, token).on(route).call("echo", json!({})).await;
     assert_eq!(call(&token, "/mcp/pay").await.text(), "{}");
-    for route in ["/mcp", "/mcp/mail", "/mcp/nowhere"] {
+    for route in ["/mcp", "/mcp/mail", "/mcp/few", "/mcp/nowhere"] {
         assert_refused(&call(&token, route).await, 401, "audience");
     }
     assert_eq!(call(&issuer.token(json!({})), "/mcp/mail").await.text(), "{}");
@@ -136,6 +137,14 @@ async fn a_token_for_one_server_opens_that_servers_route_alone() {
     let wait = async |token| agent(&gate, token).on("/mcp/pay").wait(&mailed).await;
     assert!(wait(&token).await.refusal().contains("no call with that id"));
     assert_eq!(wait(&issuer.token(json!({}))).await.text(), "{}");
+
+    let token = issuer.token(json!({"aud": format!("{PUBLIC_URL}/mcp/few")}));
+    let on_set = agent(&gate, &token).on("/mcp/few");
+    assert_eq!(on_set.call("pay__echo", json!({})).await.text(), "{}");
+    let paid = gate.recorded("call.ended", 3).await["call"].as_str().unwrap().to_owned();
+    assert_eq!(on_set.wait(&paid).await.text(), "{}");
+    assert!(on_set.wait(&mailed).await.refusal().contains("no call with that id"));
+    assert_refused(&on_set.on("/mcp/pay").call("echo", json!({})).await, 401, "audience");
 }
 
 #[tokio::test]

@@ -44,7 +44,10 @@ impl Args {
                 warning(format!("server {name} is left out: it answers only to a caller's token"));
             }
             let offers = join_all(common.iter().map(|it| survey(&config, it))).await;
-            for (server, offer) in common.into_iter().zip(offers) {
+            for (server, mut offer) in common.into_iter().zip(offers) {
+                if let Ok(offer) = &mut offer {
+                    faults += apply_config(&config, server, offer);
+                }
                 show(server, &offer);
                 faults += usize::from(offer.is_err());
                 servers.insert(server.name.to_string(), offer.ok());
@@ -91,9 +94,8 @@ async fn offer(server: &ServerConfig, link: &Link) -> Result<Offer, Error> {
         for item in list.items.iter().filter_map(|item| item.definition()?.as_object()) {
             let Some(name) = item.read::<String>(kind.key()) else { continue };
             match kind {
-                ListKind::Tools if !server.offers(&name) => {}
                 ListKind::Tools => {
-                    for flaw in flaws(&item) {
+                    for flaw in flaws(&item).iter().filter(|_| server.offers(&name)) {
                         warning(format!("tool {}/{name}: {flaw}", server.name));
                     }
                     offer.tools.insert(name, item.read("inputSchema").unwrap_or_default());
@@ -104,6 +106,16 @@ async fn offer(server: &ServerConfig, link: &Link) -> Result<Offer, Error> {
         }
     }
     Ok(offer)
+}
+
+/// Keeps the tools that are offered. Tells where the config does not fit them, and how often.
+fn apply_config(config: &Config, server: &ServerConfig, offer: &mut Offer) -> usize {
+    let mut faults = server.override_faults(&offer.tools);
+    offer.tools.retain(|name, _| server.offers(name));
+    let names = offer.tools.keys().cloned().collect();
+    faults.extend(config.tool_sets.values().flat_map(|set| set.faults(&server.name, &names)));
+    faults.iter().for_each(|fault| note(bad("error: ") + fault.clone()));
+    faults.len()
 }
 
 /// What is wrong with a tool's schemas. None of it keeps the tool from being listed or called.

@@ -40,6 +40,9 @@ impl Engine {
         let Some(target) = target else {
             return self.deny(&call.id, "Its server or its tool is no longer there.").await;
         };
+        if !target.is_fixed_as(&rules, &principal.subject, call, arguments) {
+            return self.deny(&call.id, "Its tool's fixed arguments have changed since.").await;
+        }
         let mut evaluated =
             self.evaluate(&rules, &target, &principal.subject, call, arguments).await?;
         // Checks have seen the call as it was held. What they said of an edit is not kept.

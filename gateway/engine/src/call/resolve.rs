@@ -10,9 +10,9 @@ use lockgate_upstream::{Link, Tenant};
 use lockgate_wire::{Client, Json, Object, RpcError};
 
 use super::{CallRequest, Fault, messages};
-use crate::catalog::{Server, Tool};
+use crate::catalog::{Server, Tool, with_fixed};
 use crate::hooks::BUILTIN;
-use crate::{Caller, Engine, Route};
+use crate::{Caller, Engine};
 
 /// What a call is of.
 #[derive(Debug, Clone)]
@@ -58,7 +58,7 @@ impl Engine {
     }
 
     async fn resolve_tool(&self, caller: &Caller, name: &str) -> Result<Target, Fault> {
-        let merged = (caller.route == Route::All).then_some(name);
+        let merged = caller.route.is_merged().then_some(name);
         if let Some((server, own)) = self.split_name(&caller.route, name)
             && let Some(found) = self.tool_at(caller, server, own, merged).await?
         {
@@ -81,25 +81,25 @@ impl Engine {
         merged: Option<&str>,
     ) -> Result<Option<Target>, Fault> {
         let asker = server.asker_of(caller);
+        let real = server.config.real_name(own);
         // Policy is sure to deny it, so nothing is started to learn its definition.
-        if self.is_closed_to(caller, &server)
-            && !self.could_use(caller, &server, Kind::Tool, own, &ToolFacts::default())
-        {
+        let is_denied = self.is_closed_to(caller, &server)
+            && !self.could_use(caller, &server, Kind::Tool, real, &ToolFacts::default());
+        let (name, tool, link) = if is_denied {
             let (name, tool) = Box::pin(server.recall_tool(&asker, own, merged)).await.unzip();
-            let name = name.unwrap_or_else(|| own.into());
-            let session = Some(Session { server, asker, _checked: None });
-            return Ok(Some(Target { kind: Kind::Tool, name, tool, session, place: None }));
+            (name.unwrap_or_else(|| real.into()), tool, None)
+        } else {
+            let link = server.upstream.connect(&asker).await.map_err(unavailable(&server))?;
+            let found =
+                server.find_tool(&asker, own, merged).await.map_err(unavailable(&server))?;
+            let Some((name, tool)) = found else { return Ok(None) };
+            (name, Some(tool), Some(link))
+        };
+        if !caller.route.offers(server.name(), &name) {
+            return Ok(None);
         }
-        let link = server.upstream.connect(&asker).await.map_err(unavailable(&server))?;
-        let found = server.find_tool(&asker, own, merged).await.map_err(unavailable(&server))?;
-        let session = Some(Session { server, asker, _checked: Some(link) });
-        Ok(found.map(|(name, tool)| Target {
-            kind: Kind::Tool,
-            name,
-            tool: Some(tool),
-            session,
-            place: None,
-        }))
+        let session = Some(Session { server, asker, _checked: link });
+        Ok(Some(Target { kind: Kind::Tool, name, tool, session, place: None }))
     }
 
     /// The target of a stored call, with the definition that the call was made under. No server is
@@ -172,8 +172,10 @@ impl Target {
         let Some(session) = &mut self.session else { return Ok(Some(self)) };
         session._checked = Some(session.link().await.map_err(unavailable(&session.server))?);
         if self.kind == Kind::Tool {
-            let found = session.server.find_tool(&session.asker, &self.name, None).await;
-            let Some((_, tool)) = found.map_err(unavailable(&session.server))? else {
+            let Session { server, asker, .. } = session;
+            let found = server.find_tool(asker, server.config.offered_name(&self.name), None).await;
+            let found = found.map_err(unavailable(server))?;
+            let Some((_, tool)) = found.filter(|(name, _)| *name == self.name) else {
                 return Ok(None);
             };
             self.tool = Some(tool);
@@ -183,6 +185,31 @@ impl Target {
 
     pub(super) fn session(&self) -> Result<&Session, Fault> {
         self.session.as_ref().ok_or_else(|| Fault::Refused(messages::BUILT_IN.into()))
+    }
+
+    /// `arguments` with those that the operator fixes, or why `subject` cannot call the tool.
+    pub(super) fn with_fixed(&self, subject: &Subject, arguments: &Json) -> Result<Json, String> {
+        match &self.session {
+            Some(Session { server, .. }) if self.kind == Kind::Tool => {
+                with_fixed(&server.config, &self.name, subject, arguments)
+            }
+            _ => Ok(arguments.clone()),
+        }
+    }
+
+    /// Whether a stored call's arguments hold what the operator fixes today.
+    pub(super) fn is_fixed_as(
+        &self,
+        rules: &Arc<Rules>,
+        subject: &Arc<Subject>,
+        call: &Call,
+        stored: &Json,
+    ) -> bool {
+        let Ok(fixed) = self.with_fixed(subject, stored) else { return false };
+        // What is stored has been masked, and a mask may cover a fixed value too.
+        let masked = || self.case(rules, subject, call.run.name.clone(), &fixed);
+        fixed == *stored
+            || masked().is_ok_and(|it| it.arguments().canonical() == stored.canonical())
     }
 
     /// The call of this target with `arguments`.
@@ -212,15 +239,17 @@ impl Target {
         &self,
         caller: &Caller,
         request: &CallRequest,
+        fixed: &Result<Json, String>,
         case: &Case,
     ) -> Result<Option<String>, RpcError> {
         let check = || {
             if let (Some(tool), Some(headers)) = (&self.tool, &request.mirrored) {
                 tool.mirrored.check(&request.arguments, headers)?;
             }
-            let arguments = || match (&self.tool, case.unmasked_value()) {
-                (Some(tool), Some(parsed)) => tool.check(parsed),
-                _ => self.check(&request.arguments),
+            let arguments = || match (fixed, &self.tool, case.unmasked_value()) {
+                (Err(why), ..) => Err(why.clone()),
+                (_, Some(tool), Some(parsed)) => tool.check(parsed),
+                (Ok(arguments), ..) => self.check(arguments),
             };
             Ok(caller.check_run().and_then(|()| arguments()).err())
         };

@@ -9,6 +9,7 @@ use lockgate_policy::{Kind, Target};
 use lockgate_wire::{Object, RpcError, code};
 
 use super::{CallRequest, Fault};
+use crate::catalog::with_fixed;
 use crate::{Caller, Engine};
 
 impl Engine {
@@ -29,17 +30,24 @@ impl Engine {
         else {
             return Err(fault);
         };
-        let (server, name) = (server.name().clone(), name.to_owned());
+        let server = server.config.clone();
+        let is_tool = request.kind == Kind::Tool;
+        let name = if is_tool { server.real_name(name) } else { name }.to_owned();
+        if !caller.route.offers(&server.name, &name) {
+            return Err(fault);
+        }
         let inputs = (self.rules(), caller.clone(), request.clone(), fault.to_string());
         let prepare = move || {
             let (rules, caller, request, why) = inputs.clone();
+            let subject = &caller.principal.subject;
+            let fixed = with_fixed(&server, &name, subject, &request.arguments).ok();
             let case = Case::new(
                 rules,
-                caller.principal.subject.clone(),
+                subject.clone(),
                 caller.run_name(),
-                Target { kind: request.kind, server: &server, name: &name },
+                Target { kind: request.kind, server: &server.name, name: &name },
                 None,
-                request.arguments,
+                fixed.filter(|_| is_tool).unwrap_or(request.arguments),
                 Timestamp::now(),
             );
             let evaluated = Evaluated::new(Arc::new(case.map_err(RpcError::invalid_params)?));

@@ -1,4 +1,4 @@
-//! MCP Apps on the route of all servers. An app is a page that its host shows beside a tool's
+//! MCP Apps on merged routes. An app is a page that its host shows beside a tool's
 //! result. It knows nothing of the gateway, and calls its server's tools by their own names.
 
 use std::collections::HashMap;
@@ -27,7 +27,8 @@ impl Engine {
         for (server, listing) in self.listings(caller, Some(ListKind::Tools)).await? {
             let has_it = match listing {
                 Some(listing) => {
-                    listing.find(name, None).is_some_and(is_for_apps)
+                    let is_offered = |it: &Item| caller.route.offers(server.name(), &it.name);
+                    listing.find(name, None).is_some_and(|it| is_offered(it) && is_for_apps(it))
                         && listing.items.iter().any(|it| ui(it).is_some() || page(it).is_some())
                 }
                 // While a server is away, its app's call must not go to another.

@@ -7,7 +7,7 @@ use lockgate_wire::{Json, ListKind, Object};
 use serde_json::json;
 
 use super::instructions;
-use crate::{Caller, Engine, Route};
+use crate::{Caller, Engine};
 
 /// The settings of each capability. A server chooses how many there are, so these are not lists.
 type Capabilities = BTreeMap<String, BTreeMap<String, Json>>;
@@ -32,17 +32,24 @@ impl Engine {
 
         let mut info = json!({ "name": "lockgate", "version": env!("CARGO_PKG_VERSION") }).into();
         let listings = listings.unwrap_or_default();
+        let set = caller.route.set();
         let mut instructions = None;
         for (server, listing) in &listings {
             let Some(listing) = listing else { continue };
-            merge(&mut capabilities, &working(&listing.capabilities, &server.config.allow_methods));
-            if caller.route != Route::All {
+            let allowed = if set.is_some() { &[][..] } else { &server.config.allow_methods };
+            merge(&mut capabilities, &working(&listing.capabilities, allowed));
+            if !caller.route.is_merged() {
                 instructions = listing.instructions.clone();
                 info = listing.info.clone().unwrap_or(info);
             }
         }
-        if caller.route == Route::All {
-            instructions = Some(instructions::merged(&listings)).filter(|it| !it.is_empty());
+        if caller.route.is_merged() {
+            let own = set.and_then(|set| set.instructions.clone());
+            let text = own.unwrap_or_else(|| instructions::merged(&listings));
+            instructions = Some(text).filter(|it| !it.is_empty());
+        }
+        if set.is_some() {
+            capabilities.retain(|name, _| name != "prompts" && name != "completions");
         }
 
         // Pins and servers' health change a list even where its server never does.

@@ -4,7 +4,7 @@ use lockgate_wire::ListKind;
 
 use super::lists::Listings;
 use crate::own_tools::INSTRUCTIONS;
-use crate::{Caller, Engine, Route};
+use crate::{Caller, Engine};
 
 /// Claude Code keeps about 4,096 characters. They are counted as JavaScript does.
 const KEPT: usize = 4000;
@@ -17,15 +17,19 @@ struct Section<'a> {
 }
 
 impl Engine {
-    /// The whole instructions of every server, under headings.
+    /// A set's own instructions, else the whole of every server's, under headings.
     pub(crate) async fn whole_instructions(&self, caller: &Caller) -> String {
+        if let Some(own) = caller.route.set().and_then(|set| set.instructions.clone()) {
+            return own;
+        }
         let greetings = self.listings(caller, None).await.unwrap_or_default();
         whole(&sections(&greetings))
     }
 
     /// Whether the caller's list needs the tool that gives them.
     pub(super) async fn are_instructions_cut(&self, caller: &Caller, kind: ListKind) -> bool {
-        if kind != ListKind::Tools || caller.route != Route::All {
+        let has_its_own = caller.route.set().is_some_and(|set| set.instructions.is_some());
+        if kind != ListKind::Tools || !caller.route.is_merged() || has_its_own {
             return false;
         }
         let mut greetings = Vec::new();

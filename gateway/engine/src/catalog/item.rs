@@ -9,7 +9,7 @@ use lockgate_store::PinState;
 use lockgate_wire::headers::{InvalidMark, MirroredArguments};
 use lockgate_wire::{Json, ListKind, Object};
 
-use super::{memory, names};
+use super::{memory, names, overrides};
 
 const PENDING: &str = "This tool is new or has changed, and waits for an operator to accept it \
                        (`lockgate tools diff`).";
@@ -19,9 +19,11 @@ const PENDING: &str = "This tool is new or has changed, and waits for an operato
 pub(super) struct Item {
     /// Its own name, URI or URI template.
     pub(super) name: Arc<str>,
-    /// Its name on the route of all servers.
+    /// Its name on its server's route, which an override may change.
+    pub(super) offered_name: Arc<str>,
+    /// Its name on the other routes.
     pub(super) merged_name: Arc<str>,
-    /// As its server wrote it, but for credentials.
+    /// As its server wrote it, but for credentials and an override.
     pub(super) definition: Object,
     pub(super) tool: Option<Arc<Tool>>,
 }
@@ -45,14 +47,26 @@ impl Item {
     pub(super) fn new(server: &ServerConfig, kind: ListKind, json: &Json) -> Option<Self> {
         let definition = copy_of(json).as_object()?;
         let name: Arc<str> = (*definition.string(kind.key())?).into();
+        let offered_name = match server.offered_name(&name) {
+            other if kind == ListKind::Tools && *other != *name => other.into(),
+            _ => name.clone(),
+        };
         let merged_name = match kind {
             ListKind::Tools | ListKind::Prompts => {
                 crate::caller::check_name("a name", &name).ok()?;
-                names::merged(&server.name, &name).into()
+                names::merged(&server.name, &offered_name).into()
             }
             ListKind::Resources | ListKind::Templates => name.clone(),
         };
-        Some(Self { name, merged_name, definition, tool: None })
+        Some(Self { name, offered_name, merged_name, definition, tool: None })
+    }
+
+    /// The entry of a tool, once its server's own definition has been pinned.
+    pub(super) fn offering(mut self, server: &ServerConfig, tool: Tool) -> Self {
+        if let Some(settings) = server.tools.get(&*self.name) {
+            overrides::redefine(settings, &mut self.definition);
+        }
+        Self { tool: Some(tool.into()), ..self }
     }
 }
 
@@ -70,7 +84,7 @@ impl Tool {
         Ok(Self {
             digest,
             state,
-            facts: facts(definition, state, server.trust_annotations),
+            facts: facts(Some(server), definition, state),
             mirrored: Arc::new(mirrored),
             task_support: definition.object("execution").and_then(|it| it.read("taskSupport")),
             schema_digest: Digest::of(schema.text().as_bytes()),
@@ -96,11 +110,20 @@ pub(super) fn copy_of(json: &Json) -> Json {
     Json::parse(json.text().to_owned()).unwrap_or(Json::NULL)
 }
 
-/// A tool's annotations if they are trusted, else what the specification assumes without them.
-pub(super) fn facts(definition: &Object, state: PinState, trusts_server: bool) -> ToolFacts {
+/// The operator's word, else the server's if that is trusted, else what the specification assumes.
+pub(super) fn facts(
+    server: Option<&ServerConfig>,
+    definition: &Object,
+    state: PinState,
+) -> ToolFacts {
+    let trusted = state == PinState::Accepted || server.is_some_and(|it| it.trust_annotations);
+    let mut hints = definition.object("annotations").filter(|_| trusted).unwrap_or_default();
+    if let (Some(server), Some(name)) = (server, definition.string("name"))
+        && let Some(settings) = server.tools.get(&*name)
+    {
+        overrides::set_hints(settings, &mut hints);
+    }
     let assumed = ToolFacts::default();
-    let trusted = trusts_server || state == PinState::Accepted;
-    let Some(hints) = definition.object("annotations").filter(|_| trusted) else { return assumed };
     let read_only = hints.is_true("readOnlyHint");
     ToolFacts {
         read_only,

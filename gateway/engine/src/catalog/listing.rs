@@ -41,7 +41,7 @@ pub(super) struct Listing {
     /// Only if they are the pinned ones.
     pub(super) instructions: Option<String>,
     pub(super) items: Vec<Item>,
-    by_name: HashMap<Arc<str>, usize>,
+    by_offered_name: HashMap<Arc<str>, usize>,
     by_merged_name: HashMap<Arc<str>, usize>,
     pub(super) ttl: Duration,
     /// The same for two listings whose offers mean the same, in whatever order.
@@ -94,9 +94,10 @@ impl Listing {
         EMPTY.clone()
     }
 
-    /// The item with this own name, or else, on the route of all servers, this merged name.
-    pub(super) fn find(&self, own: &str, merged: Option<&str>) -> Option<&Item> {
-        let index = self.by_name.get(own).or_else(|| self.by_merged_name.get(merged?))?;
+    /// The item that is offered under this name, or else, on a merged route, this merged name.
+    pub(super) fn find(&self, offered: &str, merged: Option<&str>) -> Option<&Item> {
+        let index =
+            self.by_offered_name.get(offered).or_else(|| self.by_merged_name.get(merged?))?;
         self.items.get(*index)
     }
 
@@ -106,7 +107,7 @@ impl Listing {
         let mut all = format!("{server} {content:?} {instructions:?} {ttl:?}");
         let mut bytes = self.capabilities.size_hint();
         bytes += self.info.as_ref().map_or(0, |info| info.text().len());
-        for Item { name, merged_name, definition, tool } in items {
+        for Item { name, merged_name, definition, tool, .. } in items {
             let pin = tool.as_ref().map(|tool| (tool.digest, tool.state));
             // No JSON text has a line break.
             write!(all, "\n{name:?} {merged_name:?} {pin:?} {}", definition.to_json().text()).ok();
@@ -117,8 +118,8 @@ impl Listing {
 
     fn add(&mut self, item: Item) {
         // Of two entries with one name, a client could be shown one and get the other.
-        if self.find(&item.name, Some(&item.merged_name)).is_none() {
-            self.by_name.insert(item.name.clone(), self.items.len());
+        if self.find(&item.offered_name, Some(&item.merged_name)).is_none() {
+            self.by_offered_name.insert(item.offered_name.clone(), self.items.len());
             self.by_merged_name.insert(item.merged_name.clone(), self.items.len());
             self.items.push(item);
         }
@@ -174,6 +175,7 @@ impl Server {
             listing.ttl = Duration::ZERO;
         }
         let mut items = self.items(ListKind::Tools, offer);
+        self.check_overrides(items.iter().map(|(_, item)| item));
         items.retain(|(_, item)| config.offers(&item.name));
         let sighting = |(at, item): &(usize, Item)| Sighting {
             tool: item.name.to_string(),
@@ -188,13 +190,23 @@ impl Server {
             digests[at] = digest;
             self.warn_if_hidden(&item.name, state, || item.definition.to_json());
             match Tool::new(config, &item.definition, digest, state) {
-                Ok(tool) => listing.add(Item { tool: Some(tool.into()), ..item }),
+                Ok(tool) => listing.add(item.offering(config, tool)),
                 Err(error) => {
                     warn!(server = %config.name, tool = ?item.name, %error, "left out a tool")
                 }
             }
         }
         Ok(())
+    }
+
+    fn check_overrides<'a>(&self, tools: impl Iterator<Item = &'a Item>) {
+        let with_schema = |Item { name, definition, .. }: &Item| {
+            let is_needed = self.config.tools.contains_key(&**name);
+            let schema = is_needed.then(|| definition.read("inputSchema")).flatten();
+            (name.to_string(), schema.unwrap_or_default())
+        };
+        let faults = self.config.override_faults(&tools.map(with_schema).collect());
+        *self.override_faults.lock() = faults;
     }
 
     async fn add_instructions(&self, listing: &mut Listing, offer: &Offer) -> Result<(), Error> {

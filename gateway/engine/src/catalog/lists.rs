@@ -11,7 +11,7 @@ use lockgate_wire::{Json, ListKind, Mender, Object, Reply, RpcError, toward_clie
 
 use super::item::Item;
 use super::listing::Listing;
-use super::{Server, Tool, apps, names, pages, resources};
+use super::{Server, Tool, apps, names, overrides, pages, resources};
 use crate::{Caller, Engine, Route, accounts, own_tools};
 
 /// Clients keep a list no longer than this, since policy and pins shape it too.
@@ -70,14 +70,18 @@ impl Engine {
     }
 
     /// On the route of one server that has no list at hand, that is waited for, and its failure is
-    /// an error. On the route of all, such a server goes without a listing.
+    /// an error. On a merged route, such a server goes without a listing.
     pub(super) async fn listings(
         &self,
         caller: &Caller,
         kind: Option<ListKind>,
     ) -> Result<Listings, RpcError> {
+        // A set lists tools alone.
+        if caller.route.set().is_some() && kind.is_some_and(|kind| kind != ListKind::Tools) {
+            return Ok(Listings::new());
+        }
         let catalog = self.catalog();
-        let may_miss = caller.route == Route::All;
+        let may_miss = caller.route.is_merged();
         let listings = catalog.on(&caller.route).iter().map(|server| async move {
             if self.is_closed_to(caller, server) {
                 return Ok((server.clone(), Some(Listing::empty())));
@@ -102,7 +106,8 @@ impl Engine {
             return Some((self.catalog().server(server)?.clone(), name));
         }
         let (prefix, rest) = name.split_once(names::SEPARATOR)?;
-        Some((self.catalog().by_prefix.get(prefix)?.clone(), rest))
+        let server = self.catalog().by_prefix.get(prefix)?.clone();
+        route.set().is_none_or(|set| set.draws_on(server.name())).then_some((server, rest))
     }
 
     /// The server and the own name of a prompt. One that is not listed may exist all the same.
@@ -111,10 +116,11 @@ impl Engine {
         caller: &Caller,
         name: &str,
     ) -> Result<(Arc<Server>, Arc<str>), RpcError> {
-        let Some((server, mut own)) = self.split_name(&caller.route, name) else {
+        let named = self.split_name(&caller.route, name).filter(|_| caller.route.set().is_none());
+        let Some((server, mut own)) = named else {
             return Err(RpcError::invalid_params(format!("Unknown prompt: {name}")));
         };
-        if caller.route != Route::All || self.is_closed_to(caller, &server) {
+        if !caller.route.is_merged() || self.is_closed_to(caller, &server) {
             return Ok((server, own.into()));
         }
         let asker = server.asker_of(caller);
@@ -128,7 +134,8 @@ impl Engine {
 }
 
 impl Server {
-    /// The tool with this own or merged name, as the asker's own session offers it.
+    /// The real name and the definition of the tool that the asker's own session offers under this
+    /// name, or this merged one.
     pub(crate) async fn find_tool(
         self: &Arc<Self>,
         asker: &Tenant,
@@ -167,7 +174,7 @@ fn decisions(caller: &Caller, kind: ListKind, policy: &Policy, listings: &Listin
 
 /// The entries that the caller could use, as its client is to see them.
 fn entries(caller: &Caller, kind: ListKind, policy: &Policy, listings: &Listings) -> Vec<Json> {
-    let is_merged = caller.route == Route::All;
+    let is_merged = caller.route.is_merged();
     let has_apps = is_merged && kind == ListKind::Tools;
     let contested = if has_apps { apps::contested(listings) } else { HashMap::new() };
     let mut page = Vec::new();
@@ -195,7 +202,7 @@ fn entries(caller: &Caller, kind: ListKind, policy: &Policy, listings: &Listings
             }
             if !is_first {
                 definition.set(kind.key(), &*resources::qualified(server, &item.name));
-            } else if is_merged && item.merged_name != item.name {
+            } else if is_merged && item.merged_name != item.offered_name {
                 definition.set(kind.key(), &*item.merged_name);
             }
             if is_merged {
@@ -220,14 +227,19 @@ fn is_shown(
     kind: ListKind,
     item: &Item,
 ) -> bool {
+    let subject = &caller.principal.subject;
     let (kind, facts) = match &item.tool {
         Some(tool) if !tool.state.is_usable() => return false,
         // The gateway's own tools are answered first, so a server's under their names never are.
-        Some(_) if caller.route != Route::All && own_tools::is_own(&item.name) => return false,
+        Some(_) if !caller.route.is_merged() && own_tools::is_own(&item.offered_name) => {
+            return false;
+        }
+        Some(_) if !caller.route.offers(server.name(), &item.name) => return false,
+        Some(_) if !overrides::can_fix(&server.config, &item.name, subject) => return false,
         Some(tool) => (Kind::Tool, tool.facts),
         None if kind == ListKind::Prompts => (Kind::Prompt, ToolFacts::default()),
         None => (Kind::Resource, ToolFacts::default()),
     };
     let target = Target { kind, server: server.name(), name: &item.name };
-    policy.scope(&caller.principal.subject, &target).is_usable(&facts)
+    policy.scope(subject, &target).is_usable(&facts)
 }

@@ -8,7 +8,7 @@ use lockgate_wire::{Json, ListKind};
 
 use super::lists::Listings;
 use super::weight;
-use crate::{Caller, Route};
+use crate::Caller;
 
 /// The size of the pages that are kept, in bytes.
 const CAPACITY: u64 = 16 << 20;
@@ -22,6 +22,8 @@ pub(super) struct Key {
     audience: Audience,
     listings: Vec<u64>,
     is_merged: bool,
+    /// The patterns of the route's tool set.
+    set: Option<Vec<String>>,
     is_modern: bool,
     requests_tasks: bool,
     are_instructions_cut: bool,
@@ -56,7 +58,8 @@ impl Key {
                 .iter()
                 .map(|(_, it)| Some(it.as_ref()?.id))
                 .collect::<Option<_>>()?,
-            is_merged: caller.route == Route::All,
+            is_merged: caller.route.is_merged(),
+            set: caller.route.set().map(|set| set.patterns().map(String::from).collect()),
             is_modern: caller.client.revision.is_modern(),
             requests_tasks: caller.client.requests_tasks(),
             are_instructions_cut,

@@ -1,4 +1,4 @@
-//! Finding the server of a URI on the route of all servers. URIs stay as their servers wrote them.
+//! Finding the server of a URI on a merged route. URIs stay as their servers wrote them.
 
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -45,9 +45,14 @@ impl Engine {
     ) -> Result<(Arc<Server>, &'a str), RpcError> {
         let catalog = self.catalog();
         let qualified = uri.strip_prefix(QUALIFIER).or(uri.strip_prefix(apps::QUALIFIER));
-        if caller.route == Route::All
-            && let Some((name, own)) = qualified.and_then(|it| it.split_once('/'))
-        {
+        let qualified = qualified.and_then(|it| it.split_once('/'));
+        if caller.route.set().is_some() {
+            let own = qualified.map_or(uri, |(_, own)| own);
+            let mut servers = self.linking_to(caller, own).await?;
+            servers.retain(|it| qualified.is_none_or(|(name, _)| it.name().as_str() == name));
+            return Ok((only_claimant(uri, &servers, &[])?, own));
+        }
+        if let (Route::All, Some((name, own))) = (&caller.route, qualified) {
             let server = catalog.server(name).ok_or_else(|| RpcError::resource_not_found(uri))?;
             return Ok((server.clone(), own));
         }
@@ -61,7 +66,8 @@ impl Engine {
 
     /// Notes the URIs that a result links to, so that reading one can reach the same server.
     pub(crate) async fn note_mentions(&self, principal: &Arc<str>, server: &str, result: &Object) {
-        if self.config().servers.len() < 2 {
+        let config = self.config();
+        if config.servers.len() < 2 && config.tool_sets.is_empty() {
             return;
         }
         let mut uris = mentioned(result);
@@ -83,6 +89,23 @@ impl Engine {
                 server.mentions.insert((principal.clone(), uri), ());
             }
         }
+    }
+
+    /// The servers whose tools in the caller's set, or whose results, have linked to `uri`. A set
+    /// has no other resources.
+    async fn linking_to(&self, caller: &Caller, uri: &str) -> Result<Vec<Arc<Server>>, RpcError> {
+        let key = (caller.principal.id().clone(), uri.into());
+        let mut by_tools = Vec::new();
+        let mut by_results = Vec::new();
+        for (server, listing) in self.listings(caller, Some(ListKind::Tools)).await? {
+            let mut tools = listing.iter().flat_map(|it| &it.items);
+            if tools.any(|it| caller.route.offers(server.name(), &it.name) && names(it, uri)) {
+                by_tools.push(server);
+            } else if server.mentions.get(&key).is_some() {
+                by_results.push(server);
+            }
+        }
+        Ok(if by_tools.is_empty() { by_results } else { by_tools })
     }
 
     /// What a server lists comes before what any server merely mentions, since a result can say
@@ -132,20 +155,26 @@ impl Engine {
                 _ => mentioners(&self.catalog().servers),
             };
         }
-        // Where two claim it, or one that is away might, any choice could be the wrong one.
-        let doubt = match (&claimants[..], &away[..]) {
-            ([], []) => return Err(RpcError::resource_not_found(uri)),
-            ([server], _) if away.iter().all(|it| Arc::ptr_eq(it, server)) => {
-                return Ok(server.clone());
-            }
-            (_, [server, ..]) => format!("`{}` is not available, and may have it", server.name()),
-            ([server, ..], []) => format!("`{}` is not alone in naming it", server.name()),
-        };
-        debug!(doubt, "a URI has no certain server");
-        Err(RpcError::internal(format!(
-            "The server of this URI is not certain: {doubt}. Name one, as in {QUALIFIER}SERVER/URI."
-        )))
+        only_claimant(uri, &claimants, &away)
     }
+}
+
+/// Where two claim a URI, or one that is away might, any choice could be the wrong one.
+fn only_claimant(
+    uri: &str,
+    claimants: &[Arc<Server>],
+    away: &[Arc<Server>],
+) -> Result<Arc<Server>, RpcError> {
+    let doubt = match (claimants, away) {
+        ([], []) => return Err(RpcError::resource_not_found(uri)),
+        ([server], _) if away.iter().all(|it| Arc::ptr_eq(it, server)) => return Ok(server.clone()),
+        (_, [server, ..]) => format!("`{}` is not available, and may have it", server.name()),
+        ([server, ..], []) => format!("`{}` is not alone in naming it", server.name()),
+    };
+    debug!(doubt, "a URI has no certain server");
+    Err(RpcError::internal(format!(
+        "The server of this URI is not certain: {doubt}. Name one, as in {QUALIFIER}SERVER/URI."
+    )))
 }
 
 /// Whether a template fits `uri`, or a tool's definition mentions it.

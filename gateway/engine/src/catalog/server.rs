@@ -39,6 +39,8 @@ pub(crate) struct Server {
     pub(super) stored: StoredLists,
     /// The names in its latest list of tools, unless each user has their own.
     pub(super) tool_names: Mutex<Option<Arc<BTreeSet<String>>>>,
+    /// Where its overrides do not fit that list.
+    pub(super) override_faults: Mutex<Vec<String>>,
     /// The hidden tools that the log has named.
     pub(super) warned: Mutex<HashSet<Arc<str>>>,
     /// For each part, whether the last one was for its asker alone.
@@ -74,6 +76,7 @@ impl Server {
             mentions: resources::Mentions::new(resources::no_mentions),
             stored: StoredLists::new(config, &shared.vault),
             tool_names: Mutex::default(),
+            override_faults: Mutex::default(),
             warned: Mutex::default(),
             private: Default::default(),
             fetches: Mutex::default(),

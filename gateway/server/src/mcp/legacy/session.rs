@@ -7,7 +7,8 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use lockgate_engine::{Caller, Engine, Feed, Interests, Presence, Route};
+use lockgate_config::ServerName;
+use lockgate_engine::{Caller, Engine, Feed, Interests, Presence};
 use lockgate_wire::{Client, Json, Params, Reply, RequestId, RpcError, method};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -52,15 +53,10 @@ struct State {
 /// What outlives a restart.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Saved {
-    pub(super) server: Option<String>,
+    /// The name of its route.
+    pub(super) server: Option<ServerName>,
     pub(super) client: Arc<Client>,
     subscriptions: Vec<String>,
-}
-
-/// The server of a route, as it is saved.
-pub(super) fn server_of(route: &Route) -> Option<String> {
-    let Route::One(server) = route else { return None };
-    Some(server.to_string())
 }
 
 /// The client of an `initialize`, in a copy that does not keep the request's message.
@@ -109,7 +105,7 @@ impl Session {
             return;
         }
         let saved = Json::of(&Saved {
-            server: server_of(&self.caller.route),
+            server: self.caller.route.name().cloned(),
             client: self.client(),
             subscriptions: self.interests.uris(),
         });

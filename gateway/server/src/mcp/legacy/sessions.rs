@@ -9,7 +9,7 @@ use lockgate_engine::{Caller, Engine};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::session::{Saved, Session, server_of};
+use super::session::{Saved, Session};
 use super::{Input, Writer};
 use crate::quota::Quotas;
 use crate::request::Sender;
@@ -51,7 +51,8 @@ impl Sessions {
             None => self.restore(sender, id).await?,
             known => known,
         };
-        let Some(session) = session.filter(|session| session.caller.route == sender.route) else {
+        let Some(session) = session.filter(|it| it.caller.route.name() == sender.route.name())
+        else {
             let why = format!(
                 "Session not found; send `initialize` again. A principal keeps its latest {} \
                  sessions (limits.sessions).",
@@ -119,7 +120,7 @@ impl Sessions {
 
     async fn restore(&self, sender: &Sender, id: &str) -> Result<Option<Arc<Session>>> {
         let saved = self.saved(sender.principal.id(), id).await?;
-        let Some(saved) = saved.filter(|saved| saved.server == server_of(&sender.route)) else {
+        let Some(saved) = saved.filter(|saved| saved.server.as_ref() == sender.route.name()) else {
             return Ok(None);
         };
         let session = self.insert(id.into(), sender.caller(saved.client.clone()), None);
