@@ -101,18 +101,22 @@ impl Connection {
         self.server.promptly(self.deliver(message, Default::default(), None)).await
     }
 
-    /// [`Self::tell`], without waiting. A server that reads too slowly loses the message.
-    fn tell_soon(self: &Arc<Self>, message: Json) {
+    /// [`Self::tell`], without waiting. A server that reads too slowly loses the message, and
+    /// `on_sent` is then never called.
+    fn tell_soon(self: &Arc<Self>, message: Json, on_sent: impl FnOnce() + Send + 'static) {
         if let Transport::Stdio { input, .. } = &self.transport
             && input.try_send(message.clone()).is_ok()
         {
-            return;
+            return on_sent();
         }
         let Ok(permit) = self.unawaited.clone().try_acquire_owned() else { return };
         let connection = self.clone();
         self.in_background(async move {
-            if let Err(error) = connection.tell(message).await {
-                tracing::debug!(server = connection.server.name(), %error, "a message was not sent");
+            match connection.tell(message).await {
+                Ok(()) => on_sent(),
+                Err(error) => {
+                    tracing::debug!(server = connection.server.name(), %error, "a message was not sent");
+                }
             }
             drop(permit);
         });
@@ -120,7 +124,7 @@ impl Connection {
 
     /// Answers a server's request without waiting.
     pub(crate) fn answer_soon(self: &Arc<Self>, id: RequestId, reply: Reply) {
-        self.tell_soon(Response { id: Some(id), reply }.to_json());
+        self.tell_soon(Response { id: Some(id), reply }.to_json(), || {});
     }
 
     /// Runs `work` until the connection is closed. Safe to call while the runtime is going down.

@@ -10,6 +10,7 @@ mod task;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::Duration;
 
 use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
@@ -18,8 +19,13 @@ use lockgate_wire::headers::MirroredArguments;
 use lockgate_wire::{Client, InputRequest, InputResponse, Notification, Object, Reply};
 use parking_lot::{Mutex, MutexGuard};
 pub use task::ServerTask;
+use tokio::sync::oneshot;
+use tokio::time::timeout;
 
 use crate::{Error, Link, Loss, Result, Tenant, Upstream};
+
+/// How long a call's end waits for its server to take the notice that it is cancelled.
+const CANCEL_WAIT: Duration = Duration::from_secs(2);
 
 /// What goes with a call besides its permit.
 #[derive(Clone, derive_more::Debug)]
@@ -79,6 +85,8 @@ struct Slots {
     answers: Option<Vec<InputResponse>>,
     /// What it takes to cancel the call's task.
     task: Option<task::Handle>,
+    /// That of the latest round's request.
+    farewell: Option<oneshot::Receiver<()>>,
     loss: Option<Loss>,
 }
 
@@ -145,12 +153,14 @@ impl Exchange {
         self.mailbox.lock().loss
     }
 
-    /// Tells the server to stop.
-    pub async fn cancel(self) {
+    /// Tells the server to stop. Returns false if it could not be told, or has refused.
+    pub async fn cancel(self) -> bool {
         drop(self.work);
-        let task = self.mailbox.lock().task.take();
-        if let Some(task) = task {
-            task.cancel().await;
+        let Slots { task, farewell, .. } = std::mem::take(&mut *self.mailbox.lock());
+        match (task, farewell) {
+            (Some(task), _) => task.cancel().await,
+            (None, Some(farewell)) => matches!(timeout(CANCEL_WAIT, farewell).await, Ok(Ok(()))),
+            (None, None) => true,
         }
     }
 }

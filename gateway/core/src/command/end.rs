@@ -23,6 +23,8 @@ pub struct End {
     pub actor: Option<Arc<str>>,
     /// No byte of it reached its server.
     pub unsent: bool,
+    /// It is cancelled, and its server does not know that.
+    pub(crate) untold: bool,
     /// What its caller is told.
     pub conclusion: Screened<Conclusion>,
     pub(crate) call: CallId,
@@ -43,6 +45,7 @@ impl End {
             state,
             actor: None,
             unsent: false,
+            untold: false,
             call: call.id.clone(),
             payloads: note.as_deref().map(seal).into_iter().collect(),
             finds: Finds::default(),
@@ -54,6 +57,12 @@ impl End {
     #[must_use]
     pub fn unsent(self) -> Self {
         Self { unsent: true, ..self }
+    }
+
+    /// The same, where its server could not be told to stop.
+    #[must_use]
+    pub fn untold(self) -> Self {
+        Self { untold: true, ..self }
     }
 
     /// The same, on the word of `actor`.
@@ -73,6 +82,9 @@ impl End {
         entry.checked(&self.finds.checks).record.rules.clone_from(&self.finds.rules);
         if self.unsent {
             entry.detail("sent", false);
+        }
+        if self.untold {
+            entry.detail("told", false);
         }
     }
 }

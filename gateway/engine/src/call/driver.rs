@@ -236,8 +236,18 @@ impl Driver {
                 break (None, Some(fault.to_string()));
             }
         };
-        Box::pin(exchange.cancel()).await;
-        Some(self.end(CallState::Cancelled, note).by(actor))
+        let end = match Box::pin(exchange.cancel()).await {
+            true => self.end(CallState::Cancelled, note),
+            false => self.abandoned(note),
+        };
+        Some(end.by(actor))
+    }
+
+    /// The end of a cancelled call whose server knows nothing of that.
+    pub(super) fn abandoned(&self, why: Option<String>) -> End {
+        const UNTOLD: &str = "Its server could not be told to stop, and may still be running it.";
+        let note = why.map_or_else(|| UNTOLD.to_owned(), |why| format!("{why} {UNTOLD}"));
+        self.end(CallState::Cancelled, Some(note)).untold()
     }
 
     pub(super) fn end(&self, state: CallState, note: Option<String>) -> End {

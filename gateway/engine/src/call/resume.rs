@@ -65,7 +65,7 @@ impl Engine {
                 () = sleep(RETRY) => {}
                 () = self.0.closing.cancelled() => return Ok(None),
                 Order::Cancel { by } = running.next_order() => {
-                    return Ok(Some(driver.end(CallState::Cancelled, None).by(Some(by))));
+                    return Ok(Some(driver.abandoned(None).by(Some(by))));
                 }
             }
         }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use lockgate_wire::{Json, Notification, Object, Reply, Request, method};
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 
 use super::Connection;
 use crate::resend::is_call;
@@ -41,6 +41,8 @@ pub(crate) struct Waiter {
     pub(super) inbox: Arc<Inbox>,
     /// Whether the server is then to be told that the request is no longer wanted.
     pub(super) must_cancel: bool,
+    /// Hears when that is done, or is not needed. It is dropped unused if it fails.
+    told: Option<oneshot::Sender<()>>,
 }
 
 pub(super) struct Inbox {
@@ -82,7 +84,14 @@ impl Waiter {
         if !connection.is_stateless() {
             connection.inboxes.lock().insert(inbox.id, inbox.clone());
         }
-        Self { connection: connection.clone(), inbox, must_cancel: false }
+        Self { connection: connection.clone(), inbox, must_cancel: false, told: None }
+    }
+
+    /// Gives a value once the server knows that nobody waits any more, and fails if it cannot be told.
+    pub(crate) fn farewell(&mut self) -> oneshot::Receiver<()> {
+        let (told, farewell) = oneshot::channel();
+        self.told = Some(told);
+        farewell
     }
 
     /// Also hears what belongs to a legacy task.
@@ -112,10 +121,13 @@ impl Waiter {
 impl Drop for Waiter {
     fn drop(&mut self) {
         self.connection.inboxes.lock().remove(&self.inbox.id);
-        if self.must_cancel {
-            let params = Object::new().with("requestId", Json::of(&self.inbox.id));
-            self.connection.tell_soon(Notification::new(method::CANCELLED, params).to_json());
+        let told = self.told.take();
+        let confirm = move || _ = told.map(|told| told.send(()));
+        if !self.must_cancel {
+            return confirm();
         }
+        let params = Object::new().with("requestId", Json::of(&self.inbox.id));
+        self.connection.tell_soon(Notification::new(method::CANCELLED, params).to_json(), confirm);
     }
 }
 

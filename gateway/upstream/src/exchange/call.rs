@@ -132,6 +132,7 @@ impl Call {
             }
             let mut request = self.request(&responses)?;
             request.waiter.answers_to(self.permit.call().principal.clone());
+            self.mailbox.lock().farewell = Some(request.waiter.farewell());
             let mut requests = ServerRequests::new(
                 &self.link.session.connection,
                 &self.with.client,

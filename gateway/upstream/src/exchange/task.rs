@@ -115,10 +115,13 @@ impl ServerTask {
 }
 
 impl Handle {
-    pub(super) async fn cancel(mut self) {
-        if let Err(error) = self.ask(method::CANCEL_TASK, self.params()).await {
+    /// Returns whether the server has taken that.
+    pub(super) async fn cancel(mut self) -> bool {
+        let outcome = self.ask(method::CANCEL_TASK, self.params()).await;
+        if let Err(error) = &outcome {
             tracing::warn!(server = self.link.server().name(), error = %error.details(), "cannot cancel a task");
         }
+        outcome.is_ok()
     }
 
     async fn ask(&mut self, method: &str, params: Params) -> Result<Object> {
