@@ -73,6 +73,10 @@ words! {
         CallVoted = "call.voted",
         /// A person changed a held call's arguments.
         CallEdited = "call.edited",
+        /// A held call has waited for so long that its approvers are told again.
+        CallReminded = "call.reminded",
+        /// A held call has waited for so long that further people may approve it.
+        CallEscalated = "call.escalated",
         /// A held call met its quorum.
         CallApproved = "call.approved",
         /// A person refused a held call.

@@ -125,7 +125,7 @@ impl Access {
     /// Whether `voter` counts towards this approval of a call by `caller`.
     pub(crate) fn may_approve(&self, ask: &Ask, voter: &Subject, caller: &Subject) -> bool {
         let own_call = voter.id == caller.id || voter.person() == caller.person();
-        ask.approvers.iter().any(|approver| {
+        ask.present_approvers().any(|approver| {
             let approver = match approver {
                 Approver::User(user) => Party::user(user).to_string(),
                 other => other.to_string(),

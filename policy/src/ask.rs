@@ -25,6 +25,24 @@ pub struct Ask {
     pub expires: Duration,
     /// The standing grants that an approver may give.
     pub grants: Vec<Grant>,
+    /// The time between reminders, if the rule gives one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remind: Option<Duration>,
+    /// Who else may approve once the call has waited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub escalate: Option<Escalation>,
+    /// Whether it has waited for that long. This is never so in a policy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_escalated: bool,
+}
+
+/// Further approvers, for a call that nobody has decided in time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Escalation {
+    /// How long the call waits without them.
+    pub after: Duration,
+    /// Who they are.
+    pub to: Vec<Approver>,
 }
 
 impl Ask {
@@ -37,7 +55,37 @@ impl Ask {
             editable: false,
             expires: Duration::from_hours(1),
             grants: Vec::new(),
+            remind: None,
+            escalate: None,
+            is_escalated: false,
         }
+    }
+
+    /// Who may approve now: the rule's approvers, and those to whom it has been escalated.
+    pub fn present_approvers(&self) -> impl Iterator<Item = &Approver> {
+        self.approvers.iter().chain(self.escalated_to())
+    }
+
+    /// The approvers whom an escalation has added.
+    pub fn escalated_to(&self) -> impl Iterator<Item = &Approver> {
+        self.further_approvers().filter(|_| self.is_escalated)
+    }
+
+    /// All who may approve, now or later.
+    pub(crate) fn named_approvers(&self) -> impl Iterator<Item = &Approver> {
+        self.approvers.iter().chain(self.further_approvers())
+    }
+
+    /// The approvers whom an escalation adds, now or later.
+    fn further_approvers(&self) -> impl Iterator<Item = &Approver> {
+        let named = self.escalate.iter().flat_map(|escalation| &escalation.to);
+        named.filter(|approver| !self.approvers.contains(approver))
+    }
+
+    /// The time between reminders. By default there are two before the call expires, or one a day.
+    pub fn reminder_interval(&self) -> Duration {
+        let standard = (self.expires / 3).clamp(Duration::from_mins(1), Duration::from_hours(24));
+        self.remind.unwrap_or(standard)
     }
 }
 

@@ -73,6 +73,10 @@ pub(crate) struct RuleTable {
     pub(crate) editable: Option<At<bool>>,
     /// The time to be approved and collected. Default: 1h.
     pub(crate) expires: Option<At<HumanDuration>>,
+    /// The time between reminders. Default: a third of `expires`, between a minute and a day.
+    pub(crate) remind: Option<At<HumanDuration>>,
+    /// Further approvers, for a call that has waited.
+    pub(crate) escalate: Option<At<EscalateTable>>,
     /// The standing grants that an approver may give: `run`, or a duration.
     pub(crate) grants: List,
     /// For this long, the same call in the run gets the stored result.
@@ -147,6 +151,19 @@ pub(crate) struct BudgetTable {
     pub(crate) editable: Option<At<bool>>,
     /// With `over = "ask"`, the time to be approved and collected. Default: 1h.
     pub(crate) expires: Option<At<HumanDuration>>,
+    /// With `over = "ask"`, the time between reminders. Default: as for a rule.
+    pub(crate) remind: Option<At<HumanDuration>>,
+    /// With `over = "ask"`, further approvers for a call that has waited.
+    pub(crate) escalate: Option<At<EscalateTable>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct EscalateTable {
+    /// How long the call waits without them. It must be less than `expires`.
+    pub(crate) after: At<HumanDuration>,
+    /// `role:NAME`, `user:NAME`, `key:NAME` or `caller`.
+    pub(crate) to: At<Vec<At<String>>>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -43,7 +43,7 @@ mod trial;
 
 pub use access::HARNESS;
 pub use amount::format_amount;
-pub use ask::{Approver, Ask, Grant, TermError};
+pub use ask::{Approver, Ask, Escalation, Grant, TermError};
 pub use author::{Inventory, Listed, Offer, Unmatched};
 pub use check::{Stated, Verdict, Verdicts};
 pub use decision::{Charge, Decision, Effect, Mode, PrincipalLabel};

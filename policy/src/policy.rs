@@ -133,6 +133,11 @@ impl Policy {
         self.compiled.access.may_approve(ask, voter, caller)
     }
 
+    /// The terms of the rule or budget of this name, if there is one and it asks.
+    pub fn ask_of(&self, rule: &str) -> Option<&Ask> {
+        self.compiled.clauses.iter().find(|clause| **clause.name == *rule)?.ask()
+    }
+
     /// Whether any call of this subject might be held.
     pub fn could_hold(&self, subject: &Subject) -> bool {
         self.mode() == Mode::Enforce

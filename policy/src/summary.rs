@@ -9,7 +9,7 @@ use lockgate_source::HumanDuration;
 use serde::Serialize;
 
 use crate::amount::format_amount;
-use crate::ask::Ask;
+use crate::ask::{Ask, Escalation};
 use crate::clause::{Body, Budget, Clause, Cost, Rule};
 use crate::decision::{Effect, Mode};
 use crate::facts::Kind;
@@ -190,5 +190,9 @@ fn describe_budget(budget: &Budget) -> String {
 fn describe_ask(ask: &Ask) -> String {
     let approvers: Vec<_> = ask.approvers.iter().map(ToString::to_string).collect();
     let quorum = if ask.quorum > 1 { format!("{} of ", ask.quorum) } else { String::new() };
-    format!("ask {quorum}{}", approvers.join(" or "))
+    let later = ask.escalate.as_ref().map(|Escalation { after, to }| {
+        let to: Vec<_> = to.iter().map(ToString::to_string).collect();
+        format!(" (after {}, also {})", HumanDuration(*after), to.join(" or "))
+    });
+    format!("ask {quorum}{}{}", approvers.join(" or "), later.unwrap_or_default())
 }

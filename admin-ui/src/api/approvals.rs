@@ -83,6 +83,8 @@ pub struct Approval {
     pub created: Timestamp,
     /// When it lapses, while it waits.
     pub expires: Option<Timestamp>,
+    /// When its approvers were last reminded of it, or it was escalated, while it waits.
+    pub reminded: Option<Timestamp>,
     /// The votes for this version.
     pub votes: Vec<Vote>,
     /// The votes that it still needs.
@@ -114,6 +116,9 @@ pub struct Missing {
     pub rule: Arc<str>,
     /// Who may give them.
     pub approvers: Vec<String>,
+    /// Those of them who were added because the call has waited.
+    #[serde(default)]
+    pub escalated_to: Vec<String>,
     /// How many.
     pub votes: usize,
 }
@@ -256,9 +261,8 @@ impl From<Refusal> for Problem {
         match refusal {
             NotFound => Self::not_found(refusal),
             Settled(_) | Stale(_) | AlreadyVoted => Self::conflict(refusal),
-            NotTheirs | OwnCall | NotEditable | GrantNotPermitted(_) | EditDenied(_) => {
-                Self::forbidden(refusal)
-            }
+            NotTheirs | OwnCall | NotEditable | GrantNotPermitted(_) | OnlyEscalated
+            | EditDenied(_) => Self::forbidden(refusal),
         }
     }
 }

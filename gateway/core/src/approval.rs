@@ -21,6 +21,10 @@ pub struct Hold {
     pub version: u64,
     /// When it lapses, while it waits.
     pub expires: Option<Timestamp>,
+    /// When it began to wait for its asks. Escalations count from here.
+    pub since: Timestamp,
+    /// When its approvers were last reminded, or else when it was held.
+    pub reminded: Timestamp,
     /// The votes for this version.
     pub votes: Vec<Vote>,
 }

@@ -9,7 +9,7 @@ use arc_swap::ArcSwap;
 use futures_util::future::join_all;
 use lockgate_audit::{Event, Record};
 use lockgate_config::{Config, ServerName};
-use lockgate_core::command::Expire;
+use lockgate_core::command::{Expire, Remind};
 use lockgate_policy::Policy;
 use lockgate_store::{Access, Store};
 use lockgate_telemetry::Telemetry;
@@ -24,7 +24,7 @@ use crate::{Engine, Parts};
 const LAST_WORDS: Duration = Duration::from_secs(1);
 /// How long the store may take to answer a probe. One that hangs is as bad as one that fails.
 pub(crate) const PROBE: Duration = Duration::from_secs(3);
-/// How often held calls are checked for expiry.
+/// How often held calls are checked for expiry, and for reminders that are due.
 const SWEEP: Duration = Duration::from_millis(500);
 
 /// Why the gateway did not start.
@@ -157,6 +157,9 @@ impl Engine {
             // The writer logs any fault, and the next sweep tries again.
             let overdue = self.store().overdue().await.unwrap_or_default();
             join_all(overdue.into_iter().map(|call| self.store().run(Expire(call)))).await;
+            let neglected = self.store().neglected().await.unwrap_or_default();
+            let remind = |call| self.store().run(Remind { call, rules: self.rules() });
+            join_all(neglected.into_iter().map(remind)).await;
         }
     }
 

@@ -237,7 +237,7 @@ impl Question {
         let hold: Hold = hold.filter(|_| call.state == CallState::Held)?;
         let missing = hold.missing().map(|(ask, votes)| Missing {
             rule: ask.rule.clone(),
-            approvers: ask.approvers.iter().map(ToString::to_string).collect(),
+            approvers: ask.present_approvers().map(ToString::to_string).collect(),
             votes,
         });
         let mode = config.audit.payload_mode(&call.server, &call.tool);

@@ -148,6 +148,13 @@ impl Store {
         let sql = "SELECT call FROM holds WHERE expires <= ?1 LIMIT 1000";
         self.all(sql, &[&Timestamp::now()]).await
     }
+
+    /// Some of the held calls for which a reminder or an escalation is due.
+    pub async fn neglected(&self) -> Result<Vec<CallId>> {
+        let sql = "SELECT call FROM holds CROSS JOIN calls
+            WHERE holds.due <= ?1 AND id = call AND state || '' = 'held' LIMIT 1000";
+        self.all(sql, &[&Timestamp::now()]).await
+    }
 }
 
 impl AuditReader {

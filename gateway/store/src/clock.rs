@@ -35,7 +35,8 @@ static BOOT: LazyLock<String> = LazyLock::new(|| {
 type Times = (&'static str, &'static [&'static str], &'static str);
 
 /// What holds calls back, or answers their repeats. It follows every jump, and so lasts its time.
-const LIMITS: [Times; 9] = [
+const LIMITS: [Times; 10] = [
+    ("holds", &["reminded", "since", "due"], "expires IS NOT NULL"),
     ("idempotency", &["expires"], "true"),
     ("repeats", &["once_until"], "true"),
     ("erased_repeats", &["bars_until"], "true"),

@@ -31,6 +31,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0011_reports.sql"),
     include_str!("../migrations/0012_tokens.sql"),
     include_str!("../migrations/0013_people.sql"),
+    include_str!("../migrations/0014_reminders.sql"),
 ];
 
 #[cfg(test)]

@@ -111,7 +111,7 @@ struct Linter<'a> {
 impl<'a> Linter<'a> {
     fn parties(&mut self) {
         let clause = self.clause;
-        let approvers = clause.ask().into_iter().flat_map(|ask| &ask.approvers);
+        let approvers = clause.ask().into_iter().flat_map(|ask| ask.named_approvers());
         let approvers = approvers.filter_map(|approver| match approver {
             Approver::Role(name) => Some(clause.name.with(Party::Role(name.clone()))),
             Approver::Key(name) => Some(clause.name.with(Party::Key(name.clone()))),

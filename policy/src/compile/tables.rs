@@ -24,6 +24,8 @@ impl Compiler<'_> {
             quorum: table.quorum.as_ref(),
             editable: table.editable.as_ref(),
             expires: table.expires.as_ref(),
+            remind: table.remind.as_ref(),
+            escalate: table.escalate.as_ref(),
             grants: table.grants.as_ref(),
         };
         let check = self.check(table, when.as_ref());
@@ -73,6 +75,8 @@ impl Compiler<'_> {
             quorum: table.quorum.as_ref(),
             editable: table.editable.as_ref(),
             expires: table.expires.as_ref(),
+            remind: table.remind.as_ref(),
+            escalate: table.escalate.as_ref(),
             grants: None,
         };
         let cost = table.amount.as_ref().and_then(|amount| match &**amount {

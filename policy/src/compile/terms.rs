@@ -9,9 +9,10 @@ use std::time::Duration;
 use lockgate_source::{At, HumanDuration};
 
 use super::Compiler;
-use crate::ask::{Approver, Ask, TermError};
+use crate::ask::{Approver, Ask, Escalation, TermError};
 use crate::expression::{Expression, Flaw, Purpose};
 use crate::facts::Kind;
+use crate::file::EscalateTable;
 use crate::glob::Glob;
 use crate::subject::Party;
 
@@ -22,6 +23,8 @@ pub(super) struct AskKeys<'a> {
     pub(super) quorum: Option<&'a At<NonZeroU32>>,
     pub(super) editable: Option<&'a At<bool>>,
     pub(super) expires: Option<&'a At<HumanDuration>>,
+    pub(super) remind: Option<&'a At<HumanDuration>>,
+    pub(super) escalate: Option<&'a At<EscalateTable>>,
     pub(super) grants: Option<&'a Texts>,
 }
 
@@ -98,12 +101,13 @@ impl Compiler<'_> {
         keys: &AskKeys<'_>,
         switch: &str,
     ) -> Option<Ask> {
-        let AskKeys { approvers, quorum, editable, expires, grants } = *keys;
+        let AskKeys { approvers, quorum, editable, expires, remind, escalate, grants } = *keys;
         if !asks {
             let lists = [approvers, grants].map(|list| list.map(At::span));
-            let others = [quorum.map(At::span), editable.map(At::span), expires.map(At::span)];
+            let times = [expires, remind].map(|time| time.map(At::span));
+            let others = [quorum.map(At::span), editable.map(At::span), escalate.map(At::span)];
             if let (Some(span), true) =
-                (lists.into_iter().chain(others).flatten().next(), self.is_whole)
+                (lists.into_iter().chain(others).chain(times).flatten().next(), self.is_whole)
             {
                 let help = format!(r#"set `{switch} = "ask"`, or remove this key"#);
                 self.fault(span, "this is a term of approval, but nobody is asked", &help);
@@ -111,7 +115,7 @@ impl Compiler<'_> {
             return None;
         }
         let standard = Ask::standard(Arc::clone(name));
-        let ask = Ask {
+        let mut ask = Ask {
             approvers: if approvers.is_some() { self.terms(approvers) } else { standard.approvers },
             quorum: quorum.map_or(standard.quorum, |quorum| quorum.get()),
             editable: editable.map_or(standard.editable, |editable| **editable),
@@ -119,8 +123,12 @@ impl Compiler<'_> {
             grants: grants
                 .filter(|list| !list.is_empty())
                 .map_or(Vec::new(), |g| self.terms(Some(g))),
+            remind: remind.map(|remind| self.duration(remind)),
+            escalate: None,
+            is_escalated: false,
             rule: standard.rule,
         };
+        ask.escalate = escalate.map(|table| self.escalation(table, &ask));
         let is_open = ask.approvers.iter().any(|approver| matches!(approver, Approver::Role(_)));
         let people = ask.approvers.iter().collect::<HashSet<_>>().len();
         if let Some(quorum) = quorum.filter(|quorum| !is_open && quorum.get() as usize > people) {
@@ -131,6 +139,22 @@ impl Compiler<'_> {
             );
         }
         Some(ask)
+    }
+
+    fn escalation(&mut self, table: &EscalateTable, ask: &Ask) -> Escalation {
+        let after = self.duration(&table.after);
+        if after >= ask.expires && !ask.expires.is_zero() && self.is_whole {
+            let cause = format!("the call expires first, after {}", HumanDuration(ask.expires));
+            self.fault(table.after.span(), &cause, "shorten `after`, or lengthen `expires`");
+        }
+        let to: Vec<Approver> = self.terms(Some(&table.to));
+        if to.contains(&Approver::Client) {
+            let cause = "a harness's prompt cannot be shown later";
+            self.fault(table.to.span(), cause, "put `client` in `approvers`, or name people");
+        } else if !to.is_empty() && to.iter().all(|it| ask.approvers.contains(it)) {
+            self.fault(table.to.span(), "these may approve from the start", "name somebody else");
+        }
+        Escalation { after, to }
     }
 
     fn terms<T: FromStr<Err = TermError>>(&mut self, list: Option<&Texts>) -> Vec<T> {

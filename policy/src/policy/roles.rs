@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Policy, Standing};
 use crate::access::{BUILT_IN_ROLES, HARNESS};
-use crate::ask::Approver;
+use crate::ask::{Approver, Ask};
 use crate::clause::{Body, Clause, Rule};
 use crate::decision::Effect;
 use crate::expression::Expression;
@@ -21,7 +21,7 @@ impl Policy {
         for clause in &self.compiled.clauses {
             known.extend(clause.roles());
             known.extend(clause.expressions().flat_map(|expression| tested_roles(expression)));
-            for approver in clause.ask().into_iter().flat_map(|ask| &ask.approvers) {
+            for approver in clause.ask().into_iter().flat_map(Ask::named_approvers) {
                 if let Approver::Role(role) = approver {
                     known.insert(role);
                 }

@@ -100,11 +100,15 @@ impl Viewer {
         let is_held = call.state == CallState::Held;
         let missing = hold.missing().filter(|_| is_held).map(|(ask, votes)| Missing {
             rule: ask.rule.clone(),
-            approvers: ask.approvers.iter().map(ToString::to_string).collect(),
+            approvers: ask.present_approvers().map(ToString::to_string).collect(),
+            escalated_to: ask.escalated_to().map(ToString::to_string).collect(),
             votes,
         });
         let missing: Vec<_> = missing.collect();
-        let grants = hold.grants(&call);
+        let is_escalated_to_them = context.as_ref().is_some_and(|context| {
+            hold.is_escalated_to(&self.person.0.subject, &context.subject, &self.policy)
+        });
+        let grants = if is_escalated_to_them { Vec::new() } else { hold.grants(&call) };
         let actor = self.person.actor();
         let has_voted =
             |rule| hold.votes.iter().any(|it| it.actor == actor && it.rules.contains(rule));
@@ -140,6 +144,7 @@ impl Viewer {
             version: hold.version,
             created: call.created,
             expires: hold.expires,
+            reminded: Some(hold.reminded).filter(|time| is_held && *time > hold.since),
             votes: votes.collect(),
             editable: hold.is_editable(),
             grants,

@@ -303,7 +303,15 @@ impl Arrive {
         self.bind_key(step, &call.id);
 
         let principal = call.principal.clone();
-        let hold = Hold { principal, asks, version: 1, expires: None, votes: Vec::new() };
+        let hold = Hold {
+            principal,
+            asks,
+            version: 1,
+            expires: None,
+            since: step.now,
+            reminded: step.now,
+            votes: Vec::new(),
+        };
         let entry = step.hold(&mut call, case, decision, hold)?;
         entry.with(&self.arguments).with_some(self.place.as_ref());
         entry.unsealed.push(("context", context, case.payload_mode));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use lockgate_policy::{Ask, Decision, Effect, Verdicts};
 
 use super::arrive::REVOKED;
@@ -68,7 +69,7 @@ impl Command for Claim {
                 let is_gone = |old: &&Ask| decision.asks.iter().all(|new| new.rule != old.rule);
                 asks.extend(hold.asks.iter().filter(is_gone).cloned());
             }
-            adopt_terms(&mut hold, &asks);
+            adopt_terms(&mut hold, asks, step.now);
         }
         step.drop_lapsed_votes(&mut hold, &authority)?;
         let mut unmet: Vec<Ask> = hold.missing().map(|(ask, _)| ask.clone()).collect();
@@ -135,8 +136,8 @@ impl Step<'_> {
 }
 
 /// Puts today's asks in a hold. A vote that was cast on laxer terms does not count on them.
-fn adopt_terms(hold: &mut Hold, asks: &[Ask]) {
-    for new in asks {
+fn adopt_terms(hold: &mut Hold, asks: Vec<Ask>, now: Timestamp) {
+    for new in &asks {
         let is_as_strict = |old: &Ask| {
             old.rule == new.rule
                 && old.quorum >= new.quorum
@@ -146,5 +147,5 @@ fn adopt_terms(hold: &mut Hold, asks: &[Ask]) {
             hold.retain_votes(&new.rule, |_| false);
         }
     }
-    hold.asks = asks.to_vec();
+    hold.replace_asks(asks, now);
 }

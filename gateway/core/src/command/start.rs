@@ -54,7 +54,8 @@ impl Step<'_> {
     ) -> Result<&mut Entry> {
         require_verdicts(decision)?;
         let expires = Some(self.after(Hold::patience(&hold.asks)));
-        self.change(Change::Hold(call.id.clone(), Hold { expires, ..hold }));
+        let hold = Hold { expires, since: self.now, reminded: self.now, ..hold };
+        self.change(Change::Hold(call.id.clone(), hold));
         call.open = true;
         call.decided(case, decision);
         Ok(self.advance(call, CallState::Held)?.decided(case, decision))

@@ -87,6 +87,9 @@ pub enum Refusal {
         "this call cannot have the grant `{0}`: its rules must all list that, and `run` needs a named run"
     )]
     GrantNotPermitted(Grant),
+    /// The voter is no approver of the calls that the grant would cover.
+    #[error("this call was escalated to you, so you can approve it, but can give no grant")]
+    OnlyEscalated,
     /// Policy denies the edited call, so the original still waits.
     #[error("policy denies the edited call: {0}")]
     EditDenied(String),
@@ -185,6 +188,10 @@ impl Ballot {
         if let Some(grant) = grant.filter(|grant| !hold.grants(call).contains(grant)) {
             return Err(Refusal::GrantNotPermitted(grant));
         }
+        if grant.is_some() && hold.is_escalated_to(self.subject(), &self.caller, &self.rules.policy)
+        {
+            return Err(Refusal::OnlyEscalated);
+        }
         if edit.is_some() && !hold.is_editable() {
             return Err(Refusal::NotEditable);
         }
@@ -218,7 +225,7 @@ impl Ballot {
             hold.asks.retain(|ask| theirs.contains(&ask.rule));
             hold.asks.iter_mut().for_each(leave_to_one);
         } else {
-            hold.asks = asks;
+            hold.replace_asks(asks, step.now);
         }
         hold.version += 1;
         hold.votes.clear();

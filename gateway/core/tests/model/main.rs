@@ -45,8 +45,10 @@ fn no_order_of_commands_and_crashes_at_two_replicas_breaks_an_invariant() {
     let expected = [
         "call.approved",
         "call.edited",
+        "call.escalated",
         "call.expired",
         "call.rejected",
+        "call.reminded",
         "call.settled",
         "call.withdrawn",
         "grant.revoked",
@@ -59,6 +61,7 @@ fn no_order_of_commands_and_crashes_at_two_replicas_breaks_an_invariant() {
         "held again",
         "joined",
         "sent back",
+        "started after an escalation",
         "started by a grant",
         "started by votes",
         "stop inherited",

@@ -26,6 +26,8 @@ pub(crate) struct Oracle {
     /// What has happened at least once.
     pub(crate) seen: BTreeSet<String>,
     pub(crate) revoked: HashSet<String>,
+    /// Whether refunds escalate, by the policy of the replica that writes.
+    pub(crate) escalates: bool,
     log_size: i64,
     /// The id of a run that the present step begins.
     next_run: i64,
@@ -50,6 +52,8 @@ struct CallStory {
     digest: Digest,
     voters: Vec<String>,
     held: Timestamp,
+    reminded: Timestamp,
+    is_escalated: bool,
     started: Option<Timestamp>,
     ended: Timestamp,
     is_unsent: bool,
@@ -236,13 +240,21 @@ impl Oracle {
                 call.digest = digest;
                 call.versions.push(edited.clone());
                 call.voters.clear();
+                call.is_escalated &= self.escalates;
             }
             (Event::CallVoted, Pending::Vote(ballot, edited)) => {
                 let saw = ballot.version.map(|seen| seen + u64::from(edited.is_some()));
                 let latest = call.versions.len() as u64;
                 ensure(saw == Some(latest), 3, "a vote counts for arguments it did not see")?;
                 ensure(call.state == "held", 10, "a vote was cast on a call that does not wait")?;
+                let voter = record.actor.as_deref();
+                ensure(voter != Some("key:dev"), 10, "somebody has approved their own call")?;
+                let is_asked = voter != Some("key:boss") || call.is_escalated;
+                ensure(is_asked, 10, "a vote was counted before its escalation")?;
                 call.voters.extend(record.actor.clone());
+            }
+            (Event::CallReminded | Event::CallEscalated, _) => {
+                call.remind(record, self.escalates)?
             }
             (Event::GrantGiven, _) => {
                 let run = (record.detail["for"] == "run").then_some(call.run);
@@ -267,7 +279,10 @@ impl Oracle {
                     call.advance(record)?;
                 }
             }
-            _ => self.seen.extend(call.advance(record)?),
+            _ => {
+                call.is_escalated &= self.escalates || record.event != Event::CallHeld;
+                self.seen.extend(call.advance(record)?);
+            }
         }
         call.is_unsent |= record.detail.contains_key("sent");
         ensure(digest == call.digest, 3, "a record names other arguments")
@@ -333,6 +348,9 @@ impl Oracle {
                 self.seen.insert(
                     if is_approved { "started by votes" } else { "started by a grant" }.into(),
                 );
+                if is_approved && call.voters.iter().any(|voter| voter == "key:boss") {
+                    self.seen.insert("started after an escalation".into());
+                }
                 ensure(!is_late, 10, "an approval was spent after it had expired")?;
                 ensure(is_granted || is_approved, 10, "a call started without its quorum")
             }
@@ -377,6 +395,7 @@ impl Oracle {
     /// How many people whose keys are in force are among `actors`.
     fn persons(&self, actors: &[String]) -> usize {
         let in_force = actors.iter().filter(|actor| !self.revoked.contains(*actor));
+        let in_force = in_force.filter(|actor| self.escalates || *actor != "key:boss");
         in_force.map(|actor| actor.trim_end_matches("-laptop")).collect::<HashSet<_>>().len()
     }
 }
@@ -391,12 +410,27 @@ impl CallStory {
             digest,
             voters: Vec::new(),
             held: Timestamp::MIN,
+            reminded: Timestamp::MIN,
+            is_escalated: false,
             started: None,
             ended: Timestamp::MAX,
             is_unsent: false,
             was_sent: false,
             was_delegated: false,
         }
+    }
+
+    /// It is reminded, or escalated.
+    fn remind(&mut self, record: &Record, escalates: bool) -> Result<(), Breach> {
+        let waits = self.state == "held" && record.time < self.held + HOUR * 2;
+        ensure(waits, 10, "people were told of a call that does not wait for them")?;
+        let last = std::mem::replace(&mut self.reminded, record.time).max(self.held);
+        if record.event == Event::CallReminded {
+            return ensure(record.time >= last + HOUR * 2 / 3, 2, "a reminder came twice");
+        }
+        ensure(escalates, 10, "a call was escalated on terms that are gone")?;
+        ensure(record.time >= self.held + HOUR / 2, 10, "a call was escalated early")?;
+        ensure(!std::mem::replace(&mut self.is_escalated, true), 2, "a call was escalated twice")
     }
 
     /// Returns what is worth noting of the step.

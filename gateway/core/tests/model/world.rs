@@ -1,4 +1,4 @@
-//! Two agents, three people, two replicas and a clock, moved at random.
+//! Two agents, five people, two replicas and a clock, moved at random.
 //!
 //! A command is made on what its sender could know, and reaches the writer any time later.
 
@@ -9,8 +9,8 @@ use jiff::{SignedDuration, Timestamp};
 use lockgate_audit::Outcome;
 use lockgate_config::{Config, Source};
 use lockgate_core::command::{
-    Act, Arrive, Ballot, Claim, Collect, End, Expire, Fork, MakeTask, Operate, Report, TakeOver,
-    Verdict, Withdraw,
+    Act, Arrive, Ballot, Claim, Collect, End, Expire, Fork, MakeTask, Operate, Remind, Report,
+    TakeOver, Verdict, Withdraw,
 };
 use lockgate_core::{
     Call, CallState, Case, Door, Evaluated, FromServer, Halt, People, Rules, Stale, StopTarget,
@@ -30,6 +30,8 @@ use crate::replica::{Fault, Output, Pending, Replica, Request, Taken};
 const AGENTS: [&str; 2] = ["key:ci", "key:bot"];
 const RUNS: [&str; 2] = ["default", "job"];
 const PEOPLE: [&str; 3] = ["key:lead", "key:peer", "key:peer-laptop"];
+/// Those to whom refunds escalate. The second is the person behind both agents.
+const SENIORS: [&str; 2] = ["key:boss", "key:dev"];
 const TOOLS: [&str; 12] = [
     "refund", "refund", "refund", "refund", "charge", "fetch", "mail", "deploy", "spend", "count",
     "Bash", "Bash",
@@ -86,8 +88,8 @@ const POLICY: &str = r#"
 pub(crate) struct Setup {
     config: Arc<Config>,
     vault: Arc<Vault>,
-    /// With a quorum of one, and of two.
-    policies: [Arc<Policy>; 2],
+    /// One for each generation, in turn.
+    policies: [Arc<Policy>; 4],
 }
 
 pub(crate) struct World<'a> {
@@ -107,16 +109,20 @@ impl Setup {
     pub(crate) fn new() -> Self {
         let source = Source::new("lockgate.toml", "limits.held_calls = 4");
         let config = Config::parse(&source, Path::new("/none/lockgate.toml"), &|_| None).unwrap();
-        let policies = [1, 2].map(|quorum| {
-            let source = Source::new("policy.toml", format!("{POLICY}quorum = {quorum}"));
+        let policies = [0, 1, 2, 3].map(|generation| {
+            let mut text = format!("{POLICY}quorum = {}\n", 1 + generation % 2);
+            if escalates(generation) {
+                text += r#"escalate = { after = "30m", to = ["role:senior"] }"#;
+            }
+            let source = Source::new("policy.toml", text);
             Arc::new(Policy::compile(&source).unwrap())
         });
         Self { config: config.into(), vault: Vault::new(b"key").into(), policies }
     }
 
-    /// Each reload changes the quorum.
+    /// Each reload changes the quorum, and some whether refunds escalate.
     fn rules(&self, generation: u64) -> Arc<Rules> {
-        let policy = self.policies[generation as usize % 2].clone();
+        let policy = self.policies[generation as usize % 4].clone();
         Rules { config: self.config.clone(), policy, vault: self.vault.clone(), generation }.into()
     }
 }
@@ -140,7 +146,7 @@ impl<'a> World<'a> {
         self.here = self.random.random_range(0..2);
         // Ids sort by time, so the same seed makes the same choices among calls.
         self.now += SignedDuration::from_millis(1);
-        let command = match self.random.random_range(0..100) {
+        let command = match self.random.random_range(0..106) {
             0..35 => return self.write(),
             35..52 => Some(self.arrive()),
             52 => Some(self.fork()),
@@ -150,6 +156,7 @@ impl<'a> World<'a> {
             82..86 => self.collect(),
             86..88 => self.report(),
             88..97 => self.operate(),
+            100..106 => self.remind(),
             _ => self.upset(),
         };
         self.replicas[self.here].queue.extend(command);
@@ -167,6 +174,7 @@ impl<'a> World<'a> {
         }
         let (disk, taken) = replica.write(&self.disk, batch, self.now, self.fault);
         let quorum = 1 + replica.rules.generation as usize % 2;
+        self.oracle.escalates = escalates(replica.rules.generation);
         let fate = self.random.random_range(0..50);
         if fate > 0 {
             self.disk = disk;
@@ -246,9 +254,12 @@ impl<'a> World<'a> {
         let edited = self.random.random_bool(0.1).then(|| self.arguments());
         let edit = edited.as_ref().map(|arguments| self.evaluate_again(&call, arguments).into());
         let approves = self.random.random_bool(0.93);
+        let is_escalated = self.disk.holds[&call.id].as_ref()?.asks[0].is_escalated;
+        let is_senior = self.random.random_bool(if is_escalated { 0.6 } else { 0.1 });
+        let voter = if is_senior { self.pick(SENIORS) } else { self.pick(PEOPLE) };
         let ballot = Ballot {
             caller: subject(&call.principal),
-            voter: Voter::Person(subject(self.pick(PEOPLE))),
+            voter: Voter::Person(subject(voter)),
             verdict: if approves { Verdict::Approve { edit, grant } } else { Verdict::Reject },
             version: Some(self.last_read(&call).0),
             reason: None,
@@ -257,6 +268,15 @@ impl<'a> World<'a> {
             call: call.id,
         };
         Some(Pending::Vote(ballot.into(), edited))
+    }
+
+    /// Both replicas sweep, and what they have read of a call may be out of date.
+    fn remind(&mut self) -> Option<Pending> {
+        let call = self.any_call(|call| call.state.is_waiting())?;
+        if self.random.random_bool(0.1) {
+            self.now += SignedDuration::from_mins(20);
+        }
+        Some(Pending::other(Remind { call: call.id, rules: self.rules() }))
     }
 
     fn claim(&mut self) -> Option<Pending> {
@@ -416,10 +436,14 @@ impl<'a> World<'a> {
     }
 }
 
+fn escalates(generation: u64) -> bool {
+    generation % 4 != 2
+}
+
 /// The two keys of `peer` are one person's.
 fn subject(id: &str) -> Arc<Subject> {
     let key = id.trim_start_matches("key:");
-    let is_person = PEOPLE.contains(&id);
+    let is_person = PEOPLE.contains(&id) || SENIORS.contains(&id);
     Arc::new(Subject {
         id: id.into(),
         key: Some(key.into()),
@@ -428,6 +452,7 @@ fn subject(id: &str) -> Arc<Subject> {
         roles: match key {
             "ci" => vec![HARNESS.into()],
             "bot" => Vec::new(),
+            "boss" | "dev" => vec!["senior".into()],
             _ => vec!["approver".into()],
         },
     })

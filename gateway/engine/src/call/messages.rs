@@ -229,7 +229,7 @@ fn how_to_wait(call: &Call) -> String {
 
 fn approvers(hold: &Hold) -> String {
     let missing = hold.missing().map(|(ask, count)| {
-        let who: Vec<_> = ask.approvers.iter().map(ToString::to_string).collect();
+        let who: Vec<_> = ask.present_approvers().map(ToString::to_string).collect();
         let many = if count > 1 { format!("{count} of ") } else { String::new() };
         format!("{many}{} (rule: {})", who.join(" or "), ask.rule)
     });

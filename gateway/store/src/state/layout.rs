@@ -46,8 +46,10 @@ pub(crate) const GRANTS: Layout = Layout {
         "id, server, tool, definition, rules, run, expires, actor, givers, created",
     )
 };
-pub(super) const HOLDS: Layout =
-    Layout { fixed: "principal", ..layout("holds", "call", "principal, asks, version, expires") };
+pub(super) const HOLDS: Layout = Layout {
+    fixed: "principal",
+    ..layout("holds", "call", "principal, asks, version, expires, since, reminded")
+};
 pub(super) const VOTES: Layout = layout("votes", "call", "actor, person, rules, granted, time");
 pub(super) const LABELS: Layout = layout("labels", "owner", "label, call, expires");
 pub(super) const TALLIES: Layout = layout(
@@ -93,7 +95,8 @@ row! {
 impl FromRow for Hold {
     fn take(row: &mut Row) -> Result<Self> {
         let ((principal, AsJson(asks)), (version, expires)) = FromRow::take(row)?;
-        Ok(Self { principal, asks, version, expires, votes: Vec::new() })
+        let (since, reminded) = FromRow::take(row)?;
+        Ok(Self { principal, asks, version, expires, since, reminded, votes: Vec::new() })
     }
 }
 

@@ -67,9 +67,11 @@ fn save_holds(db: &dyn Connection, state: &mut State, changes: &mut Changes) -> 
         let Some(hold) = hold else { continue };
         changes.calls.push(call.clone());
         changes.holds = true;
-        holds.push((call, (&hold.principal, AsJson(&hold.asks)), (hold.version, hold.expires)));
+        let terms = (&hold.principal, AsJson(&hold.asks), hold.version);
+        let times = (hold.expires, hold.since, hold.reminded);
+        holds.push((call, hold.due(), (terms, times)));
         votes.push((call, &hold.votes));
     }
-    HOLDS.upsert(db, holds)?;
+    Layout { columns: &format!("due, {}", HOLDS.columns), ..HOLDS }.upsert(db, holds)?;
     VOTES.replace(db, votes)
 }
