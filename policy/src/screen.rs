@@ -12,10 +12,12 @@ use crate::decision::{Effect, Mode, PrincipalLabel, merge_labels};
 use crate::expression::{Bindings, Memory};
 use crate::facts::Facts;
 use crate::file::Side;
-use crate::guard::{Detector, Findings};
+use crate::guard::{BUILT_IN, Detector, Findings};
+use crate::policy::Policy;
 use crate::ruling::sentence;
 use crate::scope::Scope;
 use crate::state::Per;
+use crate::subject::Subject;
 
 /// What masking made of a call's arguments.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -77,6 +79,17 @@ impl Side {
             Self::Arguments => "What the client sent is not passed on.",
             Self::Results => "The call ran, but its result is withheld.",
         }
+    }
+}
+
+impl Policy {
+    /// A subject's JSON text as it may go to a service that no rule is about, if that differs:
+    /// without secrets, and without whatever a rule looks for in any arguments of theirs.
+    pub fn mask_for_outsiders(&self, subject: &Subject, json: &str) -> Option<String> {
+        let standing = self.standing(subject);
+        let guards = standing.clauses.iter().filter_map(|clause| clause.guard());
+        let detectors = guards.filter(|guard| guard.arguments).flat_map(|guard| &guard.detectors);
+        Findings::scan(json, BUILT_IN.iter().chain(detectors)).mask(|_| true)
     }
 }
 
