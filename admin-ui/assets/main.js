@@ -2,14 +2,14 @@
 
 import { frame, restoreTheme } from "./frame.js";
 import { guardAim } from "./lib/aim.js";
-import { get, hasSession, Problem, session } from "./lib/api.js";
+import { get, session, signedIn } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { isSupported } from "./lib/json.js";
 import { every, follow } from "./lib/live.js";
 import { clicked, go } from "./lib/navigation.js";
 import { arrive, ssoHome } from "./lib/sso.js";
 import { introduce, tick } from "./lib/words.js";
-import { signInPage } from "./pages/sign-in.js";
+import { changedPage, signInPage } from "./pages/sign-in.js";
 import { empty, failure } from "./parts/states.js";
 import { route } from "./routes.js";
 
@@ -38,6 +38,8 @@ async function start() {
     event.preventDefault();
     go(address);
   });
+  /** @type {import("#api").Me | undefined} */
+  let me;
   for (
     let note = await arrive();
     ;
@@ -45,13 +47,19 @@ async function start() {
   ) {
     // The address stays as it is, so a link from a notice lands on its call after this.
     const link = takeLink();
-    let me = link ? null : await whoAmI();
+    const found = link ? null : await signedIn();
+    if (found && !found.isOwn) {
+      if (found.me.principal === me?.principal) location.reload();
+      else fill(document.body, changedPage(found.me));
+      return;
+    }
+    me = found?.me;
     if (!me) {
       const sso = await ssoHome();
       await new Promise((done) => fill(document.body, signInPage({ link, sso, note }, done)));
       me = await get("/session");
     }
-    await serve(me);
+    if (me) await serve(me);
   }
 }
 
@@ -60,15 +68,6 @@ function takeLink() {
   const token = location.pathname === "/sign-in" ? location.hash.slice(1) : "";
   if (["/", "/sign-in"].includes(location.pathname)) history.replaceState(null, "", "/approvals");
   return token;
-}
-
-async function whoAmI() {
-  try {
-    return hasSession() ? await get("/session") : null;
-  } catch (error) {
-    if (error instanceof Problem && error.status === 401) return null;
-    throw error;
-  }
 }
 
 /**
@@ -81,8 +80,8 @@ async function serve(me) {
     const known = await get("/principals").catch(() => ({ items: [] }));
     for (const { id, user } of known.items) introduce(id, user);
   }
-  const signedIn = new AbortController();
-  const { signal } = signedIn;
+  const serving = new AbortController();
+  const { signal } = serving;
   const { element, show } = frame(me, signal);
   let leave = new AbortController();
   const visit = () => {
@@ -98,5 +97,6 @@ async function serve(me) {
   follow(signal);
   every(1000, signal, tick);
   await new Promise((ended) => session.addEventListener("ended", ended, { signal }));
-  signedIn.abort();
+  serving.abort();
+  fill(document.body);
 }

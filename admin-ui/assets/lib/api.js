@@ -10,8 +10,14 @@ import { parse } from "./json.js";
 
 const PROOF = "lockgate.proof";
 
-/** Dispatches `ended` when the gateway no longer knows the session. */
+/** Dispatches `ended` when this tab's session is over, or another tab has replaced it. */
 export const session = new EventTarget();
+
+/** A tab acts only in the session that it shows. It never takes up one that another tab begins. */
+let proof = localStorage.getItem(PROOF);
+const isCurrent = () => proof === localStorage.getItem(PROOF);
+const end = () => session.dispatchEvent(new Event("ended"));
+addEventListener("storage", () => isCurrent() || end());
 
 /** A request that was not carried out. Its status is 0 if no answer came. */
 export class Problem extends Error {
@@ -57,12 +63,27 @@ export function search(query = {}) {
   return pairs.length ? `?${new URLSearchParams(pairs)}` : "";
 }
 
-export const hasSession = () => localStorage.getItem(PROOF) !== null;
+/**
+ * Whom this browser is signed in as, and whether that is in this tab's own session.
+ * @returns {Promise<{ me: import("#api").Me, isOwn: boolean } | null>}
+ */
+export async function signedIn() {
+  const stored = localStorage.getItem(PROOF);
+  if (stored === null) return null;
+  try {
+    const me = await read(await request("/session", { headers: { "Lockgate-Proof": stored } }));
+    return { me, isOwn: stored === proof };
+  } catch (error) {
+    if (error instanceof Problem && error.status === 401) return null;
+    throw error;
+  }
+}
 
 /** @param {{ key: string } | { link: string } | { sso: object }} credential */
 export async function signIn(credential) {
   const answer = await request("/session", { method: "POST", body: JSON.stringify(credential) });
-  localStorage.setItem(PROOF, (await read(answer)).proof);
+  proof = String((await read(answer)).proof);
+  localStorage.setItem(PROOF, proof);
 }
 
 export async function signOut() {
@@ -75,15 +96,15 @@ export async function signOut() {
  * @type {(path: string, options?: RequestInit) => Promise<Response>}
  */
 export async function send(path, options = {}) {
-  const proof = localStorage.getItem(PROOF);
+  const used = proof;
   try {
-    return await request(path, { ...options, headers: { "Lockgate-Proof": proof ?? "" } });
+    if (!isCurrent()) throw new Problem(401, "Nothing was done, since your sign-in has changed.");
+    return await request(path, { ...options, headers: { "Lockgate-Proof": used ?? "" } });
   } catch (error) {
-    // Another tab may have signed in again meanwhile.
-    const isCurrent = [proof, null].includes(localStorage.getItem(PROOF));
-    if (error instanceof Problem && error.status === 401 && isCurrent) {
-      localStorage.removeItem(PROOF);
-      session.dispatchEvent(new Event("ended"));
+    // A late answer says nothing of a session that has begun since.
+    if (error instanceof Problem && error.status === 401 && used === proof) {
+      if (isCurrent()) localStorage.removeItem(PROOF);
+      end();
     }
     throw error;
   }

@@ -1,12 +1,11 @@
 // The only way that pages make elements. A string always becomes text, never markup, and nothing
 // in it can hide.
 
+import { splitAtHidden } from "./hidden.js";
+
 /** @typedef {Node | string | number | false | null | undefined | Children} Child */
 /** @typedef {Child[]} Children */
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
-
-/** What draws nothing, passes for a space or changes direction. Line feeds and tabs do show. */
-export const HIDDEN = /((?![ \n\t])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])/gu;
 
 /**
  * Makes an element. An attribute that is a function listens for the event of that name.
@@ -50,14 +49,14 @@ function append(parent, child) {
   } else if (child instanceof Node) {
     parent.append(child);
   } else if (child || child === 0) {
-    for (const [index, part] of String(child).split(HIDDEN).entries()) {
+    for (const [index, part] of splitAtHidden(String(child)).entries()) {
       if (part) parent.append(index % 2 ? spelt(part) : part);
     }
   }
 }
 
 /** @param {string} character */
-function spelt(character) {
+export function spelt(character) {
   const code = (character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0");
   return h("mark", { class: "invisible", title: "An invisible character" }, `U+${code}`);
 }

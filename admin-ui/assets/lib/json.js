@@ -1,6 +1,7 @@
 // JSON that keeps its digits: a number that a double would change stays as it was written.
 
-import { HIDDEN } from "./dom.js";
+import { diff } from "./diff.js";
+import { UNSEEN } from "./hidden.js";
 
 /** @type {{ rawJSON?(text: string): unknown, isRawJSON?(value: unknown): boolean } & JSON} */
 const json = JSON;
@@ -25,7 +26,7 @@ export function parse(text) {
 export function write(value) {
   /** @param {string} unit */
   const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(value, null, 2).replace(HIDDEN, (it) => it.split("").map(escaped).join(""));
+  return JSON.stringify(value, null, 2).replace(UNSEEN, (it) => it.split("").map(escaped).join(""));
 }
 
 /**
@@ -47,8 +48,31 @@ export function differences(before, after, path = []) {
   if (!old || !now || Array.isArray(before) !== Array.isArray(after)) {
     return JSON.stringify(before) === JSON.stringify(after) ? [] : [{ path, before, after }];
   }
+  if (Array.isArray(before) && Array.isArray(after)) return amongItems(before, after, path);
   const [left, right] = [new Map(old), new Map(now)];
   return [...new Set([...left.keys(), ...right.keys()])].flatMap((key) =>
     differences(left.get(key), right.get(key), [...path, key]),
   );
+}
+
+/**
+ * An item that is put in or taken out is one difference, though it moves all that follow it.
+ * @type {(before: unknown[], after: unknown[], path: string[]) => ReturnType<typeof differences>}
+ */
+function amongItems(before, after, path) {
+  const texts = (/** @type {unknown[]} */ items) => items.map((item) => JSON.stringify(item));
+  const found = [];
+  let from = 0;
+  let to = 0;
+  for (const { gone, added, same } of diff(texts(before), texts(after))) {
+    for (let step = 0; step < Math.max(gone.length, added.length); step++) {
+      const old = step < gone.length ? before[from + step] : undefined;
+      const now = step < added.length ? after[to + step] : undefined;
+      const place = (now === undefined ? from : to) + step;
+      found.push(differences(old, now, [...path, `item ${place + 1}`]));
+    }
+    from += gone.length + same.length;
+    to += added.length + same.length;
+  }
+  return found.flat();
 }

@@ -1,15 +1,16 @@
 // One held call: who wants to do what, why it was held, and what its run did before.
 
-/** @import { Approval, Background, Me } from "#api" */
+/** @import { Approval, Background, Ending, Me } from "#api" */
 /** @import { Child } from "../lib/dom.js" */
 
 import { get, path } from "../lib/api.js";
-import { HIDDEN, h } from "../lib/dom.js";
-import { members } from "../lib/json.js";
-import { capital, count, introduce, name, target, when } from "../lib/words.js";
+import { h } from "../lib/dom.js";
+import { introduce, when } from "../lib/words.js";
 import { button } from "../parts/actions.js";
 import { callTimeline, stateOf } from "../parts/calls.js";
-import { aside, back, code, link, notice, status, tag } from "../parts/layout.js";
+import * as held from "../parts/held.js";
+import { part } from "../parts/held.js";
+import { aside, back, code, link, notice, tag } from "../parts/layout.js";
 import { requests, targets } from "../parts/provenance.js";
 import { region } from "../parts/states.js";
 import { argumentsOf, changes } from "../parts/values.js";
@@ -29,11 +30,6 @@ const OUTCOMES = {
   unknown: "It was sent, but nobody knows whether it ran.",
   delegated: "Approved, and left to the agent's harness to run.",
 };
-
-const PARTIES = new Map([
-  ["caller", "the person behind the agent"],
-  ["client", "the client's own prompt"],
-]);
 
 /**
  * @param {string} id
@@ -56,8 +52,9 @@ export function approvalCard(id, { me, list, next }) {
     const acknowledge = () => {
       seen = approval;
       refresh();
+      // The edit stands at the top, and the person may have scrolled past it.
+      scrollTo(0, 0);
     };
-    const { provenance } = approval;
     const footer = wasEdited
       ? [
           h("p", "strong", "Somebody has just edited the arguments."),
@@ -68,44 +65,48 @@ export function approvalCard(id, { me, list, next }) {
         : outcome(approval, me, next);
     return h(
       "article",
-      { class: "approval", "aria-label": "The open call" },
-      h(
-        "div",
-        "body",
-        title(approval, background, me),
-        wasEdited && part("What was edited", changes(seen?.arguments, approval.arguments)),
-        part(
-          ["Arguments", approval.version > 1 && tag("edited by an approver")],
-          hides(approval.arguments) &&
-            notice("waiting", "These arguments hold invisible characters, which are marked below."),
-          argumentsOf(approval.arguments),
-        ),
-        provenance?.targets[0] && part("Where it goes", targets(provenance, me)),
-        provenance && part("What the person asked for", requests(provenance)),
-        h(
-          "div",
-          "pair",
-          part("Why it was held", reasons(approval)),
-          part("Who must approve", quorum(approval, me)),
-        ),
-        part("Earlier in this run", history(background, me)),
-      ),
+      {
+        class: "approval",
+        "aria-label": "The open call",
+        "data-about": `${id} ${approval.version}`,
+      },
+      body(approval, background, me),
       h("div", { class: "decide", "aria-live": "polite" }, footer),
     );
   });
   return { element: [back(list, "Inbox"), card.element], refresh: card.refresh };
 }
 
-/** @type {(title: Child, ...content: Child[]) => HTMLElement} */
-const part = (title, ...content) => h("section", {}, h("h3", {}, title), content);
+/** @type {(approval: Approval, background: Background, me: Me) => Child} */
+function body(approval, background, me) {
+  const { provenance, obstacle, ending } = approval;
+  const shown = argumentsOf(approval.arguments, approval.tool);
+  return h(
+    "div",
+    "body",
+    title(approval, background, me),
+    obstacle && notice("bad", obstacle),
+    ending && endedBy(approval.state, ending, me),
+    approval.edits?.[0] && part("What was edited", edits(approval, me)),
+    part(
+      ["Arguments", approval.version > 1 && tag("as edited", "waiting")],
+      held.hiddenNotice(shown),
+      shown,
+    ),
+    provenance?.targets[0] && part("Where it goes", targets(provenance, me)),
+    provenance && part("What the person asked for", requests(provenance)),
+    h(
+      "div",
+      "pair",
+      part("Why it was held", held.reasons(approval)),
+      part("Who must approve", held.quorum(approval, me)),
+    ),
+    part("Earlier in this run", history(background, me)),
+  );
+}
 
 /** @type {(approval: Approval, background: Background, me: Me) => Child} */
-function title(approval, { run_id, definition, labels }, me) {
-  const verb = { resource: "read from", prompt: "get the prompt" }[approval.kind] ?? "call";
-  const run = me.may_read_state
-    ? link(path`/runs/${run_id}`, approval.run)
-    : h("strong", {}, approval.run);
-  const description = definition?.description;
+function title(approval, background, me) {
   return h(
     "header",
     {},
@@ -115,67 +116,40 @@ function title(approval, { run_id, definition, labels }, me) {
       stateOf(approval),
       approval.expires && h("span", "muted", "Expires ", when(approval.expires)),
     ),
-    h(
-      "h2",
-      {},
-      h("bdi", {}, name(approval.principal)),
-      h("span", "muted", ` ${approval.state === "held" ? "wants" : "asked"} to ${verb} `),
-      h("bdi", {}, target(approval)),
-    ),
-    h(
-      "p",
-      "muted about",
-      approval.user && h("span", {}, "For ", h("strong", {}, approval.user)),
-      h("span", {}, approval.user ? "in the run " : "In the run ", run),
-      labels.map((label) => tag(label.name, "waiting")),
-    ),
+    held.headline(approval),
+    held.whose(approval, background, me),
     approval.cwd && h("p", "muted", "In the folder ", h("strong", {}, code(approval.cwd))),
     approval.links.map((it) => h("p", "muted", "Through the link ", h("strong", {}, code(it)))),
-    typeof description === "string" &&
-      h("p", "muted description", "Its server says: ", h("q", {}, description)),
+    held.description(background),
   );
 }
 
-/** @param {Approval} approval */
-function reasons({ rules, reasons }) {
-  const named = rules.map((rule) =>
-    rule === "default" ? "No rule decides it, and the default is to ask" : capital(rule),
-  );
-  return h(
-    "ul",
-    "plain",
-    named.map((rule) => h("li", "strong", rule)),
-    reasons.map((reason) => h("li", "muted", reason)),
-  );
+/** @type {(state: string, ending: Ending, me: Me) => Child} */
+function endedBy(state, { actor, time, reason }, me) {
+  const verb = state === "withdrawn" ? "withdrew" : state;
+  const subject = actor ? held.who(actor, me) : state === "withdrawn" ? "Its agent" : "The gateway";
+  const unexplained = state === "rejected" && h("p", "muted", "No reason is on record.");
+  return h("div", "deed", deed(`${subject} ${verb} it`, time, reason), !reason && unexplained);
 }
 
 /** @type {(approval: Approval, me: Me) => Child} */
-function quorum({ votes, missing }, me) {
-  if (!votes.length && !missing.length) return h("p", "muted", "Nobody approved it.");
-  // One vote counts for every rule that names its giver, so equal needs are one.
-  const needs = new Set(
-    missing.map((need) => {
-      const who = need.approvers.map(
-        (it) => PARTIES.get(it) ?? it.replace(/^(key|user):/, "").replace(/^role:/, "the role "),
-      );
-      return `${count(need.votes, votes.length ? "more approval" : "approval")} from ${who.join(" or ")}`;
-    }),
-  );
-  return h(
-    "ul",
-    "plain",
-    votes.map(({ actor, time }) =>
-      h(
-        "li",
-        {},
-        status("approved", `${actor === me.principal ? "You" : name(actor)} approved`),
-        " ",
-        h("span", "muted", when(time)),
-      ),
-    ),
-    [...needs].map((need) => h("li", {}, status("held", need))),
-  );
+function edits({ edits = [], arguments: now }, me) {
+  return edits.map(({ actor, time, reason, before }, place) => {
+    const after = place + 1 < edits.length ? edits[place + 1]?.before : now;
+    return h(
+      "div",
+      "deed",
+      deed(`${held.who(actor, me)} edited the arguments`, time, reason),
+      before && after ? changes(before, after) : h("p", "muted", "What changed is no longer kept."),
+    );
+  });
 }
+
+/** @type {(what: string, time: string, reason?: string | null) => Child} */
+const deed = (what, time, reason) => [
+  h("p", {}, h("strong", {}, what), " ", h("span", "muted", when(time))),
+  reason && h("blockquote", {}, reason),
+];
 
 /** @type {(background: Background, me: Me) => Child} */
 function history({ earlier, labels, more }, me) {
@@ -188,19 +162,21 @@ function history({ earlier, labels, more }, me) {
 
 /** @type {(approval: Approval, me: Me, next: () => void) => Child} */
 function outcome(approval, me, next) {
-  const hasVoted = approval.votes.some((vote) => vote.actor === me.principal);
-  const waiting = hasVoted
-    ? "You have approved. It still waits for others."
-    : "It waits for others, and is not yours to decide.";
+  const isBlocked = approval.state === "approved" && approval.obstacle;
+  const told = OUTCOMES[approval.state] ?? awaited(approval, me);
   return [
-    h("p", "strong", OUTCOMES[approval.state] ?? waiting),
+    h("p", "strong", isBlocked ? "Approved, but it cannot run." : told),
     me.may_read_state && link(path`/calls/${approval.id}`, "Whole story"),
-    button(["Next call", h("kbd", { "aria-hidden": "true" }, "J")], next, { class: "next" }),
+    held.nextButton(next),
   ];
 }
 
-/** @type {(value: unknown) => boolean} */
-function hides(value) {
-  if (typeof value === "string") return value.search(HIDDEN) >= 0;
-  return (members(value) ?? []).some(([key, it]) => hides(key) || hides(it));
+/** @type {(approval: Approval, me: Me) => string} */
+function awaited({ votes, edits }, me) {
+  if (votes.some((vote) => vote.actor === me.principal)) {
+    return "You have approved. It still waits for others.";
+  }
+  return edits?.at(-1)?.actor === me.principal
+    ? "Your edit is saved. As edited, the call is for other approvers to decide."
+    : "It waits for others, and is not yours to decide.";
 }

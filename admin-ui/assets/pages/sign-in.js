@@ -3,6 +3,7 @@
 import { signIn } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { depart } from "../lib/sso.js";
+import { name } from "../lib/words.js";
 import { button, field, form, input } from "../parts/actions.js";
 import { brand } from "../parts/icons.js";
 import { code } from "../parts/layout.js";
@@ -46,5 +47,29 @@ export function signInPage({ link, sso, note }, done) {
   } else {
     withKey();
   }
+  return h("main", "door", card);
+}
+
+/**
+ * For a tab that showed one person's pages when another tab signed in as somebody else.
+ * @param {import("#api").Me} me
+ */
+export function changedPage(me) {
+  document.title = "Sign-in changed · Lockgate";
+  const person = me.user ?? name(me.principal);
+  const card = h(
+    "div",
+    "card",
+    brand(),
+    h("h1", {}, "Your sign-in has changed"),
+    h(
+      "p",
+      "muted",
+      "Another tab has signed in as ",
+      h("strong", {}, person),
+      ". If you go on, you act as them.",
+    ),
+    button("Continue", () => location.reload(), { class: "primary" }),
+  );
   return h("main", "door", card);
 }

@@ -7,6 +7,7 @@ import { path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { name, target } from "../lib/words.js";
 import { action, ask, button, field, input, select } from "../parts/actions.js";
+import { keyed } from "../parts/held.js";
 import { editor } from "./editor.js";
 
 /** @type {(approval: Approval, refresh: () => Promise<void>) => Child} */
@@ -72,16 +73,14 @@ export function choices(approval, refresh) {
       ),
     );
 
-  /** @type {(text: string, key: string) => Child} */
-  const label = (text, key) => [text, h("kbd", { "aria-hidden": "true" }, key)];
   return [
     action(
-      [label("Approve", "A"), h("kbd", { class: "enter", "aria-hidden": "true" }, "Enter")],
+      [keyed("Approve", "A"), h("kbd", { class: "enter", "aria-hidden": "true" }, "Enter")],
       () => vote("approve", {}),
       { class: "primary", "aria-keyshortcuts": "a" },
     ),
-    approval.editable && button(label("Edit", "E"), edit, { "aria-keyshortcuts": "e" }),
-    approval.grants.length > 0 && button(label("Grant", "G"), grant, { "aria-keyshortcuts": "g" }),
-    button(label("Reject", "R"), reject, { class: "refuse", "aria-keyshortcuts": "r" }),
+    approval.editable && button(keyed("Edit", "E"), edit, { "aria-keyshortcuts": "e" }),
+    approval.grants.length > 0 && button(keyed("Grant", "G"), grant, { "aria-keyshortcuts": "g" }),
+    button(keyed("Reject", "R"), reject, { class: "refuse", "aria-keyshortcuts": "r" }),
   ];
 }

@@ -75,24 +75,26 @@ export function paged(load, draw) {
       label,
     );
   };
+  /** @returns {Promise<Page<T> & { page: number }>} */
+  const loadPage = async () => {
+    const answer = await load({ cursor: cursors.at(-1), limit: 50 });
+    if (answer.items.length || !cursors.length) return { page: cursors.length + 1, ...answer };
+    // A later page has been emptied, which does not make the list empty.
+    cursors.pop();
+    return loadPage();
+  };
   /** @type {ReturnType<typeof region>} */
-  const list = region(
-    async () => ({
-      page: cursors.length + 1,
-      ...(await load({ cursor: cursors.at(-1), limit: 50 })),
-    }),
-    ({ page, items, next, ...rest }, refresh) => [
-      draw(items, refresh, rest),
-      (next || page > 1) &&
-        h(
-          "div",
-          "pager",
-          turn("Previous", page > 1, () => cursors.pop()),
-          h("span", "muted", `Page ${page}`),
-          turn("Next", Boolean(next), () => cursors.push(next ?? "")),
-        ),
-    ],
-  );
+  const list = region(loadPage, ({ page, items, next, ...rest }, refresh) => [
+    draw(items, refresh, rest),
+    (next || page > 1) &&
+      h(
+        "div",
+        "pager",
+        turn("Previous", page > 1, () => cursors.pop()),
+        h("span", "muted", `Page ${page}`),
+        turn("Next", Boolean(next), () => cursors.push(next ?? "")),
+      ),
+  ]);
   return list;
 }
 

@@ -1,0 +1,165 @@
+// How a group of like calls is drawn. `pages/group.js` keeps track of which are shown and ticked.
+
+/** @import { Approval, Background, Me } from "#api" */
+/** @import { Child } from "../lib/dom.js" */
+/** @import { compare } from "./comparison.js" */
+
+import { path } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { count, number } from "../lib/words.js";
+import { ask, button, field, input } from "./actions.js";
+import * as held from "./held.js";
+import { notice, status } from "./layout.js";
+import { requests } from "./provenance.js";
+import { rowList } from "./values.js";
+
+/** @typedef {{ calls: Approval[], first: Approval, background: Background }} Shown `first` is the oldest call, in full. */
+/** @typedef {(verdict: "approve" | "reject", calls: Approval[], reason?: string) => Promise<void>} Decide */
+/** @typedef {ReturnType<typeof compare>} Comparison */
+
+/** @type {(shown: Shown, comparison: Comparison, table: HTMLElement, me: Me) => Child} */
+export function body({ calls, first, background }, comparison, table, me) {
+  const isOneRun = calls.every(({ run }) => run === first.run);
+  const shared = comparison.shared.length > 0 && h("div", "box", rowList(comparison.shared));
+  const fewestVotes = calls.reduce((a, b) => (b.votes.length < a.votes.length ? b : a));
+  return h(
+    "div",
+    "body",
+    h(
+      "header",
+      {},
+      h("p", "line", status("held", count(calls.length, "like call"))),
+      held.headline(first, h("span", "muted", ` ${count(calls.length, "time")}`)),
+      isOneRun
+        ? held.whose(first, background, me)
+        : first.user && h("p", "muted about", "For ", h("strong", {}, first.user)),
+      comparison.sharedCircumstances(first),
+      held.description(background),
+    ),
+    first.obstacle && notice("bad", first.obstacle),
+    held.hiddenNotice(shared, table),
+    h(
+      "div",
+      "pair",
+      held.part("Why they were held", held.reasons(first)),
+      held.part("Who must approve each", held.quorum(fewestVotes, me)),
+    ),
+    isOneRun &&
+      first.provenance &&
+      held.part("What the person asked for", requests(first.provenance)),
+    shared && held.part("The same in all", shared),
+    held.part("What differs", table),
+  );
+}
+
+/** @type {(comparison: Comparison, all: Child, rows: { call: Approval, box: Child, fate: Child }[], me: Me) => HTMLElement} */
+export function table({ columns, circumstances }, all, rows, me) {
+  const heads = columns.map(({ label }) => h("th", { scope: "col" }, label));
+  const lines = rows.map(({ call, box, fate }, place) =>
+    h(
+      "tr",
+      {},
+      h("td", "tick", h("label", {}, box)),
+      columns.map(({ cell }) => h("td", {}, cell(call))),
+      h(
+        "td",
+        "call",
+        h(
+          "a",
+          { href: path`/approvals/${call.id}`, "aria-label": `Open call ${place + 1}` },
+          "Open",
+        ),
+        circumstances(call),
+        call.votes.map(({ actor }) => h("p", "muted", `${held.who(actor, me)} approved`)),
+        fate,
+      ),
+    ),
+  );
+  const head = h(
+    "tr",
+    {},
+    h("td", "tick", h("label", {}, all)),
+    heads,
+    h("th", { scope: "col" }, h("span", "unseen", "Call")),
+  );
+  return h("table", "like", h("thead", {}, head), h("tbody", {}, lines));
+}
+
+/** @type {(calls: Approval[], ranges: { label: string, range: string }[], decide: Decide) => Child} */
+export function choices(calls, ranges, decide) {
+  const these = count(calls.length, "call");
+  const spread = () =>
+    h(
+      "dl",
+      "members",
+      ranges.map(({ label, range }) => h("div", {}, h("dt", {}, label), h("dd", {}, range))),
+    );
+  const approve = () =>
+    ask(
+      {
+        title: `Approve ${these}?`,
+        submit: "Approve",
+        work: ({ reason }) => decide("approve", calls, reason),
+      },
+      ranges.length > 0 && h("div", "box", spread()),
+      field("Note for the log", input("reason"), "Optional. It is kept with each vote."),
+    );
+  const reject = () =>
+    ask(
+      {
+        title: `Reject ${these}?`,
+        submit: "Reject",
+        tone: "danger",
+        work: ({ reason }) => decide("reject", calls, reason),
+      },
+      field("Reason", input("reason"), "Optional. The agent is told, for each call."),
+    );
+  /** @type {(kind: string, key: string) => Record<string, string>} */
+  const opens = (kind, key) => ({
+    class: kind,
+    "aria-keyshortcuts": key,
+    "aria-haspopup": "dialog",
+  });
+  return [
+    button(held.keyed(`Approve ${these}`, "A"), approve, opens("primary", "a")),
+    button(held.keyed(`Reject ${these}`, "R"), reject, opens("refuse", "r")),
+  ];
+}
+
+/** @type {(later: number, show: () => unknown) => Child} */
+export function arrived(later, show) {
+  const are = later === 1 ? "is" : "are";
+  return [
+    h("p", {}, `${count(later, "like call")} came later, and ${are} not included.`),
+    button(held.keyed("Show", "S"), show, { "aria-keyshortcuts": "s" }),
+  ];
+}
+
+/** @type {(verdicts: string[], undone: number, lost: number) => string} */
+export function summary(verdicts, undone, lost) {
+  const approved = verdicts.filter((verdict) => verdict === "approve").length;
+  const rejected = verdicts.length - approved;
+  return [
+    approved && `You approved ${count(approved, "call")}.`,
+    undone && `${number(undone)} still ${undone === 1 ? "waits" : "wait"} for others.`,
+    rejected && `You rejected ${count(rejected, "call")}.`,
+    lost > 0 &&
+      `${count(lost, "call")} changed meanwhile, and ${lost === 1 ? "is" : "are"} left out.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** @param {"approve" | "reject"} [verdict] */
+export function fateOf(verdict) {
+  if (!verdict) return status("", "Changed");
+  return status(verdict === "approve" ? "approved" : "rejected");
+}
+
+/** @type {(label: string, change: (isTicked: boolean) => void) => HTMLInputElement} */
+export const tickBox = (label, change) =>
+  h("input", {
+    type: "checkbox",
+    "aria-label": label,
+    change: (event) => change(event.target.checked),
+  });
