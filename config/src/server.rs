@@ -1,7 +1,8 @@
-use std::{collections::BTreeMap, fmt, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc, time::Duration};
 
 use globset::GlobSet;
 use http::{HeaderMap, HeaderName};
+use lockgate_openapi::Api;
 use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,8 @@ pub struct ServerConfig {
     pub name: ServerName,
     /// How it is reached.
     pub transport: Transport,
+    /// Its operations, if it is a REST API at the URL of its `transport`.
+    pub openapi: Option<Arc<Api>>,
     /// How the gateway gets tokens for it.
     pub oauth: Option<OAuth>,
     /// Where it takes each user's own API key, if it does.

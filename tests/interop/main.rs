@@ -17,6 +17,7 @@ mod identity;
 mod memory;
 mod merged_list;
 mod monitoring;
+mod openapi;
 mod outbox;
 mod popular;
 mod replicas;

@@ -8,6 +8,7 @@ mod limits;
 mod listener;
 mod oauth;
 pub(crate) mod offline;
+mod openapi;
 mod operations;
 mod postgres;
 pub(crate) mod process;

@@ -2,7 +2,7 @@ use std::{num::NonZeroUsize, sync::Arc, time::Duration};
 
 use globset::{Glob, GlobBuilder, GlobMatcher, GlobSet};
 
-use super::{Reader, oauth, process, remote, tool_override, user_key};
+use super::{Reader, oauth, openapi, process, remote, tool_override, user_key};
 use crate::{
     ClientFeature, HttpMode, ServerConfig, ServerName, ServerRevision, Transport,
     file::{At, File, Server},
@@ -31,7 +31,8 @@ fn one(reader: &mut Reader<'_>, name: &At<String>, file: &Server) -> Option<Serv
     let max_sessions = file.max_sessions.map_or(1000, NonZeroUsize::get);
     let follows_room = file.command.is_some() && file.max_sessions.is_none();
     // `name` and `transport` come last, so that the faults of the other keys are reported too.
-    Some(ServerConfig {
+    let mut server = ServerConfig {
+        openapi: None,
         oauth,
         user_key: user_key::table(reader, file, transport.as_ref()),
         client_certificate: oauth::certificate(reader, file, transport.as_ref()),
@@ -57,7 +58,10 @@ fn one(reader: &mut Reader<'_>, name: &At<String>, file: &Server) -> Option<Serv
         client_features: file.client_features.clone().unwrap_or_else(|| ClientFeature::ALL.into()),
         name: name?,
         transport: transport?,
-    })
+    };
+    // What is offered of a document depends on the other keys.
+    server.openapi = openapi::document(reader, file, &server);
+    Some(server)
 }
 
 fn transport(reader: &mut Reader<'_>, name: &At<String>, file: &Server) -> Option<Transport> {
@@ -69,6 +73,7 @@ fn transport(reader: &mut Reader<'_>, name: &At<String>, file: &Server) -> Optio
         ("danger_unconfined", file.danger_unconfined.as_ref().map(At::span)),
     ];
     let of_url = [
+        ("openapi", file.openapi.as_ref().map(At::span)),
         ("headers", file.headers.as_ref().map(At::span)),
         ("ca_file", file.ca_file.as_ref().map(At::span)),
         ("client_cert_file", file.client_cert_file.as_ref().map(At::span)),
@@ -80,6 +85,11 @@ fn transport(reader: &mut Reader<'_>, name: &At<String>, file: &Server) -> Optio
         (None, Some(url)) => (remote::transport(reader, url, file), "command", &of_command[..]),
         (Some(_), Some(url)) => {
             reader.fault(url.span(), "a server has `command` or `url`, not both; remove one");
+            return None;
+        }
+        (None, None) if file.openapi.is_some() => {
+            let cause = "needs the `url` of its API; the document's `servers` are not used";
+            reader.missing(name.span(), format!("server `{}` {cause}", name.as_str()));
             return None;
         }
         (None, None) => {

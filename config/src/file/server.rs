@@ -27,6 +27,9 @@ pub(crate) struct Server {
 
     /// The server's http or https endpoint.
     pub url: Option<At<String>>,
+    /// An OpenAPI 3.0 or 3.1 document, in JSON or YAML. `url` is then that of a REST API, and each
+    /// operation is a tool.
+    pub openapi: Option<At<String>>,
     /// Headers to send with every request.
     pub headers: Option<Headers>,
     /// A PEM file of further certificate authorities to trust.

@@ -9,11 +9,12 @@ use arc_swap::ArcSwap;
 use bytes::Bytes;
 use http::header::{ACCEPT_ENCODING, PROXY_AUTHORIZATION, USER_AGENT};
 use http::uri::Scheme;
-use http::{HeaderMap, HeaderValue, Request, Response};
+use http::{HeaderMap, HeaderValue, Request, Response, Uri};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
+use tower_service::Service;
 
 use crate::connector::{Connector, TlsFailure};
 use crate::error::chain;
@@ -82,16 +83,16 @@ impl HttpClient {
             if !error.is_connect() {
                 return Error::broken(cause);
             }
-            let host = uri.host().unwrap_or_default();
-            let port = uri.port().map(|port| format!(":{port}")).unwrap_or_default();
-            let peer = format!("{host}{port}");
-            match cause.downcast_ref() {
-                Some(TlsFailure(cause)) => Error::Tls { peer, cause: chain(cause) },
-                None => Error::Unreachable(format!("{peer}: {}", chain(cause))),
-            }
+            unreachable(&uri, cause)
         })?;
         self.heed_keep_alive(response.headers());
         Ok(response)
+    }
+
+    /// Connects as a request for `uri` would, and hangs up.
+    pub async fn reach(&self, uri: &Uri) -> Result<(), Error> {
+        let socket = self.connector.clone().call(uri.clone()).await;
+        socket.map(drop).map_err(|cause| unreachable(uri, &*cause))
     }
 
     /// Sends `request`, and reads a body of at most `limit` bytes. The caller sets the time limit.
@@ -123,5 +124,15 @@ impl Pool {
             .pool_max_idle_per_host(if keep_idle.is_zero() { 0 } else { usize::MAX })
             .build(connector.clone());
         Self { client, keep_idle }
+    }
+}
+
+fn unreachable(uri: &Uri, cause: &(dyn std::error::Error + 'static)) -> Error {
+    let host = uri.host().unwrap_or_default();
+    let port = uri.port().map(|port| format!(":{port}")).unwrap_or_default();
+    let peer = format!("{host}{port}");
+    match cause.downcast_ref() {
+        Some(TlsFailure(cause)) => Error::Tls { peer, cause: chain(cause) },
+        None => Error::Unreachable(format!("{peer}: {}", chain(cause))),
     }
 }

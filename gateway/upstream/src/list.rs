@@ -149,6 +149,8 @@ impl Link {
             }
         }
         match &listed {
+            // An API's list comes from its document, so it is no sign of life.
+            Ok(_) if server.config.openapi.is_some() => {}
             Ok(_) => _ = self.upstream.note_success(Some(kind)),
             Err(error)
                 if matches!(error.kind, Kind::Handshake { .. } | Kind::Full | Kind::ShutDown) => {}

@@ -80,7 +80,7 @@ impl Secrets {
         excerpt(&self.strike(&String::from_utf8_lossy(output.as_ref())))
     }
 
-    fn strike(&self, text: &str) -> String {
+    pub(crate) fn strike(&self, text: &str) -> String {
         let mut text = text.to_owned();
         if let Some(key) = &self.key {
             text = String::from_utf8_lossy(&key.strike(text.into())).into();

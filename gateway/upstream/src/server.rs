@@ -21,7 +21,7 @@ use crate::room::Share;
 use crate::secrets::Secrets;
 use crate::throttle::Window;
 use crate::user_keys::{SessionKey, UserKeys};
-use crate::{Error, Notice, Options, Result, Tenant};
+use crate::{Error, Fault, Notice, Options, Result, Tenant};
 
 pub(crate) type OnNotice = Arc<dyn Fn(Notice) + Send + Sync>;
 
@@ -36,6 +36,8 @@ pub(crate) struct Server {
     /// The last lines of all its processes.
     pub(crate) stderr: Mutex<VecDeque<String>>,
     pub(crate) status: Mutex<Status>,
+    /// Shown while nothing else has gone wrong.
+    pub(crate) document_fault: Option<Fault>,
     pub(crate) stopped: CancellationToken,
     /// The processes, refreshes and deletions of sessions that a shutdown waits for.
     pub(crate) tasks: TaskTracker,
@@ -71,6 +73,7 @@ impl Server {
                         server: config.name.clone(),
                         config: oauth,
                         endpoint: endpoint.clone(),
+                        is_api: config.openapi.is_some(),
                         tasks: tasks.clone(),
                     };
                     credentials = Some(Credentials::new(client, options.accounts.clone()).into());
@@ -81,6 +84,7 @@ impl Server {
         Ok(Self {
             calls: Semaphore::new(config.max_calls.min(Semaphore::MAX_PERMITS)),
             user_keys: UserKeys::new(&config, options.accounts.clone()),
+            document_fault: Fault::of_document(&config),
             config,
             options: options.clone(),
             secrets,
@@ -123,6 +127,9 @@ impl Server {
 
     /// The revision that its settings prescribe.
     pub(crate) fn revision(&self) -> Option<Revision> {
+        if self.config.openapi.is_some() {
+            return Some(Revision::MODERN);
+        }
         Revision::parse(self.config.revision?.as_str())
     }
 

@@ -1,5 +1,6 @@
 //! Tokens and certificates towards servers.
 
+mod apis;
 mod connecting;
 mod dialects;
 mod leaving;

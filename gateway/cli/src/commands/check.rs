@@ -83,8 +83,14 @@ async fn survey(config: &Config, server: &Arc<ServerConfig>) -> Result<Offer> {
     let upstream = Upstream::new(server.clone(), &options, Arc::new(drop))?;
     let tenant = upstream.tenant(&"check".into(), &"check".into());
     let offer = async { offer(server, &upstream.connect(&tenant).await?).await }.await;
+    // An API's tools come from its document, so nothing has reached it yet.
+    if server.openapi.is_some() {
+        upstream.probe().await;
+    }
+    let outage = upstream.health().last_fault.filter(|_| upstream.is_down());
     upstream.shutdown().await;
-    offer.map_err(|error| anyhow!(error.details()))
+    let offer = offer.map_err(|error| anyhow!(error.details()))?;
+    outage.map_or(Ok(offer), |fault| Err(anyhow!(fault.message)))
 }
 
 async fn offer(server: &ServerConfig, link: &Link) -> Result<Offer, Error> {

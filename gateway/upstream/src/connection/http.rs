@@ -1,6 +1,8 @@
 //! The HTTP transports: stateless in the modern revision, with sessions and a GET stream before it,
 //! and in 2024-11-05 with all replies on one stream.
 
+mod api;
+
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -13,6 +15,7 @@ use lockgate_wire::{Json, Message, RpcError, code, toward_server};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+use self::api::ApiRequest;
 use super::{Connection, Inbox, Owned, Transport};
 use crate::http::{Endpoint, EventStream, Response, Resumption, StandingStream};
 use crate::lost::Suspicion;
@@ -190,6 +193,11 @@ impl Http {
         headers: HeaderMap,
         own: Option<&Arc<Inbox>>,
     ) -> Result<()> {
+        if let Some(api) = &connection.server.config.openapi {
+            let Some(inbox) = own else { return Ok(()) };
+            let request = ApiRequest { api, endpoint: &self.endpoint, inbox };
+            return Box::pin(request.answer(connection, &message)).await;
+        }
         let headers =
             if self.era == Era::Legacy { self.session_headers(connection) } else { headers };
         let resend = own.map_or(Resend::Harmless, |inbox| inbox.resend);

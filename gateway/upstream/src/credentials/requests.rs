@@ -27,6 +27,8 @@ pub(crate) struct OAuthClient {
     /// The server itself, with no token.
     pub(crate) endpoint: Endpoint,
     /// The work that a shutdown waits for.
+    /// Whether the server is a REST API, to which a POST could be a write.
+    pub(crate) is_api: bool,
     pub(crate) tasks: TaskTracker,
 }
 
@@ -53,6 +55,14 @@ impl OAuthClient {
 
     /// The headers of the server's answer to a harmless request with no token.
     pub(super) async fn challenge(&self) -> Result<HeaderMap> {
+        if self.is_api {
+            let mut get = Request::default();
+            *get.uri_mut() = self.endpoint.uri.clone();
+            return Ok(in_time("the server", self.endpoint.send_once(get))
+                .await?
+                .headers()
+                .clone());
+        }
         let list = Bytes::from_static(br#"{"jsonrpc":"2.0","id":0,"method":"tools/list"}"#);
         let asking = self.endpoint.post(HeaderMap::new(), list, Resend::Harmless);
         Ok(in_time("the server", asking).await?.headers().clone())

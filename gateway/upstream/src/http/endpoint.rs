@@ -46,7 +46,7 @@ pub struct Endpoint {
     pub(crate) url: Url,
     pub(crate) secrets: Secrets,
     pub(crate) key: Option<Arc<SessionKey>>,
-    uri: Uri,
+    pub(crate) uri: Uri,
     /// Where `url` has redirected to, so that a call, which follows no redirect, goes straight there.
     target: Arc<Mutex<Uri>>,
     headers: HeaderMap,
@@ -120,6 +120,35 @@ impl Endpoint {
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         self.send(Method::POST, headers, message, resend).await
+    }
+
+    /// Sends a request for a URL of the same origin, and never a second time. The configured headers
+    /// replace its own, but for that which says what its body is.
+    pub(crate) async fn send_once(&self, request: Request<Bytes>) -> Result<Response> {
+        let mut request = request.map(Full::new);
+        *request.uri_mut() = self.resolve(&self.uri, &request.uri().to_string())?;
+        let headers = request.headers_mut();
+        let media_type = headers.remove(CONTENT_TYPE);
+        headers.extend(self.headers.clone());
+        headers.extend(media_type.map(|value| (CONTENT_TYPE, value)));
+        headers.entry(ACCEPT_ENCODING).or_insert(CODINGS);
+        let mut token = self.authorize(&mut request, None).await?;
+        let response = self.write(&request).await?;
+        if response.status().is_client_error() {
+            // A new token serves the next call.
+            self.mend(&mut request, &response, &mut token).await.map_err(Error::after_start)?;
+        }
+        Ok(response)
+    }
+
+    /// Fails if it takes a token, and there is none to be had. Sends nothing to the server.
+    pub(crate) async fn check_token(&self) -> Result<()> {
+        self.authorize(&mut Request::default(), None).await.map(drop)
+    }
+
+    /// Fails if no connection can be made. Sends no request.
+    pub(crate) async fn reach(&self) -> Result<()> {
+        Ok(self.client.reach(&self.uri).await?)
     }
 
     /// Opens a stream of events, or resumes one.
@@ -211,7 +240,7 @@ impl Endpoint {
         self.cookies.as_ref().map(|cookies| cookies.lock().secrets()).unwrap_or_default()
     }
 
-    /// The one place that writes to an HTTP server.
+    /// The one place that writes to an MCP server over HTTP.
     async fn send(
         &self,
         method: Method,

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use lockgate_config::ServerConfig;
 use lockgate_wire::{ListKind, Params, Revision, method};
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
@@ -99,7 +100,7 @@ impl Upstream {
             state: status.state,
             since: status.since,
             revision: status.revision,
-            last_fault: status.last_fault.clone(),
+            last_fault: status.last_fault.clone().or_else(|| self.0.server.document_fault.clone()),
             stderr,
             sessions,
         }
@@ -258,6 +259,16 @@ impl Status {
 }
 
 impl Fault {
+    /// That of an API whose document has operations that cannot be offered.
+    pub(crate) fn of_document(config: &ServerConfig) -> Option<Self> {
+        let message = match config.openapi.as_ref()?.problems() {
+            [] => return None,
+            [only] => only.clone(),
+            [first, more @ ..] => format!("{first}; `lockgate check` lists {} more", more.len()),
+        };
+        Some(Self { cause: "document", message, time: Timestamp::now() })
+    }
+
     fn new(error: &Error, message: String) -> Self {
         let cause = match error.kind {
             Kind::Setup => "setup",
@@ -288,8 +299,9 @@ fn is_gone(error: &Error) -> bool {
 
 /// Fails only if the server is gone. A refusal is an answer too.
 async fn answers(session: &Session) -> Result<()> {
-    // The modern revision has no `ping`.
-    let method = if session.is_modern() { method::DISCOVER } else { method::PING };
+    // The modern revision has no `ping`. For an API, it stands for making a connection.
+    let has_ping = !session.is_modern() || session.connection.server.config.openapi.is_some();
+    let method = if has_ping { method::PING } else { method::DISCOVER };
     let client = session.connection.server.client(&session.connection.tenant);
     let ping = session.send(method, Params::default(), &client);
     match timeout(PROBE_TIMEOUT, ping.reply()).await {
