@@ -56,7 +56,7 @@ pub use paths::Disk;
 pub use place::Place;
 pub use policy::Policy;
 pub use provenance::{Ledger, Note, Provenance, Targets, Traced, Voice, WordKey, gist};
-pub use schema::InputSchema;
+pub use schema::{InputSchema, fold_case};
 pub use scope::{Evaluation, Scope};
 pub use screen::{Inspection, Issued, Screening};
 pub use state::{Blank, Labels, Per, State, Tallies, Tally};

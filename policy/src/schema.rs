@@ -13,7 +13,7 @@ use jsonschema::Validator;
 use serde_json::Value;
 
 use self::case::Targets;
-pub(crate) use self::case::fold;
+pub use self::case::fold_case;
 use self::dialect::Dialect;
 use self::metered::{Metered, Prices};
 use self::reading::Reading;

@@ -12,7 +12,7 @@ use crate::expression::{Bindings, Failure, Memory, handles_in};
 use crate::facts::Facts;
 use crate::file::Side;
 use crate::guard::Findings;
-use crate::schema::fold;
+use crate::schema::fold_case;
 use crate::scope::Scope;
 use crate::state::{Per, State};
 
@@ -121,7 +121,7 @@ impl<'a> Trial<'a> {
     }
 
     fn presented(&self, handle: &Handle) -> Claim {
-        let Some(mut values) = handles_at(self.facts.args, &fold(&handle.argument)) else {
+        let Some(mut values) = handles_at(self.facts.args, &fold_case(&handle.argument)) else {
             return Claim::Found(Finding::Foreign);
         };
         values.sort_unstable();
@@ -163,7 +163,7 @@ impl Claim {
 /// server may well parse a string that stands in an object's place.
 /// Keys are read without case, as some servers do, since a schema need not list a handle's.
 fn handles_at(value: &Value, path: &str) -> Option<Vec<String>> {
-    let in_member = |(key, member): (&String, &Value)| match path.strip_prefix(&fold(key)) {
+    let in_member = |(key, member): (&String, &Value)| match path.strip_prefix(&fold_case(key)) {
         Some("") => handles_in(member),
         rest => rest
             .and_then(|rest| rest.strip_prefix('.'))

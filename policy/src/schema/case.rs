@@ -123,9 +123,10 @@ impl<'a> Check<'a> {
             }
             undeclared.push(member);
             if known.is_none() && !declared.is_empty() {
-                let folded: &HashMap<_, _> = folded
-                    .get_or_insert_with(|| declared.keys().map(|key| (fold(key), key)).collect());
-                if let Some(known) = folded.get(&fold(key)) {
+                let folded: &HashMap<_, _> = folded.get_or_insert_with(|| {
+                    declared.keys().map(|key| (fold_case(key), key)).collect()
+                });
+                if let Some(known) = folded.get(&fold_case(key)) {
                     return Err(format!(
                         "The argument `{key}` differs from `{known}` only in case."
                     ));
@@ -189,6 +190,6 @@ fn members_under<'a>(
 }
 
 /// The one form of all the spellings that a reader which ignores case, as Go's does, takes for equal.
-pub(crate) fn fold(key: &str) -> String {
+pub fn fold_case(key: &str) -> String {
     key.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
 }

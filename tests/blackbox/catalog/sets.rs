@@ -25,7 +25,7 @@ async fn a_set_offers_its_tools_and_no_others_and_never_widens_policy() {
     for revision in [Revision::MODERN, Revision::LEGACY] {
         let agent = gate.agent("ci").speaking(revision).on("/mcp/support");
         let own = ["lockgate__wait", "lockgate__history"];
-        assert_eq!(agent.tools().await, [["pay__refund", "crm__find"], own].concat());
+        assert_eq!(agent.tools().await, [["crm__find", "pay__refund"], own].concat());
         let greeting = agent.greeting().await;
         assert_eq!(greeting["instructions"], "Be kind.");
         assert_eq!(greeting["capabilities"]["prompts"], Value::Null);

@@ -139,7 +139,7 @@ impl Engine {
             self.note_mentions(&call.principal, &call.server, result).await;
         }
         let mut reply = messages::outcome(kind, call, conclusion);
-        if let Some(edit) = messages::edit(story) {
+        if let Some(edit) = messages::edit(story, |it| self.as_the_model_sees(call, it)) {
             let shows = caller.habits(&self.config().waiting).shows;
             messages::remark(&mut reply, call, "edit", &edit, shows);
         }

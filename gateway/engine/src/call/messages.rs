@@ -208,11 +208,11 @@ pub(super) fn state_lost(server: &str, loss: Loss) -> String {
 
 /// Says that an approver has edited a call, unless that call came to nothing. Otherwise the model
 /// would try the original again.
-pub(super) fn edit(story: &Story) -> Option<String> {
+pub(super) fn edit(story: &Story, shown: impl Fn(&Json) -> Json) -> Option<String> {
     use CallState::{Denied, Expired, Rejected, Withdrawn};
     let edited = story.hold.as_ref()?.version > 1;
     let sent = !matches!(story.call.state, Denied | Expired | Rejected | Withdrawn);
-    let arguments = story.arguments.as_ref().filter(|_| edited && sent)?;
+    let arguments = shown(story.arguments.as_ref().filter(|_| edited && sent)?);
     Some(format!(
         "An approver edited the arguments of this call, on purpose. It was approved as: {arguments}"
     ))

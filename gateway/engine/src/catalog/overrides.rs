@@ -2,7 +2,7 @@
 
 use lockgate_config::{CallerField, Fixed, ServerConfig, ToolOverride};
 use lockgate_core::Call;
-use lockgate_policy::{Kind, Subject};
+use lockgate_policy::{Kind, Subject, fold_case};
 use lockgate_wire::{Json, Object};
 
 use crate::Engine;
@@ -64,8 +64,8 @@ pub(crate) fn with_fixed(
     let mut members = Object::parse(arguments).map_err(|it| format!("In the arguments, {it}."))?;
     for (key, fixed) in &settings.fixed {
         // Some servers would read a key in another case as this one.
-        let folded = key.to_lowercase();
-        members.retain(|other| other == key || other.to_lowercase() != folded);
+        let folded = fold_case(key);
+        members.retain(|other| other == key || fold_case(other) != folded);
         members.set(key.as_str(), value(fixed, subject)?);
     }
     Ok(members.into())
