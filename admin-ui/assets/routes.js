@@ -17,6 +17,7 @@ import { overviewPage } from "./pages/overview.js";
 import { ownKeysPage } from "./pages/own-keys.js";
 import { peoplePage, personPage } from "./pages/people.js";
 import { policyPage } from "./pages/policy.js";
+import { previewPage } from "./pages/preview.js";
 import { runPage, runsPage } from "./pages/runs.js";
 import { serverPage, serversPage } from "./pages/servers.js";
 import { tasksPage } from "./pages/tasks.js";
@@ -53,7 +54,11 @@ const SECTIONS = [
     pages: { "/people": peoplePage, "/people/*": personPage },
   },
   { title: "Keys", needs: "may_read_state", pages: { "/keys": keysPage } },
-  { title: "Connect", needs: "may_read_state", pages: { "/connect": connectPage } },
+  {
+    title: "Connect",
+    needs: "may_read_state",
+    pages: { "/connect": connectPage, "/connect/preview": previewPage },
+  },
   { title: "Accounts", pages: { "/accounts": accountsPage, "/accounts/*": accountsPage } },
   { title: "My keys", pages: { "/my-keys": ownKeysPage } },
 ];

@@ -13,6 +13,7 @@ pub mod keys;
 mod own_keys;
 pub mod people;
 pub mod policy;
+mod preview;
 pub mod principals;
 pub mod runs;
 pub mod servers;
@@ -90,6 +91,7 @@ fn resources() -> (Router<Engine>, OpenApi) {
         audit::routes(),
         statistics::routes(),
         clients::routes(),
+        preview::routes(),
         session::routes(),
         sso::routes(),
         changes::routes(),

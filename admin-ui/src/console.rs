@@ -34,6 +34,7 @@ pub(crate) const PAGES: &[&str] = &[
     "/keys",
     "/my-keys",
     "/connect",
+    "/connect/preview",
     "/accounts",
     "/accounts/{id}",
 ];
@@ -52,11 +53,12 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
         "main.js" "pages/accounts.js" "pages/approval.js" "pages/audit.js" "pages/call.js"
         "pages/connect.js" "pages/draft.js" "pages/editor.js" "pages/evidence.js" "pages/grants.js"
         "pages/group.js" "pages/inbox.js" "pages/keys.js" "pages/overview.js" "pages/own-keys.js"
-        "pages/people.js" "pages/policy.js" "pages/runs.js" "pages/servers.js" "pages/sign-in.js"
-        "pages/tasks.js" "pages/trial.js" "pages/vote.js" "parts/actions.js" "parts/calls.js"
-        "parts/charts.js" "parts/comparison.js" "parts/diffs.js" "parts/group.js" "parts/held.js"
-        "parts/icons.js" "parts/keys.js" "parts/layout.js" "parts/provenance.js" "parts/records.js"
-        "parts/states.js" "parts/syntax.js" "parts/values.js" "parts/views.js" "routes.js";
+        "pages/people.js" "pages/policy.js" "pages/preview.js" "pages/runs.js" "pages/servers.js"
+        "pages/sign-in.js" "pages/tasks.js" "pages/trial.js" "pages/vote.js" "parts/actions.js"
+        "parts/calls.js" "parts/charts.js" "parts/comparison.js" "parts/diffs.js" "parts/group.js"
+        "parts/held.js" "parts/icons.js" "parts/keys.js" "parts/layout.js" "parts/provenance.js"
+        "parts/records.js" "parts/states.js" "parts/syntax.js" "parts/values.js" "parts/views.js"
+        "routes.js";
     "text/css; charset=utf-8":
         "styles/base.css" "styles/data.css" "styles/frame.css" "styles/inbox.css"
         "styles/parts.css" "styles/views.css";

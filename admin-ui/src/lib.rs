@@ -12,6 +12,7 @@ mod headers;
 mod metrics;
 mod problem;
 mod session;
+mod tokens;
 mod unmatched;
 
 use axum::extract::DefaultBodyLimit;

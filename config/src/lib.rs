@@ -42,7 +42,7 @@ pub use destination::{
     Check, Endpoint, Sink, SinkFormat, SinkTarget, Slack, SlackPosting, Webhook,
 };
 pub use file::schema;
-pub use import::{ImportContext, Starter, starter};
+pub use import::{ImportContext, NewServer, Question, ServerJson, Starter, starter};
 pub use key::{KeyConfig, KeyKind, UnknownKeyKind};
 pub use listener::{Addresses, Listener};
 pub use lockgate_source::{Diagnostic, Diagnostics, HumanDuration, Source, did_you_mean};

@@ -11,7 +11,7 @@ mod simulator;
 mod suggest;
 
 pub use cases::Cases;
-pub use draft::{Offered, draft};
+pub use draft::{Offered, draft, draft_more};
 pub use event::{Decided, Event, Outcome};
 pub use explain::{Explanation, Reason};
 pub use lint::{Inventory, Listed, Offer, Unmatched};

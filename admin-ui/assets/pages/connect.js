@@ -1,12 +1,12 @@
 // What to give each client so that its calls go through the gateway.
 
-/** @import { Server, Snippet } from "#api" */
+/** @import { Server, Snippet, ToolSet } from "#api" */
 /** @import { Child } from "../lib/dom.js" */
 
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { copyable, field, select } from "../parts/actions.js";
-import { code, heading, link } from "../parts/layout.js";
+import { code, heading, link, tabs } from "../parts/layout.js";
 import { region } from "../parts/states.js";
 
 /** @type {Record<string, string>} */
@@ -25,24 +25,49 @@ const PRODUCTS = {
 };
 
 export function connectPage() {
-  const load = () => Promise.all([get("/clients"), get("/servers")]);
-  const guide = region(load, ([clients, servers]) => steps(clients.items, servers.items));
+  const load = () => Promise.all([get("/clients"), endpoints()]);
+  const guide = region(load, ([clients, urls]) => steps(clients.items, urls));
+  return [connectHeading("/connect"), guide.element];
+}
+
+/** @param {string} current */
+export function connectHeading(current) {
   return [
     heading("Connect", "Point a client at the gateway, in place of its own MCP servers."),
-    guide.element,
+    tabs(
+      "Connect",
+      [
+        ["/connect", "Settings"],
+        ["/connect/preview", "What an agent sees"],
+      ],
+      current,
+    ),
   ];
 }
 
-/** @type {(clients: Snippet[], servers: Server[]) => Child} */
-function steps(clients, servers) {
+/**
+ * What may follow `/mcp/`, each with its label.
+ * @returns {Promise<[string, string][]>}
+ */
+export async function endpoints() {
+  /** @type {[{ items: ToolSet[] }, { items: Server[] }]} */
+  const [sets, servers] = await Promise.all([get("/toolsets"), get("/servers")]);
+  /** @type {(label: string) => (named: { name: string }) => [string, string]} */
+  const option = (label) => (named) => [named.name, `${label} ${named.name}`];
+  return [
+    ["", "All servers"],
+    ...sets.items.map(option("The tool set")),
+    ...servers.items.map(option("Only")),
+  ];
+}
+
+/** @type {(clients: Snippet[], urls: [string, string][]) => Child} */
+function steps(clients, urls) {
   const client = select(
     "client",
     clients.map((it) => [it.client, PRODUCTS[it.client] ?? it.client]),
   );
-  const server = select("server", [
-    ["", "All servers"],
-    ...servers.map(({ name }) => /** @type {[string, string]} */ ([name, `Only ${name}`])),
-  ]);
+  const server = select("server", urls);
   const snippet = h("div");
   const show = () => {
     const load = () => get("/clients", { server: server.value });

@@ -1,4 +1,5 @@
-//! Writes a first config and policy, from the files that MCP clients keep.
+//! Writes a first config and policy, from the files that MCP clients keep, and the table of a
+//! server that is added later.
 //!
 //! Nothing here opens a file or runs a command. A note names keys, never their values.
 
@@ -11,10 +12,12 @@ mod container;
 mod entry;
 mod fields;
 mod limits;
+mod new_server;
 mod node;
 mod pattern;
 mod permissions;
 mod render;
+mod server_json;
 mod switches;
 mod text;
 
@@ -31,6 +34,10 @@ use self::{
     limits::Limits,
     permissions::Permission,
     switches::{Definition, Switch},
+};
+pub use self::{
+    new_server::NewServer,
+    server_json::{Question, ServerJson},
 };
 use crate::ServerName;
 

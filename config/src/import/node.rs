@@ -39,6 +39,10 @@ pub(super) fn parse(source: &Source) -> Result<Table, Diagnostics> {
     if is_toml(source) {
         return source.parse_toml();
     }
+    parse_json(source)
+}
+
+pub(super) fn parse_json(source: &Source) -> Result<Table, Diagnostics> {
     match jsonc_parser::parse_to_serde_value(source.text(), &JSONC) {
         Ok(Node::Table(root)) => Ok(root),
         Ok(Node::Null) => Ok(Table::new()),

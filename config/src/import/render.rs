@@ -36,6 +36,10 @@ pub(super) fn config(servers: &[Imported]) -> String {
     parts.join("\n")
 }
 
+pub(super) fn server(name: &str, server: &Endpoint) -> String {
+    document(name, present(endpoint(server, |text| &text.written)))
+}
+
 pub(super) fn policy(grants: &[Grant]) -> String {
     let mut parts = vec![POLICY.to_owned()];
     let mut names = HashSet::new();
@@ -72,12 +76,12 @@ fn document(name: &str, server: Table) -> String {
     DocumentMut::from(Table::from_iter([("servers", Item::Table(servers))])).to_string()
 }
 
-fn table(entry: &Entry, form: fn(&Text) -> &String) -> Table {
+fn endpoint(endpoint: &Endpoint, form: fn(&Text) -> &String) -> Vec<(&'static str, Option<Item>)> {
     let inline = |pairs: &Pairs| {
         let table: InlineTable = pairs.iter().map(|(name, text)| (name, form(text))).collect();
         (!pairs.is_empty()).then(|| value(table))
     };
-    let endpoint = match &entry.endpoint {
+    match endpoint {
         Endpoint::Command { command, args, env, cwd } => vec![
             ("command", Some(value(form(command)))),
             ("args", (!args.is_empty()).then(|| list(args.iter().map(form)))),
@@ -89,7 +93,10 @@ fn table(entry: &Entry, form: fn(&Text) -> &String) -> Table {
             ("transport", transport(*mode).map(value)),
             ("headers", inline(headers)),
         ],
-    };
+    }
+}
+
+fn table(entry: &Entry, form: fn(&Text) -> &String) -> Table {
     let excluded = Some(&entry.exclude_tools).filter(|names| !names.is_empty());
     let options = [
         ("disabled", entry.disabled.then(|| value(true))),
@@ -101,7 +108,11 @@ fn table(entry: &Entry, form: fn(&Text) -> &String) -> Table {
         // The client would have waited this long for a silent server too.
         ("idle_timeout", entry.call_timeout.filter(|time| *time > IDLE_TIMEOUT).map(duration)),
     ];
-    endpoint.into_iter().chain(options).filter_map(|(key, item)| Some((key, item?))).collect()
+    present(endpoint(&entry.endpoint, form).into_iter().chain(options))
+}
+
+fn present(keys: impl IntoIterator<Item = (&'static str, Option<Item>)>) -> Table {
+    keys.into_iter().filter_map(|(key, item)| Some((key, item?))).collect()
 }
 
 fn rule(name: &str, grant: &Grant) -> String {

@@ -56,6 +56,12 @@ impl Text {
         this
     }
 
+    /// Text that is in the config's syntax already.
+    pub(super) fn typed(text: &str) -> Self {
+        let has_reference = text.replace("$${", "").contains("${");
+        Self { written: text.into(), sample: if has_reference { "x" } else { text }.into() }
+    }
+
     pub(super) fn has_reference(&self) -> bool {
         self.written != self.sample
     }

@@ -9,6 +9,7 @@ mod import;
 mod load;
 mod sandbox;
 mod schema;
+mod server_json;
 
 use std::path::Path;
 

@@ -54,8 +54,19 @@ pub(crate) fn json_line(value: &impl Serialize) -> Result<()> {
 
 /// Prints TOML of our own making, whose hidden characters are in strings, and so can be escaped.
 pub(crate) fn toml(text: &str) {
+    toml_lines(text).for_each(say);
+}
+
+/// The same on stderr, set off from what stands around it.
+pub(crate) fn note_toml(text: &str) {
+    note("");
+    toml_lines(text).for_each(|line| note(format!("  {line}").trim_end()));
+    note("");
+}
+
+fn toml_lines(text: &str) -> impl Iterator<Item = String> {
     let escape = |c| if is_hidden(c) { format!("\\U{:08X}", u32::from(c)) } else { c.into() };
-    text.lines().for_each(|line| say(line.chars().map(escape).collect::<String>()));
+    text.lines().map(move |line| line.chars().map(escape).collect())
 }
 
 /// Prints a line on stderr, which is for people and never for scripts.

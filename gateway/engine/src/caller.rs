@@ -38,6 +38,8 @@ pub struct Caller {
     pub hold: Option<Duration>,
     /// It is a hook that can have its harness ask before a tool runs.
     pub can_prompt: bool,
+    /// It is not there: an operator asks what it would be listed.
+    pub is_previewed: bool,
 }
 
 impl Caller {

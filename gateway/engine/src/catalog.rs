@@ -12,9 +12,11 @@ mod names;
 mod notifier;
 mod overrides;
 mod pages;
+mod preview;
 mod resources;
 mod server;
 mod stored;
+mod survey;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -31,6 +33,8 @@ use lockgate_store::{Pin, Pins, Store};
 use lockgate_upstream::{AccountStore, Health, Notice, Room};
 use tokio::sync::broadcast;
 
+pub use self::preview::{Missing, Preview};
+pub use self::survey::{Surveyed, survey};
 pub(crate) use self::{item::Tool, overrides::with_fixed, server::Server};
 use crate::replicas::PeerMessage;
 use crate::{Engine, Route, StartError};

@@ -36,6 +36,7 @@ pub use approvals::{Choice, VoteError};
 use arc_swap::{ArcSwap, ArcSwapOption};
 pub use call::{Answer, CallRequest};
 pub use caller::Caller;
+pub use catalog::{Missing, Preview, Surveyed, survey};
 pub use feed::{Feed, Interests};
 pub use hooks::{HookCall, HookReport, HookVerdict};
 pub use lifecycle::StartError;

@@ -76,6 +76,7 @@ impl Sender {
             run: self.run.clone(),
             hold: self.hold,
             can_prompt: false,
+            is_previewed: false,
         }
     }
 

@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use self::treatment::{Reason, Treatment};
+use crate::Policy;
 use crate::facts::ToolFacts;
 
 const HEADER: &str = r#"# A draft from the tools' definitions. It goes by their words, so read it before you use it.
@@ -57,6 +58,19 @@ pub struct Offered {
 
 /// The text of a `policy.toml` for these tools.
 pub fn draft(tools: &[Offered]) -> String {
+    format!("{HEADER}{}", rules(tools, "", LABELS))
+}
+
+/// The rules for the tools of one new server, to follow the text of `policy`.
+pub fn draft_more(policy: &Policy, server: &str, tools: &[Offered]) -> String {
+    let known = policy.summary().rules;
+    let has_labels = known.iter().any(|rule| LABELS.contains(&format!("name = {:?}", rule.name)));
+    let rules = rules(tools, &format!("{server}: "), if has_labels { "" } else { LABELS });
+    format!("# Drafted from the definitions of the tools of `{server}`.\n{rules}")
+}
+
+/// `prefix` goes before the names of rules that any draft may have.
+fn rules(tools: &[Offered], prefix: &str, labels: &str) -> String {
     let mut groups: BTreeMap<Treatment, Vec<String>> = BTreeMap::new();
     let mut untrusted = BTreeSet::new();
     let mut leaving = Vec::new();
@@ -77,7 +91,7 @@ pub fn draft(tools: &[Offered]) -> String {
         groups.entry(treatment).or_default().push(path);
     }
 
-    let mut text = HEADER.to_owned();
+    let mut text = String::new();
     if !untrusted.is_empty() {
         text += "\n# What these servers say of their tools is not believed yet, so the rules below allow none\n";
         text +=
@@ -85,15 +99,15 @@ pub fn draft(tools: &[Offered]) -> String {
         text += &filled("#   ", untrusted);
     }
     if !leaving.is_empty() {
-        text += LABELS;
+        text += labels;
         text += "\n# A vouched target says where a call goes, but not what it carries there.\n";
-        text += &rule("private data after outside text", &leaving, LEAK, "ask");
+        text += &rule(&format!("{prefix}private data after outside text"), &leaving, LEAK, "ask");
     }
     let mut groups = Vec::from_iter(groups);
     groups.sort_by_cached_key(|(treatment, tools)| (treatment.place(), tools.first().cloned()));
     for (treatment, tools) in &groups {
         text += "\n";
-        text += &section(treatment, tools);
+        text += &section(treatment, tools, prefix);
     }
     if unnamed > 0 {
         text += &format!("\n# Tools with unusual characters in their names ask too: {unnamed}.\n");
@@ -101,7 +115,7 @@ pub fn draft(tools: &[Offered]) -> String {
     text
 }
 
-fn section(treatment: &Treatment, tools: &[String]) -> String {
+fn section(treatment: &Treatment, tools: &[String], prefix: &str) -> String {
     // No tool is in two groups, so its name makes the rule's unique.
     let title = match tools {
         [only] => only.clone(),
@@ -111,10 +125,12 @@ fn section(treatment: &Treatment, tools: &[String]) -> String {
     let allow = |name: &str, when: &str| rule(name, tools, when, "allow");
     match treatment {
         Treatment::ReadInside => {
-            allow("reads of your own data", "tool.read_only && !tool.open_world")
+            let name = format!("{prefix}reads of your own data");
+            allow(&name, "tool.read_only && !tool.open_world")
         }
         Treatment::ReadOutside => {
-            let rule = allow("reads from outside", "tool.read_only && !has_address(args)");
+            let name = format!("{prefix}reads from outside");
+            let rule = allow(&name, "tool.read_only && !has_address(args)");
             format!("# An address in the arguments could carry off what the run has read.\n{rule}")
         }
         Treatment::Fetch(when) => allow(&format!("{title}, from a vouched address"), when),

@@ -58,6 +58,7 @@ async fn markup_stays_text_and_axe_finds_no_serious_fault_on_any_page() {
         ("/my-keys", "You have made no key"),
         ("/accounts", "No server takes accounts"),
         ("/connect", &gate.url("/mcp")),
+        ("/connect/preview", &format!("Described {MARKUP}")),
     ] {
         browser.open(address).await.see(text).await.check_usable().await;
         assert_eq!(browser.texts("b, main img").await, [""; 0], "{address}");
@@ -85,4 +86,25 @@ async fn a_draft_from_the_catalog_can_be_held_against_the_log() {
     auditor.click("Draft from the catalog").await.see("Drafted from the tools").await;
     auditor.click("See what would change").await;
     auditor.see("1 of 1 call would be decided otherwise").await.check_usable().await;
+}
+
+#[tokio::test]
+async fn an_auditor_gets_a_sets_snippet_and_sees_what_each_agent_is_listed_there() {
+    let policy = "default = 'allow'
+        rule = [{ name = 'no', who = ['key:bot'], tools = ['pay/refund'], effect = 'deny' }]";
+    let config =
+        "toolsets.desk = { tools = ['pay/echo', 'pay/refund'], instructions = 'Be brief.' }
+        servers.idle.command = 'never-started'";
+    let gate = Gate::setup().policy(policy).server("pay", Mock::modern()).config(config);
+    let gate = gate.start().await;
+    let mut auditor = Browser::signed_in(&gate, "auditor", "/connect").await;
+    auditor.fill("Servers", "The tool set desk").await.see(&gate.url("/mcp/desk")).await;
+
+    auditor.click("What an agent sees").await.see("this page starts no command").await;
+    auditor.check_usable().await.fill("Agent", "ci").await;
+    auditor.fill("Servers", "The tool set desk").await.see("Be brief.").await;
+    assert_eq!(auditor.texts("summary strong").await, ["pay__refund", "pay__echo"]);
+    auditor.fill("Agent", "bot").await.see("about 3 tokens").await.check_usable().await;
+    let address = auditor.address().await;
+    assert_eq!(auditor.open(&address).await.texts("summary strong").await, ["pay__echo"]);
 }

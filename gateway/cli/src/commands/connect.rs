@@ -19,8 +19,8 @@ use crate::terminal::{note, paragraph, warning};
 pub(crate) struct Args {
     #[arg(help = format!("One of {}", Client::ALL.map(Client::name).join(", ")))]
     client: Client,
-    /// Connect it to this server alone, under the server's own names
-    #[arg(long, value_name = "NAME", value_parser = ServerName::new)]
+    /// Connect it to this tool set, or to this server alone under the server's own names
+    #[arg(long, visible_alias = "toolset", value_name = "NAME", value_parser = ServerName::new)]
     server: Option<ServerName>,
     /// Print the hook that reports requests and guards the client's own tools, and make its key
     #[arg(long, conflicts_with = "server")]

@@ -1,5 +1,7 @@
 //! `lockgate servers`
 
+mod add;
+
 use std::path::Path;
 
 use anyhow::Result;
@@ -20,6 +22,8 @@ pub(crate) struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
+    /// Add a server to the config, from a URL, a command or a server.json
+    Add(Box<add::Args>),
     /// End a server's sessions and processes, so that its next use begins afresh
     Restart {
         /// The server's name
@@ -31,13 +35,18 @@ enum Command {
 impl Args {
     pub(crate) async fn run(self, config: &Path) -> Result<()> {
         let context = self.options.with(config);
-        let admin = context.admin()?;
-        let Some(Command::Restart { name }) = self.command else {
-            let servers = admin.all("/servers", NOTHING).await?;
-            return context.list::<Server>(servers, "The config has no servers.");
-        };
-        let server = admin.post(&format!("/servers/{name}/restart"), NOTHING).await?;
-        context.print(&server, |Server { name, .. }| say(format!("Restarted {name}.")))
+        match self.command {
+            None => {
+                let servers = context.admin()?.all("/servers", NOTHING).await?;
+                context.list::<Server>(servers, "The config has no servers.")
+            }
+            Some(Command::Add(args)) => args.run(&context).await,
+            Some(Command::Restart { name }) => {
+                let path = format!("/servers/{name}/restart");
+                let server = context.admin()?.post(&path, NOTHING).await?;
+                context.print(&server, |Server { name, .. }| say(format!("Restarted {name}.")))
+            }
+        }
     }
 }
 

@@ -16,8 +16,8 @@ use crate::remote::{AgentsUrl, agent_headers, sign_in_for};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// Offer this server alone, under its own names
-    #[arg(long, value_name = "NAME", value_parser = ServerName::new)]
+    /// Offer this tool set, or this server alone under its own names
+    #[arg(long, visible_alias = "toolset", value_name = "NAME", value_parser = ServerName::new)]
     server: Option<ServerName>,
     #[command(flatten)]
     url: AgentsUrl,

@@ -181,18 +181,18 @@ fn show(change: &ToolChange) {
     say("");
 }
 
-fn account(Flag { why, excerpt, spells }: &Flag) -> Vec<Line> {
+pub(super) fn account(Flag { why, excerpt, spells }: &Flag) -> Vec<Line> {
     let mut lines = vec![bad(format!("Flagged, since {why}: ")) + excerpt.as_str()];
     lines.extend(spells.iter().map(|spelt| bad("They spell: ") + spelt.as_str()));
     lines
 }
 
 /// A server chooses its tools' names, so none goes into a command that is there to be pasted.
-fn how_to_accept(server: &str, digest: Digest) -> String {
+pub(super) fn how_to_accept(server: &str, digest: Digest) -> String {
     format!("To accept exactly this: lockgate tools accept {server} --digest {digest}")
 }
 
-fn name(server: &str, tool: &str) -> String {
+pub(super) fn name(server: &str, tool: &str) -> String {
     format!("{server}/{}", if tool.is_empty() { INSTRUCTIONS } else { tool })
 }
 

@@ -86,6 +86,8 @@ const ROUTES: &[(&str, &[&str])] = &[
     ("GET /calls/{id}/records", READERS),
     ("GET /statistics", READERS),
     ("GET /clients", READERS),
+    ("GET /toolsets", READERS),
+    ("GET /preview", READERS),
     ("GET /changes", PEOPLE),
     ("GET /session", PEOPLE),
     ("POST /session", ANYBODY),

@@ -86,7 +86,12 @@ impl Engine {
             if self.is_closed_to(caller, server) {
                 return Ok((server.clone(), Some(Listing::empty())));
             }
-            match server.shown(kind, &server.asker_of(caller), may_miss).await {
+            let asker = server.asker_of(caller);
+            if caller.is_previewed {
+                let listing = Box::pin(server.previewed(kind, &asker)).await;
+                return Ok((server.clone(), listing.ok().flatten()));
+            }
+            match server.shown(kind, &asker, may_miss).await {
                 Err(cause) if !may_miss && !cause.wants_account() => {
                     Err(RpcError::internal(server.unavailable(&cause)))
                 }

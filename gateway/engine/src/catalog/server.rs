@@ -10,7 +10,7 @@ use lockgate_config::{Config, ServerConfig, ServerName, Share, Transport};
 use lockgate_core::DEFAULT_RUN;
 use lockgate_identity::Principal;
 use lockgate_upstream::{EndUser, Error, Notice, Options, SessionFacts, Tenant, Upstream};
-use lockgate_wire::ListKind;
+use lockgate_wire::{Client, ListKind};
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout_at};
 use tracing::debug;
@@ -18,7 +18,7 @@ use tracing::debug;
 use super::fetch::{Entry, Fetch, FetchKey, is_same_asker};
 use super::listing::{Listing, PARTS, Part, next_id, place};
 use super::notifier::Notifier;
-use super::stored::StoredLists;
+use super::stored::{NOBODY, StoredLists};
 use super::{Shared, resources};
 use crate::Caller;
 
@@ -93,8 +93,16 @@ impl Server {
     }
 
     pub(crate) fn asker_of(&self, caller: &Caller) -> Tenant {
+        if caller.is_previewed {
+            return self.nobody(&caller.client);
+        }
         self.meet(&caller.principal);
         self.upstream.tenant(caller.principal.id(), &caller.run_name()).using(&caller.client)
+    }
+
+    /// An asker with nobody's credential, whose session only reads lists.
+    pub(super) fn nobody(&self, client: &Client) -> Tenant {
+        self.upstream.tenant(&NOBODY.into(), &DEFAULT_RUN.into()).using(client)
     }
 
     /// Lets the sessions of `principal` find their own token.

@@ -25,7 +25,7 @@ const STORED: [(Part, &str); 3] =
 /// Changes that are announced within this time cost one look.
 const GATHER: Duration = Duration::from_millis(250);
 /// Owns a session in which the gateway only reads lists. No principal's id is like it.
-const NOBODY: &str = "(catalog)";
+pub(super) const NOBODY: &str = "(catalog)";
 
 /// Each part is there twice, since a server may offer more to a client that has MCP Apps.
 #[derive(Debug)]

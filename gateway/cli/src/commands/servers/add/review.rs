@@ -1,0 +1,145 @@
+//! A new server's tools, before a person.
+
+use anyhow::{Result, anyhow};
+use lockgate_admin::api::tools::Tool;
+use lockgate_config::{Config, ServerName, Source};
+use lockgate_engine::{Surveyed, survey};
+use lockgate_policy::author::{Offered, draft_more};
+use lockgate_policy::{Effect, Policy, ToolFacts};
+use lockgate_store::{Access, OFFLINE_ACTOR, PinState, Store};
+
+use super::questions::Questions;
+use crate::commands::tools::{account, how_to_accept, name};
+use crate::gateway::own_executable;
+use crate::terminal::{bad, bold, count, dim, mark, note, note_toml, plain, warning};
+
+/// How much of a description is shown.
+const SUMMARY: usize = 72;
+
+#[derive(Debug)]
+pub(super) struct Review {
+    server: ServerName,
+    store: Store,
+    /// Its instructions count as a tool with no name.
+    tools: Vec<(Tool, ToolFacts)>,
+}
+
+/// Fails unless `rules` can follow `policy`.
+pub(super) fn check_rules(policy: &Source, rules: &str) -> Result<()> {
+    let extended = Source::new(policy.name(), format!("{}\n{rules}", policy.text()));
+    Policy::compile(&extended).map(drop).map_err(|faults| {
+        let causes: Vec<_> = faults.iter().map(|fault| fault.message()).collect();
+        anyhow!("the drafted rules do not fit {}: {}", policy.name(), causes.join("; "))
+    })
+}
+
+impl Review {
+    /// Pins what the server offers, so that a gateway will serve only what was shown here.
+    pub(super) async fn connect(config: &Config, server: &ServerName) -> Result<Self> {
+        let store = Store::open(&config.store, Access::Offline)?;
+        note(dim("Connecting…"));
+        let found = survey(config, server, &store, own_executable()?).await.map_err(|cause| {
+            anyhow!(
+                "{server} did not connect: {cause}\nNothing was added; --no-connect adds it untried"
+            )
+        })?;
+        let tools = found.into_iter().map(|Surveyed { pin, claimed }| (pin.into(), claimed));
+        Ok(Self { server: server.clone(), store, tools: tools.collect() })
+    }
+
+    pub(super) fn show(&self) {
+        let named = self.tools.iter().filter(|(tool, _)| !tool.tool.is_empty());
+        note(bold(&self.server) + format!(" has {}.", count(named.count(), "tool")));
+        for (tool, claimed) in &self.tools {
+            let mut line = plain("  ") + bold(name(&tool.server, &tool.tool));
+            if claimed.read_only {
+                line = line + " (says it only reads)";
+            }
+            if !tool.state.is_usable() {
+                line = line + " " + mark(tool.state);
+            }
+            note(line + "  " + dim(summary(tool)));
+            for flag in tool.flags.iter().flat_map(account) {
+                note(plain("    ") + flag);
+            }
+            if !tool.flags.is_empty() && tool.state == PinState::Pending {
+                note(bad("    It stays hidden. ") + how_to_accept(&tool.server, tool.digest));
+            }
+        }
+    }
+
+    /// Whether they are to be accepted.
+    pub(super) async fn offer_tools(&self, ask: &Questions, stated: Option<bool>) -> Result<bool> {
+        let number = self.tools.iter().filter(|(tool, _)| is_acceptable(tool)).count();
+        if number == 0 {
+            return Ok(false);
+        }
+        let definitions = count(number, "definition");
+        let question = format!("Accept {definitions}, so that policy believes what they say?");
+        let accepts = ask.confirm(stated, &question).await?;
+        if !accepts {
+            note(dim(format!("To accept them later: lockgate tools accept {}", self.server)));
+        }
+        Ok(accepts)
+    }
+
+    pub(super) async fn accept(&mut self) -> Result<()> {
+        for (tool, _) in self.tools.iter_mut().filter(|(tool, _)| is_acceptable(tool)) {
+            let Tool { server, tool: name, digest, .. } = tool.clone();
+            self.store.pins.review(server, name, digest, true, OFFLINE_ACTOR.into()).await?;
+            tool.state = PinState::Accepted;
+        }
+        Ok(())
+    }
+
+    /// The rules that are to be added, if any.
+    pub(super) async fn offer_rules(
+        &self,
+        ask: &Questions,
+        stated: Option<bool>,
+        policy: &Policy,
+    ) -> Result<Option<String>> {
+        let offered: Vec<_> = self.tools.iter().filter_map(offered).collect();
+        if offered.is_empty() || !ask.confirm(stated, "Draft rules for them?").await? {
+            return Ok(None);
+        }
+        let rules = draft_more(policy, &self.server, &offered);
+        note_toml(&rules);
+        let default = policy.summary().default;
+        if default != Effect::Ask {
+            warning(format!(
+                "where this says that tools ask, your policy's default is to {default}"
+            ));
+        }
+        Ok(ask.confirm(stated, "Add these to the policy?").await?.then_some(rules))
+    }
+
+    pub(super) async fn finish(self) -> Vec<Tool> {
+        self.store.consolidate().await;
+        self.tools.into_iter().map(|(tool, _)| tool).collect()
+    }
+}
+
+/// What is flagged or was rejected needs a command that names it.
+fn is_acceptable(tool: &Tool) -> bool {
+    tool.flags.is_empty() && matches!(tool.state, PinState::Pinned | PinState::Pending)
+}
+
+fn offered((tool, claimed): &(Tool, ToolFacts)) -> Option<Offered> {
+    let is_believed = tool.state == PinState::Accepted;
+    (tool.state.is_usable() && !tool.tool.is_empty()).then(|| Offered {
+        server: tool.server.clone(),
+        name: tool.tool.clone(),
+        definition: tool.definition.read().unwrap_or_default(),
+        claimed: *claimed,
+        believed: if is_believed { *claimed } else { ToolFacts::default() },
+    })
+}
+
+/// The beginning of a tool's description, or of instructions.
+fn summary(tool: &Tool) -> String {
+    let described = tool.definition.as_object().and_then(|it| it.read("description"));
+    let text: String = described.or_else(|| tool.definition.read()).unwrap_or_default();
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if text.chars().count() > SUMMARY { format!("{text:.SUMMARY$}…") } else { text }
+}
