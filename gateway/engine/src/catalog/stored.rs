@@ -76,7 +76,10 @@ impl StoredLists {
             }
             Transport::Http { url, headers, .. } => {
                 let headers: Vec<_> = headers.iter().map(|(k, it)| (k, it.as_bytes())).collect();
-                format!("{} {headers:?} {oauth:?} {:?}", url.expose(), config.client_certificate)
+                let certificate = &config.client_certificate;
+                let document = config.openapi.as_ref().map(|api| format!(" {}", api.fingerprint()));
+                let document = document.unwrap_or_default();
+                format!("{} {headers:?} {oauth:?} {certificate:?}{document}", url.expose())
             }
         };
         let told = format!("{:?} {:?}", config.share, config.client_features);
