@@ -7,6 +7,7 @@ pub mod calls;
 mod changes;
 mod clients;
 mod config;
+pub mod deputy;
 mod description;
 pub mod grants;
 pub mod keys;
@@ -73,6 +74,7 @@ pub(crate) fn routes() -> Router<Engine> {
 fn resources() -> (Router<Engine>, OpenApi) {
     let resources = [
         approvals::routes(),
+        deputy::routes(),
         grants::routes(),
         tasks::routes(),
         calls::routes(),

@@ -77,7 +77,9 @@ words! {
         CallReminded = "call.reminded",
         /// A held call has waited for so long that further people may approve it.
         CallEscalated = "call.escalated",
-        /// A held call met its quorum.
+        /// An approver asked another to decide a held call.
+        CallHandedOver = "call.handed_over",
+        /// A held call met its quorum, or a grant released it.
         CallApproved = "call.approved",
         /// A person refused a held call.
         CallRejected = "call.rejected",
@@ -163,6 +165,10 @@ words! {
         GrantGiven = "grant.given",
         /// A standing approval was taken back.
         GrantRevoked = "grant.revoked",
+        /// An approver who is away named somebody to stand in for them.
+        DeputyNamed = "deputy.named",
+        /// They came back early.
+        DeputyDismissed = "deputy.dismissed",
         /// A call became a task.
         TaskCreated = "task.created",
         /// A user connected their account at a server.

@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use crate::access::HARNESS;
 use crate::ask::Ask;
 use crate::author::{Listed, Unmatched};
-use crate::clause::Clause;
+use crate::clause::{Clause, DEFAULT};
 use crate::compile::{Compiled, compile};
 use crate::decision::{Effect, Mode};
 use crate::facts::{Kind, Target};
@@ -136,6 +136,13 @@ impl Policy {
     /// The terms of the rule or budget of this name, if there is one and it asks.
     pub fn ask_of(&self, rule: &str) -> Option<&Ask> {
         self.compiled.clauses.iter().find(|clause| **clause.name == *rule)?.ask()
+    }
+
+    /// The terms of all that may ask: rules, budgets and the default.
+    pub fn asks(&self) -> Vec<Ask> {
+        let stated = self.compiled.clauses.iter().filter_map(|clause| clause.ask().cloned());
+        let default = (self.compiled.default == Effect::Ask).then(|| Ask::standard(DEFAULT.into()));
+        stated.chain(default).collect()
     }
 
     /// Whether any call of this subject might be held.

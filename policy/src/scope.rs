@@ -120,6 +120,11 @@ impl Scope {
         self.reads.history()
     }
 
+    /// Whether any of its rules lets an approver give a grant.
+    pub fn offers_grants(&self) -> bool {
+        self.clauses.iter().filter_map(|clause| clause.ask()).any(|ask| !ask.grants.is_empty())
+    }
+
     /// Whether a run's ledger needs this call's arguments, lest a source vouch for them.
     pub fn notes_arguments(&self) -> bool {
         self.notes_arguments

@@ -1,19 +1,22 @@
 //! Held calls, and people's word on them.
 
 mod background;
+mod colleagues;
 mod decide;
+mod granting;
 mod history;
 mod obstacles;
 mod provenance;
 mod viewer;
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_core::command::Refusal;
-use lockgate_core::{CallId, CallState, Voter};
+use lockgate_core::{CallId, CallState, Narrowing, Voter};
 use lockgate_engine::{Choice, Engine, VoteError};
 use lockgate_policy::{Action, Grant};
 use lockgate_store::{CallFilter, Story};
@@ -21,12 +24,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+pub use self::colleagues::{HandOver, Handed};
 pub use self::decide::{Counted, Decide, Decided, Seen, Verdict};
+pub use self::granting::{Granting, Terms};
 pub use self::history::{Edit, Ending};
 use self::obstacles::Obstacles;
 pub use self::provenance::Provenance;
 use self::viewer::Viewer;
-use super::{Page, Routes, principal_id};
+use super::deputy::Colleague;
+use super::{Page, Reason, Routes, principal_id};
 use crate::auth::Person;
 use crate::extract::{Body, Paging, Path, Query, present};
 use crate::problem::{Problem, Result};
@@ -96,6 +102,18 @@ pub struct Approval {
     pub grants: Vec<Grant>,
     /// Whether it waits for a vote that the person who asks can give.
     pub awaits_you: bool,
+    /// Whether it has their vote, and has yet to be sent.
+    pub may_take_back: bool,
+    /// Whether it is held, and they are among its approvers.
+    pub may_hand_over: bool,
+    /// The hand-overs that have yet to be answered.
+    pub handed: Vec<Handed>,
+    /// Those of its approvers who are away, and whose deputy they are.
+    pub stands_in_for: Vec<Colleague>,
+    /// What has come of the votes for a grant, if there are any.
+    pub granting: Option<Granting>,
+    /// Whether a grant has approved it, in the place of votes.
+    pub by_grant: bool,
 }
 
 /// One person's approval.
@@ -150,6 +168,13 @@ pub struct Approve {
     /// One of the approval's `grants`.
     #[schema(value_type = Option<String>)]
     pub grant: Option<Grant>,
+    /// Narrows the grant to calls that have this call's values for these arguments.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub same: Option<Vec<String>>,
+    /// Narrows the grant to so many further calls.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub calls: Option<NonZeroU32>,
 }
 
 /// A vote against a call.
@@ -169,6 +194,9 @@ pub(super) fn routes() -> Routes {
         .route(Action::ActForSelf, routes!(background::show_background))
         .route(Action::ActForSelf, routes!(approve))
         .route(Action::ActForSelf, routes!(reject))
+        .route(Action::ActForSelf, routes!(take_back))
+        .route(Action::ActForSelf, routes!(colleagues::list_takers))
+        .route(Action::ActForSelf, routes!(colleagues::hand_over))
         .route(Action::ActForSelf, routes!(decide::decide))
 }
 
@@ -188,8 +216,7 @@ async fn list_approvals(
     let keep = move |story: &Story| keeper.may_see(story);
     let filters = viewer.narrow(&engine, filter).await?;
     let page = engine.reader().stories_among(filters, paging.by_id(), keep).await?;
-    let obstacles = Obstacles::of(&engine, &page.items).await?;
-    let items = page.items.into_iter().filter_map(|story| viewer.view(story, &obstacles)).collect();
+    let items = viewer.view_all(&engine, page.items).await?;
     Ok(Json(Page { items, next: page.next }))
 }
 
@@ -217,10 +244,15 @@ async fn approve(
     State(engine): State<Engine>,
     person: Person,
     Path(id): Path<String>,
-    Body(Approve { reason, arguments, version, grant }): Body<Approve>,
+    Body(Approve { reason, arguments, version, grant, same, calls }): Body<Approve>,
 ) -> Result<Json<Approval>> {
     arguments.as_ref().map(super::calls::check_arguments).transpose()?;
-    vote(&engine, person, &id, Choice { approve: true, arguments, grant, version, reason }).await
+    let narrowing = Narrowing { same: same.into_iter().flatten().collect(), calls };
+    if grant.is_none() && narrowing != Narrowing::default() {
+        return Err(Problem::bad_request("`same` and `calls` narrow a grant, so give `grant` too"));
+    }
+    let choice = Choice { approve: true, arguments, grant, narrowing, version, reason };
+    vote(&engine, person, &id, choice).await
 }
 
 /// Rejects a held call, which settles it.
@@ -232,8 +264,25 @@ async fn reject(
     Path(id): Path<String>,
     Body(Reject { reason, version }): Body<Reject>,
 ) -> Result<Json<Approval>> {
-    let choice = Choice { approve: false, arguments: None, grant: None, version, reason };
+    let choice = Choice { approve: false, version, reason, ..Choice::default() };
     vote(&engine, person, &id, choice).await
+}
+
+/// Takes back your approval, with any grant that it gave. 409 once the call has been sent.
+#[utoipa::path(post, path = "/approvals/{id}/take-back", tag = "approvals",
+    request_body = Option<Reason>, responses((status = OK, body = Approval)))]
+async fn take_back(
+    State(engine): State<Engine>,
+    person: Person,
+    Path(id): Path<String>,
+    Body(Reason { reason }): Body<Reason>,
+) -> Result<Json<Approval>> {
+    let voter = person.0.subject.clone();
+    let viewer = Viewer::new(&engine, person);
+    let id = viewer.find(&engine, &id).await?.call.id;
+    let state = engine.take_back(id.clone(), voter, reason).await?;
+    let story = engine.reader().story(id).await?.ok_or(Refusal::NotFound)?;
+    Ok(Json(Approval { state, ..viewer.view_one(&engine, story).await? }))
 }
 
 async fn vote(engine: &Engine, person: Person, id: &str, choice: Choice) -> Result<Json<Approval>> {
@@ -260,9 +309,10 @@ impl From<Refusal> for Problem {
         use Refusal::*;
         match refusal {
             NotFound => Self::not_found(refusal),
-            Settled(_) | Stale(_) | AlreadyVoted => Self::conflict(refusal),
-            NotTheirs | OwnCall | NotEditable | GrantNotPermitted(_) | OnlyEscalated
-            | EditDenied(_) => Self::forbidden(refusal),
+            Settled(_) | Stale(_) | AlreadyVoted | NotVoted => Self::conflict(refusal),
+            NoSuchArgument(_) | CannotNarrow => Self::unprocessable(refusal),
+            NotTheirs | NotToThem | OwnCall | NotEditable | GrantNotPermitted(_)
+            | OnlyEscalated | EditDenied(_) => Self::forbidden(refusal),
         }
     }
 }

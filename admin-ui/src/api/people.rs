@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::accounts::Account;
-use super::grants::Grant;
+use super::grants::{self, Grant};
 use super::keys::{self, Key};
 use super::principals::Principal;
 use super::{Page, Reason, Routes};
@@ -161,7 +161,7 @@ async fn detail(engine: &Engine, user: &str) -> Result<Json<UserDetail>> {
         client_sessions: holdings.sessions,
         held_calls: holdings.calls.iter().map(ToString::to_string).collect(),
         votes: voted.into_iter().collect(),
-        grants: holdings.grants.into_iter().map(Grant::from).collect(),
+        grants: grants::views(engine, holdings.grants).await?,
         accounts: engine.accounts_of(&person.user).await?.into_iter().map(Account::from).collect(),
     }))
 }

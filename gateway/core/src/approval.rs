@@ -1,14 +1,14 @@
-//! What is kept about a call while it waits for people, and about the grants that they give.
+//! What is kept about a call while it waits for people.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use lockgate_audit::Digest;
-use lockgate_policy::{Approver, Ask, Grant, Policy, Subject, Targets, Verdicts};
+use lockgate_policy::{Approver, Ask, Grant, Kind, Policy, Subject, Targets, Verdicts};
 use lockgate_wire::{Client, Object};
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, DEFAULT_RUN};
+use crate::{Call, DEFAULT_RUN, Narrowing, Reach, Vault};
 
 /// The approval of a call that is or was held.
 #[derive(Debug, Clone)]
@@ -27,6 +27,8 @@ pub struct Hold {
     pub reminded: Timestamp,
     /// The votes for this version.
     pub votes: Vec<Vote>,
+    /// Who has handed it to whom.
+    pub handed: Vec<Handed>,
 }
 
 /// What is needed to judge and send a held call when its request is long gone.
@@ -62,6 +64,8 @@ pub struct Vote {
     pub rules: Vec<Arc<str>>,
     /// The standing grant that they would give.
     pub grant: Option<Grant>,
+    /// How they would narrow that.
+    pub narrowing: Narrowing,
     /// When they voted.
     pub time: Timestamp,
 }
@@ -75,31 +79,17 @@ pub enum Voter {
     Client,
 }
 
-/// Leave for one principal to use one tool without being asked about again.
-#[derive(Debug, Clone)]
-pub struct StandingGrant {
-    /// The index of the record that gave it.
-    pub id: u64,
-    /// Who has it.
-    pub principal: Arc<str>,
-    /// The tool's server.
-    pub server: Arc<str>,
-    /// The tool.
-    pub tool: Arc<str>,
-    /// The definition that was approved. The grant covers no other.
-    pub definition: Option<Digest>,
-    /// The rules that it answers. Any other still asks.
-    pub rules: Vec<Arc<str>>,
-    /// The run that it is limited to.
-    pub run: Option<i64>,
-    /// When it ends, unless that is with its run.
-    pub expires: Option<Timestamp>,
-    /// Whose vote completed it.
-    pub actor: String,
-    /// All who voted for it.
-    pub givers: Vec<String>,
-    /// When it was given.
-    pub created: Timestamp,
+/// That one approver has asked another to decide a call.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Handed {
+    /// Who asked.
+    pub from: Arc<str>,
+    /// Whom.
+    pub to: Arc<str>,
+    /// When.
+    pub time: Timestamp,
+    /// The record that has their reason.
+    pub record: u64,
 }
 
 impl Hold {
@@ -117,10 +107,24 @@ impl Hold {
     /// The standing grants that every ask permits. None is for the default run, which all of a
     /// principal's conversations may share.
     pub fn grants(&self, call: &Call) -> Vec<Grant> {
+        if call.kind != Kind::Tool {
+            return Vec::new();
+        }
         let mut grants = self.asks.first().map(|ask| ask.grants.clone()).unwrap_or_default();
         grants.retain(|grant| self.asks.iter().all(|ask| ask.grants.contains(grant)));
         grants.retain(|grant| *grant != Grant::Run || *call.run.name != *DEFAULT_RUN);
         grants
+    }
+
+    /// What all votes so far would grant: the narrowest of each term. None if one would not.
+    pub fn agreed_grant(&self, call: &Call) -> Option<Reach> {
+        let offered = self.grants(call);
+        let mut reach = Reach::default();
+        for vote in &self.votes {
+            let grant = vote.grant.filter(|grant| offered.contains(grant))?;
+            reach.limit_to(grant, &vote.narrowing);
+        }
+        (!self.votes.is_empty()).then_some(reach)
     }
 
     /// The asks that a vote by `voter` counts for, on a call by `caller`.
@@ -147,9 +151,16 @@ impl Hold {
     }
 }
 
-impl StandingGrant {
-    /// Whether its time is not up.
-    pub fn is_live(&self, now: Timestamp) -> bool {
-        self.expires.is_none_or(|expires| now < expires)
+impl Vote {
+    /// A principal may change its address, and a person may have several principals.
+    pub fn is_of(&self, voter: &Subject, vault: &Vault) -> bool {
+        *self.actor == *voter.id || self.person == Some(vault.voter(voter))
+    }
+}
+
+impl Vault {
+    /// The same for all credentials of one approver, whether or not they have a `user`.
+    pub fn voter(&self, subject: &Subject) -> Digest {
+        self.fingerprint("voter", &[subject.person().as_bytes()])
     }
 }

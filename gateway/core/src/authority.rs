@@ -4,9 +4,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use lockgate_policy::{Approver, Ask, Grant, Kind, Subject};
+use lockgate_policy::{Approver, Ask, Kind, Subject};
 
-use crate::{Call, DEFAULT_RUN, Halt, Hold, Result, Rules, Stale, StandingGrant, Step};
+use crate::{ArgumentDigests, Call, Halt, Hold, Result, Rules, Stale, Step};
 
 /// Who some principals are today, as persons. None for one whose credential is gone.
 pub type People = HashMap<String, Option<Arc<Subject>>>;
@@ -55,6 +55,7 @@ impl Step<'_> {
     pub(crate) fn apply_grants(
         &self,
         call: &Call,
+        arguments: Option<&ArgumentDigests>,
         asks: &mut Vec<Ask>,
         by: &Authority<'_>,
     ) -> Result<Vec<u64>> {
@@ -62,10 +63,11 @@ impl Step<'_> {
         if call.kind != Kind::Tool || asks.iter().all(|ask| ask.grants.is_empty()) {
             return Ok(used);
         }
-        for grant in self.state.grants.get(&call.principal)? {
-            if !grant.is_live(self.now) || !grant.covers(call) {
-                continue;
-            }
+        let mut grants: Vec<_> = self.state.grants.get(&call.principal)?.iter().collect();
+        grants.retain(|grant| grant.is_live(self.now) && grant.covers(call, arguments));
+        // One of a limited number is spent only where no other grant will do.
+        grants.sort_by_key(|grant| grant.would_count(&call.id));
+        for grant in grants {
             let mut answered = Vec::new();
             for ask in asks.iter().filter(|ask| grant.is_permitted_by(ask)) {
                 if self.entitled(ask, grant.givers.clone(), by)?.len() >= ask.quorum as usize {
@@ -97,24 +99,5 @@ impl Step<'_> {
             }
         }
         Ok(entitled)
-    }
-}
-
-impl StandingGrant {
-    fn covers(&self, call: &Call) -> bool {
-        self.server == call.server
-            && self.tool == call.tool
-            && self.definition == call.definition
-            && self.run.is_none_or(|run| run == call.run.id && *call.run.name != *DEFAULT_RUN)
-    }
-
-    /// Whether it was given for this rule, which would still let it be given for as long.
-    fn is_permitted_by(&self, ask: &Ask) -> bool {
-        let life = self.expires.map(|expires| expires.duration_since(self.created).unsigned_abs());
-        let reaches_as_far = |offered: &Grant| match offered {
-            Grant::Run => life.is_none(),
-            Grant::For(offered) => life.is_some_and(|life| life <= *offered),
-        };
-        self.rules.contains(&ask.rule) && ask.grants.iter().any(reaches_as_far)
     }
 }

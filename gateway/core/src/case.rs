@@ -11,7 +11,7 @@ use lockgate_policy::{
 use lockgate_wire::{Json, JsonError};
 use serde_json::Value;
 
-use crate::{Sealed, Settings, Vault};
+use crate::{ArgumentDigests, Sealed, Settings, Vault};
 
 /// One config and one policy, in force together.
 #[derive(Debug)]
@@ -204,6 +204,15 @@ impl Case {
         let place = self.as_sent.place.as_deref().map(Json::of);
         parts.extend(place.as_ref().map(|place| place.text().as_bytes()));
         self.rules.vault.fingerprint("call", &parts)
+    }
+
+    /// What a narrowed grant knows it by, if a rule could give it one.
+    pub(crate) fn argument_digests(&self) -> Option<ArgumentDigests> {
+        if !self.scope.offers_grants() {
+            return None;
+        }
+        let place = self.place.as_deref();
+        ArgumentDigests::of(&self.rules.vault, &self.subject.id, &self.arguments, place)
     }
 
     pub(crate) fn handle_fingerprint(&self, handle: &str, value: &str) -> Digest {

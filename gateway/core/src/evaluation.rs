@@ -13,12 +13,13 @@ use lockgate_policy::{
     Targets, Verdicts,
 };
 
-use crate::{Case, Context, Halt, Owner, Result, Stale, Step};
+use crate::{ArgumentDigests, Case, Context, Halt, Owner, Result, Stale, Step};
 
 /// A case, with the values of its conditions on one state of its run.
 #[derive(Debug, Clone)]
 pub struct Evaluated {
     pub(crate) case: Arc<Case>,
+    pub(crate) digests: Option<ArgumentDigests>,
     evaluation: Arc<Evaluation>,
     /// The values that the arguments present, by handle.
     handles: Vec<(Arc<str>, Vec<Digest>)>,
@@ -71,7 +72,8 @@ impl Evaluated {
             let values = values.iter().map(|value| case.handle_fingerprint(name, value));
             handles.push((name.into(), values.collect()));
         }
-        Self { case, evaluation: Arc::new(evaluation), handles, targets }
+        let digests = case.argument_digests();
+        Self { case, digests, evaluation: Arc::new(evaluation), handles, targets }
     }
 
     /// The same call once checks have given these verdicts.

@@ -193,7 +193,7 @@ impl Step<'_> {
 
     /// Ends a run, and the grants that were for it.
     pub(crate) fn end_run(&mut self, mut run: Run, actor: Option<&str>) -> Result<()> {
-        let mut grants = self.state.grants.get(&run.principal)?.clone();
+        let mut grants = self.grants(&run.principal)?;
         grants.retain(|grant| grant.run != Some(run.id));
         self.change(Change::Grants(run.principal.clone(), grants));
         self.log(Event::RunEnded).about(&run.principal, &run.name).by(actor);

@@ -1,11 +1,17 @@
 //! A person's decision on a held call.
 
-use lockgate_core::command::{Ballot, Edit, Refusal, Verdict};
-use lockgate_core::{Call, CallId, CallState, Hold, People, Voter};
-use lockgate_policy::{Grant, Kind, Place};
+mod colleagues;
+mod release;
+
+use std::sync::Arc;
+
+use lockgate_core::command::{Ballot, Edit, Proposal, Refusal, TakeBack, Verdict};
+use lockgate_core::{Call, CallId, CallState, Hold, Narrowing, People, Vote, Voter};
+use lockgate_policy::{Grant, Kind, Place, Subject};
 use lockgate_store::Story;
 use lockgate_wire::{Json, Object};
 
+pub use self::colleagues::Away;
 use crate::Engine;
 
 /// What a person has decided.
@@ -17,6 +23,8 @@ pub struct Choice {
     pub arguments: Option<Json>,
     /// A standing grant to give with the approval.
     pub grant: Option<Grant>,
+    /// How to narrow that.
+    pub narrowing: Narrowing,
     /// The version of the call that they saw.
     pub version: Option<u64>,
     /// Why.
@@ -46,19 +54,25 @@ impl Engine {
         voter: Voter,
         choice: Choice,
     ) -> Result<CallState, VoteError> {
-        let story = self.reader().story(id).await?;
-        let Some(Story { call, arguments, place, hold: Some(hold), context, .. }) = story else {
+        let story = self.reader().story(id).await?.ok_or(Refusal::NotFound)?;
+        let grant = match choice.grant {
+            Some(grant) => {
+                let arguments = self.digest_arguments(&story).await?;
+                Some(Proposal { grant, narrowing: choice.narrowing, arguments })
+            }
+            None => None,
+        };
+        let Story { call, arguments, place, hold: Some(hold), context, .. } = story else {
             return Err(Refusal::NotFound.into());
         };
         let caller = context.ok_or(Refusal::Settled(call.state))?.subject;
-        let grant = choice.grant;
         loop {
             let mut ballot = Ballot {
                 call: call.id.clone(),
                 caller: caller.clone(),
                 voter: voter.clone(),
                 verdict: if choice.approve {
-                    Verdict::Approve { edit: None, grant }
+                    Verdict::Approve { edit: None, grant: grant.clone() }
                 } else {
                     Verdict::Reject
                 },
@@ -71,12 +85,38 @@ impl Engine {
                 let before = arguments.as_ref().ok_or(Refusal::NotFound)?;
                 let edit =
                     self.edit(&ballot, &call, &hold, before, place.as_deref(), edited).await?;
-                ballot.verdict = Verdict::Approve { edit, grant };
+                ballot.verdict = Verdict::Approve { edit, grant: grant.clone() };
+            } else if grant.is_some() {
+                // The digests are those of the version that was read, so the vote must be for that.
+                ballot.check(&call, &hold)?;
             }
-            if let Some(outcome) = self.decide(&mut ballot, &Object::new(), || true).await? {
-                return Ok(outcome?);
+            let Some(outcome) = self.decide(&mut ballot, &Object::new(), || true).await? else {
+                continue;
+            };
+            if let (Ok(CallState::Approved), Some(_), Voter::Person(giver)) =
+                (&outcome, grant, voter)
+            {
+                self.release_like(call, giver.id.clone()).await;
             }
+            return Ok(outcome?);
         }
+    }
+
+    /// Takes a person's vote off a call that has yet to be sent, and returns the state that the call
+    /// is then in.
+    pub async fn take_back(
+        &self,
+        call: CallId,
+        voter: Arc<Subject>,
+        reason: Option<String>,
+    ) -> Result<CallState, VoteError> {
+        let vault = self.store().vault().clone();
+        Ok(self.store().run(TakeBack { call, voter, reason, vault }).await??)
+    }
+
+    /// A person's vote on a call, under whichever of their credentials.
+    pub fn vote_of<'a>(&self, story: &'a Story, person: &Subject) -> Option<&'a Vote> {
+        story.hold.as_ref()?.votes.iter().find(|vote| vote.is_of(person, self.store().vault()))
     }
 
     /// The call with other arguments, validated as the caller's were. None if they are the same.

@@ -32,7 +32,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use accounts::AccountError;
-pub use approvals::{Choice, VoteError};
+pub use approvals::{Away, Choice, VoteError};
 use arc_swap::{ArcSwap, ArcSwapOption};
 pub use call::{Answer, CallRequest};
 pub use caller::Caller;

@@ -6,14 +6,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use lockgate_core::command::FollowTask;
-use lockgate_core::{
-    Call, CallId, CallState, Conclusion, Context, Hold, Screened, StandingGrant, Voter,
-};
+use lockgate_core::{Call, CallId, CallState, Conclusion, Context, Hold, Screened, Voter};
 use lockgate_policy::{Ask, Place, Policy};
 use lockgate_wire::Json;
 
 use crate::sql::{AsJson, ToRow};
-use crate::state::layout::{CALLS, GRANTS};
+use crate::state::layout::CALLS;
 use crate::state::load;
 use crate::tx::View;
 use crate::{AuditReader, Page, Paging, Reader, Replicas, Result, Store};
@@ -126,14 +124,6 @@ impl Reader {
             Ok(all)
         })
         .await
-    }
-
-    /// The grants whose time is not up, the newest first.
-    pub async fn grants(&self) -> Result<Vec<StandingGrant>> {
-        let sql = format!("{GRANTS} ORDER BY id DESC");
-        let mut grants: Vec<StandingGrant> = self.all(&sql, &[]).await?;
-        grants.retain(|grant| grant.is_live(Timestamp::now()));
-        Ok(grants)
     }
 }
 

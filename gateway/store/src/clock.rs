@@ -48,9 +48,10 @@ const LIMITS: [Times; 10] = [
     ("calls", &["due"], "due IS NOT NULL"),
 ];
 /// What lets calls or people in. It follows only a jump back, and so never outlasts its time.
-const LEAVE: [Times; 7] = [
+const LEAVE: [Times; 8] = [
     ("holds", &["expires"], "true"),
     ("grants", &["expires", "created"], "true"),
+    ("deputies", &["expires"], "true"),
     ("sign_ins", &["expires"], "true"),
     ("sign_in_links", &["expires"], "true"),
     ("old_secrets", &["expires"], "true"),

@@ -32,6 +32,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0012_tokens.sql"),
     include_str!("../migrations/0013_people.sql"),
     include_str!("../migrations/0014_reminders.sql"),
+    include_str!("../migrations/0015_votes.sql"),
 ];
 
 #[cfg(test)]

@@ -7,10 +7,10 @@ use lockgate_core::command::{Act, Deny, Operate};
 
 use crate::log::{self, Signers};
 use crate::tx::Tx;
-use crate::{LogFeed, Result};
+use crate::{LogFeed, Result, grants};
 
 /// How records name the gateway, where it stops itself.
-const ACTOR: &str = "gateway";
+pub(crate) const ACTOR: &str = "gateway";
 const MAY_HAVE_RUN: &str = "The gateway's store was restored from a backup, or has gone back in \
     time, to when this call was waiting. It may have run since, so find out before you make it again.";
 
@@ -28,7 +28,7 @@ pub(crate) fn halt(tx: &mut Tx<'_>, event: Record, known: Option<u64>) -> Result
         event = event.with("since", since.to_string());
     }
     tx.log(event, None)?;
-    tx.run(&Operate { actor, act: Act::Stop(StopTarget::Store), note: None })?;
+    tx.run(&Operate { actor: actor.clone(), act: Act::Stop(StopTarget::Store), note: None })?;
     tx.execute("DELETE FROM sign_ins", &[])?;
     tx.execute("DELETE FROM sign_in_links", &[])?;
     tx.execute("DELETE FROM token_families", &[])?;
@@ -37,6 +37,7 @@ pub(crate) fn halt(tx: &mut Tx<'_>, event: Record, known: Option<u64>) -> Result
     for call in tx.db.all("SELECT call FROM holds WHERE expires IS NOT NULL", &[])? {
         denied += u64::from(tx.run(&Deny { call, reason: MAY_HAVE_RUN })?);
     }
+    grants::revoke_counted(tx, &actor)?;
     Ok(denied)
 }
 

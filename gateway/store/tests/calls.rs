@@ -163,7 +163,7 @@ async fn an_edit_below_the_threshold_buys_one_approver_no_grant() {
     .await;
     world.act(Act::Repeat).await;
     let edit = Some(world.evaluate(json!({ "cents": 1 }).into()).into());
-    let verdict = Verdict::Approve { edit, grant: Some(Grant::Run) };
+    let verdict = Verdict::Approve { edit, grant: Some(Grant::Run.into()) };
     let state = world.decide(world.ballot(0, verdict, None)).await;
     assert_eq!(state, Ok(CallState::Approved));
     assert!(world.store.reader.grants().await.unwrap().is_empty());

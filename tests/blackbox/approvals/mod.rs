@@ -1,5 +1,6 @@
 //! Calls that wait: for people, as tasks, across restarts, and in a harness's hook.
 
+mod colleagues;
 mod commands;
 mod edits;
 mod grants;
@@ -17,6 +18,7 @@ mod hook_reports;
 mod hook_servers;
 mod hooks;
 mod joining;
+mod narrowed_grants;
 mod once;
 mod own_side;
 mod race;

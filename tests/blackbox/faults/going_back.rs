@@ -91,6 +91,21 @@ async fn an_approval_that_was_spent_in_a_lost_journal_is_not_spent_again() {
 }
 
 #[tokio::test]
+async fn a_grant_for_a_number_of_calls_does_not_count_them_again() {
+    let mut gate = setup().start().await;
+    let agent = gate.agent("ci").hold(0);
+    let held = agent.call("pay__refund", json!({"cents": 1})).await.held();
+    gate.cli("lead", &["approvals", "approve", &held, "--grant", "1h", "--calls", "1"]).await.ok();
+    let before = snapshot(&gate);
+    agent.call("pay__refund", json!({"cents": 2})).await.text();
+    gate.kill().await;
+    put_back(&gate, &before);
+    gate.restart().await;
+    admin(&gate, "resume --store").await;
+    agent.call("pay__refund", json!({"cents": 3})).await.held();
+}
+
+#[tokio::test]
 async fn the_loss_of_anything_that_bars_a_call_is_noticed_after_a_crash() {
     let mut gate = setup().start().await;
     admin(&gate, "keys create leaked --role agent").await;

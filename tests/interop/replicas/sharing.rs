@@ -25,6 +25,25 @@ async fn a_call_held_on_one_approved_on_a_second_and_collected_on_a_third_runs_o
 }
 
 #[tokio::test]
+async fn a_grant_for_a_number_of_calls_is_exact() {
+    let policy = "[[rule]]\nname = 'all'\neffect = 'ask'\ngrants = ['1h']";
+    let fleet = Fleet::start(policy, Mock::modern()).await;
+    let (agent, lead) = (fleet.agent("ci").hold(0), fleet.gates[0].person("lead"));
+    let first = agent.call("pay__echo", json!({})).await.held();
+    // Some calls come before the grant and are released, and the others race for what is left.
+    let burst =
+        |from| join_all((from..from + 20).map(|n| agent.call("pay__echo", json!({"n": n}))));
+    let path = format!("/approvals/{first}/approve");
+    tokio::join!(burst(0), lead.post(&path, json!({"grant": "1h", "calls": 25})));
+    burst(20).await;
+    for call in lead.list("/approvals?state=approved").await {
+        agent.clone().hold(5).wait(&string(&call["id"])).await.text();
+    }
+    assert_eq!(fleet.pay.calls("echo"), 1 + 25);
+    assert_eq!(lead.list("/approvals?state=held").await.len(), 15);
+}
+
+#[tokio::test]
 async fn a_shared_budget_is_exact() {
     let policy =
         "default = 'allow'\n[[budget]]\nname = 'fifty'\nlimit = 50\nper = 'all'\nwindow = '1h'";

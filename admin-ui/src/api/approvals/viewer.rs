@@ -1,6 +1,5 @@
 //! Which approvals a person may see, and how each looks to them.
 
-use std::slice;
 use std::sync::Arc;
 
 use lockgate_audit::Digest;
@@ -10,7 +9,7 @@ use lockgate_engine::Engine;
 use lockgate_policy::{Action, Policy, Subject};
 use lockgate_store::{CallFilter, Story};
 
-use super::{Approval, Missing, Obstacles, Vote};
+use super::{Approval, Granting, Missing, Obstacles, Vote};
 use crate::auth::Person;
 use crate::problem::Result;
 
@@ -89,12 +88,34 @@ impl Viewer {
     }
 
     pub(super) async fn view_one(&self, engine: &Engine, story: Story) -> Result<Approval> {
-        let obstacles = Obstacles::of(engine, slice::from_ref(&story)).await?;
-        Ok(self.view(story, &obstacles).ok_or(Refusal::NotFound)?)
+        Ok(self.view_all(engine, vec![story]).await?.pop().ok_or(Refusal::NotFound)?)
     }
 
-    pub(super) fn view(&self, story: Story, obstacles: &Obstacles) -> Option<Approval> {
+    pub(super) async fn view_all(
+        &self,
+        engine: &Engine,
+        stories: Vec<Story>,
+    ) -> Result<Vec<Approval>> {
+        let obstacles = Obstacles::of(engine, &stories).await?;
+        let away = engine.away().await?;
+        let mut votes = stories.iter().flat_map(|story| &story.hold).flat_map(|hold| &hold.votes);
+        let has_grant = votes.any(|vote| vote.grant.is_some());
+        let grants = if has_grant { engine.reader().grants().await? } else { Vec::new() };
+        let mut approvals = Vec::new();
+        for story in stories {
+            let handed = self.handed(engine, &story, &away).await?;
+            let stands_in_for = self.stands_in_for(engine, &story, &away);
+            let granting = Granting::of(&story, &grants);
+            if let Some(approval) = self.view(engine, story, &obstacles) {
+                approvals.push(Approval { handed, stands_in_for, granting, ..approval });
+            }
+        }
+        Ok(approvals)
+    }
+
+    fn view(&self, engine: &Engine, story: Story, obstacles: &Obstacles) -> Option<Approval> {
         let theirs = self.may_decide(&story);
+        let own_vote = engine.vote_of(&story, &self.person.0.subject).cloned();
         let Story { call, arguments, place, hold, context, .. } = story;
         let hold = hold?;
         let is_held = call.state == CallState::Held;
@@ -109,9 +130,10 @@ impl Viewer {
             hold.is_escalated_to(&self.person.0.subject, &context.subject, &self.policy)
         });
         let grants = if is_escalated_to_them { Vec::new() } else { hold.grants(&call) };
-        let actor = self.person.actor();
-        let has_voted =
-            |rule| hold.votes.iter().any(|it| it.actor == actor && it.rules.contains(rule));
+        let has_voted = |rule| own_vote.as_ref().is_some_and(|vote| vote.rules.contains(rule));
+        let was_approved = call.state == CallState::Approved
+            || call.state == CallState::Delegated
+            || call.state.may_have_output();
         // The vote of an editor who has moved the call to other approvers counts for nothing.
         let votes = hold.votes.iter().filter(|vote| !vote.rules.is_empty()).map(|vote| Vote {
             actor: vote.actor.clone(),
@@ -150,6 +172,12 @@ impl Viewer {
             grants,
             awaits_you: missing.iter().any(|it| theirs.contains(&it.rule) && !has_voted(&it.rule)),
             missing,
+            may_take_back: call.state.is_waiting() && own_vote.is_some(),
+            may_hand_over: is_held && !theirs.is_empty(),
+            handed: Vec::new(),
+            stands_in_for: Vec::new(),
+            granting: None,
+            by_grant: was_approved && hold.missing().next().is_some(),
         };
         approval.group = group(&approval, call.definition);
         Some(approval)

@@ -1,15 +1,21 @@
 //! `lockgate approvals`
 
 pub(super) mod card;
+mod colleagues;
 mod watch;
 
+use std::num::NonZeroU32;
+
 use anyhow::Result;
-use lockgate_admin::api::approvals::{Approval, Approve, Filter, Reject};
+use lockgate_admin::api::Reason;
+use lockgate_admin::api::approvals::{Approval, Approve, Filter, HandOver, Reject};
+use lockgate_admin::api::audit::Deadline;
+use lockgate_admin::api::deputy::NameDeputy;
 use lockgate_core::CallState;
 use lockgate_policy::Grant;
 use lockgate_wire::Json;
 
-use crate::admin::{Admin, Context, json_object, segment, word};
+use crate::admin::{Admin, Context, NOTHING, json_object, segment, word};
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
@@ -46,6 +52,12 @@ pub(crate) enum Command {
         /// Also allow this tool for the `run`, or for a time such as `1h`, where its rules allow
         #[arg(long, value_name = "FOR")]
         grant: Option<Grant>,
+        /// Narrow the grant to this call's value of an argument; may be repeated
+        #[arg(long, value_name = "ARGUMENT", requires = "grant")]
+        same: Vec<String>,
+        /// Narrow the grant to so many further calls
+        #[arg(long, value_name = "N", requires = "grant")]
+        calls: Option<NonZeroU32>,
     },
     /// Reject a held call
     Reject {
@@ -55,6 +67,36 @@ pub(crate) enum Command {
         #[arg(long)]
         reason: Option<String>,
     },
+    /// Take back your approval of a call that has not been sent
+    TakeBack {
+        /// The call's id
+        id: String,
+        /// Why, for the log
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Ask another of a held call's approvers to decide it
+    HandOver {
+        /// The call's id
+        id: String,
+        /// Their address, or the name of their key
+        #[arg(long, value_name = "WHO")]
+        to: String,
+        /// What they are told
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Name your deputy while you are away, or show who stands in for whom
+    Away {
+        /// Their address, or the name of their key
+        #[arg(long, value_name = "WHO", requires = "until")]
+        deputy: Option<String>,
+        /// When you are back: 7d from now, 2026-12-01 (in UTC) or RFC 3339
+        #[arg(long, value_name = "TIME", requires = "deputy")]
+        until: Option<Deadline>,
+    },
+    /// Say that you are back, and need no deputy
+    Back,
     /// Decide held calls as they arrive; without a terminal, print them
     Watch,
 }
@@ -73,14 +115,33 @@ impl Command {
                 context.list::<Approval>(admin.all("/approvals", &filter).await?, &none)
             }
             Self::Show { id } => context.print(&admin.approval(&id).await?, card::show),
-            Self::Approve { id, reason, arguments, version, grant } => {
-                let vote = Approve { reason, arguments, version, grant };
+            Self::Approve { id, reason, arguments, version, grant, same, calls } => {
+                let same = (!same.is_empty()).then_some(same);
+                let vote = Approve { reason, arguments, version, grant, same, calls };
                 context.print(&admin.approve(&id, &vote).await?, card::outcome)
             }
             Self::Reject { id, reason } => {
                 let vote = Reject { reason, version: None };
                 context.print(&admin.reject(&id, &vote).await?, card::outcome)
             }
+            Self::TakeBack { id, reason } => {
+                let path = format!("/approvals/{}/take-back", segment(&id));
+                context.print(&admin.post(&path, &Reason { reason }).await?, card::taken_back)
+            }
+            Self::HandOver { id, to, reason } => {
+                let path = format!("/approvals/{}/hand-over", segment(&id));
+                let call = admin.post(&path, &HandOver { to, reason }).await?;
+                context.print(&call, colleagues::handed_over)
+            }
+            Self::Away { deputy, until } => {
+                let deputyship = match deputy.zip(until) {
+                    Some((to, until)) => admin.post("/deputy", &NameDeputy { to, until }).await?,
+                    None => admin.get("/deputy").await?,
+                };
+                context.print(&deputyship, colleagues::deputyship)
+            }
+            Self::Back => context
+                .print(&admin.post("/deputy/dismiss", NOTHING).await?, colleagues::deputyship),
             Self::Watch => watch::run(&admin, context.json).await,
         }
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use lockgate_admin::api::grants::Grant;
 
-use super::calls::target;
+use super::calls::{glimpse, target};
 use crate::admin::{Context, NOTHING};
 use crate::terminal::{Line, Row, plain, say, time};
 
@@ -36,17 +36,26 @@ impl Command {
 }
 
 impl Row for Grant {
-    const HEADINGS: &[&str] = &["ID", "PRINCIPAL", "TOOL", "ENDS", "GIVEN BY", "RULES"];
+    const HEADINGS: &[&str] =
+        &["ID", "PRINCIPAL", "TOOL", "RUN", "ENDS", "CALLS LEFT", "GIVEN BY", "RULES", "ARGUMENTS"];
 
     fn cells(&self) -> Vec<Line> {
-        let with_run = self.run_id.map(|run| format!("with run {run}"));
+        let givers: Vec<_> = self.givers.iter().map(|giver| giver.name()).collect();
+        let arguments = match &self.values {
+            Some(values) => glimpse(Some(values)),
+            None if self.same.is_empty() => plain("any"),
+            None => plain(format!("the same {}", self.same.join(", "))),
+        };
         vec![
             plain(self.id),
             plain(&self.principal),
             plain(target(&self.server, &self.tool)),
-            plain(self.expires.map(time::relative).or(with_run).unwrap_or_default()),
-            plain(&self.actor),
+            plain(self.run.as_deref().unwrap_or("any")),
+            plain(self.expires.map_or("with its run".into(), time::relative)),
+            plain(self.calls_left.map_or("any".into(), |left| left.to_string())),
+            plain(givers.join(", ")),
             plain(self.rules.join(", ")),
+            arguments,
         ]
     }
 }

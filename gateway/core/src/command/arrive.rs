@@ -177,7 +177,8 @@ impl Command for Arrive {
         let mut asks = decision.asks.clone();
         let authority =
             Authority { rules: &case.rules, people: &self.people, caller: &case.subject };
-        let grants = step.apply_grants(&call, &mut asks, &authority)?;
+        let digests = self.evaluated.digests.as_ref();
+        let grants = step.apply_grants(&call, digests, &mut asks, &authority)?;
         let prompt = self.can_prompt.then(|| Prompt::take_from(&mut asks, &decision)).flatten();
         if call.is_builtin() && asks.iter().any(|ask| ask.approvers == [Approver::Client]) {
             call.decided(case, &decision);
@@ -311,6 +312,7 @@ impl Arrive {
             since: step.now,
             reminded: step.now,
             votes: Vec::new(),
+            handed: Vec::new(),
         };
         let entry = step.hold(&mut call, case, decision, hold)?;
         entry.with(&self.arguments).with_some(self.place.as_ref());

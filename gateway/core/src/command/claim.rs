@@ -73,8 +73,12 @@ impl Command for Claim {
         }
         step.drop_lapsed_votes(&mut hold, &authority)?;
         let mut unmet: Vec<Ask> = hold.missing().map(|(ask, _)| ask.clone()).collect();
-        let grants =
-            if is_edited { Vec::new() } else { step.apply_grants(&call, &mut unmet, &authority)? };
+        let digests = self.evaluated.digests.as_ref();
+        let grants = if is_edited {
+            Vec::new()
+        } else {
+            step.apply_grants(&call, digests, &mut unmet, &authority)?
+        };
         let prompt = self.can_prompt.then(|| Prompt::take_from(&mut unmet, &decision)).flatten();
         if unmet.is_empty() {
             let (permit, entry) = step.start(call, case, &decision, repeat, grants)?;

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use lockgate_audit::{Event, Outcome};
-use lockgate_policy::Kind;
 
 use crate::state::Change;
 use crate::{Call, CallId, Command, Result, Step, StopTarget};
@@ -53,7 +52,7 @@ impl Command for Operate {
                 }
                 _ => Ok(false),
             },
-            Act::RevokeGrant(principal, id) => self.revoke(step, principal, *id),
+            Act::RevokeGrant(principal, id) => step.revoke_grant(principal, *id, &self.actor),
             Act::WithdrawVote(id, voter) => self.withdraw_vote(step, id, voter),
             Act::Settle(id, outcome) => {
                 let Some(mut call) = step.call(id)?.filter(Call::is_unsettled) else {
@@ -90,18 +89,6 @@ impl Operate {
         hold.votes.retain(|vote| vote.actor != voter);
         step.change(Change::Hold(call.id.clone(), hold));
         step.log_call(&call, Event::VoteWithdrawn).by(Some(&self.actor)).detail("voter", voter);
-        Ok(true)
-    }
-
-    fn revoke(&self, step: &mut Step<'_>, principal: &Arc<str>, id: u64) -> Result<bool> {
-        let mut grants = step.state.grants.get(principal)?.clone();
-        let place = grants.iter().position(|it| it.id == id && it.is_live(step.now));
-        let Some(place) = place else { return Ok(false) };
-        let grant = grants.remove(place);
-        step.change(Change::Grants(principal.clone(), grants));
-        let entry = step.log(Event::GrantRevoked).target(Kind::Tool, &grant.server, &grant.tool);
-        entry.by(Some(&self.actor)).detail("grants", vec![id]);
-        entry.record.principal = Some(principal.to_string());
         Ok(true)
     }
 }

@@ -23,6 +23,9 @@ impl Step<'_> {
         for charge in &decision.charges {
             self.charge(&call, charge)?;
         }
+        if !grants.is_empty() {
+            self.spend_grants(&call, &grants)?;
+        }
         if let Some((fingerprint, mut repeat)) = call.fingerprint.zip(repeat) {
             repeat.started += 1;
             repeat.once_until = decision.once.map(|once| self.after(once)).unwrap_or_default();

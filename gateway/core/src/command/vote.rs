@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use lockgate_audit::{Digest, Event};
-use lockgate_policy::{Ask, Effect, Grant, Kind, Subject, Verdicts};
+use lockgate_audit::Event;
+use lockgate_policy::{Ask, Effect, Grant, Subject, Verdicts};
 
 use super::{Decides, Prompt};
 use crate::authority::Authority;
@@ -11,8 +11,8 @@ use crate::evaluation::require_verdicts;
 use crate::state::Change;
 use crate::step::names;
 use crate::{
-    Call, CallId, CallState, Command, Entry, Evaluated, Hold, People, Result, Rules, Sealed,
-    StandingGrant, Step, Vote, Voter,
+    ArgumentDigests, Call, CallId, CallState, Command, Entry, Evaluated, Hold, Narrowing, People,
+    Result, Rules, Sealed, Step, Vote, Voter,
 };
 
 /// A vote to be cast.
@@ -44,10 +44,21 @@ pub enum Verdict {
         /// With other arguments, in place of the caller's.
         edit: Option<Box<Edit>>,
         /// And for later calls of the same tool.
-        grant: Option<Grant>,
+        grant: Option<Proposal>,
     },
     /// Against it, which is final.
     Reject,
+}
+
+/// The grant that a voter would give.
+#[derive(Debug, Clone)]
+pub struct Proposal {
+    /// One of those that the call's rules offer.
+    pub grant: Grant,
+    /// What they take away from that.
+    pub narrowing: Narrowing,
+    /// The arguments of the version that they vote on. An edit brings its own.
+    pub arguments: Option<ArgumentDigests>,
 }
 
 /// A held call with other arguments.
@@ -90,9 +101,31 @@ pub enum Refusal {
     /// The voter is no approver of the calls that the grant would cover.
     #[error("this call was escalated to you, so you can approve it, but can give no grant")]
     OnlyEscalated,
+    /// The grant is to be narrowed to an argument that the call does not have.
+    #[error("the call has no argument {0:?} for a grant to be narrowed to")]
+    NoSuchArgument(String),
+    /// The names of the call's arguments are more than a grant keeps.
+    #[error(
+        "a grant cannot be narrowed to this call's arguments: their names are over 4 KiB, or its rules no longer offer one"
+    )]
+    CannotNarrow,
+    /// There is no vote of theirs to take back.
+    #[error("you have not approved this call as it now is")]
+    NotVoted,
+    /// It is to be handed to somebody who cannot take it.
+    #[error(
+        "a call can be handed only to another of its rule's approvers who has yet to vote, and never to the person behind it"
+    )]
+    NotToThem,
     /// Policy denies the edited call, so the original still waits.
     #[error("policy denies the edited call: {0}")]
     EditDenied(String),
+}
+
+impl From<Grant> for Proposal {
+    fn from(grant: Grant) -> Self {
+        Self { grant, narrowing: Narrowing::default(), arguments: None }
+    }
 }
 
 impl From<Evaluated> for Box<Edit> {
@@ -123,6 +156,9 @@ impl Command for Ballot {
             self.sign(entry, &hold).note(self.reason.as_deref());
             return Ok(Ok(call.state));
         };
+        if let Err(refusal) = self.check_narrowing() {
+            return Ok(Err(refusal));
+        }
         if let Some(edit) = edit
             && let Err(refusal) = self.edit(step, edit, &mut call, &mut hold)?
         {
@@ -134,13 +170,13 @@ impl Command for Ballot {
 
         let mut vote = Vote {
             actor: self.subject().id.to_string(),
-            person: Some(self.person()),
+            person: Some(self.rules.vault.voter(self.subject())),
             rules: self.open_asks(&hold),
-            grant: *grant,
+            grant: grant.as_ref().map(|it| it.grant),
+            narrowing: grant.as_ref().map(|it| it.narrowing.clone()).unwrap_or_default(),
             time: step.now,
         };
-        // A principal may change its address, and a person may have several principals.
-        let is_theirs = |it: &mut Vote| it.person == vote.person || it.actor == vote.actor;
+        let is_theirs = |it: &mut Vote| it.is_of(self.subject(), &self.rules.vault);
         let earlier: Vec<Vote> = hold.votes.extract_if(.., is_theirs).collect();
         let counted: Vec<_> = earlier.into_iter().flat_map(|earlier| earlier.rules).collect();
         vote.rules.retain(|rule| !counted.contains(rule));
@@ -182,6 +218,7 @@ impl Ballot {
             return Err(Refusal::Settled(call.state));
         }
         let Verdict::Approve { edit, grant } = &self.verdict else { return Ok(()) };
+        let grant = grant.as_ref().map(|proposal| proposal.grant);
         if self.version.unwrap_or(1) != hold.version {
             return Err(Refusal::Stale(hold.version));
         }
@@ -196,6 +233,26 @@ impl Ballot {
             return Err(Refusal::NotEditable);
         }
         Ok(())
+    }
+
+    /// A name that is misspelt would leave the grant wider than its giver thinks.
+    fn check_narrowing(&self) -> Result<(), Refusal> {
+        let Verdict::Approve { grant: Some(grant), .. } = &self.verdict else { return Ok(()) };
+        for name in &grant.narrowing.same {
+            if !self.arguments().ok_or(Refusal::CannotNarrow)?.has(name) {
+                return Err(Refusal::NoSuchArgument(name.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// The arguments that are voted for, if that is with a grant.
+    fn arguments(&self) -> Option<&ArgumentDigests> {
+        match &self.verdict {
+            Verdict::Approve { edit: Some(edit), .. } => edit.evaluated.digests.as_ref(),
+            Verdict::Approve { grant: Some(grant), .. } => grant.arguments.as_ref(),
+            _ => None,
+        }
     }
 
     /// Puts other arguments in the call's place. They are decided anew, and earlier votes lapse.
@@ -250,39 +307,16 @@ impl Ballot {
         self.sign(entry, &hold).note(self.reason.as_deref());
         entry.record.rules = names(&vote.rules);
         entry.record.arguments = Some(call.arguments_digest);
+        if let Some(grant) = vote.grant {
+            entry.detail("for", grant.to_string());
+        }
         hold.votes.push(vote);
         if hold.missing().next().is_none() {
             let entry = step.advance(call, CallState::Approved)?.by(Some(&self.subject().id));
             entry.record.version = Some(hold.version);
-            self.give_grant(step, call, &hold)?;
+            step.give_grant(call, &hold, self.arguments(), &self.subject().id)?;
         }
         step.change(Change::Hold(call.id.clone(), hold));
-        Ok(())
-    }
-
-    /// Gives the grant that every voter of an approved call has voted for, if there is one.
-    fn give_grant(&self, step: &mut Step<'_>, call: &Call, hold: &Hold) -> Result<()> {
-        let is_agreed = |grant: &Grant| hold.votes.iter().all(|vote| vote.grant == Some(*grant));
-        let agreed = hold.grants(call).into_iter().find(is_agreed);
-        let Some(agreed) = agreed.filter(|_| call.kind == Kind::Tool) else { return Ok(()) };
-        let grant = StandingGrant {
-            id: step.next_index(),
-            principal: call.principal.clone(),
-            server: call.server.clone(),
-            tool: call.tool.clone(),
-            definition: call.definition,
-            rules: hold.asks.iter().map(|ask| ask.rule.clone()).collect(),
-            run: (agreed == Grant::Run).then_some(call.run.id),
-            expires: if let Grant::For(life) = agreed { Some(step.after(life)) } else { None },
-            actor: self.subject().id.to_string(),
-            givers: hold.votes.iter().map(|vote| vote.actor.clone()).collect(),
-            created: step.now,
-        };
-        let entry = step.log_call(call, Event::GrantGiven).by(Some(&grant.actor));
-        entry.detail("for", agreed.to_string()).record.rules = names(&grant.rules);
-        let mut grants = step.state.grants.get(&call.principal)?.clone();
-        grants.push(grant);
-        step.change(Change::Grants(call.principal.clone(), grants));
         Ok(())
     }
 
@@ -296,10 +330,6 @@ impl Ballot {
             Voter::Person(voter) => voter,
             Voter::Client => &self.caller,
         }
-    }
-
-    fn person(&self) -> Digest {
-        self.rules.vault.fingerprint("voter", &[self.subject().person().as_bytes()])
     }
 
     fn capacity(&self) -> &'static str {

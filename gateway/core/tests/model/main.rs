@@ -7,6 +7,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "it fails the test")]
 
 mod disk;
+mod grants;
 mod oracle;
 mod replica;
 mod vouching;
@@ -47,6 +48,7 @@ fn no_order_of_commands_and_crashes_at_two_replicas_breaks_an_invariant() {
         "call.edited",
         "call.escalated",
         "call.expired",
+        "call.handed_over",
         "call.rejected",
         "call.reminded",
         "call.settled",
@@ -55,16 +57,20 @@ fn no_order_of_commands_and_crashes_at_two_replicas_breaks_an_invariant() {
         "run.labelled",
         "task.created",
         "vote.withdrawn",
+        "a grant used up",
         "completed by a report",
         "forked",
         "left to a prompt",
         "held again",
         "joined",
+        "released",
         "sent back",
         "started after an escalation",
         "started by a grant",
+        "started by a grant for its values",
         "started by votes",
         "stop inherited",
+        "taken back",
         "unknown",
         "withheld",
     ];

@@ -4,9 +4,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 use lockgate_audit::{Digest, Event, Outcome, Record};
+use lockgate_core::command::Verdict;
 use lockgate_core::{CallId, Entry, Permit};
 
 use crate::disk::Disk;
+use crate::grants::Grants;
 use crate::replica::{Output, Pending, Request, Taken};
 
 /// What every server says. It is joined here so that no scanner takes it for a leak.
@@ -38,7 +40,7 @@ pub(crate) struct Oracle {
     /// The runs that have read the web.
     tainted: HashSet<i64>,
     stops: HashSet<String>,
-    grants: HashMap<u64, Given>,
+    grants: Grants,
     /// By principal and key: the call, and until when.
     keys: HashMap<(&'static str, &'static str), (String, Timestamp)>,
 }
@@ -61,15 +63,7 @@ struct CallStory {
     was_delegated: bool,
 }
 
-struct Given {
-    principal: &'static str,
-    givers: Vec<String>,
-    /// One of these limits it.
-    run: Option<i64>,
-    until: Timestamp,
-}
-
-fn ensure(holds: bool, invariant: u8, what: &'static str) -> Result<(), Breach> {
+pub(crate) fn ensure(holds: bool, invariant: u8, what: &'static str) -> Result<(), Breach> {
     if holds { Ok(()) } else { Err(Breach { invariant, what }) }
 }
 
@@ -193,11 +187,19 @@ impl Oracle {
             }
             Event::StopLifted => _ = self.stops.remove(&target()),
             Event::GrantRevoked => {
-                _ = self.grants.remove(&record.detail["grants"][0].as_u64().unwrap())
+                _ = self.grants.0.remove(&record.detail["grants"][0].as_u64().unwrap())
             }
             Event::VoteWithdrawn => {
                 let call = self.calls.get_mut(record.call.as_deref().unwrap()).unwrap();
                 call.voters.retain(|voter| *voter != record.detail["voter"]);
+                let actor = record.actor.as_deref().unwrap();
+                if actor != "key:admin" {
+                    let is_own = person(actor) == person(record.detail["voter"].as_str().unwrap());
+                    ensure(is_own, 10, "somebody has taken back another's vote")?;
+                    ensure(call.started.is_none(), 10, "a vote was taken back too late")?;
+                    self.grants.take_back(record);
+                    self.seen.insert("taken back".into());
+                }
             }
             Event::RunLabelled => {
                 self.tainted.insert(*self.live_runs.entry(run.unwrap()).or_insert(self.next_run));
@@ -208,7 +210,7 @@ impl Oracle {
                 let is_stopped =
                     ended.is_some_and(|run| self.stops.contains(&format!("run:{run}")));
                 ensure(record.actor.is_some() || !is_stopped, 8, "waiting has lifted a stop")?;
-                self.grants.retain(|_, grant| grant.run != ended);
+                self.grants.0.retain(|_, grant| grant.run != ended);
             }
             _ => return self.read_of_call(entry, command, quorum),
         }
@@ -256,17 +258,27 @@ impl Oracle {
             (Event::CallReminded | Event::CallEscalated, _) => {
                 call.remind(record, self.escalates)?
             }
-            (Event::GrantGiven, _) => {
-                let run = (record.detail["for"] == "run").then_some(call.run);
-                let until = if run.is_some() { Timestamp::MAX } else { record.time + HOUR };
-                let given = Given {
-                    principal: call.request.agent,
-                    givers: call.voters.clone(),
-                    run,
-                    until,
+            (Event::GrantGiven, Pending::Vote(ballot, _)) => {
+                let Verdict::Approve { grant: Some(last), .. } = &ballot.verdict else {
+                    return ensure(false, 10, "a grant was given unasked");
                 };
-                self.grants.insert(self.log_size.cast_unsigned(), given);
+                let id = self.log_size.cast_unsigned();
+                self.grants.give(
+                    id,
+                    record,
+                    (&call.request, call.run),
+                    call.voters.clone(),
+                    last,
+                )?;
             }
+            (Event::CallApproved, Pending::Release(_)) => {
+                let grant = self.grants.relied_on(record, (&call.request, call.run))?;
+                ensure(grant.is_some(), 10, "a call was released without a grant")?;
+                ensure(call.versions.len() == 1, 10, "a grant has released edited arguments")?;
+                self.seen.insert("released".into());
+                call.advance(record)?;
+            }
+            (Event::CallHandedOver, _) => call.check_hand_over(record)?,
             (Event::CallSettled | Event::TaskCreated, _) => {}
             (Event::CallReported, Pending::Report(_, reporter)) => {
                 ensure(*reporter == call.request.agent, 7, "a stranger has reported on a call")?;
@@ -280,7 +292,7 @@ impl Oracle {
                 }
             }
             _ => {
-                call.is_escalated &= self.escalates || record.event != Event::CallHeld;
+                call.is_escalated &= self.escalates || !is_held_anew(record);
                 self.seen.extend(call.advance(record)?);
             }
         }
@@ -333,16 +345,12 @@ impl Oracle {
                 Ok(())
             }
             _ => {
-                let covers = |grant: &&Given| {
-                    grant.principal == *agent
-                        && record.time < grant.until
-                        && grant.run.is_none_or(|run| run == call.run)
-                };
-                let is_granted = self
-                    .grants
-                    .values()
-                    .filter(covers)
-                    .any(|it| self.persons(&it.givers) >= quorum);
+                let mut givers = Vec::new();
+                if let Some(grant) = self.grants.relied_on(record, (&call.request, call.run))? {
+                    self.seen.extend(grant.spend()?.map(Into::into));
+                    givers.clone_from(&grant.givers);
+                }
+                let is_granted = self.persons(&givers) >= quorum;
                 let is_approved = call.state == "approved" && self.persons(&call.voters) >= quorum;
                 let is_late = call.state == "approved" && record.time >= call.held + HOUR * 2;
                 self.seen.insert(
@@ -396,8 +404,17 @@ impl Oracle {
     fn persons(&self, actors: &[String]) -> usize {
         let in_force = actors.iter().filter(|actor| !self.revoked.contains(*actor));
         let in_force = in_force.filter(|actor| self.escalates || *actor != "key:boss");
-        in_force.map(|actor| actor.trim_end_matches("-laptop")).collect::<HashSet<_>>().len()
+        in_force.map(|actor| person(actor)).collect::<HashSet<_>>().len()
     }
+}
+
+/// A call that somebody has put back keeps its terms and its time.
+fn is_held_anew(record: &Record) -> bool {
+    record.event == Event::CallHeld && record.actor.is_none()
+}
+
+fn person(principal: &str) -> &str {
+    principal.trim_end_matches("-laptop")
 }
 
 impl CallStory {
@@ -433,6 +450,14 @@ impl CallStory {
         ensure(!std::mem::replace(&mut self.is_escalated, true), 2, "a call was escalated twice")
     }
 
+    fn check_hand_over(&self, record: &Record) -> Result<(), Breach> {
+        let (from, to) = (record.actor.as_deref().unwrap(), record.detail["to"].as_str().unwrap());
+        let may_decide = |it| it != "key:dev" && (it != "key:boss" || self.is_escalated);
+        ensure(self.state == "held", 10, "a call that does not wait was handed over")?;
+        ensure(may_decide(from) && may_decide(to), 10, "a call was handed outside its rule")?;
+        ensure(person(from) != person(to), 10, "somebody has handed a call to themselves")
+    }
+
     /// Returns what is worth noting of the step.
     fn advance(&mut self, record: &Record) -> Result<Option<String>, Breach> {
         let event = record.event.as_str().trim_start_matches("call.");
@@ -449,9 +474,9 @@ impl CallStory {
         ensure(is_a_step, 4, "a call took a step that it does not have")?;
         let noted = if self.state == "approved" && next == "held" { "held again" } else { next };
         match next {
-            "held" => self.held = record.time,
+            "held" if is_held_anew(record) => self.held = record.time,
             "started" => self.started = Some(record.time),
-            "approved" => {}
+            "held" | "approved" => {}
             _ => self.ended = record.time,
         }
         self.was_delegated |= next == "delegated";

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use lockgate_core::command::{
-    Admission, Arrive, Ballot, Blocked, Claim, Collect, Crossing, Decides, End, Fork, Report,
+    Admission, Arrive, Ballot, Blocked, Claim, Collect, Crossing, Decides, End, Fork, Release,
+    Report,
 };
 use lockgate_core::{
     Call, CallId, Clearance, Command, Door, Entry, Halt, Permit, Rules, State, Stopped,
@@ -43,6 +44,7 @@ pub(crate) enum Pending {
     /// With the arguments of its edit, if it has one.
     Vote(Box<Ballot>, Option<String>),
     Claim(Claim),
+    Release(Release),
     End(Box<End>),
     /// With the principal that makes it.
     Report(Box<Report>, &'static str),
@@ -93,6 +95,7 @@ impl Pending {
             Self::Arrive(arrive, _) => arrive.facts(),
             Self::Vote(ballot, _) => ballot.facts(),
             Self::Claim(claim) => claim.facts(),
+            Self::Release(release) => release.facts(),
             _ => panic!("a command that decides nothing has come back"),
         }
     }
@@ -111,6 +114,7 @@ impl Pending {
             Self::Claim(claim) => map(take(state, claim, now)?, |it| {
                 it.and_then(Result::ok).map_or(Output::Nothing, Output::Permit)
             }),
+            Self::Release(release) => map(take(state, release, now)?, |_| Output::Nothing),
             Self::End(end) => map(take(state, &**end, now)?, |()| Output::Nothing),
             Self::Report(report, _) => map(take(state, &**report, now)?, |_| Output::Nothing),
             Self::Collect(collect) => map(take(state, collect, now)?, Output::Collected),

@@ -2,6 +2,7 @@
 //!
 //! A command is made on what its sender could know, and reaches the writer any time later.
 
+use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,12 +10,12 @@ use jiff::{SignedDuration, Timestamp};
 use lockgate_audit::Outcome;
 use lockgate_config::{Config, Source};
 use lockgate_core::command::{
-    Act, Arrive, Ballot, Claim, Collect, End, Expire, Fork, MakeTask, Operate, Remind, Report,
-    TakeOver, Verdict, Withdraw,
+    Act, Arrive, Ballot, Claim, Collect, End, Expire, Fork, HandOver, MakeTask, Operate, Proposal,
+    Release, Remind, Report, TakeBack, TakeOver, Verdict, Withdraw,
 };
 use lockgate_core::{
-    Call, CallState, Case, Door, Evaluated, FromServer, Halt, People, Rules, Stale, StopTarget,
-    Vault, Voter,
+    ArgumentDigests, Call, CallState, Case, Door, Evaluated, FromServer, Halt, Narrowing, People,
+    Rules, Stale, StopTarget, Vault, Voter,
 };
 use lockgate_policy::{Grant, HARNESS, Kind, Policy, Subject, Target};
 use lockgate_wire::toward_server::gateway_client;
@@ -146,7 +147,7 @@ impl<'a> World<'a> {
         self.here = self.random.random_range(0..2);
         // Ids sort by time, so the same seed makes the same choices among calls.
         self.now += SignedDuration::from_millis(1);
-        let command = match self.random.random_range(0..106) {
+        let command = match self.random.random_range(0..115) {
             0..35 => return self.write(),
             35..52 => Some(self.arrive()),
             52 => Some(self.fork()),
@@ -157,6 +158,9 @@ impl<'a> World<'a> {
             86..88 => self.report(),
             88..97 => self.operate(),
             100..106 => self.remind(),
+            106..111 => self.release(),
+            111..113 => self.take_back(),
+            113..115 => self.hand_over(),
             _ => self.upset(),
         };
         self.replicas[self.here].queue.extend(command);
@@ -250,7 +254,13 @@ impl<'a> World<'a> {
 
     fn vote(&mut self) -> Option<Pending> {
         let call = self.any_call(|call| call.state == CallState::Held)?;
-        let grant = self.pick([None, None, Some(Grant::Run), "1h".parse().ok()]);
+        let (version, arguments) = self.last_read(&call);
+        let grant = self.pick([None, Some(Grant::Run), "1h".parse().ok()]).map(|grant| {
+            let same = self.pick([None, Some("n".to_owned())]).into_iter().collect();
+            let calls = NonZeroU32::new(self.pick([0, 1, 2]));
+            let arguments = self.digests(&call, arguments);
+            Proposal { grant, narrowing: Narrowing { same, calls }, arguments }
+        });
         let edited = self.random.random_bool(0.1).then(|| self.arguments());
         let edit = edited.as_ref().map(|arguments| self.evaluate_again(&call, arguments).into());
         let approves = self.random.random_bool(0.93);
@@ -261,7 +271,7 @@ impl<'a> World<'a> {
             caller: subject(&call.principal),
             voter: Voter::Person(subject(voter)),
             verdict: if approves { Verdict::Approve { edit, grant } } else { Verdict::Reject },
-            version: Some(self.last_read(&call).0),
+            version: Some(version),
             reason: None,
             rules: self.rules(),
             people: People::new(),
@@ -277,6 +287,45 @@ impl<'a> World<'a> {
             self.now += SignedDuration::from_mins(20);
         }
         Some(Pending::other(Remind { call: call.id, rules: self.rules() }))
+    }
+
+    /// It is tried on any call that waits, whether or not a grant has come.
+    fn release(&mut self) -> Option<Pending> {
+        let call = self.any_call(|call| call.state.is_waiting())?;
+        let (_, arguments) = self.oracle.arguments(&call.id, usize::MAX);
+        Some(Pending::Release(Release {
+            caller: subject(&call.principal),
+            arguments: self.digests(&call, arguments),
+            actor: PEOPLE[0].into(),
+            rules: self.rules(),
+            people: People::new(),
+            call: call.id,
+        }))
+    }
+
+    fn take_back(&mut self) -> Option<Pending> {
+        let call = self.any_call(|call| call.open && !call.state.is_final())?.id;
+        let (voter, vault) = (subject(self.pick(PEOPLE)), self.setup.vault.clone());
+        Some(Pending::other(TakeBack { call, voter, reason: None, vault }))
+    }
+
+    fn hand_over(&mut self) -> Option<Pending> {
+        let call = self.any_call(|call| call.state.is_waiting())?;
+        let mut anybody =
+            || PEOPLE.into_iter().chain(SENIORS).choose(&mut self.random).map(subject);
+        Some(Pending::other(HandOver {
+            from: anybody()?,
+            to: anybody()?,
+            caller: subject(&call.principal),
+            call: call.id,
+            reason: None,
+            rules: self.rules(),
+        }))
+    }
+
+    fn digests(&self, call: &Call, arguments: String) -> Option<ArgumentDigests> {
+        let arguments = Json::parse(arguments).unwrap();
+        ArgumentDigests::of(&self.setup.vault, &call.principal, &arguments, None)
     }
 
     fn claim(&mut self) -> Option<Pending> {

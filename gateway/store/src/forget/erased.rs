@@ -111,6 +111,7 @@ pub(crate) fn people(tx: &mut Tx<'_>, scope: &Erasure) -> Result<()> {
             // The digest stays, and so they stay disabled.
             let person = principal.strip_prefix(PREFIX).and_then(|it| it.parse::<Digest>().ok());
             tx.execute("UPDATE people SET address = NULL WHERE person = ?1", &[&person])?;
+            tx.execute("DELETE FROM deputies WHERE ?1 IN (principal, deputy)", &[principal])?;
             tx.execute("DELETE FROM sessions WHERE principal = ?1", &[principal])?;
             tx.execute("DELETE FROM principals WHERE id = ?1", &[principal])?;
             // Each holds what the provider has said of its person.

@@ -38,7 +38,7 @@ impl Upkeep {
     pub async fn sweep(&self) -> Result<bool> {
         self.write(|tx| {
             tx.drop_expired(&["grants", "sign_ins", "sign_in_links", "old_secrets"])?;
-            tx.drop_expired(&["token_families", "device_codes"])?;
+            tx.drop_expired(&["token_families", "device_codes", "deputies"])?;
             let sql = "DELETE FROM idempotency WHERE name IN (
                 SELECT name FROM idempotency WHERE expires <= ?1 LIMIT ?2)";
             let keys = tx.execute(sql, &[&tx.now, &(ROWS as u64)])?;

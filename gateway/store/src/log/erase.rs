@@ -17,14 +17,14 @@ use crate::forget::{erased, notes};
 use crate::slices::{self, ROWS};
 use crate::sql::{AsJson, Rewriting};
 use crate::tx::{Tx, View};
-use crate::{Result, Upkeep, clock, room};
+use crate::{Result, Upkeep, clock, grants, room, went_back};
 
 /// How long an erasure waits for readers that began before it.
 const PATIENCE: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_millis(100);
 /// The tables, `payloads` aside, that an erasure takes something from.
 const REWRITTEN: &str = "accounts working_copies repeats idempotency handles provenance votes \
-    runs keys sessions principals people token_families";
+    grants deputies runs keys sessions principals people token_families";
 
 /// What an erasure has done.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -194,6 +194,7 @@ fn begin(
     reason: Option<String>,
 ) -> Result<Erased> {
     let (withdrawn, running) = erased::unfinished(tx, &scope, actor.as_deref())?;
+    grants::revoke_narrowed(tx, &scope, actor.as_deref().unwrap_or(went_back::ACTOR))?;
     erased::people(tx, &scope)?;
     room::forget(tx, &scope)?;
     let index = tx.next_index();

@@ -43,14 +43,16 @@ pub(crate) const GRANTS: Layout = Layout {
     ..layout(
         "grants",
         "principal",
-        "id, server, tool, definition, rules, run, expires, actor, givers, created",
+        "id, server, tool, definition, rules, run, expires, actor, givers, created, call, arguments,
+        calls, used, released",
     )
 };
 pub(super) const HOLDS: Layout = Layout {
     fixed: "principal",
-    ..layout("holds", "call", "principal, asks, version, expires, since, reminded")
+    ..layout("holds", "call", "principal, asks, version, expires, since, reminded, handed")
 };
-pub(super) const VOTES: Layout = layout("votes", "call", "actor, person, rules, granted, time");
+pub(super) const VOTES: Layout =
+    layout("votes", "call", "actor, person, rules, granted, narrowing, time");
 pub(super) const LABELS: Layout = layout("labels", "owner", "label, call, expires");
 pub(super) const TALLIES: Layout = layout(
     "tallies",
@@ -74,8 +76,8 @@ row! {
         payload_mode, first_record, arguments_record, arguments_digest, last_record; id, fingerprint
     }
     StandingGrant {
-        id, server, tool, definition, rules as AsJson, run, expires, actor, givers as Spaced, created;
-        principal
+        id, server, tool, definition, rules as AsJson, run, expires, actor, givers as Spaced, created,
+        call, arguments as AsJson, calls, used, released as AsJson; principal
     }
     Run { principal, name, person, created, last_call, ended; id, has_repeats }
     RunRef { id, name }
@@ -83,7 +85,7 @@ row! {
     Tally {
         started, completed, failed, running, last_started, last_completed, last_failed, unreported
     }
-    Vote { actor, person, rules as AsJson, grant as AsJson, time }
+    Vote { actor, person, rules as AsJson, grant as AsJson, narrowing as AsJson, time }
     Label { name, call, expires as OrNever }
     Note { record, voice, words }
     Stop { target, actor, time }
@@ -95,8 +97,8 @@ row! {
 impl FromRow for Hold {
     fn take(row: &mut Row) -> Result<Self> {
         let ((principal, AsJson(asks)), (version, expires)) = FromRow::take(row)?;
-        let (since, reminded) = FromRow::take(row)?;
-        Ok(Self { principal, asks, version, expires, since, reminded, votes: Vec::new() })
+        let ((since, reminded), AsJson(handed)) = FromRow::take(row)?;
+        Ok(Self { principal, asks, version, expires, since, reminded, handed, votes: Vec::new() })
     }
 }
 

@@ -14,7 +14,12 @@ use crate::watch::Changes;
 pub(crate) fn save(db: &dyn Connection, state: &mut State, changes: &mut Changes) -> Result<()> {
     save_calls(db, state, changes)?;
     save_holds(db, state, changes)?;
-    GRANTS.replace(db, state.grants.take_changed())?;
+    let grants = state.grants.take_changed();
+    // A store that lost these would count a grant's calls again.
+    let has_count = grants.iter().any(|(_, all)| all.iter().any(|grant| grant.calls.is_some()));
+    changes.progress.is_due |= has_count;
+    changes.holds |= has_count;
+    GRANTS.replace(db, grants)?;
     // The older of two runs comes first, and so frees its name for the newer.
     RUNS.upsert(db, state.runs.take_changed())?;
     LABELS.replace(db, state.labels.take_changed())?;
@@ -69,7 +74,7 @@ fn save_holds(db: &dyn Connection, state: &mut State, changes: &mut Changes) -> 
         changes.holds = true;
         let terms = (&hold.principal, AsJson(&hold.asks), hold.version);
         let times = (hold.expires, hold.since, hold.reminded);
-        holds.push((call, hold.due(), (terms, times)));
+        holds.push((call, hold.due(), (terms, times, AsJson(&hold.handed))));
         votes.push((call, &hold.votes));
     }
     Layout { columns: &format!("due, {}", HOLDS.columns), ..HOLDS }.upsert(db, holds)?;

@@ -99,6 +99,13 @@ impl Tally {
             Event::ToolPinned | Event::ToolChanged | Event::ToolAccepted | Event::ToolRejected => {
                 self.definitions.push(entry);
             }
+            Event::VoteWithdrawn => {
+                if let Some(held) = record.call.as_ref().and_then(|call| self.held.get_mut(call)) {
+                    held.voters
+                        .retain(|it| record.detail.get("voter").is_none_or(|gone| gone != it));
+                }
+                self.administration.push(entry);
+            }
             Event::TaskCreated | Event::RunRequested | Event::RunLabelled | Event::SignedOut => {}
             Event::RequestSent | Event::RequestDenied | Event::RequestAnswered => {}
             Event::RunEnded if record.actor.is_none() => {}
@@ -174,7 +181,8 @@ impl Tally {
         if matches!(record.event, Event::CallApproved | Event::CallRejected) {
             self.waits.extend(after);
         }
-        let by = if verdict == "Approved" { voters } else { Vec::from_iter(record.actor.clone()) };
+        let is_by_votes = verdict == "Approved" && !record.detail.contains_key("grants");
+        let by = if is_by_votes { voters } else { Vec::from_iter(record.actor.clone()) };
         *self.verdicts.entry(verdict).or_default() += 1;
         self.decided.push(Decided { record: record.clone(), verdict, by, after });
     }

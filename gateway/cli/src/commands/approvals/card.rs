@@ -3,6 +3,7 @@
 use lockgate_admin::api::approvals::{Approval, Provenance};
 use lockgate_core::CallState;
 
+use super::colleagues;
 use crate::commands::calls::{glimpse, target};
 use crate::terminal::{self, Line, Row, bold, count, dim, fields, mark, notable, plain, say, time};
 
@@ -26,9 +27,11 @@ pub(crate) fn show(call: &Approval) {
         ("version", edited.unwrap_or_else(|| plain(call.version))),
         ("approved by", plain(voters.join(", "))),
         ("needs", plain(needs(call))),
+        ("handed to", plain(colleagues::referrals(call))),
         ("expires", plain(call.expires.map(time::relative).unwrap_or_default())),
         ("editable", plain(if call.editable { "yes" } else { "" })),
         ("grants", plain(grants.join(", "))),
+        ("grant", plain(colleagues::granting(call).unwrap_or_default())),
     ]);
     match &call.arguments {
         Some(arguments) => terminal::value("arguments", arguments),
@@ -66,6 +69,18 @@ pub(super) fn outcome(call: &Approval) {
     } else {
         say(mark(call.state) + what);
     }
+    if let Some(granting) = colleagues::granting(call) {
+        say(granting);
+    }
+}
+
+pub(super) fn taken_back(call: &Approval) {
+    let rest = match call.state {
+        CallState::Held => format!("needs {}", needs(call)),
+        _ => "has enough others".to_owned(),
+    };
+    let what = target(&call.server, &call.tool);
+    say(format!("Your approval is taken back. {what} ({}) {rest}.", call.id));
 }
 
 fn needs(call: &Approval) -> String {
