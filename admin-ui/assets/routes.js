@@ -7,6 +7,7 @@
 import { h } from "./lib/dom.js";
 import { accountsPage } from "./pages/accounts.js";
 import { auditPage } from "./pages/audit.js";
+import { awayPage } from "./pages/away.js";
 import { callPage } from "./pages/call.js";
 import { connectPage } from "./pages/connect.js";
 import { draftPage } from "./pages/draft.js";
@@ -32,7 +33,12 @@ import { empty } from "./parts/states.js";
 const SECTIONS = [
   {
     title: "Inbox",
-    pages: { "/approvals": inboxPage, "/approvals/*": inboxPage, "/grants": grantsPage },
+    pages: {
+      "/approvals": inboxPage,
+      "/approvals/*": inboxPage,
+      "/grants": grantsPage,
+      "/away": awayPage,
+    },
   },
   { title: "Overview", needs: "may_read_state", pages: { "/overview": overviewPage } },
   { title: "Runs", needs: "may_read_state", pages: { "/runs": runsPage, "/runs/*": runPage } },

@@ -18,6 +18,7 @@ pub(crate) const PAGES: &[&str] = &[
     "/approvals",
     "/approvals/{id}",
     "/grants",
+    "/away",
     "/overview",
     "/runs",
     "/runs/{id}",
@@ -50,7 +51,8 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
     "text/javascript; charset=utf-8":
         "frame.js" "lib/aim.js" "lib/api.js" "lib/bundle.js" "lib/diff.js" "lib/dom.js"
         "lib/hidden.js" "lib/json.js" "lib/live.js" "lib/navigation.js" "lib/sso.js" "lib/words.js"
-        "main.js" "pages/accounts.js" "pages/approval.js" "pages/audit.js" "pages/call.js"
+        "main.js" "pages/accounts.js" "pages/approval.js" "pages/audit.js"
+        "pages/away.js" "pages/colleagues.js" "pages/granting.js" "pages/call.js"
         "pages/connect.js" "pages/draft.js" "pages/editor.js" "pages/evidence.js" "pages/grants.js"
         "pages/group.js" "pages/inbox.js" "pages/keys.js" "pages/overview.js" "pages/own-keys.js"
         "pages/people.js" "pages/policy.js" "pages/preview.js" "pages/runs.js" "pages/servers.js"

@@ -14,6 +14,8 @@ import { aside, back, code, link, notice, tag } from "../parts/layout.js";
 import { requests, targets } from "../parts/provenance.js";
 import { region } from "../parts/states.js";
 import { argumentsOf, changes } from "../parts/values.js";
+import { handOver, referrals, takeBack } from "./colleagues.js";
+import { grantNote } from "./granting.js";
 import { choices } from "./vote.js";
 
 /** @type {Record<string, string>} */
@@ -62,7 +64,7 @@ export function approvalCard(id, { me, list, next }) {
         ]
       : approval.awaits_you
         ? choices(approval, refresh)
-        : outcome(approval, me, next);
+        : outcome(approval, me, next, refresh);
     return h(
       "article",
       {
@@ -70,15 +72,15 @@ export function approvalCard(id, { me, list, next }) {
         "aria-label": "The open call",
         "data-about": `${id} ${approval.version}`,
       },
-      body(approval, background, me),
+      body(approval, background, me, refresh),
       h("div", { class: "decide", "aria-live": "polite" }, footer),
     );
   });
   return { element: [back(list, "Inbox"), card.element], refresh: card.refresh };
 }
 
-/** @type {(approval: Approval, background: Background, me: Me) => Child} */
-function body(approval, background, me) {
+/** @type {(approval: Approval, background: Background, me: Me, refresh: () => Promise<void>) => Child} */
+function body(approval, background, me, refresh) {
   const { provenance, obstacle, ending } = approval;
   const shown = argumentsOf(approval.arguments, approval.tool);
   return h(
@@ -86,6 +88,8 @@ function body(approval, background, me) {
     "body",
     title(approval, background, me),
     obstacle && notice("bad", obstacle),
+    referrals(approval),
+    grantNote(approval),
     ending && endedBy(approval.state, ending, me),
     approval.edits?.[0] && part("What was edited", edits(approval, me)),
     part(
@@ -99,7 +103,7 @@ function body(approval, background, me) {
       "div",
       "pair",
       part("Why it was held", held.reasons(approval)),
-      part("Who must approve", held.quorum(approval, me)),
+      part("Who must approve", held.quorum(approval, me), handOver(approval, refresh)),
     ),
     part("Earlier in this run", history(background, me)),
   );
@@ -160,20 +164,21 @@ function history({ earlier, labels, more }, me) {
   ];
 }
 
-/** @type {(approval: Approval, me: Me, next: () => void) => Child} */
-function outcome(approval, me, next) {
+/** @type {(approval: Approval, me: Me, next: () => void, refresh: () => Promise<void>) => Child} */
+function outcome(approval, me, next, refresh) {
   const isBlocked = approval.state === "approved" && approval.obstacle;
   const told = OUTCOMES[approval.state] ?? awaited(approval, me);
   return [
     h("p", "strong", isBlocked ? "Approved, but it cannot run." : told),
     me.may_read_state && link(path`/calls/${approval.id}`, "Whole story"),
+    takeBack(approval, refresh),
     held.nextButton(next),
   ];
 }
 
 /** @type {(approval: Approval, me: Me) => string} */
-function awaited({ votes, edits }, me) {
-  if (votes.some((vote) => vote.actor === me.principal)) {
+function awaited({ votes, edits, may_take_back }, me) {
+  if (may_take_back && votes.length) {
     return "You have approved. It still waits for others.";
   }
   return edits?.at(-1)?.actor === me.principal

@@ -17,6 +17,8 @@ import { link, status, tabs, tag } from "../parts/layout.js";
 import { empty, paged, pageOf } from "../parts/states.js";
 import { gist } from "../parts/values.js";
 import { approvalCard } from "./approval.js";
+import { absences } from "./away.js";
+import { referralTag } from "./colleagues.js";
 import { groupCard } from "./group.js";
 
 /** As in `inbox.css`: there is room for the list and a call together. */
@@ -30,6 +32,7 @@ export function inboxTabs(current) {
       ["/approvals", "Waiting"],
       ["/approvals?show=all", "All"],
       ["/grants", "Grants"],
+      ["/away", "Away"],
     ],
     current,
   );
@@ -108,6 +111,7 @@ export function inboxPage({ me, id, query, signal }) {
     "queue",
     h("h1", {}, "Inbox"),
     inboxTabs(`/approvals${suffix}`),
+    absences(signal),
     list.element,
   );
   const asked = id ? { id } : query.group && { group: query.group };
@@ -155,6 +159,7 @@ function entry({ subject, calls }, href, choose) {
     h("span", "line", h("strong", {}, target(newest)), many, when(newest.created)),
     gist(newest.arguments),
     h("span", "line muted", h("span", {}, name(newest.principal), " · ", where), standing(newest)),
+    referralTag(newest),
   );
 }
 

@@ -5,10 +5,10 @@
 
 import { path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { name, target } from "../lib/words.js";
-import { action, ask, button, field, input, select } from "../parts/actions.js";
+import { action, ask, button, field, input } from "../parts/actions.js";
 import { keyed } from "../parts/held.js";
 import { editor } from "./editor.js";
+import { askForGrant, offersGrant } from "./granting.js";
 
 /** @type {(approval: Approval, refresh: () => Promise<void>) => Child} */
 export function choices(approval, refresh) {
@@ -19,7 +19,6 @@ export function choices(approval, refresh) {
       reason: reason || undefined,
       version: approval.version,
     }).finally(refresh);
-  const tool = h("strong", {}, target(approval));
 
   const reject = () =>
     ask(
@@ -49,29 +48,7 @@ export function choices(approval, refresh) {
       field("Note for the log", input("reason"), "Optional: why you changed it."),
     );
   };
-  const grant = () =>
-    ask(
-      {
-        title: "Approve and stop asking",
-        submit: "Approve and grant",
-        work: (values) => vote("approve", values),
-      },
-      h(
-        "p",
-        {},
-        h("strong", {}, name(approval.principal)),
-        " may then call ",
-        tool,
-        " with any arguments, and these rules will not ask again. You can revoke that under Grants.",
-      ),
-      field(
-        "For how long",
-        select(
-          "grant",
-          approval.grants.map((it) => [it, it === "run" ? "The rest of this run" : it]),
-        ),
-      ),
-    );
+  const grant = () => askForGrant(approval, (body) => vote("approve", body));
 
   return [
     action(
@@ -80,7 +57,7 @@ export function choices(approval, refresh) {
       { class: "primary", "aria-keyshortcuts": "a" },
     ),
     approval.editable && button(keyed("Edit", "E"), edit, { "aria-keyshortcuts": "e" }),
-    approval.grants.length > 0 && button(keyed("Grant", "G"), grant, { "aria-keyshortcuts": "g" }),
+    offersGrant(approval) && button(keyed("Grant", "G"), grant, { "aria-keyshortcuts": "g" }),
     button(keyed("Reject", "R"), reject, { class: "refuse", "aria-keyshortcuts": "r" }),
   ];
 }

@@ -100,7 +100,8 @@ export function reasons({ rules, reasons }) {
 export const who = (actor, me) => (actor === me.principal ? "You" : name(actor ?? "Somebody"));
 
 /** @type {(approval: Approval, me: Me) => Child} */
-export function quorum({ votes, missing }, me) {
+export function quorum({ votes, missing, by_grant }, me) {
+  if (by_grant) return h("p", {}, status("approved", "A grant approved it"));
   if (!votes.length && !missing.length) return h("p", "muted", "Nobody approved it.");
   // One vote counts for every rule that names its giver, so equal needs are one.
   const needs = new Set(

@@ -17,6 +17,8 @@ export const EVENTS = {
   "call.held": "Held",
   "call.voted": "Vote given",
   "call.edited": "Edited",
+  "call.handed_over": "Handed over",
+  "vote.withdrawn": "Vote taken back",
   "call.approved": "Approved",
   "call.rejected": "Rejected",
   "call.expired": "Expired",
@@ -26,6 +28,8 @@ export const EVENTS = {
   "call.reported": "Reported",
   "call.settled": "Settled",
   "grant.given": "Grant given",
+  "grant.revoked": "Grant revoked",
+  "deputy.named": "Deputy named",
   "tool.changed": "Tool changed",
   "tool.accepted": "Tool accepted",
   "tool.rejected": "Tool rejected",
@@ -48,6 +52,7 @@ export const EVENTS = {
 export function wording({ event, outcome, observed, decision, detail }) {
   if (event === "call.ended" && outcome) return capital(outcome);
   if (event === "call.reported" && outcome) return `${capital(outcome)}, says its harness`;
+  if (event === "call.approved" && detail?.grants) return "Approved by a grant";
   if (detail?.left_to_prompt) return "Left to the harness's own prompt";
   const words = EVENTS[event] ?? capital(event.replace(/[._]/g, " "));
   return observed ? `${words}, though the policy said ${decision}` : words;

@@ -107,7 +107,10 @@ impl Viewer {
             let stands_in_for = self.stands_in_for(engine, &story, &away);
             let granting = Granting::of(&story, &grants);
             if let Some(approval) = self.view(engine, story, &obstacles) {
-                approvals.push(Approval { handed, stands_in_for, granting, ..approval });
+                // A group would hide that a call was handed over, and its approval would void a grant.
+                let stands_alone = !handed.is_empty() || granting.is_some();
+                let group = approval.group.filter(|_| !stands_alone);
+                approvals.push(Approval { handed, stands_in_for, granting, group, ..approval });
             }
         }
         Ok(approvals)
