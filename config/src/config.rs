@@ -8,8 +8,8 @@ use std::{
 use lockgate_source::{Diagnostic, Diagnostics, Source};
 
 use crate::{
-    Audit, CertificateConfig, Check, KeyConfig, Listener, Oidc, ServerConfig, ServerName, Settings,
-    Shutdown, Sink, Slack, StoreConfig, ToolSet, Tracing, Webhook, check,
+    Audit, CertificateConfig, Check, KeyConfig, Listener, Oidc, Search, ServerConfig, ServerName,
+    Settings, Shutdown, Sink, Slack, StoreConfig, ToolSet, Tracing, Webhook, check,
 };
 
 /// A checked `lockgate.toml`. Every path is absolute, and `Debug` shows no secret.
@@ -55,6 +55,8 @@ pub struct Config {
     pub sinks: BTreeMap<String, Sink>,
     /// The services that rules can ask for a verdict, by name.
     pub checks: BTreeMap<String, Check>,
+    /// Where tool search gets its embeddings.
+    pub search: Option<Search>,
     /// Where spans go.
     pub tracing: Option<Tracing>,
     /// How the gateway stops.

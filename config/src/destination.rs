@@ -38,6 +38,17 @@ pub struct Check {
     pub timeout: Duration,
 }
 
+/// An OpenAI-compatible embeddings endpoint, by which tool search ranks by meaning too.
+#[derive(Clone, Debug)]
+pub struct Search {
+    /// Where it listens.
+    pub endpoint: Endpoint,
+    /// The model that it is asked for.
+    pub model: String,
+    /// How long a search waits for it.
+    pub timeout: Duration,
+}
+
 /// A Slack app that tells a channel of held calls.
 #[derive(Clone, Debug)]
 pub struct Slack {

@@ -39,7 +39,7 @@ pub use auth::{
 pub use confidential::is_confidential;
 pub use config::{Config, Environment, Limits, Runs, Waiting};
 pub use destination::{
-    Check, Endpoint, Sink, SinkFormat, SinkTarget, Slack, SlackPosting, Webhook,
+    Check, Endpoint, Search, Sink, SinkFormat, SinkTarget, Slack, SlackPosting, Webhook,
 };
 pub use file::schema;
 pub use import::{ImportContext, NewServer, Question, ServerJson, Starter, starter};

@@ -37,5 +37,6 @@ mod processes;
 mod promises;
 mod recording;
 mod requests;
+mod search;
 mod server_sessions;
 mod slots;

@@ -1,4 +1,4 @@
-//! Webhooks, Slack, sinks and checks.
+//! Webhooks, Slack, sinks, checks and the endpoint of search.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -9,12 +9,13 @@ use url::Url;
 
 use super::{Reader, remote};
 use crate::{
-    Check, Endpoint, KeyKind, ServerUrl, Sink, SinkTarget, Slack, SlackPosting, Webhook,
+    Check, Endpoint, KeyKind, Search, ServerUrl, Sink, SinkTarget, Slack, SlackPosting, Webhook,
     file::{self, At, File},
 };
 
 const SLACK_API: &str = "https://slack.com/api/";
 const CHECK_TIMEOUT: Duration = Duration::from_secs(5);
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(2);
 const SYSLOG_PORT: u16 = 6514;
 /// The least that Standard Webhooks allows.
 const WEBHOOK_KEY_BYTES: usize = 24;
@@ -39,6 +40,14 @@ pub(super) fn check(
     let endpoint =
         remote::endpoint(reader, &file.url, file.headers.as_ref(), file.ca_file.as_ref());
     Some(Check { endpoint: endpoint?, timeout })
+}
+
+pub(super) fn search(reader: &mut Reader<'_>, file: &file::Search) -> Option<Search> {
+    let model = reader.parse(&file.model, word);
+    let timeout = reader.timeout(file.timeout.as_ref(), SEARCH_TIMEOUT);
+    let url = &file.embeddings_url;
+    let endpoint = remote::endpoint(reader, url, file.headers.as_ref(), file.ca_file.as_ref());
+    Some(Search { endpoint: endpoint?, model: model?, timeout })
 }
 
 pub(super) fn slack(reader: &mut Reader<'_>, file: &File) -> Option<Slack> {

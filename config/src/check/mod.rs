@@ -56,6 +56,7 @@ pub(crate) fn config(
         sinks: named(&file.sinks, |name, sink| destination::sink(&mut reader, name, sink)),
         webhooks: named(&file.webhooks, |_, webhook| destination::webhook(&mut reader, webhook)),
         checks: named(&file.checks, |name, check| destination::check(&mut reader, name, check)),
+        search: file.search.as_ref().and_then(|it| destination::search(&mut reader, it)),
         slack: destination::slack(&mut reader, &file),
         admin_session: reader.timeout(file.admin.session.as_ref(), Duration::from_hours(12)),
         anonymous_roles: keys::anonymous_roles(&mut reader, &file.auth, agents.address),

@@ -37,6 +37,22 @@ pub(crate) struct Check {
     pub ca_file: Option<At<String>>,
 }
 
+/// An OpenAI-compatible embeddings endpoint, by which tool search ranks by meaning too.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Search {
+    /// Its whole http or https URL, which usually ends in `/v1/embeddings`.
+    pub embeddings_url: At<String>,
+    /// The model that it is asked for.
+    pub model: At<String>,
+    /// How long a search waits for it, before it goes by words alone. Default: "2s".
+    pub timeout: Option<At<HumanDuration>>,
+    /// Headers to send with every request.
+    pub headers: Option<Headers>,
+    /// A PEM file of further certificate authorities to trust.
+    pub ca_file: Option<At<String>>,
+}
+
 /// A Slack app that tells a channel of held calls. It has either `bot_token` or `webhook_url`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -21,7 +21,7 @@ pub(crate) use self::{
     audit::Audit,
     auth::{Auth, AuthServer, ConsoleClient, Oidc, RegisteredClient},
     catalog::{ToolOverride, ToolSet},
-    destination::{Check, Headers, Sink, Slack, Webhook},
+    destination::{Check, Headers, Search, Sink, Slack, Webhook},
     oauth::OAuth,
     operations::{Shutdown, Tracing},
     server::{Sandbox, Server, UserKey},
@@ -88,6 +88,7 @@ pub(crate) struct File {
     pub sinks: IndexMap<At<String>, Sink>,
     /// Services that a rule can ask for a verdict, with `check`.
     pub checks: IndexMap<At<String>, Check>,
+    pub search: Option<Search>,
     pub tracing: Option<Tracing>,
     pub shutdown: Shutdown,
 }

@@ -21,7 +21,7 @@ pub(crate) use decide::Turns;
 use lockgate_core::command::{Admission, Arrive, Blocked};
 use lockgate_core::{CallId, Case, Evaluated, Permit};
 use lockgate_store::Story;
-use lockgate_wire::{InputRequest, Reply, RpcError, Task};
+use lockgate_wire::{InputRequest, Reply, RpcError, Task, code};
 pub(crate) use remote::{DriverReport, DriverRequest, RemoteRequests};
 pub use request::CallRequest;
 pub(crate) use request::keep_for_server;
@@ -57,6 +57,9 @@ pub(crate) enum Fault {
     /// The model is to be told.
     #[error("{0}")]
     Refused(String),
+    /// The call may have run, and what came of it cannot be told now.
+    #[error("{why} Do not repeat it.")]
+    Later { why: String, call: CallId },
     #[error(transparent)]
     Blocked(#[from] Blocked),
     #[error(transparent)]
@@ -68,7 +71,7 @@ pub(crate) enum Fault {
 impl Fault {
     /// For a store that fails when the call is already in it, and so may be running.
     fn about(call: &CallId) -> impl FnOnce(lockgate_store::Error) -> Self {
-        move |error| Self::Refused(messages::untold(call, &error))
+        move |error| messages::untold(call, &error)
     }
 }
 
@@ -88,12 +91,17 @@ impl Engine {
         let attempt = Attempt::new(self, caller, request, outlet);
         let answer = if let Some(state) = &request.state {
             Box::pin(attempt.resume(state)).await
+        } else if request.is_search(&caller.route) {
+            let found = Box::pin(self.find_tools(caller, &request.arguments)).await;
+            found.map(|result| Answer::Reply(Ok(result)))
         } else if request.is_for_the_gateway() {
             Box::pin(attempt.own_tool()).await
         } else {
             attempt.new_call().await
         };
-        answer.unwrap_or_else(|fault| Answer::Reply(messages::fault(request.kind, fault)))
+        answer.unwrap_or_else(|fault| {
+            Answer::Reply(messages::fault(request.kind, &caller.route, fault))
+        })
     }
 
     /// A request for which the store has no room is refused before anything of it is kept.
@@ -172,6 +180,12 @@ impl Attempt<'_> {
             Ok((Admission::Stored(id), ..)) => id,
             Ok((Admission::Refused(why), ..)) => return Err(Fault::Refused(why.into())),
             Err(fault) if outlet.presence() == Presence::Cancelled => return Err(fault),
+            // The client knows its own request to be sound: the model has erred, and must hear it.
+            Err(Fault::Request(error))
+                if request.was_wrapped && error.code == code::INVALID_PARAMS =>
+            {
+                return Err(Fault::Refused(messages::not_callable(&error)));
+            }
             Err(fault) => Box::pin(engine.note_unsent(caller, request, fault)).await?,
         };
         self.attend(&id).await

@@ -14,6 +14,7 @@ mod overrides;
 mod pages;
 mod preview;
 mod resources;
+pub(crate) mod search;
 mod server;
 mod stored;
 mod survey;
@@ -34,6 +35,7 @@ use lockgate_upstream::{AccountStore, Health, Notice, Room};
 use tokio::sync::broadcast;
 
 pub use self::preview::{Missing, Preview};
+use self::search::Directories;
 pub use self::survey::{Surveyed, survey};
 pub(crate) use self::{item::Tool, overrides::with_fixed, server::Server};
 use crate::replicas::PeerMessage;
@@ -61,6 +63,7 @@ pub(crate) struct Catalog {
     /// The servers that each tool set draws on.
     by_set: HashMap<ServerName, Vec<Arc<Server>>>,
     pages: pages::Cache,
+    directories: Directories,
     shared: Arc<Shared>,
 }
 
@@ -98,12 +101,13 @@ impl Catalog {
             room: Arc::default(),
             supervisor,
         };
-        Self::build(config, shared.into(), |_| None)
+        Self::build(config, shared.into(), Directories::new(config, None)?, |_| None)
     }
 
     /// The catalog of `config`. A server whose settings are the same stays the same server.
     pub(crate) fn after(&self, config: &Config, changes: &Changes) -> Result<Self, StartError> {
-        Self::build(config, self.shared.clone(), |name| {
+        let earlier = (!changes.touch("search")).then_some(&self.directories);
+        Self::build(config, self.shared.clone(), Directories::new(config, earlier)?, |name| {
             self.server(name).filter(|_| !changes.touch(&format!("servers.{name}")))
         })
     }
@@ -111,6 +115,7 @@ impl Catalog {
     fn build<'a>(
         config: &Config,
         shared: Arc<Shared>,
+        directories: Directories,
         unchanged: impl Fn(&str) -> Option<&'a Arc<Server>>,
     ) -> Result<Self, StartError> {
         let mut servers = Vec::new();
@@ -132,7 +137,7 @@ impl Catalog {
             let drawn = servers.iter().filter(|it| set.draws_on(it.name()));
             by_set.insert(name.clone(), drawn.cloned().collect());
         }
-        Ok(Self { servers, by_prefix, by_set, pages: pages::cache(), shared })
+        Ok(Self { servers, by_prefix, by_set, pages: pages::cache(), directories, shared })
     }
 
     pub(crate) fn server(&self, name: &str) -> Option<&Arc<Server>> {

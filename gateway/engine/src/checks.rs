@@ -1,14 +1,15 @@
 //! Asking outside checks. Only the task of the call that needs a verdict waits for it, and holds
 //! no lock meanwhile.
 
+pub(crate) mod endpoint;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::future::join_all;
-use http::header::CONTENT_TYPE;
-use http::{HeaderValue, Method, Request, StatusCode};
+use http::StatusCode;
 use lockgate_config::{Check, Config, Endpoint, HumanDuration};
 use lockgate_core::Query;
 use lockgate_net::{Error, HttpClient};
@@ -93,18 +94,9 @@ impl Clients {
     }
 }
 
-/// The body of a 200. No redirect is followed.
+/// The body of a 200.
 async fn post(client: &HttpClient, endpoint: &Endpoint, body: Bytes) -> Result<Bytes, Failure> {
-    let mut request = Request::new(body.into());
-    *request.method_mut() = Method::POST;
-    *request.uri_mut() = endpoint.url.expose().as_str().parse().unwrap_or_default();
-    *request.headers_mut() = endpoint.headers.clone();
-    request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    let response = match client.fetch(request.clone(), LONGEST_ANSWER).await {
-        // The service may just have closed a kept connection, and asking twice does no harm.
-        Err(Error::Broken(_)) => client.fetch(request, LONGEST_ANSWER).await?,
-        response => response?,
-    };
+    let response = endpoint::post(client, endpoint, body, LONGEST_ANSWER).await?;
     match response.status() {
         StatusCode::OK => Ok(response.into_body()),
         status => Err(Failure::Status(status)),

@@ -42,6 +42,9 @@ pub enum StartError {
     /// A check's settings cannot be used.
     #[error("[checks.{0}]: {1}")]
     Check(String, lockgate_net::Error),
+    /// The embeddings endpoint's settings cannot be used.
+    #[error("[search]: {0}")]
+    Search(lockgate_net::Error),
     /// The policy names a check that the config lacks.
     #[error(transparent)]
     Policy(#[from] lockgate_config::Diagnostics),

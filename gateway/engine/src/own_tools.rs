@@ -9,7 +9,7 @@ use crate::call::{Attempt, Fault, messages};
 use crate::{Answer, Engine, hooks};
 
 pub(crate) const WAIT: &str = "lockgate__wait";
-const HISTORY: &str = "lockgate__history";
+pub(crate) const HISTORY: &str = "lockgate__history";
 pub(crate) const INSTRUCTIONS: &str = "lockgate__instructions";
 /// How many of the latest calls, and of those that need attention, the history shows.
 const SHOWN: u64 = 50;

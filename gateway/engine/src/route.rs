@@ -38,6 +38,11 @@ impl Route {
         !matches!(self, Self::One(_))
     }
 
+    /// Whether it lists the two tools of search in the place of its own.
+    pub(crate) fn searches(&self) -> bool {
+        self.set().is_some_and(|set| set.search)
+    }
+
     pub(crate) fn set(&self) -> Option<&ToolSet> {
         let Self::Set(set) = self else { return None };
         Some(set)

@@ -22,17 +22,23 @@ pub(crate) struct Told(Value);
 impl Conversation {
     /// Starts `client` with the key `ci`, and waits for the model's first turn.
     pub(crate) async fn begin(gate: &Gate, client: &str, options: &[&str]) -> Self {
+        let (conversation, tools) = Self::at(&gate.url("/mcp"), client, options).await;
+        assert!(tools.contains("pay__refund") && tools.contains("lockgate__wait"), "{tools}");
+        conversation
+    }
+
+    /// The same at any URL, with the tools that the model is offered.
+    pub(crate) async fn at(url: &str, client: &str, options: &[&str]) -> (Self, String) {
         let _seat = SEATS.acquire().await.unwrap();
         let mut command = Command::new(repository().join("tests/clients/drive"));
-        command.args([client, "--url", &gate.url("/mcp")]).args(options);
+        command.args([client, "--url", url]).args(options);
         command.env_clear().env("PATH", "/usr/bin:/bin").env("LOCKGATE_KEY", secret("ci"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
         let mut process = command.spawn().unwrap();
         let turns = BufReader::new(process.stdout.take().unwrap()).lines();
         let mut conversation = Self { process, turns, _seat };
         let tools = conversation.turn().await["tools"].to_string();
-        assert!(tools.contains("pay__refund") && tools.contains("lockgate__wait"), "{tools}");
-        conversation
+        (conversation, tools)
     }
 
     pub(crate) async fn call(&mut self, tool: &str, arguments: Value) -> Told {

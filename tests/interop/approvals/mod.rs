@@ -8,6 +8,7 @@ mod impatience;
 mod machine;
 mod managed;
 mod requests;
+mod search;
 mod snippets;
 mod table;
 mod tasks;

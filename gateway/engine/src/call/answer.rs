@@ -51,7 +51,7 @@ impl<'a> Attempt<'a> {
             Waited::Prompt(prompt) => prompt,
             Waited::Task => Box::pin(self.make_task(call)).await?,
             Waited::Unfinished(obstacle) => {
-                Answer::Reply(messages::pending(request.kind, &story, obstacle))
+                Answer::Reply(messages::pending(request.kind, &caller.route, &story, obstacle))
             }
             Waited::Delegated(_) => return Err(Fault::Refused(messages::BUILT_IN.into())),
         };

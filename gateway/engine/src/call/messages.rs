@@ -11,6 +11,8 @@ use lockgate_wire::{Json, Object, Reply, RpcError, code, toward_client};
 use serde_json::json;
 
 use super::Fault;
+use crate::Route;
+use crate::catalog::search::{CALL, FIND};
 use crate::clients::Shows;
 use crate::own_tools::WAIT;
 
@@ -36,25 +38,26 @@ pub(super) fn outcome(kind: Kind, call: &Call, conclusion: Conclusion) -> Reply 
 }
 
 /// The reply for a call that is not over.
-pub(super) fn pending(kind: Kind, story: &Story, obstacle: Option<String>) -> Reply {
+pub(super) fn pending(kind: Kind, route: &Route, story: &Story, obstacle: Option<String>) -> Reply {
     let call = &story.call;
     let text = match obstacle {
         _ if call.state == CallState::Started => {
-            format!("This call is running, and has no result yet. {}", how_to_wait(call))
+            format!("This call is running, and has no result yet. {}", how_to_wait(route, call))
         }
-        Some(obstacle) => format!("This call is approved. {obstacle} {}", how_to_wait(call)),
-        None => format!("{} Nothing has run yet. {}", status(story), how_to_wait(call)),
+        Some(obstacle) => format!("This call is approved. {obstacle} {}", how_to_wait(route, call)),
+        None => format!("{} Nothing has run yet. {}", status(story), how_to_wait(route, call)),
     };
     no_result(kind, call, &text)
 }
 
 /// The reply for a request that got no call as far as the store.
-pub(super) fn fault(kind: Kind, fault: Fault) -> Reply {
+pub(super) fn fault(kind: Kind, route: &Route, fault: Fault) -> Reply {
     let text = match fault {
         Fault::Request(error) => return Err(error),
         Fault::Store(error) => {
             format!("The gateway cannot keep its records, so it refuses the call ({error}).")
         }
+        Fault::Later { ref call, .. } => format!("{fault} Later, {}.", waiting(route, call)),
         other => other.to_string(),
     };
     if kind == Kind::Tool {
@@ -65,20 +68,23 @@ pub(super) fn fault(kind: Kind, fault: Fault) -> Reply {
 }
 
 /// For a stored call that the store now fails to show.
-pub(super) fn untold(call: &CallId, cause: &lockgate_store::Error) -> String {
-    format!(
-        "The gateway cannot reach its records ({cause}), so it cannot say whether this call has run. \
-         Do not repeat it. Later, call {WAIT} with {{\"id\": \"{call}\"}}."
-    )
+pub(super) fn untold(call: &CallId, cause: &lockgate_store::Error) -> Fault {
+    let why = format!(
+        "The gateway cannot reach its records ({cause}), so it cannot say whether this call has run."
+    );
+    Fault::Later { why, call: call.clone() }
 }
 
 /// For a call that may have run, whose output a stop keeps back.
 pub(super) fn withheld(call: &Call, stopped: Stopped) -> Fault {
-    Fault::Refused(format!(
-        "{stopped} What comes of this call is kept until they resume. \
-         Do not repeat it. Later, call {WAIT} with {{\"id\": \"{}\"}}.",
-        call.id
-    ))
+    let why = format!("{stopped} What comes of this call is kept until they resume.");
+    Fault::Later { why, call: call.id.clone() }
+}
+
+/// For what `lockgate__call` has named, if a direct call of that would be invalid.
+pub(super) fn not_callable(error: &RpcError) -> String {
+    let why = error.message.trim_end_matches('.');
+    format!("{why}. Nothing has run. {FIND} gives tools' names and schemas.")
 }
 
 /// For a call that could not be sent.
@@ -218,13 +224,22 @@ pub(super) fn edit(story: &Story, shown: impl Fn(&Json) -> Json) -> Option<Strin
     ))
 }
 
-fn how_to_wait(call: &Call) -> String {
+fn how_to_wait(route: &Route, call: &Call) -> String {
     let repeat = if call.open {
         ", or repeat this same call: it will not run twice."
     } else {
         ". Do not repeat the call: it could run again."
     };
-    format!("To get its result, call {WAIT} with {{\"id\": \"{}\"}}{repeat}", call.id)
+    format!("To get its result, {}{repeat}", waiting(route, &call.id))
+}
+
+/// A model can call only what it was listed, and a set with `search` does not list the tool that waits.
+fn waiting(route: &Route, call: &CallId) -> String {
+    let arguments = format!(r#"{{"id": "{call}"}}"#);
+    if route.searches() {
+        return format!(r#"call {CALL} with {{"name": "{WAIT}", "arguments": {arguments}}}"#);
+    }
+    format!("call {WAIT} with {arguments}")
 }
 
 fn approvers(hold: &Hold) -> String {

@@ -26,6 +26,8 @@ pub struct CallRequest {
     pub(super) is_builtin: bool,
     /// Where the harness would run that.
     pub(super) place: Option<Arc<Place>>,
+    /// It came inside `lockgate__call`.
+    pub(crate) was_wrapped: bool,
     /// The state of the round that this request answers.
     pub state: Option<String>,
     /// Its answers.
@@ -76,6 +78,7 @@ impl CallRequest {
             meta: params.meta,
             is_builtin: false,
             place: None,
+            was_wrapped: false,
             as_task: false,
             mirrored: None,
         })

@@ -23,20 +23,28 @@ pub(super) type Listings = Vec<(Arc<Server>, Option<Arc<Listing>>)>;
 impl Engine {
     /// One page with all that the caller could use.
     pub async fn list(&self, caller: &Caller, kind: ListKind) -> Reply {
+        if kind == ListKind::Tools && caller.route.searches() {
+            return Ok(one_page(kind, Box::pin(self.search_tools(caller)).await?, MAX_TTL));
+        }
         let listings = self.listings(caller, Some(kind)).await?;
         let pages = &self.catalog().pages;
         let policy = self.policy();
         let are_cut = Box::pin(self.are_instructions_cut(caller, kind)).await;
-        let key = pages::Key::new(caller, kind, &policy, &listings, are_cut);
+        // What stands in the place of a missing server may change at any time.
+        let is_whole = listings.iter().all(|(_, listing)| listing.is_some());
+        let key = is_whole.then(|| pages::Key::new(caller, kind, &policy, &listings, are_cut));
         let write = || {
             let mut page = entries(caller, kind, &policy, &listings);
+            if kind == ListKind::Tools && policy.could_hold(&caller.principal.subject) {
+                page.extend(own_tools::definitions());
+            }
             page.extend(are_cut.then(own_tools::instructions_definition));
             Json::array(&page)
         };
         let page = match key {
             None => write(),
             Some(key) => pages.get(&key).unwrap_or_else(|| {
-                let common = key.for_all_with(decisions(caller, kind, &policy, &listings));
+                let common = key.for_all_with(&decisions(caller, kind, &policy, &listings));
                 let page = pages.get(&common).unwrap_or_else(|| {
                     let page = write();
                     pages.insert(common, page.clone());
@@ -47,8 +55,7 @@ impl Engine {
             }),
         };
         let ttls = listings.iter().map(|(_, it)| it.as_ref().map_or(Duration::ZERO, |it| it.ttl));
-        let ttl = ttls.fold(MAX_TTL, Duration::min);
-        Ok(Object::new().with(kind.member(), page).with("ttlMs", Json::of(&ttl.as_millis())))
+        Ok(one_page(kind, page, ttls.fold(MAX_TTL, Duration::min)))
     }
 
     /// Whether some call of this target by the caller could pass.
@@ -161,13 +168,22 @@ impl Server {
     }
 }
 
+fn one_page(kind: ListKind, entries: Json, ttl: Duration) -> Object {
+    Object::new().with(kind.member(), entries).with("ttlMs", Json::of(&ttl.as_millis()))
+}
+
 fn tool_in(listing: &Listing, own: &str, merged: Option<&str>) -> Option<(Arc<str>, Arc<Tool>)> {
     let item = listing.find(own, merged)?;
     Some((item.name.clone(), item.tool.clone()?))
 }
 
 /// All that policy decides about the caller's page.
-fn decisions(caller: &Caller, kind: ListKind, policy: &Policy, listings: &Listings) -> Vec<bool> {
+pub(super) fn decisions(
+    caller: &Caller,
+    kind: ListKind,
+    policy: &Policy,
+    listings: &Listings,
+) -> Vec<bool> {
     let mut decisions = vec![policy.could_hold(&caller.principal.subject)];
     for (server, listing) in listings {
         for item in listing.iter().flat_map(|it| &it.items) {
@@ -178,7 +194,12 @@ fn decisions(caller: &Caller, kind: ListKind, policy: &Policy, listings: &Listin
 }
 
 /// The entries that the caller could use, as its client is to see them.
-fn entries(caller: &Caller, kind: ListKind, policy: &Policy, listings: &Listings) -> Vec<Json> {
+pub(super) fn entries(
+    caller: &Caller,
+    kind: ListKind,
+    policy: &Policy,
+    listings: &Listings,
+) -> Vec<Json> {
     let is_merged = caller.route.is_merged();
     let has_apps = is_merged && kind == ListKind::Tools;
     let contested = if has_apps { apps::contested(listings) } else { HashMap::new() };
@@ -187,11 +208,8 @@ fn entries(caller: &Caller, kind: ListKind, policy: &Policy, listings: &Listings
     let mut mender = Mender::default();
     for (server, listing) in listings {
         let Some(listing) = listing else {
-            if kind == ListKind::Tools
-                && server.wants_account(caller)
-                && policy.could_use(&caller.principal.subject, server.name())
-            {
-                page.push(accounts::connect_tool(server.name(), &caller.route));
+            if kind == ListKind::Tools {
+                page.extend(stand_in(caller, policy, server));
             }
             continue;
         };
@@ -219,10 +237,14 @@ fn entries(caller: &Caller, kind: ListKind, policy: &Policy, listings: &Listings
             page.push(definition.to_json());
         }
     }
-    if kind == ListKind::Tools && policy.could_hold(&caller.principal.subject) {
-        page.extend(own_tools::definitions());
-    }
     page
+}
+
+/// The tool that takes the place of a server's own, while those want the caller's account.
+pub(super) fn stand_in(caller: &Caller, policy: &Policy, server: &Server) -> Option<Json> {
+    let is_due =
+        server.wants_account(caller) && policy.could_use(&caller.principal.subject, server.name());
+    is_due.then(|| accounts::connect_tool(server.name(), &caller.route))
 }
 
 fn is_shown(

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use lockgate_audit::Digest;
 use lockgate_policy::{Policy, Subject};
 use lockgate_wire::{Json, ListKind};
 
@@ -34,46 +35,41 @@ enum Audience {
     /// One subject, under this version of the policy.
     One(Arc<Subject>, Box<str>),
     /// All for whom policy decides in this way, on each thing that could be listed.
-    Alike(Vec<bool>),
+    Alike(Digest),
 }
 
 impl Key {
     /// The key under which all who are shown the same find the same page.
-    pub(super) fn for_all_with(&self, decisions: Vec<bool>) -> Self {
+    pub(super) fn for_all_with(&self, decisions: &[bool]) -> Self {
+        let decisions = Digest::of(&Vec::from_iter(decisions.iter().copied().map(u8::from)));
         Self { audience: Audience::Alike(decisions), ..self.clone() }
     }
 
-    /// None while a server is missing, since what stands in its place may change at any time.
+    /// It says nothing of a server that is missing.
     pub(super) fn new(
         caller: &Caller,
         kind: ListKind,
         policy: &Policy,
         listings: &Listings,
         are_instructions_cut: bool,
-    ) -> Option<Self> {
-        Some(Self {
+    ) -> Self {
+        Self {
             kind,
             audience: Audience::One(caller.principal.subject.clone(), policy.version().into()),
-            listings: listings
-                .iter()
-                .map(|(_, it)| Some(it.as_ref()?.id))
-                .collect::<Option<_>>()?,
+            listings: listings.iter().filter_map(|(_, it)| Some(it.as_ref()?.id)).collect(),
             is_merged: caller.route.is_merged(),
             set: caller.route.set().map(|set| set.patterns().map(String::from).collect()),
             is_modern: caller.client.revision.is_modern(),
             requests_tasks: caller.client.requests_tasks(),
             are_instructions_cut,
-        })
+        }
     }
 }
 
 pub(super) fn cache() -> Cache {
     Cache::builder()
         .max_capacity(CAPACITY)
-        .weigher(|key, page| {
-            let decisions = if let Audience::Alike(all) = &key.audience { all.len() } else { 0 };
-            weight(page.text().len() + size_of_val(&*key.listings) + decisions)
-        })
+        .weigher(|key, page| weight(page.text().len() + size_of_val(&*key.listings)))
         .time_to_idle(Duration::from_mins(2))
         .build()
 }

@@ -154,6 +154,10 @@ impl Exchange {
         if let Era::Modern(mirrored) = &self.era {
             request.mirrored = Some(mirrored.clone());
         }
+        let mut request = match request.unwrapped(&self.caller.route) {
+            Ok(request) => request,
+            Err(refusal) => return Ok(refusal),
+        };
         loop {
             match (self.engine.call(&self.caller, &request, &self.outlet).await, &self.era) {
                 (Answer::Reply(reply), _) => return reply,
