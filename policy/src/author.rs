@@ -1,10 +1,11 @@
-//! Tools for a policy's author: test, explain, lint, replay, draft and suggest.
+//! Tools for a policy's author: test, explain, lint, replay, draft, suggest and propose.
 
 mod cases;
 mod draft;
 mod event;
 mod explain;
 mod lint;
+mod propose;
 mod replay;
 mod report;
 mod simulator;
@@ -15,6 +16,7 @@ pub use draft::{Offered, draft, draft_more};
 pub use event::{Decided, Event, Outcome};
 pub use explain::{Explanation, Reason};
 pub use lint::{Inventory, Listed, Offer, Unmatched};
+pub use propose::{Proposal, Proposer, Trial};
 pub use replay::{Change, Replay, Replayer};
 pub use report::{CaseReport, TestReport};
 pub use simulator::Simulator;

@@ -2,6 +2,7 @@
 
 mod budgets;
 mod explain;
+mod propose;
 mod replay;
 mod suggest;
 mod traffic;
@@ -16,6 +17,7 @@ pub use explain::{Explain, Explanation, Finding};
 use lockgate_engine::Engine;
 use lockgate_policy::{Action, Effect, Mode, Policy, RuleSummary, Unmatched};
 use lockgate_source::Source;
+pub use propose::Proposal;
 pub use replay::{Change, Replay};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -81,6 +83,7 @@ pub(super) fn routes() -> Routes {
         .route(Action::ReadState, routes!(explain::explain_call))
         .route(Action::ReadAudit, routes!(replay::replay_log))
         .route(Action::ReadAudit, routes!(suggest::suggest_policy))
+        .route(Action::ReadAudit, routes!(propose::list_proposals))
 }
 
 /// The policy in force, rule by rule.

@@ -17,6 +17,15 @@ pub enum Event {
     /// Policy decided a call: for the first time, or again after an edit or an approval. A call
     /// that was refused before it reached policy has no such event.
     Decided(Box<Decided>),
+    /// People approved a held call, or one of them rejected it.
+    Judged {
+        /// The call's id.
+        id: String,
+        /// The rules that held it.
+        rules: Vec<String>,
+        /// Which of the two.
+        approved: bool,
+    },
     /// A call was sent.
     Started {
         /// The call's id.

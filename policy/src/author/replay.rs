@@ -135,6 +135,7 @@ impl<'a> Replayer<'a> {
                 self.doubted_people.insert(subject.person());
             }
             Event::RunEnded { subject, run } => self.simulator.end_run(subject, run),
+            Event::Judged { .. } => {}
         }
     }
 

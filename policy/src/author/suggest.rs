@@ -62,6 +62,7 @@ impl Suggester {
             }
             Event::Answered { .. }
             | Event::Ended { .. }
+            | Event::Judged { .. }
             | Event::Requested { .. }
             | Event::RunEnded { .. } => {}
         }

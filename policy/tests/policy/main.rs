@@ -16,6 +16,7 @@ mod harness;
 mod memory;
 mod paths;
 mod properties;
+mod propose;
 mod provenance;
 mod published;
 mod replay;

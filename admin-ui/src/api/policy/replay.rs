@@ -65,10 +65,15 @@ pub(super) async fn replay_log(
         events.for_each(|event| replayer.feed(&event));
         replayer.finish()
     });
-    let author::Replay { calls, changed, uncertain } = replay.await?;
-    let [changed, uncertain] =
-        [changed, uncertain].map(|list| list.into_iter().map(Change::from).collect());
-    Ok(Json(Replay { calls, changed, uncertain }))
+    Ok(Json(replay.await?.into()))
+}
+
+impl From<author::Replay> for Replay {
+    fn from(author::Replay { calls, changed, uncertain }: author::Replay) -> Self {
+        let [changed, uncertain] =
+            [changed, uncertain].map(|list| list.into_iter().map(Change::from).collect());
+        Self { calls, changed, uncertain }
+    }
 }
 
 impl From<author::Change> for Change {

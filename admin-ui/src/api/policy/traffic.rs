@@ -105,7 +105,7 @@ impl Narrator {
         let answers = parsed(&entry, "answers");
         let is_denied = entry.record.decision == Some(audit::Decision::Deny);
         let checks = checks(&entry.record);
-        let Record { event, time, call, principal, run, outcome, detail, .. } = entry.record;
+        let Record { event, time, call, principal, run, outcome, detail, rules, .. } = entry.record;
         match event {
             audit::Event::CallStarted => Some(Event::Started { id: call?, time }),
             audit::Event::CallAnswered if !is_denied => {
@@ -127,10 +127,12 @@ impl Narrator {
             audit::Event::RunEnded => {
                 Some(Event::RunEnded { subject: self.subject(&principal?), run: run? })
             }
-            audit::Event::CallDenied
-            | audit::Event::CallRejected
-            | audit::Event::CallExpired
-            | audit::Event::CallWithdrawn => {
+            audit::Event::CallApproved => Some(Event::Judged { id: call?, rules, approved: true }),
+            audit::Event::CallRejected => {
+                self.waiting.remove(call.as_ref()?);
+                Some(Event::Judged { id: call?, rules, approved: false })
+            }
+            audit::Event::CallDenied | audit::Event::CallExpired | audit::Event::CallWithdrawn => {
                 self.waiting.remove(&call?);
                 None
             }

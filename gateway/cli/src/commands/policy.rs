@@ -6,13 +6,16 @@ mod test;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use lockgate_admin::api::policy::{Change, PolicyText, Replay};
+use lockgate_admin::api::Page;
+use lockgate_admin::api::policy::{Change, PolicyText, Proposal, Replay};
 use lockgate_config::policy_path;
 
 use super::calls::target;
 use crate::admin::Context;
 use crate::gateway::read_policy;
-use crate::terminal::{self, Line, Row, count, mark, plain, say, table, time, warning};
+use crate::terminal::{
+    self, Line, Row, bad, bold, count, dim, good, mark, plain, say, table, time, warning,
+};
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
@@ -31,6 +34,8 @@ pub(crate) enum Command {
         #[arg(long, value_name = "BASIS", value_parser = ["catalog", "log"])]
         from: Option<String>,
     },
+    /// Propose narrower rules for those that people nearly always approve; changes no file
+    Propose,
     /// Print the JSON Schema of a policy file, for editors
     Schema,
 }
@@ -53,6 +58,13 @@ impl Command {
                 let policy: PolicyText = context.admin()?.get(&path).await?;
                 context.print(&policy, |policy| terminal::toml(&policy.text))
             }
+            Self::Propose => {
+                let proposals: Page<Proposal> = context.admin()?.get("/policy/proposals").await?;
+                context.print(&proposals, |page| match page.items.as_slice() {
+                    [] => say("There is nothing to propose."),
+                    proposals => proposals.iter().for_each(show_proposal),
+                })
+            }
             Self::Schema => terminal::json(&lockgate_policy::schema()),
         }
     }
@@ -61,6 +73,23 @@ impl Command {
 /// The policy file that was named, or else the config's.
 fn chosen(named: Option<&Path>, config: &Path) -> Result<PathBuf> {
     named.map_or_else(|| Ok(policy_path(config)?), |path| Ok(path.to_owned()))
+}
+
+fn show_proposal(proposal: &Proposal) {
+    let Proposal { rule, server, tool, approved, turned_down, terms, diff, replay, .. } = proposal;
+    let all = count(approved + turned_down, "call");
+    say(bold(rule) + format!(": people approved {approved} of {all} as they came."));
+    say(format!("A call of {} would pass unasked where:", target(server, tool)));
+    terms.iter().for_each(|term| say(format!("  {term}")));
+    for line in diff.lines() {
+        say(match line.chars().next() {
+            Some('+') => good(line),
+            Some('-') => bad(line),
+            _ => dim(line),
+        });
+    }
+    show_replay(replay);
+    say("");
 }
 
 fn show_replay(Replay { calls, changed, uncertain }: &Replay) {
