@@ -47,10 +47,11 @@ impl Paging {
         }
     }
 
-    /// For a list in the order of a number.
+    /// For a list in the order of a number, or of two.
     pub(crate) fn by_number(self) -> Result<lockgate_store::Paging> {
         let paging = self.by_id();
-        if paging.cursor.as_ref().is_some_and(|cursor| cursor.parse::<u64>().is_err()) {
+        let is_numbers = |cursor: &str| cursor.splitn(2, '.').all(|it| it.parse::<u64>().is_ok());
+        if !paging.cursor.as_deref().is_none_or(is_numbers) {
             return Err(Problem::bad_request("`cursor` must be the `next` of an earlier page"));
         }
         Ok(paging)

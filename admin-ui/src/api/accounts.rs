@@ -29,6 +29,10 @@ pub struct Account {
     pub person: String,
     /// When it was last connected, unless it is not.
     pub connected: Option<Timestamp>,
+    /// False if it is of a credential that names no `user`, so that no agent can reach it.
+    #[serde(default)]
+    #[schema(required)]
+    pub usable: bool,
     /// The scopes that were asked for.
     pub scopes: BTreeSet<String>,
     /// The further scopes that the server has demanded since.
@@ -109,6 +113,7 @@ async fn list_own_accounts(
             server: server.to_string(),
             person: person.clone(),
             connected: None,
+            usable: is_user(&person),
             scopes: BTreeSet::new(),
             wanted: BTreeSet::new(),
         });
@@ -126,6 +131,7 @@ async fn connect_account(
     Path(id): Path<String>,
     _: Body<Nothing>,
 ) -> Result<Json<Authorization>> {
+    check_has_user(&person)?;
     let (servers, person) = (engine.account_servers(), person.0.subject.person());
     let theirs = servers.iter().find(|(_, accounts)| accounts.id(&person) == id);
     let (_, accounts) = theirs.ok_or_else(|| {
@@ -162,6 +168,7 @@ async fn enter_key(
             "this is no account of {owner}'s that takes a key"
         )));
     };
+    check_has_user(&person)?;
     let key = keys.parse(&key).map_err(Problem::bad_request)?;
     Ok(Json(engine.enter_key(&person.0, &keys, &key).await?.into()))
 }
@@ -185,10 +192,26 @@ async fn disconnect_account(
     Ok(Json(Account { connected: None, ..account.into() }))
 }
 
+/// Agents find an account by their `user`, so that of anybody else would serve nobody.
+fn check_has_user(Person(person): &Person) -> Result<()> {
+    if person.subject.user.is_some() {
+        return Ok(());
+    }
+    Err(Problem::forbidden(format!(
+        "{} names no `user`, so no agent could use its account; sign in as that agent's user",
+        person.id()
+    )))
+}
+
+fn is_user(person: &str) -> bool {
+    person.starts_with("user:")
+}
+
 impl From<lockgate_store::Account> for Account {
     fn from(account: lockgate_store::Account) -> Self {
         let lockgate_store::Account { id, server, person, scopes, wanted, connected, .. } = account;
-        Self { id, server, person, connected: Some(connected), scopes, wanted }
+        let usable = is_user(&person);
+        Self { id, server, person, connected: Some(connected), usable, scopes, wanted }
     }
 }
 

@@ -57,6 +57,10 @@ pub struct Call {
     pub server_task: bool,
     /// What that task last said, while it runs.
     pub message: Option<String>,
+    /// Only if it is cancelled: how far that went. `unsent` if it never reached its server, `told`,
+    /// or `untold` if that may still be running it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cancellation: Option<Cancellation>,
     /// An operator's word on it, if its fate was unknown.
     #[schema(value_type = Option<String>)]
     pub settled: Option<Outcome>,
@@ -71,6 +75,18 @@ pub struct Call {
     /// Why it has neither.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+}
+
+/// What a cancelled call's server knows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Cancellation {
+    /// Nothing: the call never reached it.
+    Unsent,
+    /// That it is to stop.
+    Told,
+    /// Only the call. It could not be told to stop, or has refused.
+    Untold,
 }
 
 /// Which calls are wanted.
@@ -157,17 +173,28 @@ pub(super) async fn list(
     paging: Paging,
 ) -> Result<Page<Call>> {
     let page = engine.reader().stories(filter, paging.by_id()).await?;
-    Ok(Page::of(page, |story| Call::of(engine, story)))
+    views(engine, page).await
+}
+
+pub(super) async fn views(
+    engine: &Engine,
+    page: lockgate_store::Page<Story>,
+) -> Result<Page<Call>> {
+    let mut items = Vec::new();
+    for story in page.items {
+        items.push(Call::of(engine, story).await?);
+    }
+    Ok(Page { items, next: page.next })
 }
 
 pub(super) async fn find(engine: &Engine, id: &str) -> Result<Call> {
     let story = engine.reader().story(id.into()).await?;
     let story = story.ok_or_else(|| Problem::not_found("there is no call with that id"))?;
     if !story.call.state.is_final() {
-        return Ok(Call::of(engine, story));
+        return Call::of(engine, story).await;
     }
     let conclusion = engine.audit().conclusion(&story.call).await?;
-    let mut call = Call::of(engine, story);
+    let mut call = Call::of(engine, story).await?;
     match conclusion {
         Conclusion::Reply(Ok(result)) => call.result = Some(result.to_json()),
         Conclusion::Reply(Err(error)) => call.error = Some(lockgate_wire::Json::of(&error)),
@@ -184,9 +211,24 @@ pub(super) fn check_arguments(arguments: &lockgate_wire::Json) -> Result<()> {
     arguments.check_unambiguous().map_err(|it| Problem::bad_request(format!("`arguments`: {it}")))
 }
 
+impl Cancellation {
+    async fn of(engine: &Engine, call: &lockgate_core::Call) -> Result<Option<Self>> {
+        if call.state != CallState::Cancelled {
+            return Ok(None);
+        }
+        if call.unsent {
+            return Ok(Some(Self::Unsent));
+        }
+        let record = engine.audit().last_record(call).await?;
+        let is_untold = record.is_some_and(|it| it.detail.get("told") == Some(&false.into()));
+        Ok(Some(if is_untold { Self::Untold } else { Self::Told }))
+    }
+}
+
 impl Call {
-    fn of(engine: &Engine, Story { call, arguments, place, .. }: Story) -> Self {
-        Self {
+    async fn of(engine: &Engine, Story { call, arguments, place, .. }: Story) -> Result<Self> {
+        Ok(Self {
+            cancellation: Cancellation::of(engine, &call).await?,
             id: call.id.to_string(),
             state: call.state,
             principal: call.principal,
@@ -207,7 +249,7 @@ impl Call {
             result: None,
             error: None,
             note: None,
-        }
+        })
     }
 }
 

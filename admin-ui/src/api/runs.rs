@@ -7,12 +7,13 @@ use lockgate_core::StopTarget;
 use lockgate_core::command::Act;
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
-use lockgate_store::{CallFilter, RunMemory};
+use lockgate_store::{CallFilter, RunFilter, RunMemory, RunOrder, RunState};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::calls::{self, Call};
+use super::stops::{self, Stop};
 use super::{Nothing, Page, Reason, Routes, principal_id};
 use crate::auth::Person;
 use crate::extract::{Body, Paging, Path, Query};
@@ -33,8 +34,16 @@ pub struct Run {
     pub last_call: Timestamp,
     /// When it ended, and its name became free.
     pub ended: Option<Timestamp>,
-    /// Whether an operator has stopped it.
+    /// Whether an operator has stopped this very run.
     pub stopped: bool,
+    /// The stops that refuse its calls: its own, its principal's and everybody's.
+    #[serde(default)]
+    #[schema(required)]
+    pub stops: Vec<Stop>,
+    /// How many of its calls were denied.
+    #[serde(default)]
+    #[schema(required)]
+    pub denied: u64,
     /// How many of its tool calls were started.
     pub started: u64,
     /// Its labels.
@@ -44,6 +53,17 @@ pub struct Run {
     /// A page of its calls, the newest first, where one run was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calls: Option<Page<Call>>,
+}
+
+/// What a person knows a run by.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct RunName {
+    /// Its id.
+    pub id: i64,
+    /// Its name among its principal's runs.
+    pub name: String,
+    /// Whose it is.
+    pub principal: String,
 }
 
 /// A label in force.
@@ -66,6 +86,14 @@ pub struct Filter {
     pub principal: Option<String>,
     /// Those of this name.
     pub name: Option<String>,
+    /// Those that are `live`, `stopped` or `ended`.
+    #[param(value_type = Option<String>)]
+    pub state: Option<RunState>,
+    /// Those with this label, their own or their principal's.
+    pub label: Option<String>,
+    /// `newest` (the default), `used`, or `denials`, which leaves out those that have none.
+    #[param(value_type = Option<String>)]
+    pub sort: Option<RunOrder>,
 }
 
 pub(super) fn routes() -> Routes {
@@ -77,17 +105,19 @@ pub(super) fn routes() -> Routes {
         .route(Action::Manage, routes!(end_run))
 }
 
-/// Runs, the newest first.
+/// Runs, the newest first. By state or label, a page may be short or empty and still have a next.
 #[utoipa::path(get, path = "/runs", tag = "runs", params(Filter, Paging),
     responses((status = OK, body = Page<Run>)))]
 async fn list_runs(
     State(engine): State<Engine>,
-    Query(Filter { principal, name }): Query<Filter>,
+    Query(Filter { principal, name, state, label, sort }): Query<Filter>,
     paging: Paging,
 ) -> Result<Json<Page<Run>>> {
     let principal = principal.as_deref().map(principal_id);
-    let page = engine.reader().runs(principal, name, paging.by_number()?).await?;
-    Ok(Json(Page::of(page, Run::from)))
+    let filter = RunFilter { principal, name, state, label, order: sort.unwrap_or_default() };
+    let page = engine.reader().runs(filter, paging.by_number()?).await?;
+    let stops = stops::in_force(&engine).await?;
+    Ok(Json(Page::of(page, |run| Run::under(&stops, run))))
 }
 
 /// One run, with a page of its calls.
@@ -152,11 +182,23 @@ pub(super) async fn check_live(engine: &Engine, id: i64) -> Result<()> {
 
 async fn find(engine: &Engine, id: i64) -> Result<Run> {
     let run = engine.reader().run_by_id(id).await?;
-    run.map(Run::from).ok_or_else(|| Problem::not_found(format!("there is no run {id}")))
+    let run = run.ok_or_else(|| Problem::not_found(format!("there is no run {id}")))?;
+    Ok(Run::under(&stops::in_force(engine).await?, run))
 }
 
-impl From<RunMemory> for Run {
-    fn from(RunMemory { run, stopped, labels, principal_labels, tools }: RunMemory) -> Self {
+impl RunName {
+    pub(super) async fn of(engine: &Engine, id: i64) -> Result<Option<Self>> {
+        let Some(RunMemory { run, .. }) = engine.reader().run_by_id(id).await? else {
+            return Ok(None);
+        };
+        Ok(Some(Self { id, name: run.name.to_string(), principal: run.principal.to_string() }))
+    }
+}
+
+impl Run {
+    fn under(stops: &[Stop], memory: RunMemory) -> Self {
+        let RunMemory { run, stopped, denied, labels, principal_labels, tools } = memory;
+        let own = [StopTarget::Run(run.id), StopTarget::Principal(run.principal.to_string())];
         Self {
             id: run.id,
             name: run.name.to_string(),
@@ -165,6 +207,8 @@ impl From<RunMemory> for Run {
             last_call: run.last_call,
             ended: run.ended,
             stopped,
+            stops: if run.ended.is_none() { stops::covering(stops, &own) } else { Vec::new() },
+            denied,
             started: tools.values().map(|tally| tally.started).sum(),
             labels: labels.into_iter().map(Label::from).collect(),
             principal_labels: principal_labels.into_iter().map(Label::from).collect(),

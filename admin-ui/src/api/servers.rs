@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
+use lockgate_core::StopTarget;
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
 use lockgate_source::did_you_mean;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::stops::{self, Stop};
 use super::{Page, Routes};
 use crate::auth::Person;
 use crate::extract::Path;
@@ -39,6 +41,10 @@ pub struct Server {
     pub cause: Option<String>,
     /// The last lines that its processes wrote to stderr.
     pub stderr: Vec<String>,
+    /// The stops that refuse its calls: its own, and everybody's.
+    #[serde(default)]
+    #[schema(required)]
+    pub stops: Vec<Stop>,
 }
 
 pub(super) fn routes() -> Routes {
@@ -52,7 +58,9 @@ pub(super) fn routes() -> Routes {
     responses((status = OK, body = Page<Server>)))]
 async fn list_servers(State(engine): State<Engine>) -> Json<Page<Server>> {
     engine.probe_servers().await;
-    Json(servers(&engine).collect())
+    // A store that has failed is just when people look at the servers.
+    let stops = stops::in_force(&engine).await.unwrap_or_default();
+    Json(servers(&engine, &stops).collect())
 }
 
 /// Ends a server's sessions and processes, at every replica. Its next use begins afresh.
@@ -65,11 +73,12 @@ async fn restart_server(
 ) -> Result<Json<Server>> {
     check_exists(&engine, &name)?;
     engine.restart_server(&name, admin.actor()).await?;
-    let server = servers(&engine).find(|server| server.name == name);
+    let stops = stops::in_force(&engine).await?;
+    let server = servers(&engine, &stops).find(|server| server.name == name);
     server.map(Json).ok_or_else(|| Problem::not_found("the server has left the config"))
 }
 
-fn servers(engine: &Engine) -> impl Iterator<Item = Server> {
+fn servers(engine: &Engine, stops: &[Stop]) -> impl Iterator<Item = Server> {
     engine.servers().into_iter().map(|(name, health)| Server {
         name: name.to_string(),
         state: health.state,
@@ -80,6 +89,7 @@ fn servers(engine: &Engine) -> impl Iterator<Item = Server> {
         cause: health.last_fault.as_ref().map(|fault| fault.cause.to_owned()),
         last_error: health.last_fault.map(|fault| fault.message),
         stderr: health.stderr,
+        stops: stops::covering(stops, &[StopTarget::Server(name.to_string())]),
     })
 }
 

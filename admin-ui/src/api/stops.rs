@@ -14,6 +14,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::runs::RunName;
 use super::{Nothing, Page, Routes, principal_id, runs, servers};
 use crate::auth::Person;
 use crate::extract::{Body, Path};
@@ -29,6 +30,12 @@ pub struct Stop {
     pub actor: String,
     /// When.
     pub time: Timestamp,
+    /// Why, if they said and that is still kept.
+    #[serde(default)]
+    pub reason: Option<String>,
+    /// For `run:ID`: that run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunName>,
     /// For `store`: what was lost, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lost: Option<String>,
@@ -41,7 +48,7 @@ pub struct NewStop {
     /// `all`, `principal:ID`, `server:NAME` or `run:ID`.
     #[schema(value_type = String)]
     pub target: StopTarget,
-    /// Kept in the log, as a payload.
+    /// Kept in the log, as a payload, and shown with the stop.
     pub reason: Option<String>,
 }
 
@@ -55,7 +62,7 @@ pub(super) fn routes() -> Routes {
 /// The stops in force.
 #[utoipa::path(get, path = "/stops", tag = "stops", responses((status = OK, body = Page<Stop>)))]
 async fn list_stops(State(engine): State<Engine>) -> Result<Json<Page<Stop>>> {
-    in_force(&engine).await
+    Ok(Json(Page::from_iter(in_force(&engine).await?)))
 }
 
 /// Refuses the target's calls from the next one on, and answers with the stops now in force.
@@ -79,7 +86,7 @@ async fn set_stop(
         StopTarget::Run(id) => runs::check_live(&engine, *id).await?,
     }
     engine.operate(admin.does(Act::Stop(target), reason)).await?;
-    in_force(&engine).await
+    Ok(Json(Page::from_iter(in_force(&engine).await?)))
 }
 
 /// Lifts one stop, and answers with those still in force.
@@ -95,19 +102,33 @@ async fn lift_stop(
     if !engine.operate(admin.does(Act::Resume(target.clone()), None)).await? {
         return Err(Problem::not_found(format!("there is no stop on {target}")));
     }
-    in_force(&engine).await
+    Ok(Json(Page::from_iter(in_force(&engine).await?)))
 }
 
-async fn in_force(engine: &Engine) -> Result<Json<Page<Stop>>> {
+pub(super) async fn in_force(engine: &Engine) -> Result<Vec<Stop>> {
     let mut stops = Vec::new();
-    for lockgate_core::Stop { target, actor, time } in engine.reader().stops().await?.0.to_vec() {
-        let lost = match target {
-            StopTarget::Store => Some(loss(engine, time).await?),
-            _ => None,
-        };
-        stops.push(Stop { target, actor, time, lost });
+    for stop in engine.reader().stops().await?.0.to_vec() {
+        let lockgate_core::Stop { target, actor, time, record } = stop;
+        let mut stop = Stop { target, actor, time, reason: None, run: None, lost: None };
+        if let Some(record) = record {
+            stop.reason = engine.audit().note(record).await?;
+        }
+        match stop.target {
+            StopTarget::Store => stop.lost = Some(loss(engine, time).await?),
+            StopTarget::Run(id) => stop.run = RunName::of(engine, id).await?,
+            _ => {}
+        }
+        stops.push(stop);
     }
-    Ok(Json(Page::from_iter(stops)))
+    Ok(stops)
+}
+
+/// Those of `stops` that are on one of `targets`, or on everybody.
+pub(super) fn covering(stops: &[Stop], targets: &[StopTarget]) -> Vec<Stop> {
+    let covers = |stop: &&Stop| {
+        matches!(stop.target, StopTarget::All | StopTarget::Store) || targets.contains(&stop.target)
+    };
+    stops.iter().filter(covers).cloned().collect()
 }
 
 /// What the records say that were written when the store was stopped, or since.

@@ -1,8 +1,8 @@
-//! Calls that a client polls or a server runs as a task.
+//! Long calls: those that a client polls or a server runs as a task, and plain ones.
 
 use axum::Json;
 use axum::extract::State;
-use lockgate_core::CallId;
+use lockgate_core::{CallId, CallState};
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
 use lockgate_store::CallFilter;
@@ -21,7 +21,7 @@ pub(super) fn routes() -> Routes {
         .route(Action::Manage, routes!(cancel_task))
 }
 
-/// Tasks, the newest first.
+/// Tasks, with the plain calls that run, took long or were cancelled, the newest first.
 #[utoipa::path(get, path = "/tasks", tag = "tasks", params(Filter, Paging),
     responses((status = OK, body = Page<Call>)))]
 async fn list_tasks(
@@ -29,7 +29,16 @@ async fn list_tasks(
     Query(filter): Query<Filter>,
     paging: Paging,
 ) -> Result<Json<Page<Call>>> {
-    calls::list(&engine, CallFilter { tasks: true, ..filter.into() }, paging).await.map(Json)
+    let filter = CallFilter::from(filter);
+    let mut kinds = vec![
+        CallFilter { tasks: true, ..filter.clone() },
+        CallFilter { long: true, ..filter.clone() },
+    ];
+    if filter.state.is_none_or(|state| state == CallState::Started) {
+        kinds.push(CallFilter { state: Some(CallState::Started), ..filter });
+    }
+    let page = engine.reader().stories_among(kinds, paging.by_id(), |_| true).await?;
+    calls::views(&engine, page).await.map(Json)
 }
 
 /// One task, whose id is its call's.

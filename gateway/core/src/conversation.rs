@@ -64,6 +64,7 @@ impl Step<'_> {
     /// Makes a run one of its person's.
     pub(crate) fn join_conversation(&mut self, run: &mut Run, person: Digest) -> Result<()> {
         run.person = Some(person);
+        run.person_since = self.next_index();
         self.change(Change::Run(run.clone()));
         for companion in self.companions(run.id)? {
             self.inherit(run, &companion)?;

@@ -28,6 +28,8 @@ pub struct Run {
     pub name: Arc<str>,
     /// The [person](crate::Vault::person) behind its principal.
     pub person: Option<Digest>,
+    /// The first record that was written with that person behind it. A key can change hands.
+    pub person_since: u64,
     /// When its first call came.
     pub created: Timestamp,
     /// About when it was last used.
@@ -182,6 +184,7 @@ impl Step<'_> {
             principal: principal.clone(),
             name: name.clone(),
             person: None,
+            person_since: 0,
             created: self.now,
             last_call: self.now,
             ended: None,

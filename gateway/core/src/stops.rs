@@ -40,6 +40,8 @@ pub struct Stop {
     pub actor: String,
     /// When.
     pub time: Timestamp,
+    /// The record that set it, and has its reason. Earlier releases did not note that.
+    pub record: Option<u64>,
 }
 
 /// The stops in force.
@@ -112,7 +114,8 @@ impl Step<'_> {
             return Ok(None);
         }
         let others = self.stops().0.iter().filter(|stop| stop.target != *target).cloned();
-        let stop = Stop { target: target.clone(), actor: actor.to_owned(), time: self.now };
+        let record = Some(self.next_index());
+        let stop = Stop { target: target.clone(), actor: actor.to_owned(), time: self.now, record };
         self.change(Change::Stops(Stops(others.chain(is_stop.then_some(stop)).collect())));
 
         let run = if let StopTarget::Run(id) = target { self.run(*id)? } else { None };

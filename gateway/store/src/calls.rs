@@ -1,15 +1,19 @@
 //! Reading calls.
 
+mod own;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use lockgate_audit::Record;
 use lockgate_core::command::FollowTask;
 use lockgate_core::{Call, CallId, CallState, Conclusion, Context, Hold, Screened, Voter};
 use lockgate_policy::{Ask, Place, Policy};
 use lockgate_wire::Json;
 
+pub use self::own::Among;
 use crate::sql::{AsJson, ToRow};
 use crate::state::layout::CALLS;
 use crate::state::load;
@@ -54,6 +58,8 @@ pub struct CallFilter {
     pub asks: Option<String>,
     /// Only those that a client polls or a server runs as a task.
     pub tasks: bool,
+    /// Only those that have ended after long at their server, or were cancelled there.
+    pub long: bool,
 }
 
 impl Story {
@@ -148,6 +154,18 @@ impl Store {
 }
 
 impl AuditReader {
+    /// The record of a call's latest state, unless that has been archived.
+    pub async fn last_record(&self, call: &Call) -> Result<Option<Record>> {
+        let sql = "SELECT line FROM records WHERE seq = ?1";
+        let line: Option<String> = self.one(sql, &[&call.last_record]).await?;
+        Ok(line.and_then(|line| Record::parse(line.as_bytes()).ok()))
+    }
+
+    /// The free text of the record with this index, if it has one that is kept.
+    pub async fn note(&self, record: u64) -> Result<Option<String>> {
+        self.read(move |view| Ok(view.payload(record, "note")?.and_then(|note| note.read()))).await
+    }
+
     /// What came of a call that is over.
     pub async fn conclusion(&self, call: &Call) -> Result<Conclusion> {
         let record = call.last_record;
@@ -191,6 +209,7 @@ impl CallFilter {
         let (from, id, leads) = match () {
             () if is_unfinished => ("calls", "id", "unfinished = 1"),
             () if self.tasks => ("calls", "id", IS_TASK),
+            () if self.long => ("calls", "id", "was_long = 1"),
             () if self.run.is_some() => ("calls", "id", "run = ?5"),
             () if is_rare => {
                 ("calls", "id", "state = ?3 AND unfinished = 0 AND state <> 'completed'")
@@ -212,6 +231,9 @@ impl CallFilter {
             sql += " AND EXISTS (SELECT 1 FROM holds AS own
                 WHERE own.call = calls.id AND own.asks || '' = coalesce(?6, own.asks))";
             params.push(&self.asks);
+        }
+        if self.long {
+            sql += " AND was_long = 1";
         }
         if self.tasks {
             sql += &format!(" AND {IS_TASK}");

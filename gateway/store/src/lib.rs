@@ -49,7 +49,7 @@ mod writer;
 
 pub use accounts::{Account, Connected, RefreshLease};
 pub use backup::{BackupError, Restored, back_up, restore};
-pub use calls::{CallFilter, Story};
+pub use calls::{Among, CallFilter, Story};
 pub use deputies::Absence;
 pub use error::Error;
 pub use families::{Beginning, Ending, Family, FamilyId, FamilyLease};
@@ -59,7 +59,7 @@ pub use lists::ListKey;
 pub use lockgate_core::Vault;
 use lockgate_core::{CallId, CallState, Sealed};
 pub use log::{Archivable, ArchiveRefusal, Entry, Erased, LogFilter, Period, Verification};
-pub use memory::RunMemory;
+pub use memory::{RunFilter, RunMemory, RunOrder, RunState};
 pub use open::{Access, OFFLINE_ACTOR};
 pub use origins::{Origin, Origins};
 pub use page::{Page, Paging};

@@ -1,15 +1,29 @@
 //! Reading what policy remembers: runs, budgets and stops.
 
+mod runs;
+
 use std::cmp::Reverse;
 
 use jiff::Timestamp;
 use lockgate_core::{Label, Owner, Run, StopTarget, Stops};
 use lockgate_policy::{BudgetSummary, Per, Tallies};
 
+pub use self::runs::{RunFilter, RunOrder, RunState};
 use crate::state::layout::RUNS;
 use crate::state::load;
 use crate::tx::View;
-use crate::{Page, Paging, Reader, Result, Store};
+use crate::{Reader, Result, Store};
+
+/// Each owner is found with one look, however many charges it has.
+const ALL_SPENDERS: &str = "RECURSIVE spenders (owner) AS (
+    SELECT min(owner) FROM charges WHERE budget = ?1
+    UNION ALL SELECT (SELECT min(owner) FROM charges WHERE budget = ?1 AND owner > spenders.owner)
+    FROM spenders WHERE owner IS NOT NULL)";
+/// There are ever more runs, and only those in use can still go over a budget.
+const SPENDING_RUNS: &str = "spenders (owner) AS (
+    SELECT 'run:' || id FROM (
+        SELECT id, ended FROM runs ORDER BY last_call DESC, id DESC LIMIT 1000
+    ) AS latest WHERE ended IS NULL)";
 
 /// A run, with all that policy remembers of it.
 #[derive(Debug, Clone)]
@@ -18,6 +32,8 @@ pub struct RunMemory {
     pub run: Run,
     /// Whether an operator has stopped it.
     pub stopped: bool,
+    /// How many of its calls were denied.
+    pub denied: u64,
     /// Its labels.
     pub labels: Vec<Label>,
     /// Its principal's labels.
@@ -35,32 +51,6 @@ impl Store {
 }
 
 impl Reader {
-    /// Runs, the newest first: all, or those of a principal or with a name.
-    pub async fn runs(
-        &self,
-        principal: Option<String>,
-        name: Option<String>,
-        paging: Paging,
-    ) -> Result<Page<RunMemory>> {
-        // No index is used for a condition that may hold for all.
-        let leads = match (&name, &principal) {
-            (Some(_), _) => "name = ?3",
-            (_, Some(_)) => "principal = ?2",
-            _ => "true",
-        };
-        let sql = format!(
-            "{RUNS} WHERE id < ?1 AND {leads} AND principal = coalesce(?2, principal)
-                AND name = coalesce(?3, name) ORDER BY id DESC LIMIT ?4"
-        );
-        self.read_list(move |view| {
-            let limit = paging.size() + 1;
-            let runs = view.db.all(&sql, &[&paging.below(), &principal, &name, &limit])?;
-            let runs = runs.into_iter().map(|run| recall(view, run)).collect::<Result<_>>()?;
-            Ok(paging.page(runs, |memory| memory.run.id.to_string()))
-        })
-        .await
-    }
-
     /// One run.
     pub async fn run_by_id(&self, id: i64) -> Result<Option<RunMemory>> {
         let sql = format!("{RUNS} WHERE id = ?1");
@@ -76,24 +66,22 @@ impl Reader {
     }
 
     /// Those who have charges within a budget's window, with their millionths, the largest first.
+    /// Of runs, only the thousand that were used last are looked at.
     pub async fn spenders(&self, budget: BudgetSummary) -> Result<Vec<(String, i64)>> {
         let since = budget.window.and_then(|window| Timestamp::now().checked_sub(window).ok());
-        // Each owner is found with one look, however many charges it has.
-        let sql = "WITH RECURSIVE spenders (owner) AS (
-                SELECT min(owner) FROM charges WHERE budget = ?1
-                UNION ALL SELECT (
-                    SELECT min(owner) FROM charges WHERE budget = ?1 AND owner > spenders.owner)
-                FROM spenders WHERE owner IS NOT NULL)
-            SELECT owner,
+        let spenders = if budget.per == Per::Run { SPENDING_RUNS } else { ALL_SPENDERS };
+        let sql = format!(
+            "WITH {spenders} SELECT owner,
                 (SELECT total FROM charges WHERE budget = ?1 AND owner = spenders.owner
                     ORDER BY time DESC LIMIT 1),
                 (SELECT total FROM charges WHERE budget = ?1 AND owner = spenders.owner
                     AND time <= ?2 ORDER BY time DESC LIMIT 1)
             FROM spenders WHERE EXISTS (
-                SELECT 1 FROM charges WHERE budget = ?1 AND owner = spenders.owner AND time > ?2)";
+                SELECT 1 FROM charges WHERE budget = ?1 AND owner = spenders.owner AND time > ?2)"
+        );
         let name = budget.name.clone();
         let totals =
-            self.read_list(move |view| view.db.all(sql, &[&name, &since.unwrap_or_default()]));
+            self.read_list(move |view| view.db.all(&sql, &[&name, &since.unwrap_or_default()]));
         let totals: Vec<(String, (i64, Option<i64>))> = totals.await?;
         let mut spenders = Vec::new();
         for (owner, (total, before)) in totals {
@@ -116,6 +104,7 @@ fn recall(view: View<'_>, mut run: Run) -> Result<RunMemory> {
     run.last_call = run.last_call.max(view.db.one(sql, &[&run.id])?.unwrap_or_default());
     Ok(RunMemory {
         stopped: load::stops(view.db)?.has(&StopTarget::Run(run.id)),
+        denied: view.db.one("SELECT denied FROM runs WHERE id = ?1", &[&run.id])?.unwrap_or(0),
         labels: labels(Owner::Run(run.id))?,
         principal_labels: labels(Owner::Principal(run.principal.clone()))?,
         tools: load::histories(view.db, &[run.id])?.pop().unwrap_or_default(),

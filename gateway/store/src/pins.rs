@@ -250,7 +250,9 @@ fn sight(
         Some(state) => return Ok(state),
         None => {
             let displaces = if_new == PinState::Pending && make_room(tx, server, &pin.tool)?;
-            tx.execute("INSERT INTO pins VALUES (?1, ?2, ?3, ?4, ?5, ?6)", &[&pin])?;
+            let sql = "INSERT INTO pins (server, tool, digest, definition, state, seen)
+                       VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+            tx.execute(sql, &[&pin])?;
             if displaces || (crowded && if_new == PinState::Pending) {
                 return Ok(if_new);
             }

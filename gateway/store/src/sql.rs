@@ -33,6 +33,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0013_people.sql"),
     include_str!("../migrations/0014_reminders.sql"),
     include_str!("../migrations/0015_votes.sql"),
+    include_str!("../migrations/0016_pages.sql"),
 ];
 
 #[cfg(test)]

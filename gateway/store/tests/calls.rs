@@ -234,7 +234,7 @@ async fn calls_that_share_a_transaction_are_counted_for_each_other() {
     });
     racing.collect::<JoinSet<_>>().join_all().await;
     assert_eq!(world.sent.lock().len(), 7);
-    let runs = world.store.reader.runs(None, None, Default::default()).await.unwrap();
+    let runs = world.store.reader.runs(Default::default(), Default::default()).await.unwrap();
     let tally = runs.items[0].tools["pay/refund"];
     assert_eq!((tally.started, tally.completed, tally.failed), (7, 7, 0));
     assert!(tally.last_completed > tally.last_started && tally.last_failed == 0, "{tally:?}");

@@ -12,6 +12,7 @@ use serde_json::Number;
 use utoipa::ToSchema;
 
 use crate::api::Page;
+use crate::api::runs::RunName;
 use crate::problem::Result;
 
 const SPENDERS_SHOWN: usize = 5;
@@ -38,6 +39,9 @@ pub struct Budget {
 pub struct Spender {
     /// A principal, `run:ID` or `all`.
     pub owner: String,
+    /// For `run:ID`: that run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunName>,
     /// The sum of its charges.
     #[schema(value_type = f64)]
     pub spent: Number,
@@ -49,14 +53,21 @@ pub struct Spender {
 pub(super) async fn list_budgets(State(engine): State<Engine>) -> Result<Json<Page<Budget>>> {
     let mut budgets = Vec::new();
     for budget in engine.policy().budgets() {
-        let spenders = engine.reader().spenders(budget.clone()).await?.into_iter();
-        let spenders = spenders.map(|(owner, spent)| Spender { owner, spent: units(spent) });
+        let mut spenders = Vec::new();
+        let all = engine.reader().spenders(budget.clone()).await?;
+        for (owner, spent) in all.into_iter().take(SPENDERS_SHOWN) {
+            let run = match owner.strip_prefix("run:").and_then(|id| id.parse().ok()) {
+                Some(id) => RunName::of(&engine, id).await?,
+                None => None,
+            };
+            spenders.push(Spender { owner, run, spent: units(spent) });
+        }
         budgets.push(Budget {
             name: budget.name,
             per: budget.per,
             window: budget.window.map(|window| HumanDuration(window).to_string()),
             limit: units(budget.limit),
-            spenders: spenders.take(SPENDERS_SHOWN).collect(),
+            spenders,
         });
     }
     Ok(Json(budgets.into_iter().collect()))

@@ -1,13 +1,13 @@
 //! `lockgate calls`
 
 use anyhow::Result;
-use lockgate_admin::api::calls::{Call, Filter, Settle};
+use lockgate_admin::api::calls::{Call, Cancellation, Filter, Settle};
 use lockgate_audit::Outcome;
 use lockgate_core::CallState;
 use lockgate_wire::Json;
 
 use crate::admin::{Context, segment, word};
-use crate::terminal::{self, Line, Row, bold, dim, fields, mark, plain, say, time};
+use crate::terminal::{self, Line, Row, bad, bold, dim, fields, mark, plain, say, time};
 
 /// How many characters of a call's arguments a table shows.
 const GLIMPSE: usize = 48;
@@ -75,7 +75,7 @@ pub(super) fn show(call: &Call) {
     say(bold(&call.principal) + " called " + bold(target(&call.server, &call.tool)));
     fields([
         ("id", plain(&call.id)),
-        ("state", mark(call.state)),
+        ("state", state(call)),
         ("settled as", call.settled.map(mark).unwrap_or_default()),
         ("run", plain(&call.run) + dim(format!(" ({})", call.run_id))),
         ("folder", plain(call.cwd.as_deref().unwrap_or_default())),
@@ -90,6 +90,11 @@ pub(super) fn show(call: &Call) {
     for (heading, value) in values {
         value.iter().for_each(|value| terminal::value(heading, value));
     }
+}
+
+fn state(call: &Call) -> Line {
+    let is_untold = call.cancellation == Some(Cancellation::Untold);
+    mark(call.state) + bad(if is_untold { ", server not told" } else { "" })
 }
 
 /// `SERVER/TOOL`, as a policy writes it. A resource has no name but its argument.
@@ -117,7 +122,7 @@ impl Row for Call {
     fn cells(&self) -> Vec<Line> {
         vec![
             plain(&self.id),
-            mark(self.state),
+            state(self),
             plain(&self.principal),
             plain(&self.run),
             plain(target(&self.server, &self.tool)),

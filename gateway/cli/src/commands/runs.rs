@@ -4,8 +4,10 @@ use anyhow::{Result, bail};
 use lockgate_admin::Problem;
 use lockgate_admin::api::runs::{Filter, Label, Run};
 use lockgate_admin::api::{Page, Reason, calls, principal_id};
+use lockgate_store::{RunOrder, RunState};
 
-use crate::admin::{Admin, Context, NOTHING};
+use super::stop;
+use crate::admin::{Admin, Context, NOTHING, word};
 use crate::terminal::{Line, Row, bold, fields, mark, plain, say, table, time};
 
 #[derive(Debug, clap::Subcommand)]
@@ -15,6 +17,15 @@ pub(crate) enum Command {
         /// Only those of this principal
         #[arg(long)]
         principal: Option<String>,
+        /// Only those that are live, stopped or ended
+        #[arg(long, value_parser = word::<RunState>)]
+        state: Option<RunState>,
+        /// Only those with this label
+        #[arg(long)]
+        label: Option<String>,
+        /// Which come first: newest, used, or denials, which leaves out those that have none
+        #[arg(long, value_name = "ORDER", value_parser = word::<RunOrder>)]
+        sort: Option<RunOrder>,
     },
     /// Show one run, with its labels and its calls
     Show(Which),
@@ -45,9 +56,10 @@ impl Command {
     pub(crate) async fn run(self, context: &Context) -> Result<()> {
         let admin = context.admin()?;
         let (run, done): (Run, _) = match self {
-            Self::List { principal } => {
-                let runs = admin.all("/runs", &Filter { principal, name: None }).await?;
-                return context.list::<Run>(runs, "There are no runs yet.");
+            Self::List { principal, state, label, sort } => {
+                let filter = Filter { principal, name: None, state, label, sort };
+                let runs = admin.all("/runs", &filter).await?;
+                return context.list::<Run>(runs, "There are no such runs.");
             }
             Self::Show(which) => {
                 let run = which.find(&admin).await?;
@@ -80,7 +92,11 @@ impl Which {
         if let Some(run) = self.by_id(admin).await? {
             return Ok(run);
         }
-        let filter = Filter { principal: self.principal.clone(), name: Some(self.run.clone()) };
+        let filter = Filter {
+            principal: self.principal.clone(),
+            name: Some(self.run.clone()),
+            ..Filter::default()
+        };
         let mut runs: Vec<Run> = admin.all("/runs", &filter).await?;
         if runs.iter().any(|run| run.ended.is_none()) {
             runs.retain(|run| run.ended.is_none());
@@ -122,6 +138,8 @@ fn show(run: &Run) {
     };
     fields([
         ("state", state(run)),
+        ("stopped", stop::reasons(&run.stops)),
+        ("denied calls", plain(run.denied)),
         ("began", plain(time::exact(run.created))),
         ("last call", plain(time::exact(run.last_call))),
         ("ended", plain(run.ended.map(time::exact).unwrap_or_default())),
@@ -139,7 +157,7 @@ fn title(run: &Run) -> String {
 }
 
 fn state(run: &Run) -> Line {
-    mark(match (run.ended, run.stopped) {
+    mark(match (run.ended, !run.stops.is_empty()) {
         (Some(_), _) => "ended",
         (None, true) => "stopped",
         (None, false) => "live",
@@ -148,7 +166,7 @@ fn state(run: &Run) -> Line {
 
 impl Row for Run {
     const HEADINGS: &[&str] =
-        &["ID", "NAME", "PRINCIPAL", "STATE", "STARTED CALLS", "LAST CALL", "LABELS"];
+        &["ID", "NAME", "PRINCIPAL", "STATE", "STARTED CALLS", "DENIED", "LAST CALL", "LABELS"];
 
     fn cells(&self) -> Vec<Line> {
         let labels: Vec<_> = self.labels.iter().map(|label| label.name.as_str()).collect();
@@ -158,6 +176,7 @@ impl Row for Run {
             plain(&self.principal),
             state(self),
             plain(self.started),
+            plain(self.denied),
             plain(time::relative(self.last_call)),
             plain(labels.join(", ")),
         ]

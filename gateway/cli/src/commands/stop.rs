@@ -90,10 +90,31 @@ fn tell_losses(stops: &Page<stops::Stop>) {
     stops.items.iter().filter_map(|stop| stop.lost.as_deref()).for_each(note);
 }
 
+/// Who has set each of these stops, and why.
+pub(super) fn reasons(stops: &[stops::Stop]) -> Line {
+    let each = stops.iter().map(|stop| {
+        let reason = stop.reason.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
+        format!("{}, by {}{reason}", target(stop), stop.actor)
+    });
+    plain(each.collect::<Vec<_>>().join("; "))
+}
+
+fn target(stop: &stops::Stop) -> String {
+    match &stop.run {
+        Some(run) => format!("{} ({} of {})", stop.target, run.name, run.principal),
+        None => stop.target.to_string(),
+    }
+}
+
 impl Row for stops::Stop {
-    const HEADINGS: &[&str] = &["STOPPED", "BY", "SINCE"];
+    const HEADINGS: &[&str] = &["STOPPED", "BY", "SINCE", "REASON"];
 
     fn cells(&self) -> Vec<Line> {
-        vec![bad(&self.target), plain(&self.actor), plain(time::exact(self.time))]
+        vec![
+            bad(target(self)),
+            plain(&self.actor),
+            plain(time::exact(self.time)),
+            plain(self.reason.as_deref().unwrap_or_default()),
+        ]
     }
 }

@@ -1,8 +1,7 @@
 //! `lockgate tasks`
 
 use anyhow::Result;
-use lockgate_admin::api::calls::{Call, Filter};
-use lockgate_core::CallState;
+use lockgate_admin::api::calls::{Call, Cancellation, Filter};
 
 use super::calls::{self, Which};
 use crate::admin::{Context, NOTHING, segment};
@@ -10,7 +9,7 @@ use crate::terminal::say;
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
-    /// List the calls that a client polls or a server runs as a task
+    /// List the tasks, and the plain calls that run, took long or were cancelled
     List(Which),
     /// Show one task, with its progress or its result
     Show {
@@ -37,9 +36,18 @@ impl Command {
             }
             Self::Cancel { id } => {
                 let call = admin.post(&format!("/tasks/{}/cancel", segment(&id)), NOTHING).await?;
-                context.print(&call, |Call { id, state, .. }| match state {
-                    CallState::Withdrawn => say(format!("Withdrew {id}. It was never sent.")),
-                    _ => say(format!("Cancelled {id}. It had been sent, so it may have run.")),
+                context.print(&call, |Call { id, cancellation, .. }| {
+                    say(match cancellation {
+                        None => format!("Withdrew {id}. It was never sent."),
+                        Some(Cancellation::Unsent) => format!("Cancelled {id}. It was never sent."),
+                        Some(Cancellation::Told) => {
+                            format!("Cancelled {id}. It had been sent, so it may have run.")
+                        }
+                        Some(Cancellation::Untold) => format!(
+                            "Gave up {id}. Its server could not be told to stop, and may still be \
+                             running it."
+                        ),
+                    });
                 })
             }
         }

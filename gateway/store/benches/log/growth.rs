@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use lockgate_audit::Erasure;
 use lockgate_audit::bundle::File;
 use lockgate_core::CallState;
-use lockgate_store::{CallFilter, Paging};
+use lockgate_store::{CallFilter, Paging, RunFilter, RunOrder};
 
 use crate::traffic::Log;
 use crate::{Outcome, compare};
@@ -99,10 +99,16 @@ async fn lists(logs: [&Log; 2]) -> Outcome {
         Ok(reader.stories_among(filters.collect(), Paging::default(), |_| true).await?)
     })
     .await?;
-    compare("runs of an old name", logs, async |log| {
-        Ok(log.store.reader.runs(None, Some("run1".into()), Paging::default()).await?)
-    })
-    .await?;
+    let every = RunFilter::default;
+    for (name, filter) in [
+        ("runs of an old name", RunFilter { name: Some("run1".into()), ..every() }),
+        ("runs by their last call", RunFilter { order: RunOrder::Used, ..every() }),
+        ("runs by their denials", RunFilter { order: RunOrder::Denials, ..every() }),
+    ] {
+        let page =
+            async |log: &Log| Ok(log.store.reader.runs(filter.clone(), Paging::default()).await?);
+        compare(name, logs, page).await?;
+    }
     compare("a budget's spenders", logs, async |log| {
         let mut budget = log.rules.policy.budgets().pop().ok_or("no budget")?;
         budget.window = None;

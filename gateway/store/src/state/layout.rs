@@ -36,7 +36,7 @@ pub(crate) const RUNS: Layout = Layout {
     derived: ", id, EXISTS (SELECT 1 FROM repeats WHERE run = runs.id)
         OR EXISTS (SELECT 1 FROM erased_repeats WHERE run = runs.id)",
     fixed: "principal name created",
-    ..layout("runs", "id", "principal, name, person, created, last_call, ended")
+    ..layout("runs", "id", "principal, name, person, person_since, created, last_call, ended")
 };
 pub(crate) const GRANTS: Layout = Layout {
     derived: ", principal",
@@ -79,7 +79,7 @@ row! {
         id, server, tool, definition, rules as AsJson, run, expires, actor, givers as Spaced, created,
         call, arguments as AsJson, calls, used, released as AsJson; principal
     }
-    Run { principal, name, person, created, last_call, ended; id, has_repeats }
+    Run { principal, name, person, person_since, created, last_call, ended; id, has_repeats }
     RunRef { id, name }
     RunUse { latest_call, has_unfinished, latest_uncollected }
     Tally {
@@ -88,7 +88,7 @@ row! {
     Vote { actor, person, rules as AsJson, grant as AsJson, narrowing as AsJson, time }
     Label { name, call, expires as OrNever }
     Note { record, voice, words }
-    Stop { target, actor, time }
+    Stop { target, actor, time, record }
     Repeat { call, started, once_until }
     ErasedRepeats { started, bars_until, expires }
     Binding { call, fingerprint, expires }

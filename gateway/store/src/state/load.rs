@@ -54,7 +54,7 @@ pub(crate) fn load(db: &dyn Connection, state: &mut State) -> Result<()> {
 }
 
 pub(crate) fn stops(db: &dyn Connection) -> Result<Stops> {
-    Ok(Stops(db.all("SELECT target, actor, time FROM stops", &[])?.into()))
+    Ok(Stops(db.all("SELECT target, actor, time, record FROM stops", &[])?.into()))
 }
 
 pub(crate) fn holds(db: &dyn Connection, calls: &[CallId]) -> Result<Vec<Option<Hold>>> {

@@ -4,6 +4,7 @@ use std::mem;
 
 use lockgate_core::State;
 
+use super::endings::Endings;
 use super::layout::*;
 use crate::Result;
 use crate::forget::lapsed;
@@ -12,6 +13,8 @@ use crate::watch::Changes;
 
 /// Notes in `changes` who is to be woken.
 pub(crate) fn save(db: &dyn Connection, state: &mut State, changes: &mut Changes) -> Result<()> {
+    // The older of two runs comes first, and so frees its name for the newer.
+    RUNS.upsert(db, state.runs.take_changed())?;
     save_calls(db, state, changes)?;
     save_holds(db, state, changes)?;
     let grants = state.grants.take_changed();
@@ -20,8 +23,6 @@ pub(crate) fn save(db: &dyn Connection, state: &mut State, changes: &mut Changes
     changes.progress.is_due |= has_count;
     changes.holds |= has_count;
     GRANTS.replace(db, grants)?;
-    // The older of two runs comes first, and so frees its name for the newer.
-    RUNS.upsert(db, state.runs.take_changed())?;
     LABELS.replace(db, state.labels.take_changed())?;
     TALLIES.upsert(db, state.tallies.take_changed())?;
     HANDLES.upsert(db, state.handles.take_changed())?;
@@ -38,17 +39,20 @@ pub(crate) fn save(db: &dyn Connection, state: &mut State, changes: &mut Changes
     }
     changes.stops = Some((state.log_size, state.stops.clone()));
     db.execute("DELETE FROM stops", &[])?;
-    Rows::of(&*state.stops.0).execute(db, "INSERT INTO stops (target, actor, time) ?ROWS")
+    Rows::of(&*state.stops.0).execute(db, "INSERT INTO stops (target, actor, time, record) ?ROWS")
 }
 
 fn save_calls(db: &dyn Connection, state: &mut State, changes: &mut Changes) -> Result<()> {
     let mut rows = Vec::new();
+    let mut endings = Endings::default();
     for (id, call) in state.calls.take_changed() {
         let Some(call) = call else { continue };
         changes.calls.push(id.clone());
         changes.holds |= call.open;
+        endings.note(call);
         rows.push((id, (!call.state.is_final(), lapsed::due(call)), call));
     }
+    endings.save(db)?;
     Layout { columns: &format!("unfinished, due, {}", CALLS.columns), ..CALLS }.upsert(db, rows)
 }
 
