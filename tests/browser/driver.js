@@ -13,13 +13,12 @@ const context = await browser.newContext({
   baseURL: origin,
   viewport: { width: 1280, height: 800 },
 });
-const page = await context.newPage();
 const faults = [];
 const origins = [origin];
 
-page.setDefaultTimeout(45_000);
-page.on("pageerror", (error) => faults.push(error.stack));
-page.on("dialog", (dialog) => faults.push(`an alert: ${dialog.message()}`));
+context.setDefaultTimeout(45_000);
+context.on("weberror", (it) => faults.push(it.error().stack));
+context.on("dialog", (dialog) => faults.push(`an alert: ${dialog.message()}`));
 await context.route(
   (url) => !origins.includes(url.origin),
   (route) => {
@@ -34,18 +33,48 @@ await context.addInitScript(() =>
   ),
 );
 
+let page = await context.newPage();
+
 /** A dialog is all that a person can reach while it is open. */
-const reach = page.locator("dialog[open], body:not(:has(dialog[open]))").last();
+const reach = () => page.locator("dialog[open], body:not(:has(dialog[open]))").last();
 const control = (name) =>
-  reach
+  reach()
     .getByRole("button", { name, exact: true })
-    .or(reach.getByRole("link", { name, exact: true }))
+    .or(reach().getByRole("link", { name, exact: true }))
     .first();
 const loaded = () =>
   page.waitForFunction(() => document.querySelector("main") && !document.querySelector(".loading"));
 
 const commands = {
   allow: (other) => origins.push(other),
+  async tab(number) {
+    page = context.pages()[number] ?? (await context.newPage());
+    await page.bringToFront();
+  },
+  phone: () => page.setViewportSize({ width: 360, height: 740 }),
+  run: (script) => page.evaluate(script),
+  clickOn: (selector) => reach().locator(selector).first().click(),
+  /** Both presses land on the button's left end, and the page's clock stands still between them. */
+  async pressTwice(means, name, text) {
+    await control(name).click({ trial: true });
+    await control(name).focus();
+    const box = await control(name).boundingBox();
+    const at = { x: box.x + 20, y: box.y + box.height / 2 };
+    const input = await context.newCDPSession(page);
+    const press = {
+      async finger() {
+        await input.send("Input.dispatchTouchEvent", { type: "touchStart", touchPoints: [at] });
+        await input.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+      },
+      mouse: () => page.mouse.click(at.x, at.y),
+      keyboard: () => page.keyboard.press("Enter"),
+    }[means];
+    await page.evaluate("{ const now = performance.now(); performance.now = () => now; }");
+    await press();
+    await commands.see(text);
+    await press();
+    await page.evaluate("delete performance.now");
+  },
   async open(address) {
     await page.goto(address);
     await loaded();
@@ -61,7 +90,7 @@ const commands = {
   /** Both clicks come before any answer. */
   clickTwice: (name) => control(name).dblclick(),
   async fill(label, text) {
-    const field = reach.locator(
+    const field = reach().locator(
       `label:has(> span:text-is(${JSON.stringify(label)})) > :is(input, textarea, select)`,
     );
     const isSelect = await field.evaluate((it) => it.tagName === "SELECT");
@@ -84,6 +113,7 @@ const commands = {
     await loaded();
     await page.evaluate(axe.source);
     const flaws = [];
+    const viewport = page.viewportSize();
     for (const [width, colorScheme] of [
       [360, "dark"],
       [1280, "light"],
@@ -99,6 +129,7 @@ const commands = {
         flaws.push(`it scrolls sideways at ${width}`);
       }
     }
+    await page.setViewportSize(viewport);
     return flaws;
   },
 };

@@ -99,6 +99,8 @@ function sheet(shown, leftOut, { me, next, showAnew }) {
     // An edit takes a call out of its group, so those that are still in it are as they were shown.
     const like = new Set(waiting.filter((it) => it.group === calls[0]?.group).map(({ id }) => id));
     open = new Set(calls.map(({ id }) => id).filter((id) => like.has(id)));
+    // An approval may have been taken back.
+    for (const id of open) decided.delete(id);
     const later = like.size - open.size;
     replace(arrivals, String(later), () => later > 0 && arrived(later, showAnew));
     const undone = waiting.filter(({ id }) => decided.has(id)).length;

@@ -166,8 +166,8 @@ pub(crate) fn word<T: DeserializeOwned>(text: &str) -> Result<T, serde::de::valu
 
 /// Reads an option's value as a JSON object, digit for digit.
 pub(crate) fn json_object(text: &str) -> Result<lockgate_wire::Json> {
-    let json = lockgate_wire::Json::parse(text.to_owned())?;
-    anyhow::ensure!(json.is_object(), r#"give a JSON object, such as '{{"cents": 900}}'"#);
+    let json = lockgate_wire::Json::parse(text.to_owned()).ok().filter(|json| json.is_object());
+    let json = json.context(r#"give a JSON object, such as '{"cents": 900}'"#)?;
     json.check_unambiguous()?;
     Ok(json)
 }

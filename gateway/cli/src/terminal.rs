@@ -19,7 +19,7 @@ pub(crate) use line::{Line, bad, bold, dim, good, mark, notable, plain};
 use lockgate_admin::text::{is_hidden, outline};
 use lockgate_wire::Json;
 use serde::Serialize;
-pub(crate) use table::{Row, fields, table};
+pub(crate) use table::{Row, columns, fields, table};
 
 /// Why stdout can no longer be written.
 static FAILURE: OnceLock<io::Error> = OnceLock::new();

@@ -4,6 +4,7 @@ mod colleagues;
 mod commands;
 mod edits;
 mod grants;
+mod groups;
 mod held_tasks;
 mod holding;
 mod hook_authors;

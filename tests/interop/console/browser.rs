@@ -8,7 +8,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 
 /// Each step fails if a page has thrown, broken its security policy or turned to another host.
-/// Dropping this closes the driver's input, upon which it closes Chromium.
+/// Dropping this closes the driver's input, upon which it closes the browser.
 pub(crate) struct Browser {
     process: Child,
     lines: Lines<BufReader<ChildStdout>>,
@@ -22,8 +22,17 @@ impl Browser {
 
     /// A new profile, for the console at `origin`.
     pub(crate) fn at(origin: &str) -> Self {
+        Self::driven("driver.js", "console-browser", origin)
+    }
+
+    /// Firefox, which takes only the steps that deciding a call needs.
+    pub(crate) fn firefox(gate: &Gate) -> Self {
+        Self::driven("firefox.js", "console-firefox", &gate.admin_url(""))
+    }
+
+    fn driven(driver: &str, browser: &str, origin: &str) -> Self {
         let mut command = Command::new(installed("node"));
-        command.arg(repository().join("tests/browser/driver.js")).arg(installed("console-browser"));
+        command.arg(repository().join("tests/browser").join(driver)).arg(installed(browser));
         command.arg(origin).env_clear().env("HOME", std::env::temp_dir());
         command.envs(std::env::var_os("PATH").map(|it| ("PATH", it)));
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -33,10 +42,38 @@ impl Browser {
 
     /// Opens `address`, and signs in there with that key.
     pub(crate) async fn signed_in(gate: &Gate, key: &str, address: &str) -> Self {
-        let mut browser = Self::start(gate).await;
-        browser.open(address).await.fill("Your key", &secret(key)).await;
-        browser.click("Sign in").await.see("@example.com").await;
-        browser
+        Self::start(gate).await.sign_in(key, address).await
+    }
+
+    pub(crate) async fn sign_in(mut self, key: &str, address: &str) -> Self {
+        self.open(address).await.fill("Your key", &secret(key)).await;
+        self.click("Sign in").await.see("@example.com").await;
+        self
+    }
+
+    /// Goes on in the tab with this number, which is opened if it is the next.
+    pub(crate) async fn tab(&mut self, number: usize) -> &mut Self {
+        self.act(json!(["tab", number])).await
+    }
+
+    /// Goes on with a phone's screen.
+    pub(crate) async fn use_phone(&mut self) -> &mut Self {
+        self.act(json!(["phone"])).await
+    }
+
+    /// Presses a button twice by `finger`, `mouse` or `keyboard`, the second time once `text` shows.
+    pub(crate) async fn press_twice(&mut self, means: &str, name: &str, text: &str) -> &mut Self {
+        self.act(json!(["pressTwice", means, name, text])).await
+    }
+
+    /// Clicks what a CSS selector finds first.
+    pub(crate) async fn click_on(&mut self, selector: &str) -> &mut Self {
+        self.act(json!(["clickOn", selector])).await
+    }
+
+    /// The value of a script in the page.
+    pub(crate) async fn run(&mut self, script: &str) -> Value {
+        self.ask(json!(["run", script])).await
     }
 
     /// Lets pages turn to one more of the test's own servers.

@@ -37,9 +37,9 @@ async fn an_edit_shows_its_diff_and_keeps_every_other_digit_and_character() {
         json!({"account": 9_007_199_254_740_995_u64, "cents": 900, "memo": "a\u{202e}b\r\nc"});
     let call = waiting(&gate, Sdk::Python, "pay__echo", arguments.clone()).await;
     lead.see("wants to call").await;
-    assert_eq!(lead.texts(".members dd").await, ["9007199254740995", "900", "aU+202EbU+000D\nc"]);
+    assert_eq!(lead.texts(".members dd").await, ["9007199254740995", "900", "aU+202Eb\r\nc"]);
 
-    lead.click("Edit").await.fill("cents", "9 00").await.see("is not valid JSON").await;
+    lead.click("Edit").await.fill("cents", "9 00").await.see("must be a number").await;
     lead.fill("cents", "9007199254740997").await;
     assert_eq!(lead.texts("dialog .diff > *").await, ["cents", "900", "9007199254740997"]);
     lead.click("Edit as JSON").await.click("Approve with changes").await;
@@ -110,14 +110,24 @@ async fn a_grant_lets_later_calls_pass_until_it_is_revoked() {
 }
 
 #[tokio::test]
-async fn a_long_inbox_is_turned_a_page_at_a_time() {
-    let gate = Gate::start(ONE).await;
+async fn a_long_inbox_is_turned_a_page_at_a_time_and_an_emptied_page_gives_way() {
+    let gate = Gate::start(TWO).await;
+    let mut held = Vec::new();
     for n in 0..52 {
-        gate.agent("ci").hold(0).call("pay__echo", json!({"n": n})).await.held();
+        // A call that was edited is in no group.
+        let id = gate.agent("ci").hold(0).call("pay__echo", json!({"was": n})).await.held();
+        let edit = json!({"arguments": {"n": n}});
+        gate.person("finance").post(&format!("/approvals/{id}/approve"), edit).await;
+        held.push(id);
     }
     let mut lead = Browser::signed_in(&gate, "lead", "/").await;
     assert_eq!(lead.see("Page 1").await.texts(".entry").await.len(), 50);
     lead.click("Next").await.see("Page 2").await;
     assert_eq!(lead.texts(".entry .gist").await, ["n: 1", "n: 0"]);
-    lead.click("Previous").await.see("Page 1").await;
+    lead.click("Previous").await.see("Page 1").await.click("Next").await.see("Page 2").await;
+
+    for id in &held[..2] {
+        gate.person("finance").reject(id, "No").await;
+    }
+    assert_eq!(lead.see("n: 2").await.see("n: 49").await.texts(".entry").await.len(), 50);
 }

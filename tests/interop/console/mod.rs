@@ -1,10 +1,13 @@
-//! The console, in real Chromium.
+//! The console, in real Chromium and Firefox.
 
 pub(crate) mod browser;
 mod demo;
+mod groups;
 mod hooks;
 mod inbox;
 mod operating;
 mod pages;
 mod people;
 mod provenance;
+mod truth;
+mod unseen;

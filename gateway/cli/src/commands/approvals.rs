@@ -2,13 +2,17 @@
 
 pub(super) mod card;
 mod colleagues;
+mod group;
 mod watch;
 
 use std::num::NonZeroU32;
 
 use anyhow::Result;
+use lockgate_admin::api::Page;
 use lockgate_admin::api::Reason;
-use lockgate_admin::api::approvals::{Approval, Approve, Filter, HandOver, Reject};
+use lockgate_admin::api::approvals::{
+    Approval, Approve, Decide, Filter, HandOver, Reject, Seen, Verdict,
+};
 use lockgate_admin::api::audit::Deadline;
 use lockgate_admin::api::deputy::NameDeputy;
 use lockgate_core::CallState;
@@ -16,6 +20,7 @@ use lockgate_policy::Grant;
 use lockgate_wire::Json;
 
 use crate::admin::{Admin, Context, NOTHING, json_object, segment, word};
+use crate::terminal::{dim, say};
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
@@ -97,6 +102,20 @@ pub(crate) enum Command {
     },
     /// Say that you are back, and need no deputy
     Back,
+    /// Show like calls that await you, with what differs between them
+    Groups,
+    /// Vote on several calls that were never edited
+    Decide {
+        /// `approve` or `reject`
+        #[arg(value_parser = word::<Verdict>)]
+        verdict: Verdict,
+        /// The calls' ids, as `groups` prints them
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+        /// Why, for the log; the model is told why it was rejected
+        #[arg(long)]
+        reason: Option<String>,
+    },
     /// Decide held calls as they arrive; without a terminal, print them
     Watch,
 }
@@ -142,12 +161,44 @@ impl Command {
             }
             Self::Back => context
                 .print(&admin.post("/deputy/dismiss", NOTHING).await?, colleagues::deputyship),
+            Self::Groups => {
+                let groups = Page::from_iter(group::among(admin.held().await?));
+                context.print(&groups, |page| show_groups(&page.items))
+            }
+            Self::Decide { verdict, ids, reason } => {
+                let calls = ids.into_iter().map(|id| Seen { id, version: None }).collect();
+                let decided = admin.decide(Decide { verdict, reason, calls }).await?;
+                context.print(&decided, |decided| group::outcome(verdict, decided))?;
+                group::check(&decided)
+            }
             Self::Watch => watch::run(&admin, context.json).await,
         }
     }
 }
 
+/// The command that follows each group names its calls, so a later one is never decided with them.
+fn show_groups(groups: &[Vec<Approval>]) {
+    if groups.is_empty() {
+        say("No like calls await you.");
+    }
+    for calls in groups {
+        group::show(calls);
+        let ids: Vec<_> = calls.iter().map(|call| call.id.as_str()).collect();
+        say(dim("  To approve them, or with `reject` to reject them:"));
+        say(format!("  lockgate approvals decide approve {}", ids.join(" ")));
+        say("");
+    }
+}
+
 impl Admin {
+    /// The held calls, the oldest first.
+    async fn held(&self) -> Result<Vec<Approval>> {
+        let filter = Filter { state: Some(CallState::Held), principal: None };
+        let mut calls: Vec<Approval> = self.all("/approvals", &filter).await?;
+        calls.reverse();
+        Ok(calls)
+    }
+
     pub(super) async fn approval(&self, id: &str) -> Result<Approval> {
         self.get(&format!("/approvals/{}", segment(id))).await
     }

@@ -23,7 +23,8 @@ pub(crate) fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, Line)>) {
     );
 }
 
-fn columns(rows: &[Vec<Line>]) {
+/// Prints rows with their cells lined up.
+pub(crate) fn columns(rows: &[Vec<Line>]) {
     let widest =
         |column| rows.iter().filter_map(|row| row.get(column)).map(|it: &Line| it.width).max();
     let widths: Vec<_> = (0..).map_while(widest).collect();

@@ -1,11 +1,18 @@
 //! How a held call is shown.
 
-use lockgate_admin::api::approvals::{Approval, Provenance};
+use std::time::Duration;
+
+use lockgate_admin::api::approvals::{Approval, Edit, Ending, Provenance};
+use lockgate_admin::text::outline;
 use lockgate_core::CallState;
+use lockgate_wire::Json;
+use similar::{ChangeTag, TextDiff};
 
 use super::colleagues;
 use crate::commands::calls::{glimpse, target};
-use crate::terminal::{self, Line, Row, bold, count, dim, fields, mark, notable, plain, say, time};
+use crate::terminal::{
+    self, Line, Row, bad, bold, count, dim, fields, good, mark, notable, plain, say, time,
+};
 
 /// Who wants to do what, why it was held, and what it waits for. Nothing is cut short.
 pub(crate) fn show(call: &Approval) {
@@ -18,6 +25,8 @@ pub(crate) fn show(call: &Approval) {
     fields([
         ("id", plain(&call.id)),
         ("state", mark(call.state) + dim(format!(", made {}", time::relative(call.created)))),
+        ("cannot run", bad(call.obstacle.as_deref().unwrap_or_default())),
+        ("ended", call.ending.as_ref().map(ended).unwrap_or_default()),
         ("for", plain(call.user.as_deref().unwrap_or_default())),
         ("run", plain(&call.run)),
         ("folder", plain(call.cwd.as_deref().unwrap_or_default())),
@@ -33,12 +42,44 @@ pub(crate) fn show(call: &Approval) {
         ("grants", plain(grants.join(", "))),
         ("grant", plain(colleagues::granting(call).unwrap_or_default())),
     ]);
+    let later = call.edits.iter().skip(1).map(|edit| &edit.before).chain([&call.arguments]);
+    for (edit, after) in call.edits.iter().zip(later) {
+        show_edit(edit, after.as_ref());
+    }
     match &call.arguments {
         Some(arguments) => terminal::value("arguments", arguments),
         None => say(dim("  The arguments were erased.")),
     }
     if let Some(provenance) = &call.provenance {
         show_provenance(provenance);
+    }
+}
+
+fn ended(Ending { actor, time, reason }: &Ending) -> Line {
+    let by = actor.as_ref().map(|actor| format!(" by {actor}")).unwrap_or_default();
+    let why = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    plain(format!("{}{by}{why}", time::relative(*time)))
+}
+
+/// Only the lines that changed, each with one on either side.
+fn show_edit(edit: &Edit, after: Option<&Json>) {
+    let editor = edit.actor.as_deref().unwrap_or("an approver");
+    let why = edit.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    say(notable(format!("  edited by {editor}")) + format!(", {}{why}", time::relative(edit.time)));
+    let Some((before, after)) = edit.before.as_ref().map(outline).zip(after.map(outline)) else {
+        return say(dim("    What changed was erased."));
+    };
+    // An agent chooses the text, so the search for the shortest diff is cut short.
+    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&before, &after);
+    for operation in diff.grouped_ops(1).iter().flatten() {
+        for change in diff.iter_changes(operation) {
+            let line = format!("    {} {}", change.tag(), change.value().trim_end_matches('\n'));
+            say(match change.tag() {
+                ChangeTag::Insert => good(line),
+                ChangeTag::Delete => bad(line),
+                ChangeTag::Equal => dim(line),
+            });
+        }
     }
 }
 
@@ -64,7 +105,9 @@ fn show_provenance(Provenance { requests, targets, more_targets }: &Provenance) 
 /// What a vote has made of a call.
 pub(super) fn outcome(call: &Approval) {
     let what = format!(" {} ({})", target(&call.server, &call.tool), call.id);
-    if call.state == CallState::Held {
+    if call.state == CallState::Held && call.votes.is_empty() {
+        say(format!("Your edit is saved.{what} now needs {}.", needs(call)));
+    } else if call.state == CallState::Held {
         say(format!("Your vote is counted.{what} still needs {}.", needs(call)));
     } else {
         say(mark(call.state) + what);
@@ -97,7 +140,7 @@ impl Row for Approval {
     fn cells(&self) -> Vec<Line> {
         vec![
             plain(&self.id),
-            mark(self.state),
+            mark(self.state) + bad(if self.obstacle.is_some() { ", cannot run" } else { "" }),
             plain(&self.principal),
             plain(target(&self.server, &self.tool)),
             plain(self.expires.map(time::relative).unwrap_or_default()),
