@@ -2,6 +2,7 @@
 
 pub(crate) mod browser;
 mod demo;
+mod grants;
 mod groups;
 mod hooks;
 mod inbox;
