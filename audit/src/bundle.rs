@@ -1,5 +1,6 @@
 //! The files that an auditor is handed, written and verified as streams.
 
+mod cosignatures;
 mod erasures;
 mod error;
 mod lines;
@@ -11,6 +12,7 @@ mod write;
 
 use std::fmt;
 
+pub use cosignatures::cosignatures_file;
 pub use erasures::Erasures;
 pub use error::{Place, VerifyError};
 pub use verify::{MissingPayload, Notice, Verified, verify};
@@ -31,12 +33,21 @@ pub enum File {
     Start,
     /// Proofs of the erasures that came after the last record, if any did.
     Erasures,
+    /// What witnesses have cosigned, if any has.
+    Cosignatures,
 }
 
 impl File {
     /// Every file that a bundle can have.
-    pub const ALL: [Self; 6] =
-        [Self::Records, Self::Payloads, Self::Checkpoint, Self::Key, Self::Start, Self::Erasures];
+    pub const ALL: [Self; 7] = [
+        Self::Records,
+        Self::Payloads,
+        Self::Checkpoint,
+        Self::Key,
+        Self::Start,
+        Self::Erasures,
+        Self::Cosignatures,
+    ];
 
     /// Its name in the bundle's directory.
     pub fn name(self) -> &'static str {
@@ -47,6 +58,7 @@ impl File {
             Self::Key => "key",
             Self::Start => "start",
             Self::Erasures => "erasures.jsonl",
+            Self::Cosignatures => "cosignatures.jsonl",
         }
     }
 }

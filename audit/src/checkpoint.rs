@@ -13,6 +13,17 @@ pub struct Checkpoint {
     pub root: Digest,
 }
 
+/// A checkpoint with one signature, which has not been verified.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Note {
+    pub(crate) origin: String,
+    pub(crate) checkpoint: Checkpoint,
+    /// The name and the id of the key.
+    name: String,
+    id: String,
+    pub(crate) signature: Vec<u8>,
+}
+
 /// Why a signed checkpoint was refused.
 #[derive(Debug, thiserror::Error)]
 pub enum CheckpointError {
@@ -35,26 +46,15 @@ impl Checkpoint {
         note: &[u8],
         trusted: &'k Keyring,
     ) -> Result<(Self, &'k VerifierKey), CheckpointError> {
-        use CheckpointError::{Form, Signature, Untrusted};
-
-        let note = str::from_utf8(note).map_err(|_| Form("UTF-8 text"))?;
-        // A second signature is refused, not ignored: its bytes could change unnoticed.
-        let [origin, size, root, "", signature, ""] = note.splitn(7, '\n').collect::<Vec<_>>()[..]
-        else {
-            return Err(Form("three lines, an empty one and one signature, each with a newline"));
+        let note = Note::parse(note)?;
+        let Some(key) = trusted.keys().iter().find(|key| note.names(key)) else {
+            return Err(CheckpointError::Untrusted(format!("{}+{}", note.name, note.id)));
         };
-        let checkpoint = Self {
-            size: parse_decimal(size).ok_or(Form("the log's size on line 2"))?,
-            root: Digest::from_base64(root).ok_or(Form("a root hash in base64 on line 3"))?,
-        };
-        let (name, id, signature) =
-            parse_signature(signature).ok_or(Form("`— ORIGIN SIGNATURE` on line 5"))?;
-        let key = trusted.keys().iter().find(|key| key.origin() == name && key.id() == id);
-        let key = key.ok_or_else(|| Untrusted(format!("{name}+{id}")))?;
-        if origin == name && key.verifies(checkpoint.body(origin).as_bytes(), &signature) {
-            Ok((checkpoint, key))
+        let body = note.checkpoint.body(&note.origin);
+        if note.origin == note.name && key.verifies(body.as_bytes(), &note.signature) {
+            Ok((note.checkpoint, key))
         } else {
-            Err(Signature)
+            Err(CheckpointError::Signature)
         }
     }
 
@@ -67,9 +67,40 @@ impl Checkpoint {
         Self::open(saved::restore(note).as_bytes(), trusted)
     }
 
+    /// What a note that its reader has kept says, whoever has signed it.
+    pub fn of_kept(note: &str) -> Result<Self, CheckpointError> {
+        let end = note.match_indices('\n').nth(4).map_or(note.len(), |(at, _)| at + 1);
+        Ok(Note::parse(&note.as_bytes()[..end])?.checkpoint)
+    }
+
     /// The text that is signed.
     pub(crate) fn body(&self, origin: &str) -> String {
         format!("{origin}\n{}\n{}\n", self.size, self.root.to_base64())
+    }
+}
+
+impl Note {
+    pub(crate) fn parse(note: &[u8]) -> Result<Self, CheckpointError> {
+        use CheckpointError::Form;
+
+        let note = str::from_utf8(note).map_err(|_| Form("UTF-8 text"))?;
+        // A second signature is refused, not ignored: its bytes could change unnoticed.
+        let [origin, size, root, "", signature, ""] = note.splitn(7, '\n').collect::<Vec<_>>()[..]
+        else {
+            return Err(Form("three lines, an empty one and one signature, each with a newline"));
+        };
+        let checkpoint = Checkpoint {
+            size: parse_decimal(size).ok_or(Form("the log's size on line 2"))?,
+            root: Digest::from_base64(root).ok_or(Form("a root hash in base64 on line 3"))?,
+        };
+        let (name, id, signature) =
+            parse_signature(signature).ok_or(Form("`— ORIGIN SIGNATURE` on line 5"))?;
+        Ok(Self { origin: origin.to_owned(), checkpoint, name: name.to_owned(), id, signature })
+    }
+
+    /// Whether the signature claims to be by `key`.
+    pub(crate) fn names(&self, key: &VerifierKey) -> bool {
+        key.origin() == self.name && key.id() == self.id
     }
 }
 

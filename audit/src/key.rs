@@ -7,8 +7,12 @@ use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 
 use crate::{Checkpoint, Digest, saved};
 
-/// The signed-note code for Ed25519.
-const ALGORITHM: u8 = 1;
+/// The signed-note codes for the two uses of Ed25519.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Algorithm {
+    Signature = 1,
+    Cosignature = 4,
+}
 
 /// The private key that signs a log's checkpoints.
 pub struct Signer {
@@ -20,6 +24,7 @@ pub struct Signer {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct VerifierKey {
     origin: String,
+    algorithm: Algorithm,
     id: [u8; 4],
     public: Vec<u8>,
 }
@@ -32,7 +37,9 @@ pub struct Keyring(Vec<VerifierKey>);
 #[derive(Debug, thiserror::Error)]
 pub enum KeyError {
     /// The log's name cannot stand in a signed note.
-    #[error("a log's origin must not be empty, nor hold `+`, white space or control characters")]
+    #[error(
+        "the name of a log or a witness must not be empty, nor hold `+`, white space or control characters"
+    )]
     Origin,
     /// The seed was refused.
     #[error("the seed is not an Ed25519 private key")]
@@ -40,6 +47,9 @@ pub enum KeyError {
     /// The text is not a key.
     #[error("expected an Ed25519 verifier key, spelled ORIGIN+ID+KEY")]
     Form,
+    /// The text is not a witness's key.
+    #[error("expected a witness's Ed25519 key for cosignatures (type 4), spelled NAME+ID+KEY")]
+    WitnessForm,
     /// A part of the key was changed.
     #[error("the key's id does not fit its origin and value; copy it again")]
     Id,
@@ -54,8 +64,12 @@ pub enum KeyError {
 impl Signer {
     /// The signer of the log named `origin`, such as `lockgate.example.com/audit`.
     pub fn from_seed(origin: &str, seed: [u8; 32]) -> Result<Self, KeyError> {
+        Self::new(origin, Algorithm::Signature, seed)
+    }
+
+    pub(crate) fn new(name: &str, algorithm: Algorithm, seed: [u8; 32]) -> Result<Self, KeyError> {
         let pair = Ed25519KeyPair::from_seed_unchecked(&seed).map_err(|_| KeyError::Seed)?;
-        let key = VerifierKey::new(origin, pair.public_key().as_ref())?;
+        let key = VerifierKey::new(name, algorithm, pair.public_key().as_ref())?;
         Ok(Self { pair, key })
     }
 
@@ -66,10 +80,15 @@ impl Signer {
 
     /// The checkpoint as a signed note.
     pub fn sign(&self, checkpoint: &Checkpoint) -> String {
+        let body = checkpoint.body(&self.key.origin);
+        format!("{body}\n{}", self.signature_line(&[], &body))
+    }
+
+    /// Signs `message`, and puts `prefix` between the key's id and the signature.
+    pub(crate) fn signature_line(&self, prefix: &[u8], message: &str) -> String {
         let VerifierKey { origin, id, .. } = &self.key;
-        let body = checkpoint.body(origin);
-        let signature = STANDARD.encode([id, self.pair.sign(body.as_bytes()).as_ref()].concat());
-        format!("{body}\n— {origin} {signature}\n")
+        let signature = self.pair.sign(message.as_bytes());
+        format!("— {origin} {}\n", STANDARD.encode([id, prefix, signature.as_ref()].concat()))
     }
 }
 
@@ -94,20 +113,36 @@ impl VerifierKey {
         UnparsedPublicKey::new(&ED25519, &self.public).verify(message, signature).is_ok()
     }
 
-    fn new(origin: &str, public: &[u8]) -> Result<Self, KeyError> {
+    pub(crate) fn parse(text: &str, algorithm: Algorithm) -> Result<Self, KeyError> {
+        let form = || match algorithm {
+            Algorithm::Signature => KeyError::Form,
+            Algorithm::Cosignature => KeyError::WitnessForm,
+        };
+        let (origin, rest) = text.split_once('+').ok_or_else(form)?;
+        let (id, key) = rest.split_once('+').ok_or_else(form)?;
+        let key = match STANDARD.decode(key).as_deref() {
+            Ok([code, public @ ..]) if *code == algorithm as u8 && public.len() == 32 => {
+                Self::new(origin, algorithm, public)?
+            }
+            _ => return Err(form()),
+        };
+        if key.id() == id { Ok(key) } else { Err(KeyError::Id) }
+    }
+
+    fn new(origin: &str, algorithm: Algorithm, public: &[u8]) -> Result<Self, KeyError> {
         let reserved = |c: char| c == '+' || c.is_whitespace() || c.is_control();
         if origin.is_empty() || origin.contains(reserved) {
             return Err(KeyError::Origin);
         }
         let [a, b, c, d, ..] =
-            Digest::of_parts(&[origin.as_bytes(), &[b'\n', ALGORITHM], public]).0;
-        Ok(Self { origin: origin.to_owned(), id: [a, b, c, d], public: public.to_vec() })
+            Digest::of_parts(&[origin.as_bytes(), &[b'\n', algorithm as u8], public]).0;
+        Ok(Self { origin: origin.to_owned(), algorithm, id: [a, b, c, d], public: public.to_vec() })
     }
 }
 
 impl fmt::Display for VerifierKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let key = STANDARD.encode([&[ALGORITHM], self.public.as_slice()].concat());
+        let key = STANDARD.encode([&[self.algorithm as u8], self.public.as_slice()].concat());
         write!(f, "{}+{}+{key}", self.origin, self.id())
     }
 }
@@ -116,13 +151,7 @@ impl FromStr for VerifierKey {
     type Err = KeyError;
 
     fn from_str(text: &str) -> Result<Self, KeyError> {
-        let (origin, rest) = text.split_once('+').ok_or(KeyError::Form)?;
-        let (id, key) = rest.split_once('+').ok_or(KeyError::Form)?;
-        let key = match STANDARD.decode(key).as_deref() {
-            Ok([ALGORITHM, public @ ..]) if public.len() == 32 => Self::new(origin, public)?,
-            _ => return Err(KeyError::Form),
-        };
-        if key.id() == id { Ok(key) } else { Err(KeyError::Id) }
+        Self::parse(text, Algorithm::Signature)
     }
 }
 

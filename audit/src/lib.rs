@@ -16,6 +16,7 @@ mod record;
 mod saved;
 mod tree;
 mod vocabulary;
+pub mod witness;
 
 pub use checkpoint::{Checkpoint, CheckpointError};
 pub use counting::{Counted, Measure, Unfinished};

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use crate::{
     Checkpoint, CheckpointError, Digest, Keyring, Payload, Record, Salt, Signer, Tree, TreeSource,
     VerifierKey, leaf_hash, saved,
+    witness::{Cosignature, CosignatureError, Cosigned},
 };
 
 /// One call's records and kept payloads, with the proof that they are in the log. Of other calls
@@ -20,6 +21,8 @@ pub struct Receipt {
     call: String,
     checkpoint: String,
     records: Vec<Entry>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    cosignatures: Vec<Cosignature>,
 }
 
 /// What a receipt has been shown to hold.
@@ -31,6 +34,8 @@ pub struct ProvenCall {
     pub key: VerifierKey,
     /// The tree that includes the records.
     pub checkpoint: Checkpoint,
+    /// What witnesses are said to have cosigned.
+    pub cosigned: Cosigned,
     /// The records, in order. A receipt cannot show that the call has no others.
     pub records: Vec<ProvenRecord>,
 }
@@ -58,6 +63,9 @@ pub enum ReceiptError {
     /// Its checkpoint was refused.
     #[error("the receipt's checkpoint: {0}")]
     Checkpoint(#[from] CheckpointError),
+    /// One of its cosignatures is not of its tree.
+    #[error("the receipt's cosignatures: {0}")]
+    Cosignature(#[from] CosignatureError),
     /// A record is repeated or out of order.
     #[error("record {0} is repeated or out of order")]
     Order(u64),
@@ -116,9 +124,15 @@ impl Receipt {
                 .collect::<Result<_, _>>()
                 .map_err(unreadable)?,
             checkpoint: signer.sign(&log.checkpoint().map_err(unreadable)?),
+            cosignatures: Vec::new(),
         };
         receipt.verify(&Keyring::new(signer.verifier_key().clone(), []))?;
         Ok(receipt)
+    }
+
+    /// The same receipt, with cosignatures that extend its checkpoint.
+    pub fn with(self, cosignatures: Vec<Cosignature>) -> Self {
+        Self { cosignatures, ..self }
     }
 
     /// Reads a receipt that a person has saved, perhaps with a byte order mark.
@@ -137,7 +151,11 @@ impl Receipt {
         }
         let records = self.records.iter().map(|entry| entry.verify(&self.call, &checkpoint));
         let records = records.collect::<Result<_, _>>()?;
-        Ok(ProvenCall { call: self.call.clone(), key: key.clone(), checkpoint, records })
+        let mut cosigned = Cosigned::default();
+        for cosignature in &self.cosignatures {
+            cosigned.add(cosignature, key.origin(), &checkpoint)?;
+        }
+        Ok(ProvenCall { call: self.call.clone(), key: key.clone(), checkpoint, cosigned, records })
     }
 }
 

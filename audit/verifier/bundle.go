@@ -25,6 +25,9 @@ type bundle struct {
 	records []record
 	later   []record
 	kept    map[payloadID]bool
+	// last is the checkpoint of the later erasures, or else the signed one.
+	last     checkpoint
+	cosigned []cosignature
 }
 
 type payloadID struct {
@@ -32,7 +35,7 @@ type payloadID struct {
 	name   string
 }
 
-func verifyBundle(dir string, trusted keyring, sinceFile string) (string, error) {
+func verifyBundle(dir string, trusted keyring, sinceFile string, witnesses []witness) (string, error) {
 	b := &bundle{
 		trusted: trusted,
 		tree:    &tree{hashes: map[int64]tlog.Hash{}},
@@ -49,6 +52,7 @@ func verifyBundle(dir string, trusted keyring, sinceFile string) (string, error)
 		{"records.jsonl", false, b.checkRecords},
 		{"payloads.jsonl", false, b.checkPayloads},
 		{"erasures.jsonl", true, b.checkErasures},
+		{"cosignatures.jsonl", true, b.readCosignatures},
 	} {
 		lines, err := readLines(filepath.Join(dir, file.name))
 		if err == nil {
@@ -59,6 +63,9 @@ func verifyBundle(dir string, trusted keyring, sinceFile string) (string, error)
 		}
 	}
 	if err := b.checkAbsences(); err != nil {
+		return "", err
+	}
+	if err := checkWitnesses(witnesses, b.cosigned, b.last); err != nil {
 		return "", err
 	}
 	if sinceFile != "" {
@@ -84,6 +91,7 @@ func readLines(path string) ([]string, error) {
 
 func (b *bundle) checkCheckpoint(lines []string) (err error) {
 	b.signed, err = openCheckpoint([]byte(strings.Join(lines, "\n")+"\n"), b.trusted)
+	b.last = b.signed
 	return err
 }
 
@@ -162,13 +170,10 @@ func (b *bundle) checkErasures(lines []string) error {
 	if err != nil {
 		return err
 	}
-	proof, err := parseProof(head.Proof)
-	if err == nil && b.signed.size > 0 {
-		err = tlog.CheckTree(proof, later.size, later.root, b.signed.size, b.signed.root)
+	if err := later.extends(b.signed, head.Proof); err != nil {
+		return err
 	}
-	if err != nil || later.origin != b.signed.origin {
-		return errors.New("its checkpoint is not shown to extend the bundle's")
-	}
+	b.last = later
 	for _, line := range lines[1:] {
 		var claim provenRecord
 		if err := json.Unmarshal([]byte(line), &claim); err != nil {
@@ -181,6 +186,10 @@ func (b *bundle) checkErasures(lines []string) error {
 		b.later = append(b.later, erasure)
 	}
 	return nil
+}
+
+func (b *bundle) readCosignatures(lines []string) error {
+	return json.Unmarshal([]byte("["+strings.Join(lines, ",")+"]"), &b.cosigned)
 }
 
 func (b *bundle) checkAbsences() error {

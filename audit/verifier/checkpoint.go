@@ -55,27 +55,36 @@ func readSaved(path string) ([]byte, error) {
 
 func openCheckpoint(signed []byte, trusted keyring) (checkpoint, error) {
 	for key, verifier := range trusted {
-		opened, err := note.Open(signed, note.VerifierList(verifier))
+		tree, err := openNote(signed, verifier)
 		if errors.As(err, new(*note.UnverifiedNoteError)) {
 			continue
-		} else if err != nil {
-			return checkpoint{}, err
+		} else if err == nil && tree.origin != verifier.Name() {
+			err = errors.New("expected the key's name on line 1")
 		}
-		// Package note allows further signatures and spare bits in base64; the format does not.
-		raw, _ := base64.StdEncoding.DecodeString(opened.Sigs[0].Base64)
-		signature := fmt.Sprintf("— %s %s\n", verifier.Name(), base64.StdEncoding.EncodeToString(raw))
-		lines := strings.Split(opened.Text, "\n")
-		if string(signed) != opened.Text+"\n"+signature || len(lines) != 4 || lines[0] != verifier.Name() {
-			return checkpoint{}, errors.New("expected the key's name, a size, a root and one signature")
-		}
-		size, err := parseSize(lines[1])
-		if err != nil {
-			return checkpoint{}, err
-		}
-		root, err := parseBase64Hash(lines[2])
-		return checkpoint{lines[0], size, root, key}, err
+		tree.key = key
+		return tree, err
 	}
 	return checkpoint{}, errors.New("not signed by a trusted key")
+}
+
+func openNote(signed []byte, verifier note.Verifier) (checkpoint, error) {
+	opened, err := note.Open(signed, note.VerifierList(verifier))
+	if err != nil {
+		return checkpoint{}, err
+	}
+	// Package note allows further signatures and spare bits in base64; the format does not.
+	raw, _ := base64.StdEncoding.DecodeString(opened.Sigs[0].Base64)
+	signature := fmt.Sprintf("— %s %s\n", verifier.Name(), base64.StdEncoding.EncodeToString(raw))
+	lines := strings.Split(opened.Text, "\n")
+	if string(signed) != opened.Text+"\n"+signature || len(lines) != 4 {
+		return checkpoint{}, errors.New("expected an origin, a size, a root and one signature")
+	}
+	size, err := parseSize(lines[1])
+	if err != nil {
+		return checkpoint{}, err
+	}
+	root, err := parseBase64Hash(lines[2])
+	return checkpoint{origin: lines[0], size: size, root: root}, err
 }
 
 func parseSize(text string) (int64, error) {

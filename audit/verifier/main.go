@@ -10,14 +10,20 @@ import (
 	"os"
 )
 
-const usage = `usage: audit-verifier BUNDLE-DIR --key FILE [--since OLD-CHECKPOINT]
-       audit-verifier RECEIPT-FILE --key FILE`
+const usage = `usage: audit-verifier BUNDLE-DIR --key FILE [--since OLD-CHECKPOINT] [--witness KEY]...
+       audit-verifier RECEIPT-FILE --key FILE [--witness KEY]...`
 
 func main() {
 	flags := flag.NewFlagSet("audit-verifier", flag.ExitOnError)
 	flags.Usage = func() { fmt.Fprintln(os.Stderr, usage) }
 	keyFile := flags.String("key", "", "")
 	sinceFile := flags.String("since", "", "")
+	var witnesses []witness
+	flags.Func("witness", "", func(text string) error {
+		w, err := readWitness(text)
+		witnesses = append(witnesses, w)
+		return err
+	})
 
 	var paths []string
 	for flags.Parse(os.Args[1:]); flags.NArg() > 0; flags.Parse(flags.Args()[1:]) {
@@ -27,7 +33,7 @@ func main() {
 		flags.Usage()
 		os.Exit(2)
 	}
-	summary, err := verify(paths[0], *keyFile, *sinceFile)
+	summary, err := verify(paths[0], *keyFile, *sinceFile, witnesses)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "FAILED:", err)
 		os.Exit(1)
@@ -35,7 +41,7 @@ func main() {
 	fmt.Println("ok:", summary)
 }
 
-func verify(path, keyFile, sinceFile string) (string, error) {
+func verify(path, keyFile, sinceFile string, witnesses []witness) (string, error) {
 	trusted, err := readTrustedKeys(keyFile)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", keyFile, err)
@@ -45,10 +51,10 @@ func verify(path, keyFile, sinceFile string) (string, error) {
 	case err != nil:
 		return "", err
 	case info.IsDir():
-		return verifyBundle(path, trusted, sinceFile)
+		return verifyBundle(path, trusted, sinceFile, witnesses)
 	case sinceFile != "":
 		return "", fmt.Errorf("--since needs a bundle, and %s is not a directory", path)
 	default:
-		return verifyReceipt(path, trusted)
+		return verifyReceipt(path, trusted, witnesses)
 	}
 }

@@ -10,15 +10,16 @@ import (
 )
 
 type receipt struct {
-	Call       string
-	Checkpoint string
-	Records    []struct {
+	Call         string
+	Checkpoint   string
+	Cosignatures []cosignature
+	Records      []struct {
 		provenRecord
 		Payloads map[string]struct{ Salt, JSON string }
 	}
 }
 
-func verifyReceipt(path string, trusted keyring) (string, error) {
+func verifyReceipt(path string, trusted keyring, witnesses []witness) (string, error) {
 	text, err := readSaved(path)
 	if err != nil {
 		return "", err
@@ -38,6 +39,9 @@ func verifyReceipt(path string, trusted keyring) (string, error) {
 	tree, err := openCheckpoint([]byte(claim.Checkpoint), trusted)
 	if err != nil {
 		return "", fmt.Errorf("checkpoint: %w", err)
+	}
+	if err := checkWitnesses(witnesses, claim.Cosignatures, tree); err != nil {
+		return "", err
 	}
 	previous := int64(-1)
 	for _, entry := range claim.Records {

@@ -4,9 +4,9 @@
 use std::{collections::HashMap, io::BufRead};
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 
-use super::{File, Place, VerifyError, lines::Lines};
+use super::{File, VerifyError, lines::Lines};
 use crate::{Checkpoint, Digest, Erasure, Event, Keyring, Record, leaf_hash};
 
 /// The first line: a later checkpoint, and the proof that it extends the bundle's.
@@ -63,15 +63,16 @@ impl Erasures {
     }
 
     /// Verifies `erasures.jsonl` against the bundle's checkpoint, and takes note of its erasures.
+    /// Returns the later checkpoint that they are in.
     pub(super) fn read_later(
         &mut self,
         reader: impl BufRead,
         bundle: &Checkpoint,
         origin: &str,
         trusted: &Keyring,
-    ) -> Result<(), VerifyError> {
+    ) -> Result<Checkpoint, VerifyError> {
         let mut lines = Lines::new(File::Erasures, reader);
-        let Some((place, LaterCheckpoint { checkpoint, proof })) = next(&mut lines)? else {
+        let Some((place, LaterCheckpoint { checkpoint, proof })) = lines.next_json()? else {
             return Err(lines.place().fault("expected a later checkpoint"));
         };
         let (later, key) =
@@ -80,7 +81,7 @@ impl Erasures {
             return Err(place.fault("this checkpoint is not shown to extend the bundle's"));
         }
         let mut earliest = bundle.size;
-        while let Some((place, LaterErasure { index, record, proof })) = next(&mut lines)? {
+        while let Some((place, LaterErasure { index, record, proof })) = lines.next_json()? {
             if index < earliest || !later.includes(index, leaf_hash(record.as_bytes()), &proof) {
                 return Err(
                     place.fault("the record is out of order, or not shown to be in the log")
@@ -92,19 +93,6 @@ impl Erasures {
             );
             earliest = index + 1;
         }
-        Ok(())
-    }
-}
-
-/// The next line, which must be spelled exactly as it would be written.
-fn next<T: Serialize + DeserializeOwned>(
-    lines: &mut Lines<impl BufRead>,
-) -> Result<Option<(Place, T)>, VerifyError> {
-    let Some((place, line)) = lines.next(Record::MAX_LINE)? else { return Ok(None) };
-    let value = serde_json::from_slice(line).map_err(|error| place.fault(error))?;
-    if serde_json::to_vec(&value).is_ok_and(|written| written == line) {
-        Ok(Some((place, value)))
-    } else {
-        Err(place.fault("the line was reformatted or added to"))
+        Ok(later)
     }
 }

@@ -2,7 +2,10 @@
 
 use std::io::{BufRead, Read};
 
+use serde::{Serialize, de::DeserializeOwned};
+
 use super::{File, Place, VerifyError};
+use crate::Record;
 
 pub(super) const CUT_SHORT: &str = "the line does not end in a newline: the file was cut short";
 
@@ -27,6 +30,19 @@ impl<R: BufRead> Lines<R> {
                 Err(self.place.fault(format_args!("the line is longer than {limit} bytes")))
             }
             _ => Err(self.place.fault(CUT_SHORT)),
+        }
+    }
+
+    /// The next line as JSON, which must be spelled exactly as it would be written.
+    pub(super) fn next_json<T: Serialize + DeserializeOwned>(
+        &mut self,
+    ) -> Result<Option<(Place, T)>, VerifyError> {
+        let Some((place, line)) = self.next(Record::MAX_LINE)? else { return Ok(None) };
+        let value = serde_json::from_slice(line).map_err(|error| place.fault(error))?;
+        if serde_json::to_vec(&value).is_ok_and(|written| written == line) {
+            Ok(Some((place, value)))
+        } else {
+            Err(place.fault("the line was reformatted or added to"))
         }
     }
 

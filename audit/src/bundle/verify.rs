@@ -9,12 +9,12 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    File, VerifyError,
+    File, VerifyError, cosignatures,
     erasures::Erasures,
     start,
     walk::{Step, Walk},
 };
-use crate::{Checkpoint, Frontier, KeyError, Keyring, VerifierKey};
+use crate::{Checkpoint, Frontier, KeyError, Keyring, VerifierKey, witness::Cosigned};
 
 const MAX_SMALL_FILE: u64 = 1 << 20;
 const RECORDS_PER_NOTICE: u64 = 4096;
@@ -49,15 +49,22 @@ pub fn verify<R: BufRead>(
         withheld += step.record.withheld.len() as u64;
         erasures.note(step.index, step.record);
     })?;
-    if let Some(reader) = files.optional(File::Erasures)? {
-        erasures.read_later(reader, &checkpoint, key.origin(), trusted)?;
-    }
+    // A witness must vouch for the erasures too, or a forged one could hide a payload.
+    let last = match files.optional(File::Erasures)? {
+        Some(reader) => erasures.read_later(reader, &checkpoint, key.origin(), trusted)?,
+        None => checkpoint,
+    };
+    let cosigned = match files.optional(File::Cosignatures)? {
+        Some(reader) => cosignatures::read(reader, key.origin(), &last)?,
+        None => Cosigned::default(),
+    };
     if absent > 0 {
         files.explain_absences(&walk, &erasures, &mut notify)?;
     }
     Ok(Verified {
         key: key.clone(),
         checkpoint,
+        cosigned,
         older,
         span,
         period,
@@ -74,6 +81,8 @@ pub struct Verified {
     pub key: VerifierKey,
     /// What that key signed.
     pub checkpoint: Checkpoint,
+    /// What witnesses are said to have cosigned.
+    pub cosigned: Cosigned,
     /// The older checkpoint that it extends, if one was given.
     pub older: Option<Checkpoint>,
     /// The indexes of its records. Tell the auditor if they do not start at 0.

@@ -75,9 +75,9 @@ impl<W: Write> Writer<W> {
     /// Flushes the two writers, signs what was written if `log` begins with it, and returns the
     /// contents of the other files.
     ///
-    /// `log` is the whole log as it was when the last payload was read. `later_erasures` are its
-    /// `audit.erased` records after the last one appended, in order, as index and line: without
-    /// them, payloads erased since a period's end would count as missing.
+    /// `later_erasures` are the `audit.erased` records between the last one appended and the
+    /// reading of the last payload, in order, as index and line: without them, payloads erased
+    /// since a period's end would count as missing. `log` reaches at least to the last of them.
     pub fn finish<S: TreeSource<Error: Error + Send + Sync + 'static>>(
         mut self,
         log: &Tree<'_, S>,
@@ -106,10 +106,14 @@ impl<W: Write> Writer<W> {
         let mut later_erasures = later_erasures.into_iter().peekable();
         if later_erasures.peek().is_some() {
             let mut file = Vec::new();
-            push_line(&mut file, &LaterCheckpoint { checkpoint: signer.sign(&head), proof })?;
+            push_line(
+                File::Erasures,
+                &mut file,
+                &LaterCheckpoint { checkpoint: signer.sign(&head), proof },
+            )?;
             for (index, record) in later_erasures {
                 let proof = log.inclusion(index).map_err(unreadable)?;
-                push_line(&mut file, &LaterErasure { index, record, proof })?;
+                push_line(File::Erasures, &mut file, &LaterErasure { index, record, proof })?;
             }
             files.push((File::Erasures, file));
         }
@@ -117,9 +121,13 @@ impl<W: Write> Writer<W> {
     }
 }
 
-fn push_line(file: &mut Vec<u8>, line: &impl Serialize) -> Result<(), WriteError> {
+pub(super) fn push_line(
+    name: File,
+    file: &mut Vec<u8>,
+    line: &impl Serialize,
+) -> Result<(), WriteError> {
     serde_json::to_writer(&mut *file, line)
-        .map_err(|error| WriteError::Write(File::Erasures, error.into()))?;
+        .map_err(|error| WriteError::Write(name, error.into()))?;
     file.push(b'\n');
     Ok(())
 }

@@ -10,3 +10,4 @@ mod receipt;
 mod record;
 mod tampering;
 mod tree;
+mod witness;

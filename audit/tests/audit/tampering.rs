@@ -15,12 +15,13 @@ pub(crate) fn seeded() -> ProptestConfig {
     }
 }
 
-/// A small bundle that has every file.
+/// A small bundle that has every file that the log itself vouches for.
 fn full_bundle() -> Bundle {
     let mut log = Log::with_calls(3);
     log.erase(Erasure::Call("c1".into()));
     let bundle = log.export_period(3..6);
-    assert!(bundle.0.keys().eq(&File::ALL) && bundle.verify().is_ok());
+    let files = File::ALL.iter().filter(|file| **file != File::Cosignatures);
+    assert!(bundle.0.keys().eq(files) && bundle.verify().is_ok());
     bundle
 }
 

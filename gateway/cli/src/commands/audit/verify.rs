@@ -88,7 +88,7 @@ fn of_bundle(context: &Context, dir: &Path, key: &Path, since: Option<&[u8]>) ->
 
 fn of_receipt(context: &Context, path: &Path, keys: &Keyring) -> Result<()> {
     let proven = Receipt::from_saved(&read(path)?).and_then(|receipt| receipt.verify(keys));
-    let ProvenCall { call, key, checkpoint, records } =
+    let ProvenCall { call, key, checkpoint, records, .. } =
         proven.context("the receipt does not verify")?;
     let payloads: usize = records.iter().map(|record| record.payloads.len()).sum();
     let records: Vec<_> =
@@ -125,7 +125,7 @@ pub(crate) fn verify(dir: &Path, keys: &Keyring, since: Option<&[u8]>) -> Result
     verified.context("the bundle does not verify")
 }
 
-fn show(Verified { span, period, key, checkpoint, older, kept, erased, withheld }: &Verified) {
+fn show(Verified { span, period, key, checkpoint, older, kept, erased, withheld, .. }: &Verified) {
     say(good("Verified ") + count(span.end - span.start, "record") + ".");
     let period = period.map(|(from, to)| format!("{} to {}", time::exact(from), time::exact(to)));
     let period = [("period", plain(period.unwrap_or_default()))];
