@@ -8,8 +8,9 @@ use std::{
 use lockgate_source::{Diagnostic, Diagnostics, Source};
 
 use crate::{
-    Audit, CertificateConfig, Check, KeyConfig, Listener, Oidc, Search, ServerConfig, ServerName,
-    Settings, Shutdown, Sink, Slack, StoreConfig, ToolSet, Tracing, Webhook, check,
+    Audit, CertificateConfig, Check, Email, KeyConfig, Listener, Oidc, Search, ServerConfig,
+    ServerName, Settings, Shutdown, Sink, Slack, StoreConfig, Teams, ToolSet, Tracing, Webhook,
+    check,
 };
 
 /// A checked `lockgate.toml`. Every path is absolute, and `Debug` shows no secret.
@@ -51,6 +52,10 @@ pub struct Config {
     pub webhooks: BTreeMap<String, Webhook>,
     /// The Slack app that tells of held calls.
     pub slack: Option<Slack>,
+    /// The places in Teams that are told of held calls, by name.
+    pub teams: BTreeMap<String, Teams>,
+    /// The mail server through which approvers are told.
+    pub email: Option<Email>,
     /// The receivers of every record, by name.
     pub sinks: BTreeMap<String, Sink>,
     /// The services that rules can ask for a verdict, by name.

@@ -1,6 +1,10 @@
 //! Where notices and records are delivered, and where checks are asked.
 
-use std::{collections::HashMap, path::PathBuf, time::Duration};
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::PathBuf,
+    time::Duration,
+};
 
 use http::HeaderMap;
 use schemars::JsonSchema;
@@ -49,7 +53,7 @@ pub struct Search {
     pub timeout: Duration,
 }
 
-/// A Slack app that tells a channel of held calls.
+/// A Slack app that tells of held calls.
 #[derive(Clone, Debug)]
 pub struct Slack {
     /// How it posts.
@@ -67,11 +71,53 @@ pub enum SlackPosting {
     Bot {
         /// The API's base, which ends in a slash, with the bot's token among the headers.
         api: Endpoint,
-        /// The channel's id or name.
-        channel: String,
+        /// The id or name of the channel for the calls that no other is for.
+        channel: Option<String>,
+        /// Further channels, each with the approvers and rules that it is for.
+        channels: BTreeMap<String, Vec<String>>,
+        /// Whether each person who can decide gets a message of their own.
+        direct: bool,
     },
     /// Through an incoming webhook.
     Incoming(Endpoint),
+}
+
+/// A channel or a chat in Teams.
+#[derive(Clone, Debug)]
+pub struct Teams {
+    /// The webhook of its workflow.
+    pub endpoint: Endpoint,
+    /// The approvers and rules that it is for. With none, it is for the calls that no other is.
+    pub audience: Vec<String>,
+}
+
+/// A mail server that takes notices for approvers.
+#[derive(Clone, Debug)]
+pub struct Email {
+    /// A name or an IP address, without brackets.
+    pub host: String,
+    /// The TCP port.
+    pub port: u16,
+    /// How TLS begins. None if there is to be none.
+    pub tls: Option<SmtpTls>,
+    /// A PEM file of further roots to trust.
+    pub ca_file: Option<PathBuf>,
+    /// The user's name and password.
+    pub login: Option<(String, SecretString)>,
+    /// The name that messages come from.
+    pub sender_name: String,
+    /// The address that they come from.
+    pub sender: String,
+}
+
+/// How TLS with a mail server begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SmtpTls {
+    /// After its greeting. Nothing is sent to a server that does not offer that.
+    Starttls,
+    /// With the connection.
+    Implicit,
 }
 
 /// A receiver of every record of the log.

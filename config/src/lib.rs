@@ -39,7 +39,8 @@ pub use auth::{
 pub use confidential::is_confidential;
 pub use config::{Config, Environment, Limits, Runs, Waiting};
 pub use destination::{
-    Check, Endpoint, Search, Sink, SinkFormat, SinkTarget, Slack, SlackPosting, Webhook,
+    Check, Email, Endpoint, Search, Sink, SinkFormat, SinkTarget, Slack, SlackPosting, SmtpTls,
+    Teams, Webhook,
 };
 pub use file::schema;
 pub use import::{ImportContext, NewServer, Question, ServerJson, Starter, starter};

@@ -1,4 +1,4 @@
-//! Webhooks, Slack, sinks, checks and the endpoint of search.
+//! Webhooks, Slack, Teams, sinks, checks and the endpoint of search.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -9,7 +9,8 @@ use url::Url;
 
 use super::{Reader, remote};
 use crate::{
-    Check, Endpoint, KeyKind, Search, ServerUrl, Sink, SinkTarget, Slack, SlackPosting, Webhook,
+    Check, Endpoint, KeyKind, Search, ServerUrl, Sink, SinkTarget, Slack, SlackPosting, Teams,
+    Webhook,
     file::{self, At, File},
 };
 
@@ -63,6 +64,12 @@ pub(super) fn slack(reader: &mut Reader<'_>, file: &File) -> Option<Slack> {
     })
 }
 
+pub(super) fn teams(reader: &mut Reader<'_>, file: &file::Teams) -> Option<Teams> {
+    let audience = file.audience.as_ref().map(|list| audience(reader, list)).unwrap_or_default();
+    let endpoint = remote::endpoint(reader, &file.url, None, file.ca_file.as_ref())?;
+    Some(Teams { endpoint, audience })
+}
+
 pub(super) fn sink(reader: &mut Reader<'_>, name: &At<String>, file: &file::Sink) -> Option<Sink> {
     if let (None, Some(headers)) = (&file.url, &file.headers) {
         reader.fault(headers.span(), "`headers` applies only to a sink with a `url`; remove it");
@@ -75,7 +82,7 @@ pub(super) fn sink(reader: &mut Reader<'_>, name: &At<String>, file: &file::Sink
         (Some(path), None, None) => SinkTarget::File(reader.output_path(path)),
         (None, Some(address), None) => {
             let ca_file = ca_file.and_then(|path| reader.trusted_path(path));
-            let (host, port) = reader.parse(address, collector)?;
+            let (host, port) = reader.parse(address, |it| host_and_port(it, SYSLOG_PORT))?;
             SinkTarget::Syslog { host, port, ca_file }
         }
         (None, None, Some(url)) => {
@@ -91,27 +98,49 @@ pub(super) fn sink(reader: &mut Reader<'_>, name: &At<String>, file: &file::Sink
 }
 
 fn slack_posting(reader: &mut Reader<'_>, file: &At<file::Slack>) -> Option<SlackPosting> {
-    match (&file.bot_token, &file.channel, &file.api_url, &file.webhook_url) {
-        (Some(token), Some(channel), api_url, None) => {
+    let needs_bot = file.channel.is_some() || !file.channels.is_empty() || file.direct;
+    match (&file.bot_token, needs_bot, &file.api_url, &file.webhook_url) {
+        (Some(token), true, api_url, None) => {
             let bearer = |token: &str| remote::header_value(&format!("Bearer {}", word(token)?));
-            let (bearer, channel) = (reader.parse(token, bearer), reader.parse(channel, word));
+            let bearer = reader.parse(token, bearer);
+            let channel = file.channel.as_ref().and_then(|channel| reader.parse(channel, word));
+            let channels = file.channels.iter().filter_map(|(channel, list)| {
+                Some((reader.parse(channel, word)?, audience(reader, list)))
+            });
+            let channels = channels.collect();
             let url = match api_url {
                 Some(url) => reader.parse(url, api_base)?,
                 None => api_base(SLACK_API).ok()?,
             };
             let headers = HeaderMap::from_iter([(AUTHORIZATION, bearer?)]);
             let api = Endpoint { url: ServerUrl(url), headers, ca_file: None };
-            Some(SlackPosting::Bot { api, channel: channel? })
+            Some(SlackPosting::Bot { api, channel, channels, direct: file.direct })
         }
-        (None, None, None, Some(url)) => {
+        (None, false, None, Some(url)) => {
             remote::endpoint(reader, url, None, None).map(SlackPosting::Incoming)
         }
         _ => {
-            let cause = "`[slack]` has either a `bot_token` and a `channel`, or a `webhook_url`";
+            let cause = "`[slack]` has either a `bot_token` and a `channel`, `channels` or `direct`, \
+                         or else a `webhook_url`";
             reader.missing(file.span(), cause);
             None
         }
     }
+}
+
+/// Whose calls a channel gets.
+fn audience(reader: &mut Reader<'_>, list: &At<Vec<At<String>>>) -> Vec<String> {
+    if list.is_empty() {
+        reader.fault(list.span(), "the list is empty, so no call would go there; add an entry");
+    }
+    reader.parse_each(list, |text| match text.split_once(':') {
+        Some(("role" | "key" | "user" | "rule", name))
+            if !name.is_empty() && name.trim() == name =>
+        {
+            Ok(text.to_owned())
+        }
+        _ => Err("this names nobody; write role:NAME, user:NAME, key:NAME or rule:NAME"),
+    })
 }
 
 fn slack_users(
@@ -158,14 +187,15 @@ fn webhook_key(text: &str) -> Result<SecretSlice<u8>, String> {
     ))
 }
 
-fn collector(text: &str) -> Result<(String, u16), &'static str> {
+pub(super) fn host_and_port(text: &str, usual: u16) -> Result<(String, u16), String> {
     let parse = || {
         let address = text.parse::<Authority>().ok().filter(|it| !it.host().is_empty())?;
         let port = match text.strip_prefix(address.host())? {
-            "" => SYSLOG_PORT,
+            "" => usual,
             _ => address.port_u16().filter(|port| *port != 0)?,
         };
         Some((address.host().trim_matches(['[', ']']).to_owned(), port))
     };
-    parse().ok_or("this is not `HOST` or `HOST:PORT`; write one like \"siem.example.com:6514\"")
+    parse()
+        .ok_or(format!("this is not `HOST` or `HOST:PORT`; write one like \"example.com:{usual}\""))
 }

@@ -3,6 +3,7 @@
 mod audit;
 mod auth;
 mod destination;
+mod email;
 mod keys;
 mod limits;
 mod listener;
@@ -58,6 +59,8 @@ pub(crate) fn config(
         checks: named(&file.checks, |name, check| destination::check(&mut reader, name, check)),
         search: file.search.as_ref().and_then(|it| destination::search(&mut reader, it)),
         slack: destination::slack(&mut reader, &file),
+        teams: named(&file.teams, |_, teams| destination::teams(&mut reader, teams)),
+        email: file.email.as_ref().and_then(|email| email::section(&mut reader, email)),
         admin_session: reader.timeout(file.admin.session.as_ref(), Duration::from_hours(12)),
         anonymous_roles: keys::anonymous_roles(&mut reader, &file.auth, agents.address),
         keys: keys::all(&mut reader, &file),

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::At;
-use crate::SinkFormat;
+use crate::{SinkFormat, SmtpTls};
 
 /// Names of headers, and their values.
 pub(crate) type Headers = At<IndexMap<At<String>, At<String>>>;
@@ -53,14 +53,18 @@ pub(crate) struct Search {
     pub ca_file: Option<At<String>>,
 }
 
-/// A Slack app that tells a channel of held calls. It has either `bot_token` or `webhook_url`.
+/// A Slack app that tells of held calls. It has either `bot_token` or `webhook_url`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Slack {
     /// The app's bot token, with the scope `chat:write`.
     pub bot_token: Option<At<String>>,
-    /// The channel that the bot posts to.
+    /// The channel for the calls that none of `channels` is for, and for hidden tools.
     pub channel: Option<At<String>>,
+    /// Further channels, each with whose calls it gets: approvers as a rule names them, or `rule:NAME`.
+    pub channels: IndexMap<At<String>, At<Vec<At<String>>>>,
+    /// Sends a direct message to each person who can decide a call. Default: false.
+    pub direct: bool,
     /// The base of the Web API. Default: Slack's own.
     pub api_url: Option<At<String>>,
     /// The URL of an incoming webhook.
@@ -69,6 +73,41 @@ pub(crate) struct Slack {
     pub signing_secret: Option<At<String>>,
     /// The name of the person's key that each Slack user id votes as.
     pub users: IndexMap<At<String>, At<String>>,
+}
+
+/// A channel or a chat in Teams that is told of held calls.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Teams {
+    /// The URL of its workflow's webhook.
+    pub url: At<String>,
+    /// Whose calls it gets: approvers as a rule names them, or `rule:NAME`. Default: those that no
+    /// other is for.
+    #[serde(rename = "for")]
+    pub audience: Option<At<Vec<At<String>>>>,
+    /// A PEM file of further certificate authorities to trust.
+    pub ca_file: Option<At<String>>,
+}
+
+/// A mail server, through which each person who can decide a call is told of it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Email {
+    /// `HOST`, or `HOST:PORT` if the port is not 587.
+    pub smtp: At<String>,
+    /// The sender: `ADDRESS`, or `NAME <ADDRESS>`.
+    pub from: At<String>,
+    /// The name to log in with.
+    pub username: Option<At<String>>,
+    /// Its password.
+    pub password: Option<At<String>>,
+    /// How TLS begins. Default: "implicit" on port 465, and "starttls" on any other.
+    pub tls: Option<At<SmtpTls>>,
+    /// A PEM file of further certificate authorities to trust.
+    pub ca_file: Option<At<String>>,
+    /// Sends without TLS, to a relay that takes no password. Default: false.
+    #[serde(default)]
+    pub danger_plaintext: bool,
 }
 
 /// A receiver of every record of the log. It has one of `file`, `syslog` and `url`.

@@ -21,7 +21,7 @@ pub(crate) use self::{
     audit::Audit,
     auth::{Auth, AuthServer, ConsoleClient, Oidc, RegisteredClient},
     catalog::{ToolOverride, ToolSet},
-    destination::{Check, Headers, Search, Sink, Slack, Webhook},
+    destination::{Check, Email, Headers, Search, Sink, Slack, Teams, Webhook},
     oauth::OAuth,
     operations::{Shutdown, Tracing},
     server::{Sandbox, Server, UserKey},
@@ -84,6 +84,9 @@ pub(crate) struct File {
     /// Webhooks that are told of held calls.
     pub webhooks: IndexMap<At<String>, Webhook>,
     pub slack: Option<At<Slack>>,
+    /// Channels and chats in Teams that are told of held calls.
+    pub teams: IndexMap<At<String>, Teams>,
+    pub email: Option<Email>,
     /// Receivers of every record of the log, such as a SIEM.
     pub sinks: IndexMap<At<String>, Sink>,
     /// Services that a rule can ask for a verdict, with `check`.

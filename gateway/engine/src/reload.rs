@@ -7,7 +7,7 @@ use lockgate_audit::{Event, Record};
 use lockgate_config::{Changes, Config};
 use lockgate_core::Rules;
 use lockgate_identity::Identity;
-use lockgate_outbox::Outbox;
+use lockgate_outbox::{Directory, Outbox};
 use lockgate_policy::Policy;
 use lockgate_store::Store;
 
@@ -16,7 +16,7 @@ use crate::checks::Clients;
 use crate::{Engine, StartError};
 
 /// The sections that say what is delivered, and where.
-const DELIVERIES: [&str; 4] = ["webhooks", "slack", "sinks", "audit"];
+const DELIVERIES: [&str; 6] = ["webhooks", "slack", "teams", "email", "sinks", "audit"];
 
 /// One config and one policy, with all that is made from them.
 #[derive(Debug)]
@@ -76,6 +76,7 @@ impl Engine {
         self.store().enforce(&new.rules);
         self.0.edition.store(new.clone());
         self.0.refusal.store(None);
+        old.outbox.consult(Directory::new(&new.rules, &new.identity));
         self.retire_servers(&old.catalog, &new.catalog);
         if differs {
             new.catalog.announce_reload();
@@ -158,14 +159,15 @@ impl Edition {
         let identity =
             Identity::new(&config, policy.clone(), store, before.map(|(old, _)| &*old.identity));
         let identity = identity.map_err(StartError::Provider)?.into();
+        let generation = before.map_or(0, |(old, _)| old.rules.generation + 1);
+        let rules: Arc<_> =
+            Rules { config, policy, vault: store.vault().clone(), generation }.into();
         let outbox = match before {
             Some((old, changes)) if !DELIVERIES.iter().any(|it| changes.touch(it)) => {
                 old.outbox.clone()
             }
-            _ => Outbox::prepare(&config, store).await?.into(),
+            _ => Outbox::prepare(Directory::new(&rules, &identity), store).await?.into(),
         };
-        let generation = before.map_or(0, |(old, _)| old.rules.generation + 1);
-        let rules = Rules { config, policy, vault: store.vault().clone(), generation }.into();
         Ok(Self {
             rules,
             identity,

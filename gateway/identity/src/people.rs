@@ -65,6 +65,12 @@ impl Identity {
         Ok(Person { disabling: self.store.disabling(&user).await?, principals, user })
     }
 
+    /// Whether somebody with this address, who has no credential yet, could sign in to the console.
+    pub async fn would_admit(&self, user: &str) -> Result<bool, Error> {
+        let disabling = self.store.disabling(&user.to_lowercase()).await?;
+        Ok(self.sso.is_some() && disabling.is_none_or(|it| it.enabled.is_some()))
+    }
+
     /// Every id under which the log may tell of a person.
     pub async fn ids_in_the_log(&self, person: &Person) -> Result<BTreeSet<String>, Error> {
         let mut ids = BTreeSet::from_iter(self.store.past_principals(&person.user).await?);

@@ -6,30 +6,43 @@
 //!
 //! This crate decides nothing about a call: it reads a click in Slack, and its caller votes.
 
+mod audience;
+mod burst;
 mod checkpoints;
+mod directory;
+mod email;
 mod follow;
 mod notice;
+mod personal;
 mod post;
 mod retry;
 mod sink;
 mod slack;
+mod teams;
 mod webhook;
+mod wording;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use lockgate_config::Config;
+pub use directory::Directory;
+use lockgate_config::{Config, SlackPosting};
 use lockgate_store::{LogFeed, Reader, Store};
 pub use slack::{Click, ClickError, Clicks};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
+use crate::audience::Audience;
 use crate::checkpoints::{Checkpoints, Folder};
+use crate::email::Email;
 use crate::follow::{Destination, Follower};
-use crate::notice::Notices;
+use crate::notice::{Channel, Notices};
+use crate::personal::{Messenger, Personal};
 use crate::sink::Sink;
-use crate::slack::Slack;
+use crate::slack::{Direct, Room};
+use crate::teams::Teams;
 use crate::webhook::Webhook;
 
 /// How long destinations may take to catch up when the gateway stops.
@@ -39,6 +52,8 @@ const DRAIN: Duration = Duration::from_secs(5);
 #[derive(Debug)]
 pub struct Outbox {
     feed: LogFeed,
+    reader: Reader,
+    directory: watch::Sender<Directory>,
     checkpoints: Checkpoints,
     clicks: Option<Arc<Clicks>>,
     readers: Vec<String>,
@@ -62,11 +77,15 @@ pub enum StartError {
 }
 
 impl Outbox {
-    /// Makes ready to deliver to every destination of `config`. Nothing leaves before [`Self::begin`].
-    pub async fn prepare(config: &Arc<Config>, store: &Store) -> Result<Self, StartError> {
+    /// Makes ready to deliver to every destination of the directory's config. Nothing leaves before
+    /// [`Self::begin`].
+    pub async fn prepare(directory: Directory, store: &Store) -> Result<Self, StartError> {
+        let config = directory.rules.config.clone();
         let clicks = config.slack.as_ref().and_then(Clicks::new).transpose();
         let mut outbox = Self {
             feed: store.feed.clone(),
+            reader: store.reader.clone(),
+            directory: watch::Sender::new(directory),
             checkpoints: Checkpoints::new(store.feed.clone()),
             clicks: usable("slack", clicks)?.map(Arc::new),
             readers: Vec::new(),
@@ -75,7 +94,7 @@ impl Outbox {
             draining: CancellationToken::new(),
             ended: CancellationToken::new(),
         };
-        outbox.readers = outbox.start_followers(config, &store.reader).await?;
+        outbox.start_followers(&config).await?;
         outbox.start_checkpoints(&config.audit)?;
         Ok(outbox)
     }
@@ -85,6 +104,11 @@ impl Outbox {
         // The writer has logged any fault. A place that is left only holds up archiving.
         self.feed.keep_cursors(self.readers.clone()).await.ok();
         self.begun.cancel();
+    }
+
+    /// Goes by the policy and the people of a reload from now on.
+    pub fn consult(&self, directory: Directory) {
+        self.directory.send_replace(directory);
     }
 
     /// What reads the clicks on Slack's buttons, if there are any buttons.
@@ -104,29 +128,63 @@ impl Outbox {
         self.ended.cancel();
     }
 
-    /// Returns the readers' names.
-    async fn start_followers(
-        &self,
-        config: &Arc<Config>,
-        reader: &Reader,
-    ) -> Result<Vec<String>, StartError> {
-        let mut readers = Vec::new();
+    async fn start_followers(&mut self, config: &Config) -> Result<(), StartError> {
         for (name, settings) in &config.webhooks {
-            let name = format!("webhooks.{name}");
-            let webhook = usable(&name, Webhook::new(settings))?;
-            let notices = Notices::new(config, reader, webhook);
-            readers.push(self.follow(name, false, notices).await?);
+            self.notify(format!("webhooks.{name}"), Webhook::new(settings)).await?;
         }
         if let Some(settings) = &config.slack {
-            let notices = Notices::new(config, reader, usable("slack", Slack::new(settings))?);
-            readers.push(self.follow("slack".into(), false, notices).await?);
+            self.start_slack(settings).await?;
+        }
+        for (name, settings) in &config.teams {
+            let audience =
+                Audience::of(&settings.audience, config.teams.values().map(|it| &it.audience));
+            self.notify(format!("teams.{name}"), Teams::new(&settings.endpoint, audience)).await?;
+        }
+        if let Some(settings) = &config.email {
+            let email = Email::new(settings).map(|email| self.personal(email));
+            self.notify("email".into(), email).await?;
         }
         for (name, settings) in &config.sinks {
             let name = format!("sinks.{name}");
             let sink = usable(&name, Sink::new(settings))?;
-            readers.push(self.follow(name, settings.backfill, sink).await?);
+            self.follow(name, settings.backfill, sink).await?;
         }
-        Ok(readers)
+        Ok(())
+    }
+
+    /// Each channel has a cursor of its own, so one that the bot cannot post to holds up no other.
+    async fn start_slack(&mut self, slack: &lockgate_config::Slack) -> Result<(), StartError> {
+        let SlackPosting::Bot { channel, channels, direct, .. } = &slack.posting else {
+            let room = Room::new(slack, None, Audience::AllBut(Vec::new()));
+            return self.notify("slack".into(), room).await;
+        };
+        if let Some(channel) = channel {
+            let room = Room::new(slack, Some(channel), Audience::of(&[], channels.values()));
+            self.notify("slack".into(), room).await?;
+        }
+        for (channel, audience) in channels {
+            let room = Room::new(slack, Some(channel), Audience::Only(audience.clone()));
+            self.notify(format!("slack.channels.{channel}"), room).await?;
+        }
+        if *direct {
+            let direct = Direct::new(slack).map(|it| self.personal(it));
+            self.notify("slack.direct".into(), direct).await?;
+        }
+        Ok(())
+    }
+
+    fn personal<M: Messenger>(&self, messenger: M) -> Personal<M> {
+        Personal::new(messenger, self.directory.subscribe(), self.reader.clone())
+    }
+
+    async fn notify(
+        &mut self,
+        name: String,
+        channel: Result<impl Channel, lockgate_net::Error>,
+    ) -> Result<(), StartError> {
+        let notices =
+            Notices::new(self.directory.subscribe(), &self.reader, usable(&name, channel)?);
+        self.follow(name, false, notices).await
     }
 
     fn start_checkpoints(&self, audit: &lockgate_config::Audit) -> Result<(), StartError> {
@@ -144,16 +202,17 @@ impl Outbox {
         Ok(())
     }
 
-    /// Returns the reader's name. Its cursor is on disk by then, so it misses no later record.
+    /// The reader's cursor is on disk when this returns, so it misses no later record.
     async fn follow(
-        &self,
+        &mut self,
         reader: String,
         past: bool,
         destination: impl Destination,
-    ) -> Result<String, StartError> {
+    ) -> Result<(), StartError> {
         let follower = Follower::resume(self.feed.clone(), reader.clone(), past).await?;
         self.spawn(&reader, follower.run(destination, self.draining.clone()));
-        Ok(reader)
+        self.readers.push(reader);
+        Ok(())
     }
 
     fn spawn(&self, to: &str, task: impl Future<Output = ()> + Send + 'static) {

@@ -5,13 +5,16 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use lockgate_audit::{Digest, Event, Record};
 use lockgate_config::{Config, PayloadMode};
-use lockgate_core::{CallState, Hold};
-use lockgate_policy::{Place, mask_secrets};
+use lockgate_core::{CallState, Handed, Hold};
+use lockgate_policy::{Ask, Place, Subject, mask_secrets};
 use lockgate_store::{Origins, PinState, Reader, Story};
 use lockgate_wire::Json;
 use lockgate_wire::text::{outline, visible};
 use serde::Serialize;
+use tokio::sync::watch;
 
+use crate::burst::Telling;
+use crate::directory::Directory;
 use crate::follow::{Destination, Line};
 use crate::post::delivery_id;
 use crate::retry::Failure;
@@ -27,7 +30,7 @@ pub(crate) trait Channel: Send + Sync + 'static {
 
 /// Turns the records about held calls and changed tools into notices on one channel.
 pub(crate) struct Notices<C> {
-    config: Arc<Config>,
+    directory: watch::Receiver<Directory>,
     reader: Reader,
     channel: C,
 }
@@ -41,6 +44,14 @@ pub(crate) struct Notice {
     pub(crate) event: Event,
     #[serde(skip)]
     pub(crate) time: Timestamp,
+    #[serde(skip)]
+    pub(crate) telling: Telling,
+    /// None if the call has been archived.
+    #[serde(skip)]
+    pub(crate) hold: Option<Hold>,
+    /// None if that has been erased.
+    #[serde(skip)]
+    pub(crate) caller: Option<Arc<Subject>>,
     pub(crate) call: String,
     pub(crate) url: String,
     pub(crate) principal: String,
@@ -48,8 +59,10 @@ pub(crate) struct Notice {
     pub(crate) server: String,
     /// None for a resource, whose URI is an argument.
     pub(crate) tool: Option<String>,
-    /// Who edited or settled it.
+    /// Who edited it, handed it over or settled it.
     pub(crate) actor: Option<String>,
+    #[serde(flatten)]
+    pub(crate) handed: Option<HandOver>,
     /// None once it is settled.
     #[serde(flatten)]
     pub(crate) question: Option<Question>,
@@ -72,6 +85,16 @@ pub(crate) struct HiddenTool {
     /// None for the server's instructions.
     pub(crate) tool: Option<String>,
     definition: Digest,
+}
+
+/// That one approver has asked another to decide.
+#[derive(Debug, Serialize)]
+pub(crate) struct HandOver {
+    pub(crate) to: Arc<str>,
+    pub(crate) note: Option<String>,
+    /// Who gave it and who got it, for people to read.
+    #[serde(skip)]
+    pub(crate) names: [String; 2],
 }
 
 /// What approvers are asked.
@@ -122,8 +145,12 @@ pub(crate) struct Arguments {
 }
 
 impl<C: Channel> Notices<C> {
-    pub(crate) fn new(config: &Arc<Config>, reader: &Reader, channel: C) -> Self {
-        Self { config: config.clone(), reader: reader.clone(), channel }
+    pub(crate) fn new(directory: watch::Receiver<Directory>, reader: &Reader, channel: C) -> Self {
+        Self { directory, reader: reader.clone(), channel }
+    }
+
+    fn config(&self) -> Arc<Config> {
+        self.directory.borrow().rules.config.clone()
     }
 
     /// One notice for the changes of one server with which `lines` begin, and their number. A
@@ -137,7 +164,7 @@ impl<C: Channel> Notices<C> {
         let mut hidden = Hidden {
             id: delivery_id(*index, line.as_bytes()),
             time: first.time,
-            url: format!("{}/servers/{server}", self.config.admin.base_url()),
+            url: format!("{}/servers/{server}", self.config().admin.base_url()),
             server: server.clone(),
             tools: Vec::new(),
         };
@@ -152,6 +179,14 @@ impl<C: Channel> Notices<C> {
         Ok(Some((hidden, changes.len())))
     }
 
+    async fn hand_over(&self, handed: &Handed) -> Result<HandOver, Failure> {
+        let directory = self.directory.borrow().clone();
+        let names = [directory.name(&handed.from).await?, directory.name(&handed.to).await?];
+        let note = self.reader.reason_for(handed).await?;
+        let note = note.and_then(|note| masked(&Json::of(&note))?.read());
+        Ok(HandOver { to: handed.to.clone(), note, names })
+    }
+
     /// The notice that a record calls for now. It is made anew for each attempt, so nobody is
     /// asked about a call that has been settled or edited meanwhile.
     async fn notice(&self, (index, line): &Line) -> Result<Option<Notice>, Failure> {
@@ -159,34 +194,56 @@ impl<C: Channel> Notices<C> {
         let Some(call) = record.call.clone() else { return Ok(None) };
         // Only the records of a call that has been waiting refer back to its arguments.
         let was_waiting = record.arguments.is_some();
-        let question = match record.event {
-            Event::CallHeld | Event::CallEdited => {
-                let version = record.version.or((!was_waiting).then_some(1));
-                let story = self.reader.story(call.as_str().into()).await?;
-                let Some(story) = story else { return Ok(None) };
-                let origins = self.reader.origins(&story).await?;
-                match Question::of(story, origins, &self.config) {
-                    Some(asked) if version.is_none_or(|it| it == asked.version) => Some(asked),
-                    _ => return Ok(None),
-                }
-            }
+        let asks = match record.event {
+            Event::CallHeld
+            | Event::CallEdited
+            | Event::CallReminded
+            | Event::CallEscalated
+            | Event::CallHandedOver => true,
             Event::CallApproved
             | Event::CallRejected
             | Event::CallExpired
-            | Event::CallWithdrawn => None,
-            Event::CallDenied if was_waiting => None,
+            | Event::CallWithdrawn => false,
+            Event::CallDenied if was_waiting => false,
             _ => return Ok(None),
         };
+        let story = self.reader.story(call.as_str().into()).await?;
+        let hold = story.as_ref().and_then(|story| story.hold.clone());
+        let caller = story.as_ref().and_then(|it| Some(it.context.as_ref()?.subject.clone()));
+        let mut telling = Telling::Alone;
+        let mut question = None;
+        let mut handed = None;
+        if asks {
+            let (Some(story), Some(hold)) = (story, &hold) else { return Ok(None) };
+            if story.call.state != CallState::Held || is_outdated(&record, hold) {
+                return Ok(None);
+            }
+            if record.event == Event::CallHandedOver {
+                // It may have been handed on since.
+                let Some(it) = hold.handed.iter().find(|it| it.record == *index) else {
+                    return Ok(None);
+                };
+                handed = Some(self.hand_over(it).await?);
+            }
+            let beside = self.reader.held_beside(&story.call).await?;
+            telling = Telling::of(&record.event, &story.call.id, hold, &beside);
+            let origins = self.reader.origins(&story).await?;
+            question = Some(Question::of(story, hold, origins, &self.config()));
+        }
         Ok(Some(Notice {
             id: delivery_id(*index, line.as_bytes()),
             event: record.event,
             time: record.time,
-            url: format!("{}/approvals/{call}", self.config.admin.base_url()),
+            url: format!("{}/approvals/{call}", self.config().admin.base_url()),
             principal: record.principal.unwrap_or_default(),
             run: record.run.unwrap_or_default(),
             server: record.server.unwrap_or_default(),
             tool: record.tool,
             actor: record.actor,
+            telling,
+            handed,
+            hold,
+            caller,
             call,
             question,
         }))
@@ -222,6 +279,15 @@ impl<C: Channel> Destination for Notices<C> {
 }
 
 impl Notice {
+    /// The asks that lack votes, or all of them once it is settled.
+    pub(crate) fn asks(&self) -> Vec<&Ask> {
+        match &self.hold {
+            Some(hold) if self.question.is_some() => hold.missing().map(|(ask, _)| ask).collect(),
+            Some(hold) => hold.asks.iter().collect(),
+            None => Vec::new(),
+        }
+    }
+
     /// `SERVER/TOOL`, for people to read.
     pub(crate) fn target(&self) -> String {
         visible(&format!("{}/{}", self.server, self.tool.as_deref().unwrap_or("(a resource)")))
@@ -230,11 +296,11 @@ impl Notice {
 
 impl Question {
     fn of(
-        Story { call, arguments, place, hold, context, .. }: Story,
+        Story { call, arguments, place, context, .. }: Story,
+        hold: &Hold,
         origins: Origins,
         config: &Config,
-    ) -> Option<Self> {
-        let hold: Hold = hold.filter(|_| call.state == CallState::Held)?;
+    ) -> Self {
         let missing = hold.missing().map(|(ask, votes)| Missing {
             rule: ask.rule.clone(),
             approvers: ask.present_approvers().map(ToString::to_string).collect(),
@@ -249,14 +315,14 @@ impl Question {
             let value = masked(&Json::of(&value))?.read()?;
             Some(Target { value, vouched: origin.vouches(), origin: origin.to_string() })
         });
-        Some(Self {
+        Self {
             targets: targets.collect(),
             version: hold.version,
             expires: hold.expires,
             reasons: reasons.unwrap_or_default(),
             missing: missing.collect(),
             arguments: Arguments::of(arguments, mode).at(place.as_deref(), mode),
-        })
+        }
     }
 }
 
@@ -293,6 +359,14 @@ impl Arguments {
         let complete = self.complete && cwd.as_ref() == Some(&place.cwd) && links == exact;
         Self { cwd, links, complete, ..self }
     }
+}
+
+/// Whether a later record asks about the same call in this one's place.
+fn is_outdated(record: &Record, hold: &Hold) -> bool {
+    let is_first = record.event == Event::CallHeld && record.arguments.is_none();
+    let version = record.version.or(is_first.then_some(1));
+    version.is_some_and(|version| version != hold.version)
+        || (record.event == Event::CallReminded && record.time < hold.reminded)
 }
 
 /// The records of changed tools with which `lines` begin, as far as they are of the same server.

@@ -1,126 +1,111 @@
-//! Telling a Slack channel of held calls.
+//! Telling Slack of held calls, in a channel or in direct messages.
 
+mod api;
 mod click;
+mod direct;
 mod message;
 
 use std::collections::HashMap;
 
 pub use click::{Click, ClickError, Clicks};
-use lockgate_config::{Endpoint, SlackPosting};
-use serde::Deserialize;
+pub(crate) use direct::Direct;
+use lockgate_audit::Event;
+use lockgate_config::{Endpoint, Slack, SlackPosting};
 
+use self::api::{Api, Posted};
 use self::message::Message;
+use crate::audience::Audience;
+use crate::burst::Telling;
 use crate::notice::{Channel, Hidden, Notice};
-use crate::post::{self, Poster};
+use crate::personal::News;
 use crate::retry::Failure;
 
-/// The errors of the Web API that say nothing against the message.
-const PASSING: &[&str] = &[
-    "account_inactive",
-    "channel_not_found",
-    "fatal_error",
-    "internal_error",
-    "invalid_auth",
-    "is_archived",
-    "missing_scope",
-    "not_authed",
-    "not_in_channel",
-    "rate_limited",
-    "ratelimited",
-    "request_timeout",
-    "service_unavailable",
-    "token_expired",
-    "token_revoked",
-];
-
-pub(crate) struct Slack {
-    poster: Poster,
+/// One channel.
+pub(crate) struct Room {
+    api: Api,
     /// Where a bot posts. An incoming webhook knows its own channel.
     channel: Option<String>,
+    audience: Audience,
     has_buttons: bool,
-    /// The bot's latest message about each call that waits, to be updated when it is settled.
-    /// After a restart, a settlement gets a message of its own.
-    asked: HashMap<String, Message>,
+    /// The bot's messages about each call that waits, to be updated when it is settled. A call of a
+    /// burst may have none. The settlement of any other, as after a restart, is a new message.
+    asked: HashMap<String, Posted>,
 }
 
-/// An answer of the Web API, which comes with HTTP 200 even if it is an error.
-#[derive(Deserialize)]
-struct Answer {
-    ok: bool,
-    error: Option<String>,
-    channel: Option<String>,
-    ts: Option<String>,
-}
-
-impl Slack {
-    pub(crate) fn new(config: &lockgate_config::Slack) -> Result<Self, lockgate_net::Error> {
-        let channel = match &config.posting {
-            SlackPosting::Bot { channel, .. } => Some(channel.clone()),
-            SlackPosting::Incoming(_) => None,
-        };
-        let has_buttons = config.signing_secret.is_some() && !config.users.is_empty();
-        let poster = Poster::new(endpoint(config))?;
-        Ok(Self { poster, channel, has_buttons, asked: HashMap::new() })
+impl Room {
+    pub(crate) fn new(
+        config: &Slack,
+        channel: Option<&String>,
+        audience: Audience,
+    ) -> Result<Self, lockgate_net::Error> {
+        Ok(Self {
+            api: Api::for_channel(endpoint(config))?,
+            channel: channel.cloned(),
+            audience,
+            has_buttons: config.signing_secret.is_some() && !config.users.is_empty(),
+            asked: HashMap::new(),
+        })
     }
 
-    /// Posts a new message, and returns it with its place if it can be updated.
+    /// Returns the message with its place, if it can be updated.
     async fn post(&self, message: Message) -> Result<Option<Message>, Failure> {
-        if self.channel.is_none() {
-            let request = post::request(self.poster.url(), post::JSON);
-            return self.poster.send(request, message.to_body()).await.map(|_| None);
+        match &self.channel {
+            Some(channel) => self.api.post(channel, message).await,
+            None => self.api.post_to_webhook(&message).await.map(|()| None),
         }
-        let message = Message { channel: self.channel.clone(), ..message };
-        let Answer { channel, ts, .. } = self.call("chat.postMessage", &message).await?;
-        Ok(ts.is_some().then_some(Message { channel, ts, ..message }))
     }
 
-    async fn call(&self, method: &str, message: &Message) -> Result<Answer, Failure> {
-        let url = self.poster.url().join(method).map_err(Failure::passing)?;
-        let body = self.poster.send(post::request(&url, post::JSON), message.to_body()).await?;
-        let answer: Answer = serde_json::from_slice(&body)
-            .map_err(|_| Failure::passing("the answer is not one of Slack's Web API"))?;
-        if answer.ok {
-            return Ok(answer);
-        }
-        // Only what has the shape of an error code is logged.
-        let is_code = |code: &&str| code.bytes().all(|it| it.is_ascii_lowercase() || it == b'_');
-        let code = answer.error.as_deref().filter(is_code).unwrap_or("an error");
-        let cause = format!("{method} answered with {code:.64}");
-        Err(if PASSING.contains(&code) { Failure::passing(cause) } else { Failure::Refused(cause) })
-    }
-
-    async fn settle(&self, notice: &Notice) -> Result<(), Failure> {
-        if let Some(asked) = self.asked.get(&notice.call) {
-            match self.call("chat.update", &asked.settled(notice)).await {
-                // Somebody may have deleted the message.
-                Err(Failure::Refused(_)) => {}
-                outcome => return outcome.map(drop),
+    async fn ask(&mut self, notice: &Notice) -> Result<(), Failure> {
+        if notice.telling != Telling::Covered {
+            let posted = self.post(Message::of(News::Call(notice), self.has_buttons)).await?;
+            if notice.telling == Telling::Alone {
+                match posted {
+                    Some(message) => {
+                        self.asked.entry(notice.call.clone()).or_default().add(message)
+                    }
+                    None => drop(self.asked.remove(&notice.call)),
+                }
+                return Ok(());
             }
         }
-        self.post(Message::settlement(notice)).await.map(drop)
+        // A call that came as one of many is settled without a word too.
+        if notice.event == Event::CallHeld {
+            self.asked.entry(notice.call.clone()).or_default();
+        }
+        Ok(())
+    }
+
+    async fn settle(&mut self, notice: &Notice) -> Result<(), Failure> {
+        let is_told = match self.asked.get_mut(&notice.call) {
+            Some(posted) => posted.settle(&self.api, notice).await?,
+            None => !self.audience.hears_of(notice),
+        };
+        self.asked.remove(&notice.call);
+        if !is_told {
+            self.post(Message::settlement(notice)).await?;
+        }
+        Ok(())
     }
 }
 
-impl Channel for Slack {
+impl Channel for Room {
     async fn tell(&mut self, notice: &Notice) -> Result<(), Failure> {
-        if let Some(question) = &notice.question {
-            let posted = self.post(Message::question(notice, question, self.has_buttons)).await?;
-            self.asked.extend(posted.map(|message| (notice.call.clone(), message)));
-            return Ok(());
+        match notice.question {
+            Some(_) if self.audience.hears_of(notice) => self.ask(notice).await,
+            Some(_) => Ok(()),
+            None => self.settle(notice).await,
         }
-        let outcome = self.settle(notice).await;
-        if !matches!(outcome, Err(Failure::Passing { .. })) {
-            self.asked.remove(&notice.call);
-        }
-        outcome
     }
 
     async fn warn(&mut self, hidden: &Hidden) -> Result<(), Failure> {
-        self.post(Message::hidden(hidden)).await.map(drop)
+        if self.audience.is_general() {
+            self.post(Message::of(News::Hidden(hidden), false)).await?;
+        }
+        Ok(())
     }
 }
 
-fn endpoint(config: &lockgate_config::Slack) -> &Endpoint {
+fn endpoint(config: &Slack) -> &Endpoint {
     let (SlackPosting::Bot { api: endpoint, .. } | SlackPosting::Incoming(endpoint)) =
         &config.posting;
     endpoint

@@ -1,5 +1,6 @@
 //! Reading calls.
 
+mod alike;
 mod own;
 
 use std::collections::BTreeSet;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use lockgate_policy::{Action, Ask, Grant};
 
-use crate::harness::{agent, decide, key, policy};
+use crate::harness::{agent, decide, faults, key, policy};
 
 #[test]
 fn auditors_read_and_admins_manage_but_neither_approves() {
@@ -105,4 +105,32 @@ fn only_callers_whom_something_asks_about_could_be_held() {
         ["a", "b", "c"].map(|role| policy.could_hold(&key("k", None, &[role]))),
         [true, true, false]
     );
+}
+
+#[test]
+fn an_escalation_that_could_never_add_anybody_is_refused() {
+    for (terms, cause) in [
+        ("escalate = { after = '1h', to = ['role:lead'] }", "the call expires first, after 1h"),
+        ("escalate = { after = '0s', to = ['role:lead'] }", "the duration is zero"),
+        ("escalate = { after = '1m', to = [] }", "the list is empty"),
+        ("escalate = { after = '1m', to = ['lead'] }", "is not an approver"),
+        ("escalate = { after = '1m', to = ['client'] }", "cannot be shown later"),
+        ("escalate = { after = '1m', to = ['role:approver'] }", "from the start"),
+        ("remind = '0s'", "the duration is zero"),
+    ] {
+        let found = faults(&format!("[[rule]]\nname = 'r'\neffect = 'ask'\n{terms}"));
+        assert!(found.contains(cause), "{terms}: {found}");
+    }
+    let allows =
+        "[[rule]]\nname = 'r'\neffect = 'allow'\nescalate = { after = '1m', to = ['caller'] }";
+    assert!(faults(allows).contains("nobody is asked"));
+}
+
+#[test]
+fn by_default_there_are_two_reminders_or_one_a_day() {
+    for (expires, minutes) in [("10s", 1), ("1h", 20), ("30d", 24 * 60)] {
+        let policy =
+            policy(&format!("[[rule]]\nname = 'r'\neffect = 'ask'\nexpires = '{expires}'"));
+        assert_eq!(policy.ask_of("r").unwrap().reminder_interval(), Duration::from_mins(minutes));
+    }
 }

@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod collector;
+mod escalation;
 mod folders;
 pub(crate) mod receiver;
 mod sinks;

@@ -1,5 +1,7 @@
-//! Webhooks, as the official verifier of Standard Webhooks sees them.
+//! Notices, as programs that others wrote see them.
 
+mod chat;
+mod mail;
 #[path = "../../blackbox/outbox/receiver.rs"]
 #[expect(dead_code, reason = "the black-box tests use the rest")]
 mod receiver;
@@ -8,6 +10,11 @@ use lockgate_tests::{Gate, Mock, Output, Value, installed, json, repository};
 use tokio::process::Command;
 
 use self::receiver::{Delivery, Receiver, SECRET};
+
+/// The Python that has the mail server, and the models of messages.
+fn python() -> Command {
+    Command::new(repository().join(".tools/notices/bin/python"))
+}
 
 async fn verify(delivery: &Delivery, body: &str) -> Output {
     let names = delivery.headers.keys().map(|name| name.as_str());

@@ -251,7 +251,9 @@ impl Oracle {
                 ensure(call.state == "held", 10, "a vote was cast on a call that does not wait")?;
                 let voter = record.actor.as_deref();
                 ensure(voter != Some("key:dev"), 10, "somebody has approved their own call")?;
-                let is_asked = voter != Some("key:boss") || call.is_escalated;
+                // An editor's vote counts for nothing if the edit has ended the escalation.
+                let is_asked =
+                    voter != Some("key:boss") || call.is_escalated || record.rules.is_empty();
                 ensure(is_asked, 10, "a vote was counted before its escalation")?;
                 call.voters.extend(record.actor.clone());
             }

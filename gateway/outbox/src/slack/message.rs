@@ -9,7 +9,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::click::{APPROVE, REJECT};
-use crate::notice::{Hidden, Missing, Notice, Question};
+use crate::notice::{Notice, Question};
+use crate::personal::News;
+use crate::wording::{Wording, names};
 
 /// Slack takes 3,000 characters in a section. This many bytes leave room for a label and fences.
 const LONGEST_CODE: usize = 2900;
@@ -41,29 +43,30 @@ struct Escaped {
 }
 
 impl Message {
-    /// Asks for votes. Only a message that shows all that would run has buttons.
-    pub(super) fn question(notice: &Notice, question: &Question, has_buttons: bool) -> Self {
-        let facts = escape(&facts(notice, question), LONGEST_CODE);
-        let arguments = escape(&question.arguments.text, LONGEST_CODE);
-        let is_whole = question.arguments.complete && arguments.is_whole && facts.is_whole;
-        let action = match (has_buttons, is_whole) {
-            (true, true) => buttons(notice, question),
-            (true, false) => {
-                section(link(&notice.url, "Not all of it is shown here. Decide in the console"))
+    /// Only a message that shows all that would run has buttons.
+    pub(super) fn of(news: News<'_>, has_buttons: bool) -> Self {
+        let Wording { headline, topic, facts, arguments, advice, url } = news.into();
+        let facts = escape(&facts.join("\n"), LONGEST_CODE);
+        let mut blocks =
+            vec![section(format!("*{}*", link(url, &headline))), section(code(&facts))];
+        let mut action = section(link(url, advice));
+        if let Some(arguments) = arguments {
+            let arguments = escape(arguments, LONGEST_CODE);
+            let mut shown = section(format!("Arguments\n{}", code(&arguments)));
+            shown["block_id"] = ARGUMENTS.into();
+            blocks.push(shown);
+            if let Some(notice @ Notice { question: Some(question), .. }) = news.to_decide()
+                && has_buttons
+            {
+                action = if question.arguments.complete && arguments.is_whole && facts.is_whole {
+                    buttons(notice, question)
+                } else {
+                    section(link(url, "Not all of it is shown here. Decide in the console"))
+                };
             }
-            (false, _) => section(link(&notice.url, "Decide in the console")),
-        };
-        let headline = if question.version > 1 { "An edited call waits" } else { "A call waits" };
-        let mut shown = section(format!("Arguments\n{}", code(&arguments)));
-        shown["block_id"] = ARGUMENTS.into();
-        let blocks = vec![
-            section(format!("*{}*", link(&notice.url, &format!("{headline} for approval")))),
-            section(code(&facts)),
-            shown,
-            action,
-        ];
-        let text = format!("{headline} for approval: {}", line(&notice.target()));
-        Self { text, blocks, ..Self::default() }
+        }
+        blocks.push(action);
+        Self { text: format!("{headline}: {}", line(&topic)), blocks, ..Self::default() }
     }
 
     /// Says what came of a call.
@@ -76,21 +79,6 @@ impl Message {
             section(code(&escape(&lines.join("\n"), LONGEST_CODE))),
         ];
         Self { text: format!("{outcome}: {}", line(&notice.target())), blocks, ..Self::default() }
-    }
-
-    /// Says which tools agents have lost, and what to do.
-    pub(super) fn hidden(Hidden { url, server, tools, .. }: &Hidden) -> Self {
-        let mut lines = vec![format!("To review: lockgate tools diff {server}")];
-        for hidden in tools {
-            let tool = hidden.tool.as_deref().unwrap_or("@instructions");
-            lines.push(visible(&format!("{server}/{tool}")));
-        }
-        let headline = "New or changed tools are hidden until accepted";
-        let blocks = vec![
-            section(format!("*{}*", link(url, headline))),
-            section(code(&escape(&lines.join("\n"), LONGEST_CODE))),
-        ];
-        Self { text: format!("{headline}: {}", line(server)), blocks, ..Self::default() }
     }
 
     /// What takes this question's place: the settlement, with the arguments that were shown.
@@ -108,29 +96,6 @@ impl Message {
 /// One short line of text that is not ours.
 pub(super) fn line(text: &str) -> String {
     escape(&visible(text), LONGEST_LINE).text
-}
-
-fn names(notice: &Notice) -> Vec<String> {
-    vec![
-        format!("Call: {}", notice.target()),
-        format!("Principal: {}", visible(&notice.principal)),
-        format!("Run: {}", visible(&notice.run)),
-    ]
-}
-
-fn facts(notice: &Notice, question: &Question) -> String {
-    let needs = |Missing { rule, approvers, votes }: &Missing| {
-        format!("Needs: {votes} of {} (rule \"{rule}\")", approvers.join(", "))
-    };
-    let mut lines = names(notice);
-    lines.extend(question.arguments.cwd.iter().map(|cwd| format!("Folder: {cwd}")));
-    lines.extend(question.arguments.links.iter().map(|link| format!("Link: {link}")));
-    lines.extend(notice.actor.iter().map(|actor| format!("Edited by: {actor}")));
-    lines.extend(question.reasons.iter().map(|reason| format!("Why: {reason}")));
-    lines.extend(question.targets.iter().map(|it| format!("Target {}: {}", it.origin, it.value)));
-    lines.extend(question.missing.iter().map(needs));
-    lines.extend(question.expires.map(|time| format!("Expires: {}", time.strftime("%F %R UTC"))));
-    lines.iter().map(|it| visible(it) + "\n").collect()
 }
 
 fn outcome(notice: &Notice) -> &'static str {
