@@ -151,6 +151,10 @@ words! {
         ToolAccepted = "tool.accepted",
         /// A person withdrew a tool's definition from use.
         ToolRejected = "tool.rejected",
+        /// A person undid the acceptance of a tool's definition.
+        ToolUnaccepted = "tool.unaccepted",
+        /// A person took note that a server no longer offers a definition.
+        ToolDismissed = "tool.dismissed",
         /// A person stopped calls.
         StopSet = "stop.set",
         /// A person let stopped calls go on.

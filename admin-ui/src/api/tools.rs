@@ -1,4 +1,4 @@
-//! Pinned definitions of tools and of servers' instructions, and accepting or rejecting them.
+//! Pinned definitions of tools and of servers' instructions, and a person's word on them.
 
 use axum::Json;
 use axum::extract::State;
@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use lockgate_audit::Digest;
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
-use lockgate_store::{Pin, PinState};
+use lockgate_store::{Definition, Pin, PinState, Review as Word};
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 use utoipa::{IntoParams, ToSchema};
@@ -34,6 +34,12 @@ pub struct Tool {
     pub digest: Digest,
     /// When it was first seen.
     pub seen: Timestamp,
+    /// Since when its server no longer offers it. Its state holds again if that comes back to it.
+    #[serde(default)]
+    pub withdrawn: Option<Timestamp>,
+    /// Whether a person has taken note of that.
+    #[serde(default)]
+    pub dismissed: bool,
     /// The definition as the server wrote it.
     #[schema(value_type = Value)]
     pub definition: lockgate_wire::Json,
@@ -66,6 +72,13 @@ pub struct ToolChange {
     /// The digest of the usable definition, unless the tool is new.
     #[schema(value_type = Option<String>)]
     pub previous: Option<Digest>,
+    /// Since when its server no longer offers it, so that it hides nothing from agents.
+    #[serde(default)]
+    pub withdrawn: Option<Timestamp>,
+    /// The state of what the server offers under this name now. Null if it has removed the tool.
+    #[serde(default)]
+    #[schema(value_type = Option<String>)]
+    pub offered: Option<PinState>,
     /// A unified diff of their outlines, with hidden characters spelt out.
     pub diff: String,
     /// The signs of hidden instructions or invisible text in the pending one.
@@ -86,7 +99,7 @@ pub struct Filter {
     pub refresh: Option<bool>,
 }
 
-/// Exactly the definition that a person saw, to be accepted or rejected.
+/// Exactly the definition that a person saw.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Review {
@@ -105,6 +118,8 @@ pub(super) fn routes() -> Routes {
         .route(Action::ReadState, routes!(diff_tools))
         .route(Action::Manage, routes!(accept_tool))
         .route(Action::Manage, routes!(reject_tool))
+        .route(Action::Manage, routes!(undo_acceptance))
+        .route(Action::Manage, routes!(dismiss_tool))
 }
 
 /// Every definition that has been seen, after another look at the servers.
@@ -118,7 +133,7 @@ async fn list_tools(
     Ok(Json(current(&engine, &reader, filter).await?.into_iter().map(Tool::from).collect()))
 }
 
-/// What has changed in each definition that is pending.
+/// What has changed in each definition that is pending, and not dismissed.
 #[utoipa::path(get, path = "/tools/diff", tag = "tools", params(Filter),
     responses((status = OK, body = Page<ToolChange>)))]
 async fn diff_tools(
@@ -126,12 +141,11 @@ async fn diff_tools(
     reader: Person,
     Query(filter): Query<Filter>,
 ) -> Result<Json<Page<ToolChange>>> {
-    let pins = current(&engine, &reader, filter).await?;
-    let tools = pins.chunk_by(|a, b| (&a.server, &a.tool) == (&b.server, &b.tool));
-    let changes = tools.flat_map(|pins| {
-        let usable = pins.iter().rfind(|pin| pin.state.is_usable());
-        let pending = pins.iter().filter(|pin| pin.state == PinState::Pending);
-        pending.map(move |pin| ToolChange::between(usable, pin))
+    let all = current(&engine, &reader, filter).await?;
+    let tools = all.chunk_by(|a, b| (&a.pin.server, &a.pin.tool) == (&b.pin.server, &b.pin.tool));
+    let changes = tools.flat_map(|tool| {
+        let pending = tool.iter().filter(|it| it.pin.state == PinState::Pending && !it.dismissed);
+        pending.map(|it| ToolChange::among(tool, it))
     });
     Ok(Json(changes.collect()))
 }
@@ -144,7 +158,7 @@ async fn accept_tool(
     admin: Person,
     Body(seen): Body<Review>,
 ) -> Result<Json<Tool>> {
-    review(&engine, &admin, seen, true).await
+    review(&engine, &admin, seen, Word::Accept).await
 }
 
 /// Rejects one definition: it is neither listed nor callable until somebody accepts it.
@@ -155,24 +169,55 @@ async fn reject_tool(
     admin: Person,
     Body(seen): Body<Review>,
 ) -> Result<Json<Tool>> {
-    review(&engine, &admin, seen, false).await
+    review(&engine, &admin, seen, Word::Reject).await
 }
 
-async fn review(engine: &Engine, admin: &Person, seen: Review, accept: bool) -> Result<Json<Tool>> {
+/// Puts an accepted definition back in the state that it had before. 409 if it is not accepted.
+#[utoipa::path(post, path = "/tools/undo", tag = "tools", request_body = Review,
+    responses((status = OK, body = Tool)))]
+async fn undo_acceptance(
+    State(engine): State<Engine>,
+    admin: Person,
+    Body(seen): Body<Review>,
+) -> Result<Json<Tool>> {
+    review(&engine, &admin, seen, Word::Undo).await
+}
+
+/// Takes note that a server no longer offers a definition. 409 if it still does.
+#[utoipa::path(post, path = "/tools/dismiss", tag = "tools", request_body = Review,
+    responses((status = OK, body = Tool)))]
+async fn dismiss_tool(
+    State(engine): State<Engine>,
+    admin: Person,
+    Body(seen): Body<Review>,
+) -> Result<Json<Tool>> {
+    review(&engine, &admin, seen, Word::Dismiss).await
+}
+
+async fn review(engine: &Engine, admin: &Person, seen: Review, word: Word) -> Result<Json<Tool>> {
     let Review { server, tool, digest } = seen;
-    engine.review(&server, &tool, digest, accept, &admin.actor()).await?;
-    let pin = engine.reader().pin(&server, &tool, digest).await?;
-    let unseen = || Problem::not_found("that tool has no definition with that digest");
-    pin.map(|pin| Json(pin.into())).ok_or_else(unseen)
+    let applied = engine.review(&server, &tool, digest, word, &admin.actor()).await?;
+    let Some(now) = engine.reader().definition(&server, &tool, digest).await? else {
+        return Err(Problem::not_found("that tool has no definition with that digest"));
+    };
+    match word {
+        Word::Undo if !applied => {
+            Err(Problem::conflict(format!("that definition is {}, not accepted", now.pin.state)))
+        }
+        Word::Dismiss if !now.dismissed => {
+            Err(Problem::conflict("its server offers that definition; accept it or reject it"))
+        }
+        _ => Ok(Json(now.into())),
+    }
 }
 
-async fn current(engine: &Engine, asker: &Person, filter: Filter) -> Result<Vec<Pin>> {
+async fn current(engine: &Engine, asker: &Person, filter: Filter) -> Result<Vec<Definition>> {
     filter.server.as_deref().map(|name| servers::check_exists(engine, name)).transpose()?;
     if filter.refresh != Some(false) {
         engine.refresh_tools(&asker.0).await;
     }
-    let mut pins = engine.reader().pins().await?;
-    pins.retain(|pin| {
+    let mut pins = engine.reader().definitions().await?;
+    pins.retain(|Definition { pin, .. }| {
         engine.config().server(&pin.server).is_some()
             && filter.server.as_ref().is_none_or(|server| *server == pin.server)
             && filter.tool.as_ref().is_none_or(|tool| *tool == pin.tool)
@@ -186,7 +231,10 @@ async fn current(engine: &Engine, asker: &Person, filter: Filter) -> Result<Vec<
 }
 
 impl ToolChange {
-    fn between(usable: Option<&Pin>, pending: &Pin) -> Self {
+    /// `all` are the tool's definitions, in the order in which they were on offer.
+    fn among(all: &[Definition], Definition { pin: pending, withdrawn, .. }: &Definition) -> Self {
+        let usable = all.iter().map(|it| &it.pin).rfind(|pin| pin.state.is_usable());
+        let offered = all.last().filter(|it| it.withdrawn.is_none());
         let before = usable.map(|pin| outline(&pin.definition)).unwrap_or_default();
         let after = outline(&pending.definition);
         // A server chooses both texts, so the search for the shortest diff is cut short.
@@ -197,6 +245,8 @@ impl ToolChange {
             tool: pending.tool.clone(),
             digest: pending.digest,
             previous: usable.map(|pin| pin.digest),
+            withdrawn: *withdrawn,
+            offered: offered.map(|it| it.pin.state),
             diff: diff.unified_diff().to_string(),
             flags: Flag::all_of(pending),
         }
@@ -210,11 +260,18 @@ impl Flag {
     }
 }
 
+/// For a definition that its server has just offered.
 impl From<Pin> for Tool {
     fn from(pin: Pin) -> Self {
+        Definition { pin, withdrawn: None, dismissed: false }.into()
+    }
+}
+
+impl From<Definition> for Tool {
+    fn from(Definition { pin, withdrawn, dismissed }: Definition) -> Self {
         let flags = Flag::all_of(&pin);
         let Pin { server, tool, digest, definition, state, seen } = pin;
-        Self { server, tool, state, digest, seen, definition, flags }
+        Self { server, tool, state, digest, seen, withdrawn, dismissed, definition, flags }
     }
 }
 
@@ -224,16 +281,18 @@ mod tests {
 
     #[test]
     fn a_change_that_cannot_be_seen_shows_in_the_diff() {
-        let pin = |description: &str| Pin {
+        let pin = |description: &str, state| Pin {
             server: "pay".into(),
             tool: "refund".into(),
             digest: Digest::of(description.as_bytes()),
             definition: serde_json::json!({ "description": description }).into(),
-            state: PinState::Pending,
+            state,
             seen: Timestamp::UNIX_EPOCH,
         };
+        let all = [pin("Refunds", PinState::Pinned), pin("Refunds\u{e0041}", PinState::Pending)]
+            .map(|pin| Definition { pin, withdrawn: None, dismissed: false });
         assert_eq!(
-            ToolChange::between(Some(&pin("Refunds")), &pin("Refunds\u{e0041}")).diff,
+            ToolChange::among(&all, &all[1]).diff,
             "@@ -1 +1 @@\n-description: \"Refunds\"\n+description: \"Refunds\\u{e0041}\"\n"
         );
     }

@@ -10,6 +10,7 @@ mod lists;
 mod memory;
 mod names;
 mod notifier;
+mod offering;
 mod overrides;
 mod pages;
 mod preview;
@@ -30,7 +31,7 @@ use lockgate_config::{Changes, Config, ServerName};
 use lockgate_core::Vault;
 use lockgate_identity::Principal;
 use lockgate_policy::{Listed, ToolFacts};
-use lockgate_store::{Pin, Pins, Store};
+use lockgate_store::{Pin, Pins, Review, Store};
 use lockgate_upstream::{AccountStore, Health, Notice, Room};
 use tokio::sync::broadcast;
 
@@ -196,18 +197,18 @@ impl Engine {
         faults
     }
 
-    /// Accepts a definition or else rejects it, and tells the clients. Returns whether it exists.
+    /// Reviews a definition, and tells the clients. Returns whether there is one that this applies to.
     pub async fn review(
         &self,
         server: &str,
         tool: &str,
         digest: Digest,
-        accept: bool,
+        review: Review,
         actor: &str,
     ) -> Result<bool, lockgate_store::Error> {
         let pins = &self.store().pins;
-        let found = pins.review(server.into(), tool.into(), digest, accept, actor.into()).await?;
-        if found {
+        let found = pins.review(server.into(), tool.into(), digest, review, actor.into()).await?;
+        if found && review != Review::Dismiss {
             self.pins_changed(server);
             self.tell_replicas(&PeerMessage::Reviewed { server: server.into() }).await?;
         }

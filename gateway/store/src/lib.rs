@@ -64,7 +64,7 @@ pub use open::{Access, OFFLINE_ACTOR};
 pub use origins::{Origin, Origins};
 pub use page::{Page, Paging};
 pub use people::{Credential, Cutoff, Disabling, Heirs, Holdings, Issuer, Standing};
-pub use pins::{Pin, PinState, Sighting};
+pub use pins::{Definition, Offering, Pin, PinState, Review, Sighting};
 pub use principals::SeenPrincipal;
 pub use relocate::relocate;
 pub use room::NoRoom;

@@ -25,6 +25,7 @@ pub(crate) const MARKED: &[Event] = &[
     Event::PersonDisabled,
     Event::GrantRevoked,
     Event::ToolRejected,
+    Event::ToolUnaccepted,
     Event::AccountDisconnected,
     Event::SignedOut,
     Event::TokensRevoked,

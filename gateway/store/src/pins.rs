@@ -1,6 +1,8 @@
 //! The definitions of tools, and servers' instructions, as they have been seen and accepted.
 
 mod meaning;
+mod offers;
+mod review;
 
 use std::sync::Arc;
 
@@ -11,8 +13,10 @@ use lockgate_wire::Json;
 use serde::{Deserialize, Serialize};
 
 use self::meaning::meaning;
+pub use self::offers::{Definition, Offering};
+pub use self::review::Review;
 use crate::sql::{Connection, row};
-use crate::tx::{Tx, View};
+use crate::tx::Tx;
 use crate::{Pins, Reader, Result};
 
 const SELECT: &str = "SELECT server, tool, digest, definition, state, seen FROM pins";
@@ -138,48 +142,12 @@ impl Pins {
         })
         .await
     }
-
-    /// Accepts a definition or else rejects it, with all that mean the same. Returns whether there
-    /// is such a one.
-    pub async fn review(
-        &self,
-        server: String,
-        tool: String,
-        digest: Digest,
-        accept: bool,
-        actor: String,
-    ) -> Result<bool> {
-        let state = if accept { PinState::Accepted } else { PinState::Rejected };
-        let event = if accept { Event::ToolAccepted } else { Event::ToolRejected };
-        let find = move |view: View<'_>| {
-            let sql = format!("{SELECT} {ONE}");
-            let Some(pin) = view.db.one::<Pin>(&sql, &[&server, &tool, &digest])? else {
-                return Ok(Vec::new());
-            };
-            let mut pins = alike(view.db, &server, &tool, digest, &pin.definition)?;
-            pins.push(pin);
-            Ok(pins)
-        };
-        let pins = self.read_latest(find).await?;
-        self.write(move |tx| {
-            let mut found = false;
-            for pin in &pins {
-                if tx.execute(SET_STATE, &[&pin.server, &pin.tool, &pin.digest, &state])? > 0 {
-                    log(tx, Record::of(event.clone()).by(actor.clone()), pin.clone())?;
-                    found = true;
-                }
-            }
-            Ok(found)
-        })
-        .await
-    }
 }
 
 impl Reader {
-    /// Every definition, by server and tool, the oldest first.
+    /// Every definition, in the order of [`Self::definitions`].
     pub async fn pins(&self) -> Result<Vec<Pin>> {
-        let sql = format!("{SELECT} ORDER BY server, tool, seen");
-        self.read_latest(move |view| view.db.all(&sql, &[])).await
+        Ok(self.definitions().await?.into_iter().map(|it| it.pin).collect())
     }
 
     /// One definition.

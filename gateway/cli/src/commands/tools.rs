@@ -49,6 +49,19 @@ pub(crate) enum Command {
         #[arg(long)]
         digest: Option<String>,
     },
+    /// Undo an acceptance: the definition goes back to the state that it had before
+    Undo {
+        #[arg(help = NAME_HELP)]
+        name: String,
+        /// Only the definition whose digest begins so, as `tools list` printed it
+        #[arg(long)]
+        digest: Option<String>,
+    },
+    /// Take note of the definitions that their servers no longer offer
+    Dismiss {
+        #[arg(help = NAME_HELP)]
+        name: Option<String>,
+    },
 }
 
 impl Command {
@@ -75,6 +88,16 @@ impl Command {
                 let rejected = reject(&admin, &name, &digest.unwrap_or_default(), all).await?;
                 context.list(rejected, "That has been rejected already.")
             }
+            Self::Undo { name, digest } => {
+                let undone = undo(&admin, &name, &digest.unwrap_or_default()).await?;
+                context.list(undone, "No such definition is accepted.")
+            }
+            Self::Dismiss { name } => {
+                let tools: Vec<Tool> = admin.all("/tools", &filter(name)).await?;
+                let gone = tools.iter().filter(|it| it.withdrawn.is_some() && !it.dismissed);
+                let dismissed = review(&admin, "/tools/dismiss", gone.collect()).await?;
+                context.list(dismissed, "There is nothing to dismiss.")
+            }
         }
     }
 }
@@ -87,8 +110,11 @@ async fn accept(
 ) -> Result<Vec<Tool>> {
     let mut tools: Vec<Tool> = admin.all("/tools", filter).await?;
     tools.retain(|tool| only.is_none_or(|digest| digest == tool.digest));
+    tools.retain(|tool| only.is_some() || !tool.dismissed);
     ensure!(!tools.is_empty(), UNSEEN);
     let is_named = only.is_some() || filter.tool.is_some();
+    // What a server has taken back would be usable unseen if it came again.
+    let is_meant = |tool: &&Tool| only.is_some() || tool.withdrawn.is_none();
     let mut chosen = Vec::new();
     for definitions in tools.chunk_by(|a, b| (&a.server, &a.tool) == (&b.server, &b.tool)) {
         match definitions {
@@ -97,6 +123,7 @@ async fn accept(
             _ => chosen.extend(choose(definitions, all)?),
         }
     }
+    chosen.retain(is_meant);
     ensure!(
         !is_named || !chosen.is_empty() || tools.iter().all(|it| it.state != PinState::Rejected),
         "to accept a rejected definition again, give its --digest from `lockgate tools list --json`"
@@ -128,6 +155,18 @@ async fn reject(admin: &Admin, name: &str, digest: &str, all: bool) -> Result<Ve
         tools.len()
     );
     review(admin, "/tools/reject", tools.iter().collect()).await
+}
+
+async fn undo(admin: &Admin, name: &str, digest: &str) -> Result<Vec<Tool>> {
+    let mut tools: Vec<Tool> = admin.all("/tools", &filter(Some(name.to_owned()))).await?;
+    tools.retain(|it| it.state == PinState::Accepted && it.digest.to_string().starts_with(digest));
+    ensure!(
+        tools.len() <= 1,
+        "{name} has {} accepted definitions; look at `lockgate tools list {name}`, and choose with \
+         --digest",
+        tools.len()
+    );
+    review(admin, "/tools/undo", tools.iter().collect()).await
 }
 
 async fn review(admin: &Admin, route: &str, chosen: Vec<&Tool>) -> Result<Vec<Tool>> {
@@ -167,7 +206,12 @@ fn filter(name: Option<String>) -> Filter {
 }
 
 fn show(change: &ToolChange) {
-    let what = if change.previous.is_some() { " has changed" } else { " is new" };
+    let what = match (change.withdrawn, change.offered) {
+        (None, _) if change.previous.is_some() => " has changed",
+        (None, _) => " is new",
+        (Some(_), None) => " was offered like this, and has been removed",
+        (Some(_), Some(_)) => " was offered like this, and no longer is",
+    };
     say(bold(name(&change.server, &change.tool)) + what);
     change.flags.iter().flat_map(account).for_each(say);
     for line in change.diff.lines() {
@@ -177,7 +221,10 @@ fn show(change: &ToolChange) {
             _ => dim(line),
         });
     }
-    say(how_to_accept(&change.server, change.digest));
+    say(match change.withdrawn {
+        None => how_to_accept(&change.server, change.digest),
+        Some(_) => format!("To take note of that: lockgate tools dismiss {}", change.server),
+    });
     say("");
 }
 
@@ -203,7 +250,8 @@ impl Row for Tool {
         vec![
             plain(name(&self.server, &self.tool)),
             mark(self.state.to_string())
-                + bad(if self.flags.is_empty() { "" } else { ", flagged" }),
+                + bad(if self.flags.is_empty() { "" } else { ", flagged" })
+                + dim(if self.withdrawn.is_some() { ", no longer offered" } else { "" }),
             plain(time::relative(self.seen)),
             dim(format!("{:.12}", self.digest.to_string())),
         ]

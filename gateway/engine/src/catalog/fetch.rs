@@ -181,6 +181,7 @@ impl Server {
         let entry = Entry { listing, asker: asker.clone(), session, is_shared, began, fetched_at };
 
         self.private[place(part)].store(is_private, SeqCst);
+        self.note_offering(part, &offer, &entry).await;
         let owner = (!(is_shared && session.is_common)).then(|| asker.clone());
         let remembered = entry.clone().with(Arc::downgrade(&entry.listing));
         self.shared.listings.insert(Key { session: session.id, part, owner }, remembered).await;

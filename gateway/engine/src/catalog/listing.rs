@@ -55,7 +55,7 @@ pub(super) struct Offer {
     capabilities: Json,
     /// Each as agents may see it, with the digest of what the server wrote. A greeting has its
     /// instructions here.
-    entries: Vec<(Digest, Json)>,
+    pub(super) entries: Vec<(Digest, Json)>,
     pub(super) ttl: Option<Duration>,
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use lockgate_audit::{Erasure, Event, Record};
 
 use crate::sql::{Database, Sqlite};
-use crate::{OFFLINE_ACTOR, Pin, PinState, Result, Store};
+use crate::{OFFLINE_ACTOR, Pin, PinState, Result, Review, Store};
 
 const PIN: &str = "server, tool, digest, definition, state, seen";
 
@@ -15,6 +15,8 @@ pub(super) struct Redo {
     /// Erasures and disconnections, each with its index.
     lines: Vec<(u64, String)>,
     rejected: Vec<Pin>,
+    /// Some of these may be accepted in the backup, which has been undone since.
+    pending: Vec<Pin>,
 }
 
 impl Redo {
@@ -29,6 +31,7 @@ impl Redo {
             start: db.one("SELECT coalesce(min(seq), 0) FROM records", &[])?.unwrap_or_default(),
             lines: db.all(lines, &[&erased, &disconnected])?,
             rejected: db.all(&pins, &[&PinState::Rejected])?,
+            pending: db.all(&pins, &[&PinState::Pending])?,
         })
     }
 
@@ -40,6 +43,9 @@ impl Redo {
     pub(super) async fn apply(&self, store: &Store) -> Result<()> {
         for pin in &self.rejected {
             reject(store, pin.clone()).await?;
+        }
+        for pin in &self.pending {
+            undo(store, pin.clone()).await?;
         }
         let mut erasures = Vec::new();
         let mut before = None;
@@ -73,7 +79,15 @@ async fn reject(store: &Store, pin: Pin) -> Result<()> {
     let sql =
         format!("INSERT INTO pins ({PIN}) VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO NOTHING");
     store.write(move |tx| tx.execute(&sql, &[&pin])).await?;
-    store.pins.review(server, tool, digest, false, OFFLINE_ACTOR.into()).await.map(drop)
+    store.pins.review(server, tool, digest, Review::Reject, OFFLINE_ACTOR.into()).await.map(drop)
+}
+
+async fn undo(store: &Store, Pin { server, tool, digest, .. }: Pin) -> Result<()> {
+    let known = store.reader.pin(&server, &tool, digest).await?;
+    if known.is_some_and(|it| it.state == PinState::Accepted) {
+        store.pins.review(server, tool, digest, Review::Undo, OFFLINE_ACTOR.into()).await?;
+    }
+    Ok(())
 }
 
 /// An index alone does not tell: after an earlier restore, two logs differ at the same one.

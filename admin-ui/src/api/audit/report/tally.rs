@@ -96,7 +96,11 @@ impl Tally {
                 self.policies.entry(version).or_insert(entry.index);
                 self.definitions.push(entry);
             }
-            Event::ToolPinned | Event::ToolChanged | Event::ToolAccepted | Event::ToolRejected => {
+            Event::ToolPinned
+            | Event::ToolChanged
+            | Event::ToolAccepted
+            | Event::ToolUnaccepted
+            | Event::ToolRejected => {
                 self.definitions.push(entry);
             }
             Event::VoteWithdrawn => {

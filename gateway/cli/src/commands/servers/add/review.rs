@@ -6,7 +6,7 @@ use lockgate_config::{Config, ServerName, Source};
 use lockgate_engine::{Surveyed, survey};
 use lockgate_policy::author::{Offered, draft_more};
 use lockgate_policy::{Effect, Policy, ToolFacts};
-use lockgate_store::{Access, OFFLINE_ACTOR, PinState, Store};
+use lockgate_store::{Access, OFFLINE_ACTOR, PinState, Review, Store};
 
 use super::questions::Questions;
 use crate::commands::tools::{account, how_to_accept, name};
@@ -86,7 +86,10 @@ impl Review {
     pub(super) async fn accept(&mut self) -> Result<()> {
         for (tool, _) in self.tools.iter_mut().filter(|(tool, _)| is_acceptable(tool)) {
             let Tool { server, tool: name, digest, .. } = tool.clone();
-            self.store.pins.review(server, name, digest, true, OFFLINE_ACTOR.into()).await?;
+            self.store
+                .pins
+                .review(server, name, digest, Review::Accept, OFFLINE_ACTOR.into())
+                .await?;
             tool.state = PinState::Accepted;
         }
         Ok(())
