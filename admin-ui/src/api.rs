@@ -11,6 +11,7 @@ pub mod deputy;
 mod description;
 pub mod grants;
 pub mod keys;
+pub mod own_calls;
 mod own_keys;
 pub mod people;
 pub mod policy;
@@ -78,6 +79,7 @@ fn resources() -> (Router<Engine>, OpenApi) {
         grants::routes(),
         tasks::routes(),
         calls::routes(),
+        own_calls::routes(),
         story::routes(),
         runs::routes(),
         stops::routes(),

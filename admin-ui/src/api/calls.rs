@@ -212,7 +212,7 @@ pub(super) fn check_arguments(arguments: &lockgate_wire::Json) -> Result<()> {
 }
 
 impl Cancellation {
-    async fn of(engine: &Engine, call: &lockgate_core::Call) -> Result<Option<Self>> {
+    pub(super) async fn of(engine: &Engine, call: &lockgate_core::Call) -> Result<Option<Self>> {
         if call.state != CallState::Cancelled {
             return Ok(None);
         }

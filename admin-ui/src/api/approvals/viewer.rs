@@ -122,13 +122,7 @@ impl Viewer {
         let Story { call, arguments, place, hold, context, .. } = story;
         let hold = hold?;
         let is_held = call.state == CallState::Held;
-        let missing = hold.missing().filter(|_| is_held).map(|(ask, votes)| Missing {
-            rule: ask.rule.clone(),
-            approvers: ask.present_approvers().map(ToString::to_string).collect(),
-            escalated_to: ask.escalated_to().map(ToString::to_string).collect(),
-            votes,
-        });
-        let missing: Vec<_> = missing.collect();
+        let missing = if is_held { Missing::all_of(&hold) } else { Vec::new() };
         let is_escalated_to_them = context.as_ref().is_some_and(|context| {
             hold.is_escalated_to(&self.person.0.subject, &context.subject, &self.policy)
         });
@@ -196,4 +190,16 @@ fn group(call: &Approval, definition: Option<Digest>) -> Option<String> {
     let why = (&call.rules, &call.reasons, &call.obstacle);
     let shared = lockgate_wire::Json::of(&(&call.principal, &call.user, what, why));
     Some(format!("{:.16}", Digest::of(shared.text().as_bytes()).to_string()))
+}
+
+impl Missing {
+    pub(crate) fn all_of(hold: &lockgate_core::Hold) -> Vec<Self> {
+        let missing = hold.missing().map(|(ask, votes)| Self {
+            rule: ask.rule.clone(),
+            approvers: ask.present_approvers().map(ToString::to_string).collect(),
+            escalated_to: ask.escalated_to().map(ToString::to_string).collect(),
+            votes,
+        });
+        missing.collect()
+    }
 }

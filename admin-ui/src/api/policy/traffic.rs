@@ -127,7 +127,10 @@ impl Narrator {
             audit::Event::RunEnded => {
                 Some(Event::RunEnded { subject: self.subject(&principal?), run: run? })
             }
-            audit::Event::CallApproved => Some(Event::Judged { id: call?, rules, approved: true }),
+            // Nobody has looked at a call that a grant released.
+            audit::Event::CallApproved if !detail.contains_key("grants") => {
+                Some(Event::Judged { id: call?, rules, approved: true })
+            }
             audit::Event::CallRejected => {
                 self.waiting.remove(call.as_ref()?);
                 Some(Event::Judged { id: call?, rules, approved: false })

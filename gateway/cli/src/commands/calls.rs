@@ -1,9 +1,13 @@
 //! `lockgate calls`
 
+mod own;
+
 use anyhow::Result;
 use lockgate_admin::api::calls::{Call, Cancellation, Filter, Settle};
+use lockgate_admin::api::own_calls::{self, OwnCall};
 use lockgate_audit::Outcome;
 use lockgate_core::CallState;
+use lockgate_store::Among;
 use lockgate_wire::Json;
 
 use crate::admin::{Context, segment, word};
@@ -18,6 +22,15 @@ pub(crate) enum Command {
     List {
         #[command(flatten)]
         which: Which,
+        /// How many at most
+        #[arg(long, value_name = "N", default_value_t = 100)]
+        limit: usize,
+    },
+    /// List your own agents' calls, with whom they wait for or why they were refused; needs no role
+    Mine {
+        /// Which: all, waiting or refused
+        #[arg(long, value_name = "WHICH", value_parser = word::<Among>)]
+        show: Option<Among>,
         /// How many at most
         #[arg(long, value_name = "N", default_value_t = 100)]
         limit: usize,
@@ -57,6 +70,10 @@ impl Command {
             Self::List { which, limit } => {
                 let calls = admin.first(limit, "/calls", &Filter::from(which)).await?;
                 context.list::<Call>(calls, "There are no such calls.")
+            }
+            Self::Mine { show, limit } => {
+                let calls = admin.first(limit, "/own-calls", &own_calls::Filter { show }).await?;
+                context.list::<OwnCall>(calls, "Your agents have made no such calls.")
             }
             Self::Show { id } => {
                 context.print(&admin.get(&format!("/calls/{}", segment(&id))).await?, show)

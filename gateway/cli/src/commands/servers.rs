@@ -10,7 +10,7 @@ use lockgate_config::ServerName;
 use lockgate_upstream::State;
 
 use crate::admin::{NOTHING, Options};
-use crate::terminal::{Line, Row, dim, mark, plain, say, time};
+use crate::terminal::{Line, Row, bad, dim, mark, plain, say, time};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -63,7 +63,7 @@ impl Row for Server {
         let error = error.map(|(error, at)| format!("{error} ({})", time::relative(at)));
         vec![
             plain(&self.name),
-            state,
+            state + bad(if self.stops.is_empty() { "" } else { ", stopped" }),
             plain(self.since.map(time::relative).unwrap_or_default()),
             self.revision.map(plain).unwrap_or_default(),
             plain(self.sessions),
