@@ -6,9 +6,10 @@ import { get, session, signedIn } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { isSupported } from "./lib/json.js";
 import { every, follow } from "./lib/live.js";
+import { resetNames } from "./lib/names.js";
 import { clicked, go } from "./lib/navigation.js";
 import { arrive, ssoHome } from "./lib/sso.js";
-import { introduce, tick } from "./lib/words.js";
+import { tick } from "./lib/words.js";
 import { changedPage, signInPage } from "./pages/sign-in.js";
 import { empty, failure } from "./parts/states.js";
 import { route } from "./routes.js";
@@ -75,11 +76,7 @@ function takeLink() {
  * @param {import("#api").Me} me
  */
 async function serve(me) {
-  if (me.may_read_state) {
-    // Pages work without names, and each says for itself if the gateway is failing.
-    const known = await get("/principals").catch(() => ({ items: [] }));
-    for (const { id, user } of known.items) introduce(id, user);
-  }
+  resetNames(me);
   const serving = new AbortController();
   const { signal } = serving;
   const { element, show } = frame(me, signal);

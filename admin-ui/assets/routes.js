@@ -15,10 +15,12 @@ import { grantsPage } from "./pages/grants.js";
 import { inboxPage } from "./pages/inbox.js";
 import { keysPage } from "./pages/keys.js";
 import { overviewPage } from "./pages/overview.js";
+import { ownCallsPage } from "./pages/own-calls.js";
 import { ownKeysPage } from "./pages/own-keys.js";
 import { peoplePage, personPage } from "./pages/people.js";
 import { policyPage } from "./pages/policy.js";
 import { previewPage } from "./pages/preview.js";
+import { proposalsPage } from "./pages/proposals.js";
 import { runPage, runsPage } from "./pages/runs.js";
 import { serverPage, serversPage } from "./pages/servers.js";
 import { tasksPage } from "./pages/tasks.js";
@@ -40,6 +42,7 @@ const SECTIONS = [
       "/away": awayPage,
     },
   },
+  { title: "My calls", pages: { "/my-calls": ownCallsPage } },
   { title: "Overview", needs: "may_read_state", pages: { "/overview": overviewPage } },
   { title: "Runs", needs: "may_read_state", pages: { "/runs": runsPage, "/runs/*": runPage } },
   { title: "Tasks", needs: "may_read_state", pages: { "/tasks": tasksPage } },
@@ -51,7 +54,12 @@ const SECTIONS = [
   {
     title: "Policy",
     needs: "may_read_state",
-    pages: { "/policy": policyPage, "/policy/try": trialPage, "/policy/draft": draftPage },
+    pages: {
+      "/policy": policyPage,
+      "/policy/try": trialPage,
+      "/policy/draft": draftPage,
+      "/policy/proposals": proposalsPage,
+    },
   },
   { title: "Audit", needs: "may_read_audit", pages: { "/audit": auditPage, "/calls/*": callPage } },
   {

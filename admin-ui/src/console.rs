@@ -29,11 +29,13 @@ pub(crate) const PAGES: &[&str] = &[
     "/policy",
     "/policy/try",
     "/policy/draft",
+    "/policy/proposals",
     "/audit",
     "/people",
     "/people/{user}",
     "/keys",
     "/my-keys",
+    "/my-calls",
     "/connect",
     "/connect/preview",
     "/accounts",
@@ -50,17 +52,18 @@ macro_rules! assets {
 const ASSETS: &[(&str, &str, &str)] = assets! {
     "text/javascript; charset=utf-8":
         "frame.js" "lib/aim.js" "lib/api.js" "lib/bundle.js" "lib/diff.js" "lib/dom.js"
-        "lib/hidden.js" "lib/json.js" "lib/live.js" "lib/navigation.js" "lib/sso.js" "lib/words.js"
-        "main.js" "pages/accounts.js" "pages/approval.js" "pages/audit.js"
-        "pages/away.js" "pages/colleagues.js" "pages/granting.js" "pages/call.js"
-        "pages/connect.js" "pages/draft.js" "pages/editor.js" "pages/evidence.js" "pages/grants.js"
-        "pages/group.js" "pages/inbox.js" "pages/keys.js" "pages/overview.js" "pages/own-keys.js"
-        "pages/people.js" "pages/policy.js" "pages/preview.js" "pages/runs.js" "pages/servers.js"
+        "lib/hidden.js" "lib/json.js" "lib/live.js" "lib/names.js" "lib/navigation.js" "lib/sso.js"
+        "lib/words.js" "main.js" "pages/accounts.js" "pages/approval.js" "pages/audit.js"
+        "pages/away.js" "pages/call.js" "pages/changes.js" "pages/colleagues.js" "pages/connect.js"
+        "pages/draft.js" "pages/editor.js" "pages/evidence.js" "pages/granting.js"
+        "pages/grants.js" "pages/group.js" "pages/inbox.js" "pages/keys.js" "pages/overview.js"
+        "pages/own-calls.js" "pages/own-keys.js" "pages/people.js" "pages/policy.js"
+        "pages/preview.js" "pages/proposals.js" "pages/runs.js" "pages/servers.js"
         "pages/sign-in.js" "pages/tasks.js" "pages/trial.js" "pages/vote.js" "parts/actions.js"
-        "parts/calls.js" "parts/charts.js" "parts/comparison.js" "parts/diffs.js" "parts/group.js"
-        "parts/held.js" "parts/icons.js" "parts/keys.js" "parts/layout.js" "parts/provenance.js"
-        "parts/records.js" "parts/states.js" "parts/syntax.js" "parts/values.js" "parts/views.js"
-        "routes.js";
+        "parts/budgets.js" "parts/calls.js" "parts/charts.js" "parts/comparison.js"
+        "parts/diffs.js" "parts/group.js" "parts/held.js" "parts/icons.js" "parts/keys.js"
+        "parts/layout.js" "parts/provenance.js" "parts/records.js" "parts/states.js"
+        "parts/stops.js" "parts/syntax.js" "parts/values.js" "parts/views.js" "routes.js";
     "text/css; charset=utf-8":
         "styles/base.css" "styles/data.css" "styles/frame.css" "styles/inbox.css"
         "styles/parts.css" "styles/views.css";

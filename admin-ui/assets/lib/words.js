@@ -15,6 +15,16 @@ const plain = (/** @type {string} */ text) => text.replace(/\p{Zs}/gu, " ").repl
 /** @param {number} value */
 export const number = (value) => plain(value.toLocaleString());
 
+/**
+ * An amount with all of its digits. One that a double cannot hold arrives as those.
+ * @param {number} value
+ */
+export function amount(value) {
+  const [whole, fraction] = JSON.stringify(value).split(".");
+  const point = (0.5).toLocaleString().charAt(1);
+  return plain(BigInt(whole).toLocaleString()) + (fraction ? point + fraction : "");
+}
+
 /** @type {(count: number, noun: string) => string} */
 export const count = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -41,7 +51,12 @@ export function introduce(principal, user) {
 }
 
 /** @param {string} principal */
-export const name = (principal) => users.get(principal) ?? principal.replace(/^key:/, "");
+export const name = (principal) =>
+  users.get(principal) ?? principal.replace(/^key:|^user:(?=.+@)/, "");
+
+/** The principal that `name` shows as this text. The API itself takes a key's name. */
+export const principalNamed = (/** @type {string} */ text) =>
+  [...users].find(([, user]) => user.toLowerCase() === text.toLowerCase())?.[0] ?? text;
 
 /** @param {{ server?: string, tool?: string }} call */
 export const target = ({ server, tool }) => [server, tool].filter(Boolean).join("/");

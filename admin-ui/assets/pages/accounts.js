@@ -39,7 +39,7 @@ export function accountsPage({ me, id, query }) {
           h(
             "div",
             "buttons",
-            it.takes_key ? enterKey(it, refresh) : connect(it),
+            it.usable && (it.takes_key ? enterKey(it, refresh) : connect(it)),
             it.connected && disconnect(it, refresh),
           ),
       });
@@ -49,6 +49,8 @@ export function accountsPage({ me, id, query }) {
   return [
     heading("Accounts", lead),
     news,
+    !me.user &&
+      notice("waiting", "To connect an account, sign in as the user whom your agents' keys name."),
     own.element,
     everyones && section("Everyone's", everyones.element),
   ];
@@ -97,7 +99,9 @@ function invitation(accounts, id) {
 }
 
 /** @param {Account} account */
-function state({ connected, wanted }) {
+function state({ connected, usable, wanted }) {
+  const why = "Its key names no user, so no agent can use it.";
+  if (!usable) return [status("none", "Not usable"), aside(why)];
   if (!connected) return status("none", "Not connected");
   const word = wanted.length ? status("pending", "Needs more access") : status("up", "Connected");
   return [word, aside(when(connected))];

@@ -48,15 +48,15 @@ function outcome({ calls, changed, uncertain = [] }) {
     section(
       "What it would have changed",
       notice(changed.length ? "waiting" : "good", summary),
-      changed.length > 0 && list(changed),
+      changed.length > 0 && changeTable(changed),
     ),
     uncertain.length > 0 &&
-      section("Uncertain, since their arguments were erased", list(uncertain)),
+      section("Uncertain, since their arguments were erased", changeTable(uncertain)),
   ];
 }
 
 /** @param {Change[]} changes */
-function list(changes) {
+export function changeTable(changes) {
   const newest = changes.toReversed();
   return paged(
     async (paging) => pageOf(newest, paging),

@@ -1,18 +1,19 @@
 // How the gateway is doing: traffic over time, servers and budgets.
 
-/** @import { Budget, Server, Statistics, Stop } from "#api" */
-/** @import { Child } from "../lib/dom.js" */
+/** @import { Server, Statistics } from "#api" */
 
-import { get, path, post } from "../lib/api.js";
+import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { every } from "../lib/live.js";
-import { count, milliseconds, name, number, when } from "../lib/words.js";
-import { action } from "../parts/actions.js";
+import { count, milliseconds, number } from "../lib/words.js";
+import { budgetList } from "../parts/budgets.js";
 import { chart } from "../parts/charts.js";
-import { aside, heading, link, notice, section, tabs } from "../parts/layout.js";
+import { heading, link, notice, section, status, tabs } from "../parts/layout.js";
 import { empty, region } from "../parts/states.js";
+import { stopNotices } from "../parts/stops.js";
+import { hiddenNotice } from "./changes.js";
 import { unmatchedNotice } from "./policy.js";
-import { health, hiddenNotice } from "./servers.js";
+import { health } from "./servers.js";
 
 /** @param {import("../lib/navigation.js").Visit} visit */
 export function overviewPage({ me, query: { period = "hour" }, signal }) {
@@ -27,24 +28,12 @@ export function overviewPage({ me, query: { period = "hour" }, signal }) {
   );
   const stops = region(
     () => get("/stops"),
-    (/** @type {{ items: Stop[] }} */ { items }, refresh) =>
-      items.map(({ target, actor, time, lost }) =>
-        notice(
-          "bad",
-          [
-            h("strong", {}, target === "all" || lost ? "Everything" : target),
-            " was stopped by ",
-            name(actor),
-            " ",
-            when(time),
-            lost ? `. ${lost}` : ".",
-          ],
-          me.may_manage &&
-            action("Resume", () => post(path`/stops/${target}/lift`).finally(refresh)),
-        ),
-      ),
+    ({ items }, refresh) => stopNotices(items, me, refresh),
   );
-  every(5000, signal, () => [traffic, servers, budgets, stops].map((it) => it.refresh()));
+  const unmatched = region(() => get("/policy"), unmatchedNotice);
+  const hidden = region(() => get("/tools/diff", { refresh: "false" }), hiddenNotice);
+  const regions = [traffic, servers, budgets, stops, hidden];
+  every(5000, signal, () => regions.map((it) => it.refresh()));
   const periods = tabs(
     "Period",
     [
@@ -57,10 +46,10 @@ export function overviewPage({ me, query: { period = "hour" }, signal }) {
   );
   return [
     heading("Overview", "What agents have been doing, and how the servers are."),
-    periods,
     stops.element,
-    region(() => get("/policy"), unmatchedNotice).element,
-    region(() => get("/tools/diff", { refresh: "false" }), hiddenNotice).element,
+    unmatched.element,
+    hidden.element,
+    periods,
     traffic.element,
     h("div", "pair", section("Servers", servers.element), section("Budgets", budgets.element)),
   ];
@@ -146,50 +135,12 @@ function serverList(servers) {
     "ul",
     "rows",
     servers.map((server) =>
-      h("li", "line", link(path`/servers/${server.name}`, server.name), health(server)),
-    ),
-  );
-}
-
-/** @type {(budgets: Budget[]) => Child} */
-function budgetList(budgets) {
-  if (!budgets.length)
-    return empty("No budgets", "Add a [[budget]] to the policy to limit what agents can spend.");
-  return h(
-    "ul",
-    "rows",
-    budgets.map((budget) => {
-      // An amount that a double cannot hold arrives as its digits.
-      const amount = (/** @type {number} */ it) => Number(JSON.stringify(it));
-      const limit = amount(budget.limit);
-      return h(
+      h(
         "li",
-        {},
-        h(
-          "p",
-          "line",
-          h("strong", {}, budget.name),
-          h(
-            "span",
-            "muted",
-            `${number(limit)} ${budget.window ? `in ${budget.window}` : "in all"}`,
-          ),
-        ),
-        !budget.spenders.length && aside("Nothing is spent."),
-        budget.spenders.map(({ owner, spent }) =>
-          h(
-            "label",
-            "use",
-            h("span", {}, owner === "all" ? "Everyone" : name(owner)),
-            h("progress", {
-              max: limit,
-              value: amount(spent),
-              class: amount(spent) >= 0.8 * limit && "high",
-            }),
-            h("span", "muted", number(amount(spent))),
-          ),
-        ),
-      );
-    }),
+        "line",
+        link(path`/servers/${server.name}`, server.name),
+        server.stops.length ? status("stopped") : health(server),
+      ),
+    ),
   );
 }

@@ -1,6 +1,6 @@
 // People: all that one person has, and ending it at once.
 
-/** @import { User, UserDetail } from "#api" */
+/** @import { Call, User, UserDetail } from "#api" */
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Visit } from "../lib/navigation.js" */
 
@@ -11,6 +11,7 @@ import { ask, button, field, filters, input } from "../parts/actions.js";
 import { keyTable } from "../parts/keys.js";
 import { aside, back, facts, heading, link, section, status, table, tag } from "../parts/layout.js";
 import { empty, paged, pageOf, region } from "../parts/states.js";
+import { gist } from "../parts/values.js";
 
 const LEAD = "Everybody whom a key, a certificate or the identity provider names.";
 
@@ -76,7 +77,19 @@ function holdings({ keys, identities, held_calls, votes, grants, accounts }) {
   const part = (title, items, draw) =>
     section(title, items.length ? draw() : h("p", "muted", "None."));
   /** @param {string[]} ids */
-  const calls = (ids) => table(ids, { Call: (id) => link(path`/approvals/${id}`, id) });
+  const calls = (ids) =>
+    paged(
+      async (paging) => {
+        const { items, next } = pageOf(ids, paging);
+        return { items: await Promise.all(items.map((id) => get(path`/calls/${id}`))), next };
+      },
+      (/** @type {Call[]} */ found) =>
+        table(found, {
+          Call: (it) => [link(path`/approvals/${it.id}`, target(it)), gist(it.arguments)],
+          Agent: (it) => [name(it.principal), aside(it.run)],
+          Made: (it) => when(it.created),
+        }),
+    ).element;
   return [
     part("Keys", keys, () => keyTable(keys, false)),
     part("Sign-ins and certificates", identities, () =>

@@ -30,6 +30,7 @@ export function policyHeading(current) {
         ["/policy", "Rules"],
         ["/policy/try", "Try a call"],
         ["/policy/draft", "Test a draft"],
+        ["/policy/proposals", "Proposals"],
       ],
       current,
     ),

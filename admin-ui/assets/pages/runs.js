@@ -5,48 +5,81 @@
 /** @import { Visit } from "../lib/navigation.js" */
 /** @import { Paging } from "../parts/states.js" */
 
-import { get, path, post } from "../lib/api.js";
+import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { every } from "../lib/live.js";
-import { name, number, when } from "../lib/words.js";
-import { action, ask, button, field, filters, input } from "../parts/actions.js";
+import { learnNames } from "../lib/names.js";
+import { name, number, principalNamed, when } from "../lib/words.js";
+import { field, filters, input, select } from "../parts/actions.js";
 import { callLink, callTimeline } from "../parts/calls.js";
 import { back, facts, heading, link, section, status, table, tag } from "../parts/layout.js";
 import { empty, paged } from "../parts/states.js";
+import { stopButton, stopNotices, stopped } from "../parts/stops.js";
+
+/** @type {[string, string][]} */
+const STATES = [
+  ["", "Any"],
+  ["live", "Active"],
+  ["stopped", "Stopped"],
+  ["ended", "Ended"],
+];
+
+/** @type {[string, string][]} */
+const ORDERS = [
+  ["", "Newest"],
+  ["used", "Latest call"],
+  ["denials", "Most denials"],
+];
 
 /** @param {Visit} visit */
-export function runsPage({ query: { principal, name: named }, signal }) {
-  const list = paged(
-    (paging) => get("/runs", { principal, name: named, ...paging }),
-    (/** @type {Run[]} */ runs) => {
-      if (!runs.length && (principal || named))
-        return empty("No run matches", "Names must match exactly.", link("/runs", "Show all runs"));
-      if (!runs.length)
-        return empty(
-          "No runs yet",
-          "A run begins with an agent's first call.",
-          link("/connect", "Connect a client"),
-        );
-      return table(runs, {
-        Run: (run) => link(path`/runs/${run.id}`, run.name),
-        Agent: (run) => name(run.principal),
-        State: standing,
-        Labels: (run) =>
-          [...run.labels, ...run.principal_labels].map((it) => tag(it.name, "waiting")),
-        "Calls run": (run) => number(run.started),
-        "Last call": (run) => when(run.last_call),
-      });
-    },
-  );
+export function runsPage({
+  query: { principal: agent = "", name: named, state, label, sort },
+  signal,
+}) {
+  const isFiltered = Boolean(agent || named || state || label || sort === "denials");
+  const load = async (/** @type {Paging} */ paging) => {
+    // An address stands for a principal only once the console has met that.
+    if (agent.includes("@")) await learnNames(`user:${agent}`);
+    const principal = principalNamed(agent.trim());
+    const page = await get("/runs", { principal, name: named, state, label, sort, ...paging });
+    return { ...page, hasMore: Boolean(page.next) };
+  };
+  const list = paged(load, (/** @type {Run[]} */ runs, _, { hasMore }) => {
+    if (runs.length) return runTable(runs);
+    if (hasMore) return empty("None of these runs matches", "Next looks through older ones.");
+    if (isFiltered)
+      return empty("No run matches", "Names must match exactly.", link("/runs", "Show all runs"));
+    return empty(
+      "No runs yet",
+      "A run begins with an agent's first call.",
+      link("/connect", "Connect a client"),
+    );
+  });
   every(5000, signal, list.refresh);
   return [
     heading("Runs", "Each conversation or job of an agent, and what the policy remembers of it."),
     filters(
       field("Run", input("name", { value: named })),
-      field("Agent", input("principal", { value: principal })),
+      field("Agent", input("principal", { value: agent })),
+      field("Label", input("label", { value: label })),
+      field("State", select("state", STATES, state)),
+      field("Order", select("sort", ORDERS, sort)),
     ),
     list.element,
   ];
+}
+
+/** @param {Run[]} runs */
+function runTable(runs) {
+  return table(runs, {
+    Run: (run) => link(path`/runs/${run.id}`, run.name),
+    Agent: (run) => name(run.principal),
+    State: (run) => (run.stops.length ? stopped(run.stops) : standing(run)),
+    Labels: (run) => [...run.labels, ...run.principal_labels].map((it) => tag(it.name, "waiting")),
+    "Calls run": (run) => number(run.started),
+    Denied: (run) => h("span", run.denied ? "strong" : "muted", number(run.denied)),
+    "Last call": (run) => when(run.last_call),
+  });
 }
 
 /** @param {Visit} visit */
@@ -58,13 +91,15 @@ export function runPage({ me, id, signal }) {
   const page = paged(
     load,
     (/** @type {Call[]} */ calls, refresh, /** @type {{ run: Run }} */ { run }) => [
-      heading(run.name, null, me.may_manage && !run.ended && controls(run, refresh)),
+      heading(run.name, null, me.may_manage && !run.ended && !run.stopped && stop(run, refresh)),
+      stopNotices(run.stops, me, refresh),
       facts({
         State: standing(run),
         Agent: name(run.principal),
         Began: when(run.created),
         "Last call": when(run.last_call),
         "Calls run": number(run.started),
+        Denied: number(run.denied),
       }),
       section("Labels", labels(run, calls)),
       section("Timeline", callTimeline(calls, [...run.labels, ...run.principal_labels], true)),
@@ -75,25 +110,12 @@ export function runPage({ me, id, signal }) {
 }
 
 /** @param {Run} run */
-const standing = (run) => status(run.ended ? "ended" : run.stopped ? "stopped" : "active");
+const standing = (run) => status(run.ended ? "ended" : run.stops.length ? "stopped" : "active");
 
 /** @type {(run: Run, refresh: () => Promise<void>) => Child} */
-function controls(run, refresh) {
-  if (run.stopped)
-    return action("Resume run", () => post(path`/runs/${run.id}/resume`).finally(refresh));
-  /** @param {Record<string, string>} values */
-  const work = ({ reason }) =>
-    post(path`/runs/${run.id}/stop`, { reason: reason || null }).finally(refresh);
-  return button(
-    "Stop run",
-    () =>
-      ask(
-        { title: "Stop this run?", submit: "Stop run", tone: "danger", work },
-        h("p", {}, "Its calls are refused from the next one on, until somebody resumes it."),
-        field("Reason", input("reason"), "Optional. It is kept in the log."),
-      ),
-    { class: "refuse" },
-  );
+function stop(run, refresh) {
+  const effect = "Its calls are refused from the next one on, until somebody resumes it.";
+  return stopButton("Stop run", `run:${run.id}`, effect, refresh);
 }
 
 /** @type {(run: Run, calls: Call[]) => Child} */

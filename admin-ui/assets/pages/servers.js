@@ -1,13 +1,14 @@
-// The servers, their tools, and the changed definitions that wait for a person.
+// The servers: how they are doing, and their tools.
 
-/** @import { Flag, Me, Server, Tool, ToolChange } from "#api" */
+/** @import { Server, Tool } from "#api" */
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Visit } from "../lib/navigation.js" */
+/** @import { Buttons } from "./changes.js" */
 
 import { get, Problem, path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { every } from "../lib/live.js";
-import { count, number, target, when } from "../lib/words.js";
+import { number, when } from "../lib/words.js";
 import { action, ask, button } from "../parts/actions.js";
 import {
   aside,
@@ -22,7 +23,13 @@ import {
   tag,
 } from "../parts/layout.js";
 import { empty, region } from "../parts/states.js";
-import { outline, patch } from "../parts/values.js";
+import { stopButton, stopNotices, stopped } from "../parts/stops.js";
+import { outline } from "../parts/values.js";
+import { changeList, flagNotice, reviewing, subject } from "./changes.js";
+
+const REFRESH_MS = 3000;
+/** How often an open page has the servers asked for their tools, besides reading what is known. */
+const ASK_MS = 15_000;
 
 /** @type {Record<string, string>} */
 const PINS = {
@@ -43,46 +50,37 @@ const ADVICE = {
 export const health = ({ state }) =>
   state === "unknown" ? status("idle", "Not used yet") : status(state);
 
-/** @param {{ items: ToolChange[] }} changes */
-export function hiddenNotice({ items }) {
-  const names = [...new Set(items.map(target))];
-  const flagged = new Set(items.filter((it) => it.flags?.length).map(target)).size;
-  return (
-    names.length > 0 &&
-    notice("waiting", [
-      h("strong", {}, `Changes to ${count(names.length, "tool")} are hidden from agents. `),
-      flagged > 0 && `Signs of hidden instructions were found in ${number(flagged)}. `,
-      link("/servers", "Review them"),
-      aside(names.slice(0, 10).join(", ")),
-    ])
-  );
-}
-
 /** @param {Visit} visit */
 export function serversPage({ me, signal }) {
   const list = region(
     () => get("/servers"),
     (/** @type {{ items: Server[] }} */ { items }) => {
-      if (!items.length)
-        return empty(
-          "No servers",
-          "Add one under [servers] in lockgate.toml, and restart the gateway.",
-        );
+      if (!items.length) return empty("No servers", "Add one under [servers] in lockgate.toml.");
       return table(items, {
         Server: (server) => link(path`/servers/${server.name}`, server.name),
-        Health: health,
-        Since: (server) => server.since && when(server.since),
-        Revision: (server) => server.revision,
+        Calls:
+          items.some((it) => it.stops.length) &&
+          ((it) => (it.stops.length ? stopped(it.stops) : "Pass")),
+        Health: (server) => [health(server), aside(server.since && when(server.since))],
+        Revision: (server) => h("span", "unbroken", server.revision),
         Sessions: (server) => number(server.sessions),
-        "Last error": (server) => h("span", "muted", server.last_error ?? "None"),
+        "Last error": (server) => h("span", "muted", lastError(server) || "None"),
       });
     },
   );
-  every(3000, signal, list.refresh);
+  const { buttons, news } = reviewing(me, () => changes.refresh());
+  const refresh = asking();
+  /** @type {ReturnType<typeof region>} */
+  const changes = region(
+    () => get("/tools/diff", { refresh: refresh() }),
+    ({ items }) => changeList(items, buttons),
+  );
+  every(REFRESH_MS, signal, () => [list.refresh(), changes.refresh()]);
   return [
     heading("Servers", "The MCP servers behind the gateway, and their tools."),
     list.element,
-    changed(null, me, list.refresh),
+    section("Changes to review", changes.element),
+    news,
   ];
 }
 
@@ -94,154 +92,144 @@ export function serverPage({ me, id, signal }) {
     if (!server) throw new Problem(404, "there is no server of that name");
     return server;
   };
-  const head = region(find, (server) => [
+  const head = region(
+    () => find().then((server) => ({ server, error: lastError(server) !== false })),
+    ({ server }, refresh) => [
+      heading(id, null, me.may_manage && controls(server, refresh)),
+      stopNotices(server.stops, me, refresh),
+      condition(server, refresh),
+    ],
+  );
+  const { buttons, news } = reviewing(me, () => tools.refresh());
+  const refresh = asking();
+  /** @type {ReturnType<typeof region>} */
+  const tools = region(
+    async () => ({
+      all: await get("/tools", { server: id, refresh: refresh() }),
+      changes: await get("/tools/diff", { server: id, refresh: "false" }),
+    }),
+    ({ all, changes }) => [
+      section("Changes to review", changeList(changes.items, buttons)),
+      section("Tools", catalog(all.items, buttons)),
+    ],
+  );
+  every(REFRESH_MS, signal, () => [head.refresh(), tools.refresh()]);
+  return [back("/servers", "Servers"), head.element, tools.element, news];
+}
+
+/** Gives the `refresh` of each request: true at first, and then now and then. */
+function asking() {
+  let due = 0;
+  return () => {
+    if (performance.now() < due) return "false";
+    due = performance.now() + ASK_MS;
+    return "true";
+  };
+}
+
+/** @param {Server} server */
+const dismissal = (server) => `lockgate.error.${server.name}`;
+
+/**
+ * An error that is over can be dismissed, in this browser.
+ * @type {(server: Server) => Child}
+ */
+function lastError(server) {
+  const { state, last_error: error, last_error_time: time } = server;
+  const isDismissed = state !== "down" && localStorage.getItem(dismissal(server)) === time;
+  if (!error || !time || isDismissed) return false;
+  return [error, aside(when(time), state === "up" && ". It is up now.")];
+}
+
+/** @type {(server: Server, refresh: () => Promise<void>) => Child} */
+function condition(server, refresh) {
+  const error = lastError(server);
+  const isDown = server.state === "down";
+  const dismiss = () => {
+    localStorage.setItem(dismissal(server), server.last_error_time ?? "");
+    return refresh();
+  };
+  return [
     facts({
       Health: health(server),
       Since: server.since && when(server.since),
       Revision: server.revision,
       Sessions: number(server.sessions),
     }),
-    server.last_error &&
-      notice(server.state === "down" ? "bad" : "", [
-        h("strong", {}, "Last error: "),
-        server.last_error,
-        server.last_error_time && aside(when(server.last_error_time)),
-      ]),
+    error &&
+      notice(
+        isDown ? "bad" : "",
+        [h("strong", {}, "Last error: "), error],
+        !isDown && action("Dismiss", dismiss, { "aria-label": "Dismiss the error" }),
+      ),
     server.stderr.length > 0 && section("Standard error", h("pre", {}, server.stderr.join("\n"))),
-  ]);
-  const tools = region(
-    () => get("/tools", { server: id }),
-    ({ items }, refresh) => catalog(items, me, refresh),
-  );
-  every(3000, signal, head.refresh);
-  return [
-    back("/servers", "Servers"),
-    heading(id, null, me.may_manage && restartButton(id, head.refresh)),
-    head.element,
-    changed(id, me, tools.refresh),
-    section("Tools", tools.element),
   ];
 }
 
-/** @type {(server: string, restarted: () => unknown) => Child} */
-function restartButton(server, restarted) {
-  const work = () => post(path`/servers/${server}/restart`, {}).then(restarted);
+/** @type {(server: Server, refresh: () => unknown) => Child} */
+function controls({ name, stops }, refresh) {
+  const target = `server:${name}`;
+  const work = () => post(path`/servers/${name}/restart`, {}).then(refresh);
   const warning = h("p", {}, "Everybody's sessions with it end, with whatever they hold.");
-  return button("Restart", () =>
-    ask({ title: `Restart ${server}?`, submit: "Restart it", work }, warning),
-  );
+  const restart = () => ask({ title: `Restart ${name}?`, submit: "Restart it", work }, warning);
+  const effect = "Every call to it is refused from the next one on, until somebody resumes it.";
+  return [
+    button("Restart", restart, { "data-about": target }),
+    stops.every((it) => it.target !== target) && stopButton("Stop calls", target, effect, refresh),
+  ];
 }
 
-/** @type {(server: string | null, me: Me, accepted: () => unknown) => Child} */
-function changed(server, me, accepted) {
-  const list = region(
-    () => get("/tools/diff", { server }),
-    (/** @type {{ items: ToolChange[] }} */ { items }, refresh) => {
-      if (!items.length)
-        return h(
-          "p",
-          "muted",
-          "None. When a server changes a tool, agents lose it until somebody accepts the change here.",
-        );
-      return items.map((change) =>
-        h(
-          "div",
-          "change",
-          h(
-            "div",
-            "line",
-            h(
-              "p",
-              {},
-              h("strong", {}, target(change)),
-              !change.tool && " instructions",
-              aside(
-                change.previous
-                  ? "Changed, and hidden from agents until accepted."
-                  : "New, and hidden from agents until accepted.",
-              ),
-            ),
-            me.may_manage &&
-              reviewButtons(change, "pending", () => Promise.all([refresh(), accepted()])),
-          ),
-          change.flags?.map(flagNotice),
-          patch(change.diff),
-        ),
-      );
-    },
-  );
-  return section("Changes to review", list.element);
-}
-
-/** @param {Flag} flag */
-function flagNotice({ why, excerpt, spells }) {
-  return notice("bad", [
-    h("strong", {}, `Flagged, since ${why}: `),
-    excerpt,
-    spells && [h("br"), h("strong", {}, "They spell: "), spells],
-  ]);
-}
-
-/** @type {(tools: Tool[], me: Me, refresh: () => Promise<void>) => Child} */
-function catalog(tools, me, refresh) {
-  const latest = new Map(tools.map((it) => [it.tool, it]));
+/** @type {(tools: Tool[], buttons: Buttons) => Child} */
+function catalog(tools, buttons) {
+  const offered = new Set(tools.filter((it) => !it.withdrawn).map((it) => it.tool));
   // A server can go back to an earlier definition, so those can be rejected too.
-  const shown = tools.filter((it) => it.state !== "pending" || latest.get(it.tool) === it);
+  const shown = tools.filter((it) => !it.dismissed && !(it.withdrawn && it.state === "pending"));
   if (!shown.length)
     return empty(
-      "No tools have been seen",
+      "No tool is on offer",
       "They appear once the server has answered. Check its health above.",
     );
   return h(
     "div",
     "rows",
-    shown.map((tool) => {
-      /** @type {any} */
-      const definition = tool.definition;
-      const description = tool.tool
-        ? definition?.description
-        : "What the server tells every model.";
-      return h(
-        "details",
-        {},
-        h(
-          "summary",
-          {},
-          h(
-            "span",
-            "what",
-            h("strong", {}, tool.tool || "Instructions"),
-            latest.get(tool.tool) !== tool && tag("earlier"),
-            Boolean(tool.flags?.length) && tag("flagged"),
-            definition?.annotations?.readOnlyHint === true && tag("says read-only"),
-            h("span", "gist", typeof description === "string" && description),
-          ),
-          status(tool.state, PINS[tool.state]),
-        ),
-        tool.flags?.map(flagNotice),
-        h("div", "box", outline(definition)),
-        me.may_manage &&
-          tool.state !== "pending" &&
-          h(
-            "p",
-            "line",
-            h("span", "muted", ADVICE[tool.state]),
-            reviewButtons(tool, tool.state, refresh),
-          ),
-      );
-    }),
+    shown.map((tool) => entry(tool, offered.has(tool.tool), buttons)),
   );
 }
 
-/** @type {(definition: Tool | ToolChange, state: string, then: () => unknown) => Child} */
-function reviewButtons({ server, tool, digest }, state, then) {
-  /** @type {(label: string, route: string) => Child} */
-  const button = (label, route) =>
-    action(label, () => post(route, { server, tool, digest }).finally(then));
+/** @type {(tool: Tool, isOffered: boolean, buttons: Buttons) => Child} */
+function entry(tool, isOffered, buttons) {
+  const { state, withdrawn } = tool;
+  /** @type {any} */
+  const definition = tool.definition;
+  const description = tool.tool ? definition?.description : "What the server tells every model.";
+  const gone = isOffered ? "Replaced" : "Removed";
+  const advice = withdrawn
+    ? [`${gone} by the server `, when(withdrawn), `. If it comes back, it is ${state} again.`]
+    : ADVICE[state];
+  const words = buttons(
+    tool,
+    withdrawn ? "dismiss" : state !== "accepted" && "accept",
+    state === "accepted" && "undo",
+    state !== "rejected" && "reject",
+  );
   return h(
-    "span",
-    "buttons",
-    state !== "accepted" && button("Accept", "/tools/accept"),
-    state !== "rejected" && button("Reject", "/tools/reject"),
+    "details",
+    { "data-about": subject(tool) },
+    h(
+      "summary",
+      {},
+      h(
+        "span",
+        "what",
+        h("strong", {}, tool.tool || "Instructions"),
+        Boolean(tool.flags?.length) && tag("flagged"),
+        definition?.annotations?.readOnlyHint === true && tag("says read-only"),
+        h("span", "gist", typeof description === "string" && description),
+      ),
+      withdrawn ? status("gone", gone) : status(state, PINS[state]),
+    ),
+    tool.flags?.map(flagNotice),
+    h("div", "box", outline(definition)),
+    state !== "pending" && h("div", "line", h("p", "muted", advice), words),
   );
 }

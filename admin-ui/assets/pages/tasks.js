@@ -1,15 +1,16 @@
-// Calls that a client polls, or that a server runs as a task.
+// Long calls: those that a client polls or a server runs as a task, and plain ones.
 
 /** @import { Call } from "#api" */
 
 import { get, path } from "../lib/api.js";
-import { h } from "../lib/dom.js";
 import { every } from "../lib/live.js";
 import { name, when } from "../lib/words.js";
-import { callLink, cancelButton, stateOf } from "../parts/calls.js";
+import { afterCancelling, callLink, cancelButton, stateOf } from "../parts/calls.js";
 import { aside, heading, link, table, tabs } from "../parts/layout.js";
 import { empty, paged } from "../parts/states.js";
 import { gist } from "../parts/values.js";
+
+const UNFINISHED = ["held", "approved", "started"];
 
 /** @param {import("../lib/navigation.js").Visit} visit */
 export function tasksPage({ me, query: { state }, signal }) {
@@ -19,7 +20,7 @@ export function tasksPage({ me, query: { state }, signal }) {
       if (!tasks.length) {
         return empty(
           "No tasks here",
-          "A call becomes a task when its client polls for the result, or its server runs it as one.",
+          "A call is here while it runs. It stays if it took five seconds or more, was cancelled, or was run as a task.",
           link("/runs", "See all calls by run"),
         );
       }
@@ -28,13 +29,14 @@ export function tasksPage({ me, query: { state }, signal }) {
         Agent: (task) => [name(task.principal), aside(link(path`/runs/${task.run_id}`, task.run))],
         Progress: progress,
         Began: (task) => when(task.created),
+        Ended: (task) => !UNFINISHED.includes(task.state) && when(task.updated),
         Actions: me.may_manage && ((task) => cancelButton(task, refresh)),
       });
     },
   );
   every(2000, signal, list.refresh);
   return [
-    heading("Tasks", "Long calls, which go on while their agent does something else."),
+    heading("Tasks", "Calls that run now or took long, whether or not their agent waits for them."),
     tabs(
       "State",
       [
@@ -51,5 +53,5 @@ export function tasksPage({ me, query: { state }, signal }) {
 /** @param {Call} task */
 function progress(task) {
   const decide = task.state === "held" && link(path`/approvals/${task.id}`, "Open its approval");
-  return h("div", {}, stateOf(task), aside(task.message ?? decide));
+  return [stateOf(task), aside(afterCancelling(task) ?? task.message ?? decide)];
 }

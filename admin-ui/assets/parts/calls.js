@@ -13,8 +13,20 @@ import { gist } from "./values.js";
 /** @param {{ id: string, server?: string, tool?: string }} call */
 export const callLink = (call) => link(path`/calls/${call.id}`, target(call));
 
-/** @param {{ state: string }} call */
-export const stateOf = ({ state }) => status(state, { started: "Running", held: "Waiting" }[state]);
+/** @param {{ state: string, cancellation?: string | null }} call */
+export function stateOf({ state, cancellation }) {
+  if (cancellation === "untold") return status("unknown", "May still be running");
+  return status(state, { started: "Running", held: "Waiting" }[state]);
+}
+
+/** What a cancelled call's server knows. */
+export const afterCancelling = (/** @type {Pick<Call, "cancellation">} */ { cancellation }) =>
+  cancellation &&
+  {
+    unsent: "It never reached its server.",
+    told: "Its server was told to stop.",
+    untold: "It was given up here, but its server could not be told to stop.",
+  }[cancellation];
 
 /**
  * Calls of one run, each with the labels that it earned.

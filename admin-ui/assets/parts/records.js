@@ -32,6 +32,7 @@ export const EVENTS = {
   "deputy.named": "Deputy named",
   "tool.changed": "Tool changed",
   "tool.accepted": "Tool accepted",
+  "tool.unaccepted": "Acceptance undone",
   "tool.rejected": "Tool rejected",
   "policy.loaded": "Policy loaded",
   "stop.set": "Stopped",

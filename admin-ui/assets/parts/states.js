@@ -6,6 +6,7 @@
 import { subjectOf } from "../lib/aim.js";
 import { Problem } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { learnNames } from "../lib/names.js";
 import { sentence } from "../lib/words.js";
 
 /** @typedef {{ cursor: string | undefined, limit: number }} Paging */
@@ -28,7 +29,10 @@ export function region(load, draw) {
     try {
       const value = await load();
       const text = JSON.stringify(value);
-      if (text !== shown) keepingFocus(element, () => fill(element, draw(value, refresh)));
+      if (text === shown) return;
+      await learnNames(text);
+      const redraw = () => fill(element, draw(value, refresh));
+      keepingFocus(element, () => keepingOpen(element, redraw));
       shown = text;
     } catch (error) {
       // The frame says when the gateway is away, and what was last seen is still of use.
@@ -78,7 +82,8 @@ export function paged(load, draw) {
   /** @returns {Promise<Page<T> & { page: number }>} */
   const loadPage = async () => {
     const answer = await load({ cursor: cursors.at(-1), limit: 50 });
-    if (answer.items.length || !cursors.length) return { page: cursors.length + 1, ...answer };
+    if (answer.items.length || answer.next || !cursors.length)
+      return { page: cursors.length + 1, ...answer };
     // A later page has been emptied, which does not make the list empty.
     cursors.pop();
     return loadPage();
@@ -150,9 +155,21 @@ function keepingFocus(element, redraw) {
   const focused = document.activeElement;
   const identity = focused && element.contains(focused) && identify(focused);
   const twins = () =>
-    [...element.querySelectorAll("a, button")].filter((it) => identify(it) === identity);
+    [...element.querySelectorAll("a, button, summary")].filter((it) => identify(it) === identity);
   const wasAlone = twins().length === 1;
   redraw();
   const [twin, other] = twins();
   if (wasAlone && !other && twin instanceof HTMLElement) twin.focus({ preventScroll: true });
+}
+
+/**
+ * What somebody has unfolded to read stays so through a redraw.
+ * @type {(element: HTMLElement, redraw: () => void) => void}
+ */
+function keepingOpen(element, redraw) {
+  const unfolded = [...element.querySelectorAll("details[data-about][open]")].map(subjectOf);
+  redraw();
+  for (const details of element.querySelectorAll("details")) {
+    details.open ||= unfolded.includes(details.dataset.about);
+  }
 }

@@ -2,5 +2,6 @@
 
 mod browsers;
 mod inbox;
+mod lists;
 mod sessions;
 mod statistics;

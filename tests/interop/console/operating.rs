@@ -18,7 +18,7 @@ async fn an_admin_stops_a_run_cancels_a_task_accepts_a_tool_and_makes_a_key() {
     admin.click("Runs").await.click("nightly").await.see("set seen").await;
     admin.click("Stop run").await.click("Stop run").await.see("Stopped").await;
     ci.call("pay__echo", json!({})).await.denied();
-    admin.click("Resume run").await.see("Active").await;
+    admin.click("Resume").await.see("Active").await;
     assert_eq!(ci.call("pay__echo", json!({})).await.text(), "{}");
 
     pay.set_tools([Tool::new("echo").with(json!({"description": "Now it does more"}))]);

@@ -47,6 +47,8 @@ async fn markup_stays_text_and_axe_finds_no_serious_fault_on_any_page() {
         ("/servers/pay", &format!("Described {MARKUP}")),
         ("/policy", MARKUP),
         ("/policy/try", "Nothing tried yet"),
+        ("/policy/proposals", "Nothing to propose"),
+        ("/my-calls?show=all", "Your agents have made no call"),
         ("/policy/draft", "Paste a draft"),
         ("/audit", &named),
         (&format!("/calls/{ran}"), &format!("Answered {MARKUP}")),
