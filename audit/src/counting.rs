@@ -1,12 +1,9 @@
 //! What each record adds to the figures of traffic.
 
-use std::borrow::Cow;
-
 use jiff::Timestamp;
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, Outcome};
+use crate::{Arrival, Denial, Outcome, Record, Stage};
 
 /// Something that is counted.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -37,81 +34,44 @@ pub struct Unfinished {
     pub since: Timestamp,
 }
 
-/// The few members of a call's record that are counted.
-#[derive(Debug, Deserialize)]
-pub struct Counted<'a> {
-    /// When it was written.
-    pub time: Timestamp,
-    /// The call.
-    #[serde(borrow)]
-    pub call: Cow<'a, str>,
-    event: Event,
-    outcome: Option<Outcome>,
-    #[serde(default)]
-    rules: Vec<String>,
-    #[serde(default)]
-    detail: Detail,
-    /// Named by every step that follows a hold.
-    arguments: Option<IgnoredAny>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-struct Detail {
-    #[serde(default)]
-    also_matched: Vec<String>,
-}
-
-impl<'a> Counted<'a> {
-    /// None unless the record may move a call. Reporting a damaged one is for verification.
-    pub fn read(line: &'a str) -> Option<Self> {
-        use Event::{CallDenied, CallEnded, CallExpired, CallRejected, CallWithdrawn};
-        let record: Self = serde_json::from_str(line).ok()?;
-        let ends = [CallDenied, CallRejected, CallExpired, CallWithdrawn, CallEnded];
-        let is_report = record.event == Event::CallReported;
-        (record.goes_on() || is_report || ends.contains(&record.event)).then_some(record)
-    }
-
-    /// Whether no record of its call comes before it.
-    pub fn is_first(&self) -> bool {
-        !matches!(self.event, Event::CallEnded | Event::CallReported) && self.arguments.is_none()
-    }
-
-    /// Counts it, given what its call was `before`. Returns what that is now, unless it has ended.
+impl Record {
+    /// Counts a record that moves its call, given what that call was `before`. Returns what it is
+    /// now, unless it has ended.
     pub fn count(
         &self,
         before: Option<Unfinished>,
         mut add: impl FnMut(Measure, i64),
     ) -> Option<Unfinished> {
-        let was_answered = matches!(self.outcome, Some(Outcome::Completed | Outcome::Failed));
-        match (&self.event, before) {
-            (Event::CallStarted, None) => add(Measure::Allowed, 1),
-            (Event::CallHeld, None) => add(Measure::Held, 1),
-            (Event::CallDenied, None) => add(Measure::Denied, 1),
-            (Event::CallEnded, Some(it)) if was_answered => {
-                let took = (self.time.as_millisecond() - it.since.as_millisecond()).max(0);
-                add(Measure::Took(rounded(took.unsigned_abs())), 1);
-            }
-            _ => {}
+        let Some(stage) = self.stage() else { return before };
+        let arrival = self.arrival();
+        match arrival {
+            Some(Arrival::Allowed) => add(Measure::Allowed, 1),
+            Some(Arrival::Held) => add(Measure::Held, 1),
+            Some(Arrival::Denied) => add(Measure::Denied, 1),
+            None => {}
         }
-        if matches!(self.outcome, Some(Outcome::Failed | Outcome::Unknown)) {
+        if let (Stage::Ended(Outcome::Completed | Outcome::Failed), Some(start)) = (stage, before) {
+            let took = (self.time.as_millisecond() - start.since.as_millisecond()).max(0);
+            add(Measure::Took(rounded(took.unsigned_abs())), 1);
+        }
+        if let Stage::Ended(outcome) | Stage::Unsent(outcome) = stage
+            && matches!(outcome, Outcome::Failed | Outcome::Unknown)
+        {
             add(Measure::Failed, 1);
         }
-        // An approved call's start names again the rules that held it.
-        if before.is_none() || matches!(self.event, Event::CallDenied | Event::CallEnded) {
+
+        // The steps that follow a hold name again the rules that were counted for it.
+        if arrival.is_some() || matches!(stage, Stage::Ended(_) | Stage::Unsent(_)) {
+            self.matched().for_each(|rule| add(Measure::Rule(rule.to_owned()), 1));
+        } else if let Some(Denial::Rules(_) | Denial::Default) = self.denial() {
             self.rules.iter().for_each(|rule| add(Measure::Rule(rule.clone()), 1));
         }
-        if before.is_none() {
-            self.detail.also_matched.iter().for_each(|rule| add(Measure::Rule(rule.clone()), 1));
-        }
-        let held = self.event == Event::CallHeld;
+
+        let held = stage == Stage::Held;
         if held != before.is_some_and(|it| it.held) {
             add(Measure::Waiting, if held { 1 } else { -1 });
         }
-        self.goes_on().then_some(Unfinished { held, since: self.time })
-    }
-
-    fn goes_on(&self) -> bool {
-        matches!(self.event, Event::CallHeld | Event::CallApproved | Event::CallStarted)
+        stage.is_open().then_some(Unfinished { held, since: self.time })
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::{Decision, Event, Outcome, Record};
+use crate::{Decision, Event, Outcome, Record, Stage};
 
 const SCHEMA_VERSION: &str = "1.8.0";
 const PRODUCT: &str = "Lockgate";
@@ -32,6 +32,7 @@ pub(super) fn append(
         activity_name: event,
         severity_id: severity(record),
         status_id: status(record),
+        status_detail: record.denial().map(|cause| format!("Denied by {cause}")),
         action_id,
         disposition_id,
         metadata: Metadata {
@@ -84,6 +85,7 @@ fn status(record: &Record) -> Option<u8> {
     const SUCCESS: u8 = 1;
     const FAILURE: u8 = 2;
     match (&record.event, record.outcome) {
+        _ if matches!(record.stage(), Some(Stage::Unsent(_))) => Some(FAILURE),
         (_, Some(Outcome::Completed)) => Some(SUCCESS),
         (_, Some(Outcome::Cancelled | Outcome::Unknown | Outcome::Delegated)) => Some(UNKNOWN),
         (_, Some(Outcome::Failed))
@@ -106,7 +108,8 @@ fn control(record: &Record) -> Option<(u8, u8)> {
         _ if record.observed && record.decision != Some(Decision::Allow) => Some(OBSERVED_LOGGED),
         Event::CallStarted | Event::RequestSent => Some(ALLOWED),
         Event::CallApproved => Some(ALLOWED_APPROVED),
-        Event::CallDenied | Event::RequestDenied => Some(DENIED_BLOCKED),
+        Event::RequestDenied => Some(DENIED_BLOCKED),
+        _ if record.denial().is_some() => Some(DENIED_BLOCKED),
         Event::CallRejected => Some(DENIED_REJECTED),
         Event::CallHeld => Some(UNKNOWN_DELAYED),
         _ => None,
@@ -124,6 +127,8 @@ struct Activity<'a> {
     severity_id: u8,
     #[serde(skip_serializing_if = "Option::is_none")]
     status_id: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status_detail: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     action_id: Option<u8>,
     #[serde(skip_serializing_if = "Option::is_none")]

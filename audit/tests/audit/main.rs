@@ -5,6 +5,7 @@ mod bundle;
 mod checkpoint;
 mod erasure;
 mod export;
+mod history;
 mod log;
 mod receipt;
 mod record;

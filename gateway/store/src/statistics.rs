@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use lockgate_audit::{Counted, Measure, Unfinished};
+use lockgate_audit::{Measure, Record, Unfinished};
 
 use crate::sql::{AsJson, row};
 use crate::tx::{Tx, View};
@@ -91,18 +91,22 @@ impl Batch {
         view.db.scan(sql, &[&from, &BATCH], |(index, line): (u64, String)| {
             batch.next = index + 1;
             batch.records += 1;
-            Counted::read(&line).map_or(Ok(()), |record| batch.add(view, record))
+            // Reporting a damaged record is for verification.
+            Record::parse(line.as_bytes()).map_or(Ok(()), |record| batch.add(view, &record))
         })?;
         Ok(batch)
     }
 
-    fn add(&mut self, view: View<'_>, record: Counted<'_>) -> Result<()> {
-        let before =
-            if record.is_first() { None } else { self.take_unfinished(view, &record.call)? };
+    fn add(&mut self, view: View<'_>, record: &Record) -> Result<()> {
+        let Some(call) = record.call.as_ref().filter(|_| record.stage().is_some()) else {
+            return Ok(());
+        };
+        let is_first = record.arrival().is_some();
+        let before = if is_first { None } else { self.take_unfinished(view, call)? };
         let minute = floor(record.time.as_millisecond(), MINUTE);
         let add = |measure, by| *self.sums.entry((minute, measure)).or_default() += by;
         if let Some(unfinished) = record.count(before, add) {
-            self.unfinished.insert(record.call.into_owned(), unfinished);
+            self.unfinished.insert(call.clone(), unfinished);
         }
         Ok(())
     }
