@@ -101,6 +101,7 @@ impl Scope {
         }
         let bindings = Bindings::call(facts, &self.roles, Memory::default());
         let mut reasons = Vec::new();
+        let mut blockers = Vec::new();
         for (clause, rule, check) in self.checking(side) {
             // The run's state is not at hand here, so a condition that reads it counts as met.
             if !clause.reads().state() && !self.may_apply(clause, &bindings) {
@@ -109,6 +110,7 @@ impl Scope {
             let Some(verdict) = verdicts.of(check) else {
                 inspection.unchecked.insert(Arc::clone(check));
                 reasons.push(format!("The check `{check}` has given no verdict."));
+                blockers.push(clause.name());
                 continue;
             };
             if verdict.finds() {
@@ -118,6 +120,7 @@ impl Scope {
             }
             if verdict.effect() != Effect::Allow {
                 reasons.extend(clause.message.iter().cloned().chain([verdict.reason(check)]));
+                blockers.push(clause.name());
             }
         }
         inspection.rules.sort_unstable();
@@ -126,6 +129,7 @@ impl Scope {
             inspection.masked = Some(masked);
         }
         if self.mode == Mode::Enforce && !reasons.is_empty() {
+            inspection.blocked_by.extend(blockers);
             inspection.block(format!("{} {}", side.withheld(), reasons.join(" ")));
         }
     }

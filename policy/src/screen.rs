@@ -40,6 +40,8 @@ pub struct Inspection {
     pub masked: Option<String>,
     /// The rules that found something, sorted.
     pub rules: Vec<Arc<str>>,
+    /// The rules that withhold it. The others have at most masked or labelled.
+    pub blocked_by: Vec<Arc<str>>,
     /// Labels to put on the run.
     pub labels: Vec<Arc<str>>,
     /// Labels to put on the principal.
@@ -190,8 +192,9 @@ impl Scope {
         });
         inspection.rules.extend(exceeded.iter().map(|(clause, _)| clause.name()));
         inspection.rules.sort_unstable();
-        let lowest = exceeded.into_iter().min_by_key(|(_, cap)| *cap);
+        let lowest = exceeded.iter().min_by_key(|(_, cap)| *cap);
         if let Some((clause, cap)) = lowest.filter(|_| self.mode == Mode::Enforce) {
+            inspection.blocked_by.extend(exceeded.iter().map(|(clause, _)| clause.name()));
             let advice = "If the call only reads, ask for less at a time.";
             inspection.block(format!(
                 "{} It has {size} bytes, and the {} allows {cap}. {}",
@@ -222,8 +225,10 @@ impl Scope {
         if self.mode == Mode::Enforce {
             let hidden = |d: &Detector| matching.iter().any(|one| one.hides() && one.finds(d));
             inspection.masked = findings.mask(hidden);
-            let blocker = matching.iter().find(|one| one.rule.effect > Some(Effect::Allow));
-            inspection.blocked = blocker.map(|one| format!("{blocked} {}", one.reason(findings)));
+            let mut blockers = matching.iter().filter(|one| one.rule.effect > Some(Effect::Allow));
+            inspection.blocked_by = blockers.clone().map(|one| one.clause.name()).collect();
+            inspection.blocked =
+                blockers.next().map(|one| format!("{blocked} {}", one.reason(findings)));
         }
         inspection
     }

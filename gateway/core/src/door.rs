@@ -307,6 +307,7 @@ impl Door {
         };
         Finds {
             rules: names(&inspection.rules),
+            blocked_by: names(&inspection.blocked_by),
             handles: handles
                 .map(|it| (it.per, self.case.handle_fingerprint(&it.name, &it.value)))
                 .collect(),

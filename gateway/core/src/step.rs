@@ -168,6 +168,12 @@ impl Step<'_> {
         Ok(entry)
     }
 
+    /// Denies a call that waits, for a `cause` that is not the rules which hold it.
+    pub(crate) fn overrule(&mut self, call: &mut Call, cause: &str) -> Result<&mut Entry> {
+        call.rules.clear();
+        Ok(self.advance(call, CallState::Denied)?.overruled_by(cause))
+    }
+
     pub(crate) fn call(&self, id: &CallId) -> Result<Option<Call>> {
         self.state.calls.get(id).cloned()
     }
@@ -286,11 +292,20 @@ impl Entry {
         self.detail("checks", serde_json::json!(verdicts))
     }
 
-    /// Says that a denial comes from this, such as a stop, and not from the rules that it names.
+    /// Says that a denial comes from this, such as a stop, and from no rule.
     pub(crate) fn overruled_by(&mut self, cause: &str) -> &mut Self {
         self.record.decision = None;
         self.record.observed = false;
-        self.detail("denied_by", cause)
+        self.blame(Vec::new()).detail("denied_by", cause)
+    }
+
+    /// Says that `rules` have decided, and that all others which it names have merely matched.
+    pub(crate) fn blame(&mut self, rules: Vec<String>) -> &mut Self {
+        let others = self.record.matched().filter(|rule| rules.iter().all(|it| it != rule));
+        let others: Vec<_> = others.map(str::to_owned).collect();
+        self.record.rules = rules;
+        self.record.detail.remove("also_matched");
+        if others.is_empty() { self } else { self.detail("also_matched", others) }
     }
 }
 

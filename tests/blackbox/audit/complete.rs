@@ -61,7 +61,7 @@ async fn a_calls_records_name_policy_rules_and_definition_however_it_is_denied()
     let pin = pins.iter().find(|pin| pin["tool"] == "refund").unwrap();
     for record in gate.records("call.") {
         assert_eq!((&record["policy"], &record["definition"]), (&version, &pin["definition"]));
-        assert!(record["rules"][0].is_string(), "{record}");
+        assert_eq!(record["rules"].is_array(), record["detail"]["denied_by"].is_null(), "{record}");
     }
     let causes =
         gate.records("call.denied").into_iter().map(|it| it["detail"]["denied_by"].clone());

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use lockgate_audit::Digest;
-use lockgate_policy::{Approver, Ask, Decision, Effect, Verdicts};
+use lockgate_policy::{Approver, Ask, Decision, Effect, Inspection, Verdicts};
 use lockgate_wire::{Client, Json, Object};
 
 use super::{Decides, Prompt};
 use crate::authority::Authority;
 use crate::evaluation::Situation;
 use crate::state::Change;
+use crate::step::names;
 use crate::{
     Binding, Call, CallId, CallState, Case, Command, Context, ErasedRepeats, Evaluated, Hold,
     People, Permit, Repeat, Result, Run, RunRef, Sealed, Step,
@@ -42,6 +43,8 @@ pub struct Arrive {
     pub can_prompt: bool,
     /// Why it cannot be sent, if its server is known to be away.
     outage: Option<String>,
+    /// What the rules that look at arguments have found in its `_meta`.
+    in_meta: Inspection,
     evaluated: Evaluated,
     people: People,
     client: Arc<Client>,
@@ -64,6 +67,16 @@ pub enum Admission {
     Stored(CallId),
     /// Its idempotency key cannot be used, for this reason.
     Refused(&'static str),
+}
+
+/// What denies a call.
+enum Cause<'a> {
+    /// The decision on its arguments.
+    Decision,
+    /// These rules, for what they have found in its `_meta`.
+    Guards(&'a [Arc<str>]),
+    /// No rule, but this, as `denied_by` spells it.
+    Other(&'static str),
 }
 
 /// What a run knows of the calls that equal this one.
@@ -96,7 +109,8 @@ impl Arrive {
         };
         Self {
             id: CallId::mint(case.facts().now),
-            barred: case.scope.inspect_input(&case.facts(), meta.text()).blocked,
+            barred: None,
+            in_meta: case.scope.inspect_input(&case.facts(), meta.text()),
             can_prompt: false,
             outage: None,
             people: People::new(),
@@ -135,18 +149,22 @@ impl Command for Arrive {
             return Ok(admission);
         }
         let run = step.enter_run(&case.subject.id, case.person, &case.run)?;
-        let mut call = self.received(&run, step.now);
+        let call = self.received(&run, step.now);
         let earlier = self.earlier(step, &run, &call)?;
 
         // A stop must not say "nothing has run" of a call that has. Collecting it is refused instead.
         let has_run = earlier.answering.as_ref().is_some_and(|it| it.state.may_have_output());
         let overruled = match (step.stops().clear(&call), &self.barred) {
-            _ if is_revoked => Some(("gateway", REVOKED.to_owned())),
-            (Err(stopped), _) if !has_run => Some(("stop", stopped.to_string())),
+            _ if is_revoked => Some((Cause::Other("gateway"), REVOKED.to_owned())),
+            (Err(stopped), _) if !has_run => Some((Cause::Other("stop"), stopped.to_string())),
             _ if earlier.answering.is_none() && self.outage.is_some() => {
-                self.outage.clone().map(|why| ("outage", why))
+                self.outage.clone().map(|why| (Cause::Other("outage"), why))
             }
-            (_, barred) => barred.clone().map(|reason| ("gateway", reason)),
+            (_, Some(reason)) => Some((Cause::Other("gateway"), reason.clone())),
+            (_, None) => {
+                let Inspection { blocked, blocked_by, .. } = &self.in_meta;
+                blocked.clone().map(|reason| (Cause::Guards(blocked_by), reason))
+            }
         };
         // Joining an open call needs no decision: it is that call, which has had or will get one.
         if let (None, Some(open)) = (&overruled, &earlier.answering)
@@ -162,16 +180,16 @@ impl Command for Arrive {
         };
         let decision = step.decide(&self.evaluated, situation)?;
         if let Some((cause, reason)) = overruled {
-            return self.deny(step, call, &decision, Some(cause), &reason);
+            return self.deny(step, call, &decision, cause, &reason);
         }
         if decision.effect == Effect::Deny {
-            return self.deny(step, call, &decision, None, &decision.messages.join(" "));
+            return self.deny(step, call, &decision, Cause::Decision, &decision.messages.join(" "));
         }
         if let Some(once) = &earlier.answering {
             return Ok(self.join(step, once));
         }
         if step.now < earlier.erased.bars_until {
-            return self.deny(step, call, &decision, Some("erasure"), ERASED);
+            return self.deny(step, call, &decision, Cause::Other("erasure"), ERASED);
         }
 
         let mut asks = decision.asks.clone();
@@ -181,8 +199,7 @@ impl Command for Arrive {
         let grants = step.apply_grants(&call, digests, &mut asks, &authority)?;
         let prompt = self.can_prompt.then(|| Prompt::take_from(&mut asks, &decision)).flatten();
         if call.is_builtin() && asks.iter().any(|ask| ask.approvers == [Approver::Client]) {
-            call.decided(case, &decision);
-            return self.deny(step, call, &decision, Some("gateway"), NO_PROMPT);
+            return self.deny(step, call, &decision, Cause::Other("gateway"), NO_PROMPT);
         }
         let repeat = Repeat {
             call: call.id.clone(),
@@ -209,8 +226,9 @@ impl Decides for Arrive {
             None => self.meta.clone(),
         };
         let masked = Self::new(self.evaluated.checked(verdicts), self.client.clone(), &meta, None);
-        let Self { id, barred, can_prompt, outage, idempotency_key, people, .. } = self.clone();
-        Self { id, barred, can_prompt, outage, idempotency_key, people, ..masked }
+        let Self { id, barred, can_prompt, outage, in_meta, idempotency_key, people, .. } =
+            self.clone();
+        Self { id, barred, can_prompt, outage, in_meta, idempotency_key, people, ..masked }
     }
 }
 
@@ -289,7 +307,7 @@ impl Arrive {
         });
         if context.text().len() > MAX_CONTEXT {
             let reason = "It needs approval, and a call that waits may have 64 KiB of `_meta`.";
-            return self.deny(step, call, decision, None, reason);
+            return self.deny(step, call, decision, Cause::Other("limit"), reason);
         }
         let limit = case.rules.config.limits.held_calls;
         if *step.state.waiting.get(&call.principal)? >= limit as u64 {
@@ -297,7 +315,7 @@ impl Arrive {
                 "It needs approval, and {limit} of this agent's calls are waiting already, which is \
                  the limit (limits.held_calls). Wait for those first."
             );
-            return self.deny(step, call, decision, None, &reason);
+            return self.deny(step, call, decision, Cause::Other("limit"), &reason);
         }
         call.fingerprint = Some(self.fingerprint);
         step.change(Change::Repeat(call.run.id, self.fingerprint, repeat));
@@ -325,18 +343,26 @@ impl Arrive {
         step: &mut Step<'_>,
         mut call: Call,
         decision: &Decision,
-        overruled_by: Option<&str>,
+        cause: Cause<'_>,
         reason: &str,
     ) -> Result<Admission> {
         let case = &self.evaluated.case;
         call.arguments_digest = self.redacted.digest;
-        if overruled_by.is_none() {
-            call.decided(case, decision);
+        match cause {
+            Cause::Decision => call.decided(case, decision),
+            Cause::Guards(rules) => call.rules = names(rules),
+            Cause::Other(_) => {}
         }
         let entry = step.advance(&mut call, CallState::Denied)?;
         entry.decided(case, decision).with(&self.redacted).with_some(self.redacted_place.as_ref());
-        if let Some(cause) = overruled_by {
-            entry.overruled_by(cause);
+        match cause {
+            Cause::Decision => {}
+            Cause::Guards(rules) => {
+                let record = &mut entry.blame(names(rules)).record;
+                record.decision = Some(lockgate_audit::Decision::Deny);
+                record.observed = false;
+            }
+            Cause::Other(cause) => _ = entry.overruled_by(cause),
         }
         // The schema's complaint may quote an argument.
         let reason = Json::from(reason);

@@ -44,7 +44,7 @@ impl Command for Claim {
             return Ok(None);
         }
         if let Some((cause, reason)) = self.obstacle(step, &call)? {
-            step.advance(&mut call, CallState::Denied)?.overruled_by(cause).note(Some(&reason));
+            step.overrule(&mut call, cause)?.note(Some(&reason));
             return Ok(None);
         }
         if let Err(stopped) = step.clear(&call, &self.run)? {

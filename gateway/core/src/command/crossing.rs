@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lockgate_audit::{Decision, Digest, Event};
 use lockgate_policy::{Note, Per, PrincipalLabel, Verdicts};
 
-use crate::{Call, CallId, Case, Command, Query, Result, Sealed, Step, Stopped, Stops};
+use crate::{Call, CallId, Case, Command, Entry, Query, Result, Sealed, Step, Stopped, Stops};
 
 /// Something that the [`crate::Door`] has screened. It comes out only as this command's output: so
 /// past the stops, and with its labels and its record on disk.
@@ -51,6 +51,8 @@ pub(crate) enum Origin {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Finds {
     pub(crate) rules: Vec<String>,
+    /// The rules that keep it back, if any do.
+    pub(crate) blocked_by: Vec<String>,
     pub(crate) labels: Vec<Arc<str>>,
     pub(crate) principal_labels: Vec<PrincipalLabel>,
     pub(crate) handles: Vec<(Per, Digest)>,
@@ -68,6 +70,14 @@ impl Finds {
             && principal_labels.is_empty()
             && handles.is_empty()
             && shown.is_empty())
+    }
+
+    /// Puts them in a record.
+    pub(crate) fn fill(&self, entry: &mut Entry) {
+        entry.checked(&self.checks).record.rules.clone_from(&self.rules);
+        if !self.blocked_by.is_empty() {
+            entry.blame(self.blocked_by.clone());
+        }
     }
 
     /// Without what lets more calls pass. Only a call's result issues handles, or vouches.
@@ -147,7 +157,7 @@ impl<T: Clone + Send + Sync + 'static> Command for Crossing<T> {
             entry.target(case.kind, &case.server, &case.name);
             entry.detail("request", id.as_str()).detail("method", &**method);
         }
-        entry.with(payload).checked(&self.finds.checks).record.rules.clone_from(&self.finds.rules);
+        self.finds.fill(entry.with(payload));
         entry.record.policy = Some(case.rules.policy.version().to_owned());
         match &output {
             Ok(_) => {}

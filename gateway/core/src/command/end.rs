@@ -79,7 +79,7 @@ impl End {
     /// Puts all that it brings in its record.
     pub(super) fn fill(&self, entry: &mut Entry) {
         entry.by(self.actor.as_deref()).sealed.clone_from(&self.payloads);
-        entry.checked(&self.finds.checks).record.rules.clone_from(&self.finds.rules);
+        self.finds.fill(entry);
         if self.unsent {
             entry.detail("sent", false);
         }

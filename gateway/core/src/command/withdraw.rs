@@ -55,8 +55,7 @@ impl Command for Deny {
     fn step(&self, step: &mut Step<'_>) -> Result<bool> {
         match step.call(&self.call)? {
             Some(mut call) if call.state.is_waiting() => {
-                let entry = step.advance(&mut call, CallState::Denied)?;
-                entry.overruled_by("gateway").note(Some(self.reason));
+                step.overrule(&mut call, "gateway")?.note(Some(self.reason));
                 Ok(true)
             }
             _ => Ok(false),

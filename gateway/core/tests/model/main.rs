@@ -9,6 +9,7 @@
 mod disk;
 mod grants;
 mod oracle;
+mod reading;
 mod replica;
 mod vouching;
 mod world;

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use lockgate_audit::Outcome;
+use lockgate_audit::{Outcome, Record};
 use lockgate_config::{Config, Source};
 use lockgate_core::command::{
     Act, Arrive, Ballot, Claim, Collect, End, Expire, Fork, HandOver, MakeTask, Operate, Proposal,
@@ -95,11 +95,13 @@ pub(crate) struct Setup {
 
 pub(crate) struct World<'a> {
     pub(crate) oracle: Oracle,
+    /// Every record that has been committed.
+    pub(crate) log: Vec<Record>,
     setup: &'a Setup,
     random: StdRng,
     fault: Option<Fault>,
     now: Timestamp,
-    disk: Disk,
+    pub(crate) disk: Disk,
     replicas: [Replica; 2],
     /// The one that the present move is made at.
     here: usize,
@@ -132,6 +134,7 @@ impl<'a> World<'a> {
     pub(crate) fn new(setup: &'a Setup, seed: u64, fault: Option<Fault>) -> Self {
         Self {
             oracle: Oracle::default(),
+            log: Vec::new(),
             random: StdRng::seed_from_u64(seed),
             now: Timestamp::from_second(1_800_000_000).unwrap(),
             disk: Disk::default(),
@@ -184,6 +187,8 @@ impl<'a> World<'a> {
             self.disk = disk;
             for step in &taken {
                 self.oracle.check_step(step, quorum, self.now)?;
+                let entries = step.outcome.iter().flat_map(|(_, entries)| entries);
+                self.log.extend(entries.map(|entry| entry.record.clone()));
             }
             self.oracle.check_disk(&self.disk)?;
         }
