@@ -89,6 +89,22 @@ const commands = {
   },
   /** Both clicks come before any answer. */
   clickTwice: (name) => control(name).dblclick(),
+  /** Rests the pointer on a control. No time passes for the page, however slow the test is. */
+  async aim(name) {
+    await control(name).hover();
+    await page.evaluate(() => {
+      const now = performance.now();
+      performance.now = () => now;
+    });
+  },
+  /** A single click or tap, on whatever is under the pointer by now. */
+  async strike() {
+    await page.mouse.down();
+    await page.mouse.up();
+  },
+  lookAgain: () => page.evaluate(() => delete performance.now),
+  unfold: (text) => page.locator("summary", { hasText: text }).first().click(),
+  miss: (text) => page.getByText(text).first().waitFor({ state: "hidden" }),
   async fill(label, text) {
     const field = reach().locator(
       `label:has(> span:text-is(${JSON.stringify(label)})) > :is(input, textarea, select)`,
@@ -123,8 +139,7 @@ const commands = {
       const { violations } = await page.evaluate(() =>
         axe.run({ resultTypes: ["violations"], preload: false }),
       );
-      const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
-      flaws.push(...serious.map(({ id, nodes }) => `${id} at ${width}: ${nodes[0].html}`));
+      flaws.push(...violations.map(({ id, nodes }) => `${id} at ${width}: ${nodes[0].html}`));
       if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) {
         flaws.push(`it scrolls sideways at ${width}`);
       }

@@ -100,6 +100,30 @@ impl Browser {
         self.act(json!(["clickTwice", name])).await
     }
 
+    /// Rests the pointer on a button. No time passes for the page until [`Self::look_again`].
+    pub(crate) async fn aim(&mut self, name: &str) -> &mut Self {
+        self.act(json!(["aim", name])).await
+    }
+
+    /// Clicks once, on whatever is under the pointer by now.
+    pub(crate) async fn strike(&mut self) -> &mut Self {
+        self.act(json!(["strike"])).await
+    }
+
+    pub(crate) async fn look_again(&mut self) -> &mut Self {
+        self.act(json!(["lookAgain"])).await
+    }
+
+    /// Opens the folded part whose summary has that text.
+    pub(crate) async fn unfold(&mut self, text: &str) -> &mut Self {
+        self.act(json!(["unfold", text])).await
+    }
+
+    /// Waits until the text no longer shows.
+    pub(crate) async fn miss(&mut self, text: &str) -> &mut Self {
+        self.act(json!(["miss", text])).await
+    }
+
     pub(crate) async fn fill(&mut self, label: &str, text: &str) -> &mut Self {
         self.act(json!(["fill", label, text])).await
     }
@@ -127,7 +151,7 @@ impl Browser {
         string(&self.ask(json!(["address"])).await)
     }
 
-    /// Fails if axe finds a serious fault, or the page is wider than its screen.
+    /// Fails if axe finds a fault, or the page is wider than its screen.
     pub(crate) async fn check_usable(&mut self) -> &mut Self {
         let address = self.address().await;
         assert_eq!(self.ask(json!(["flaws"])).await, json!([]), "{address}");

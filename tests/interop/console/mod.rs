@@ -1,5 +1,6 @@
 //! The console, in real Chromium and Firefox.
 
+mod aiming;
 pub(crate) mod browser;
 mod demo;
 mod grants;
@@ -10,5 +11,6 @@ mod operating;
 mod pages;
 mod people;
 mod provenance;
+mod reporting;
 mod truth;
 mod unseen;

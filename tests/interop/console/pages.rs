@@ -9,7 +9,7 @@ use super::browser::Browser;
 const MARKUP: &str = "<b>x<img src=y onerror=alert(1)>";
 
 #[tokio::test]
-async fn markup_stays_text_and_axe_finds_no_serious_fault_on_any_page() {
+async fn markup_stays_text_and_axe_finds_no_fault_on_any_page() {
     let policy = format!(
         "[[rule]]\nname = '{MARKUP}'\neffect = 'ask'\neditable = true\nmessage = '{MARKUP}'
          [[budget]]\nname = '{MARKUP} a day'\nlimit = 9"
