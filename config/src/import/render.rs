@@ -36,8 +36,10 @@ pub(super) fn config(servers: &[Imported]) -> String {
     parts.join("\n")
 }
 
-pub(super) fn server(name: &str, server: &Endpoint) -> String {
-    document(name, present(endpoint(server, |text| &text.written)))
+pub(super) fn server(name: &str, server: &Endpoint, openapi: Option<&Text>) -> String {
+    let mut keys = vec![("openapi", openapi.map(|path| value(&path.written)))];
+    keys.extend(endpoint(server, |text| &text.written));
+    document(name, present(keys))
 }
 
 pub(super) fn policy(grants: &[Grant]) -> String {

@@ -67,7 +67,7 @@ impl ServerJson {
     /// The server, given the names of questions with their answers in the config's own syntax.
     /// What depends on a question that has no answer is left out.
     pub fn server(&self, answers: &Answers) -> NewServer {
-        NewServer(match &self.way {
+        NewServer::of(match &self.way {
             Way::Remote { url, headers, mode } => Endpoint::Url {
                 url: url.values(answers).pop().unwrap_or_default(),
                 headers: pairs(headers, answers),

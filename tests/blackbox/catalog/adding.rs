@@ -117,3 +117,17 @@ async fn a_server_json_is_shown_and_nothing_is_done_until_it_is_confirmed() {
     assert_eq!(listing.header("x-wanted"), Some("${LOCKGATE_ADMIN_KEY}"));
     assert!(gate.records("tool.accepted").is_empty());
 }
+
+#[tokio::test]
+async fn an_api_is_added_only_if_it_can_be_reached() {
+    let get = json!({"get": {"operationId": "orders", "responses": {}}});
+    let document = json!({"openapi": "3.1.0", "info": {}, "paths": {"/orders": get}});
+    let gate = Gate::setup().file("shop.json", &document.to_string()).unstarted();
+    let api = Mock::modern();
+    let args = ["shop", &api.url(), "--openapi", "shop.json", "--json"];
+    api.go_down().await;
+    assert!(add(&gate, &args).await.failure().contains("shop did not connect"));
+    api.come_back();
+    assert_eq!(each(&add(&gate, &args).await.json()["items"], "tool"), ["orders"]);
+    assert!(text(&gate, "lockgate.toml").contains("openapi = \"shop.json\""));
+}

@@ -33,8 +33,14 @@ pub async fn survey(
     let catalog = Catalog::new(config, store.clone(), supervisor).map_err(|it| it.to_string())?;
     let server = catalog.server(name).ok_or("it is not in the config")?;
     let found = look(server, store).await;
+    // An API's tools come from its document, so nothing has reached it yet.
+    if server.config.openapi.is_some() {
+        server.upstream.probe().await;
+    }
+    let outage = server.upstream.health().last_fault.filter(|_| server.upstream.is_down());
     catalog.shutdown().await;
-    found.map_err(|error| error.details())
+    let found = found.map_err(|error| error.details())?;
+    outage.map_or(Ok(found), |fault| Err(fault.message))
 }
 
 async fn look(server: &Arc<Server>, store: &Store) -> Result<Vec<Surveyed>, Error> {

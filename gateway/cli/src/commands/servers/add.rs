@@ -16,7 +16,7 @@ use std::path::Path;
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use lockgate_admin::api::Page;
 use lockgate_admin::api::tools::Tool;
-use lockgate_config::{Config, ServerName, Source};
+use lockgate_config::{Config, Diagnostic, ServerName, Source};
 use lockgate_policy::Policy;
 
 use self::append::Appended;
@@ -28,7 +28,7 @@ use self::secrets::Secrets;
 use crate::admin::Context;
 use crate::gateway::read_policy;
 use crate::signals::Signals;
-use crate::terminal::{good, note, note_toml};
+use crate::terminal::{good, note, note_toml, warning};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -110,6 +110,9 @@ impl Args {
         }
         let with_server = extended(&source, &table, &config.path)?;
         note_toml(&table);
+        let known: Vec<_> = config.warnings.iter().map(Diagnostic::message).collect();
+        let warnings = with_server.warnings.iter().map(Diagnostic::message);
+        warnings.filter(|message| !known.contains(message)).for_each(warning);
         if self.origin.is_a_strangers() {
             let is_meant = questions.confirm(self.yes.then_some(true), "Use this?").await?;
             ensure!(is_meant, "nothing was run or added; to use this unasked, give --yes");

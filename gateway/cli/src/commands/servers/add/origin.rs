@@ -1,6 +1,6 @@
 //! From what was typed to a server's table, which holds no secret.
 
-use std::path::{Path, is_separator};
+use std::path::{Path, PathBuf, is_separator};
 
 use anyhow::{Context, Result, bail, ensure};
 use lockgate_config::{Config, NewServer, Question, ServerJson, ServerName, Source};
@@ -21,6 +21,9 @@ pub(super) struct Origin {
     /// A header for a URL; with no value, that is asked for
     #[arg(long, short = 'H', value_name = "NAME[: VALUE]", conflicts_with = "command")]
     header: Vec<String>,
+    /// The OpenAPI document of a URL that is a REST API
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["command", "set", "via"])]
+    openapi: Option<PathBuf>,
     /// A variable for a command; with no value, that is asked for
     #[arg(long, short, value_name = "NAME[=VALUE]", conflicts_with = "source")]
     env: Vec<String>,
@@ -49,14 +52,14 @@ impl Origin {
     ) -> Result<String> {
         let mut form = Form { secrets, questions };
         let server = match &self.source {
-            Some(url) if is_url(url) => self.at(url, &mut form).await?,
+            Some(url) if is_url(url) => self.at(url, config, &mut form).await?,
             Some(file) => self.listed(Path::new(file), &mut form).await?,
             None => self.started(config, &mut form).await?,
         };
         Ok(server.table(name))
     }
 
-    async fn at(&self, url: &str, form: &mut Form<'_>) -> Result<NewServer> {
+    async fn at(&self, url: &str, config: &Config, form: &mut Form<'_>) -> Result<NewServer> {
         ensure!(!url.ends_with("/server.json"), "download that server.json, and name the file");
         ensure!(self.set.is_empty() && self.via.is_none(), "--set and --via are for a server.json");
         let mut headers = Pairs::new();
@@ -67,7 +70,11 @@ impl Origin {
             ensure!(is_name, "--header takes 'NAME: VALUE', or a NAME alone");
             headers.push((name.to_owned(), form.value(name, value.map(str::trim), true).await?));
         }
-        Ok(NewServer::at(&form.secrets.typed("url", url, false)?, &headers))
+        let server = NewServer::at(&form.secrets.typed("url", url, false)?, &headers);
+        let Some(document) = &self.openapi else { return Ok(server) };
+        let document = std::path::absolute(document)?;
+        let nearby = document.strip_prefix(config.path.with_file_name("")).unwrap_or(&document);
+        Ok(server.described_by(&nearby.to_string_lossy()))
     }
 
     async fn started(&self, config: &Config, form: &mut Form<'_>) -> Result<NewServer> {
@@ -95,7 +102,8 @@ impl Origin {
     }
 
     async fn listed(&self, file: &Path, form: &mut Form<'_>) -> Result<NewServer> {
-        ensure!(self.header.is_empty(), "a server.json takes its headers from --set");
+        let is_for_url = !self.header.is_empty() || self.openapi.is_some();
+        ensure!(!is_for_url, "--header and --openapi are for a URL; a server.json takes --set");
         ensure!(
             file.exists(),
             "that is neither a file nor a URL that begins with https://; put `--` before a command"
