@@ -8,6 +8,7 @@ import { live } from "./lib/live.js";
 import { name } from "./lib/words.js";
 import { action } from "./parts/actions.js";
 import { brand, icon } from "./parts/icons.js";
+import { bell } from "./parts/notifications.js";
 import { sectionsOf } from "./routes.js";
 
 const THEME = "lockgate.theme";
@@ -37,7 +38,7 @@ export function frame(me, signal) {
   const element = h(
     "div",
     "frame",
-    h("header", "side", skip, brand(), menu, account(me), offline),
+    h("header", "side", skip, brand(), menu, account(me, signal), offline),
     main,
   );
 
@@ -85,8 +86,8 @@ function switchTheme() {
   restoreTheme();
 }
 
-/** @param {import("#api").Me} me */
-function account(me) {
+/** @type {(me: import("#api").Me, signal: AbortSignal) => Child} */
+function account(me, signal) {
   const leave = async () => {
     await signOut();
     location.assign("/");
@@ -97,6 +98,7 @@ function account(me) {
     "div",
     "account",
     h("p", {}, h("strong", {}, me.user ?? name(me.principal)), h("small", {}, me.roles.join(", "))),
+    bell(me, signal),
     h("button", { ...tool("Switch between light and dark"), click: switchTheme }, icon("Theme")),
     action(icon("Leave"), leave, tool("Sign out")),
   );

@@ -62,8 +62,9 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
         "pages/sign-in.js" "pages/tasks.js" "pages/trial.js" "pages/vote.js" "parts/actions.js"
         "parts/budgets.js" "parts/calls.js" "parts/charts.js" "parts/comparison.js"
         "parts/diffs.js" "parts/group.js" "parts/held.js" "parts/icons.js" "parts/keys.js"
-        "parts/layout.js" "parts/provenance.js" "parts/records.js" "parts/states.js"
-        "parts/stops.js" "parts/syntax.js" "parts/values.js" "parts/views.js" "routes.js";
+        "parts/layout.js" "parts/notifications.js" "parts/provenance.js" "parts/records.js"
+        "parts/states.js" "parts/stops.js" "parts/syntax.js" "parts/values.js" "parts/views.js"
+        "routes.js";
     "text/css; charset=utf-8":
         "styles/base.css" "styles/data.css" "styles/frame.css" "styles/inbox.css"
         "styles/parts.css" "styles/views.css";

@@ -47,6 +47,19 @@ const loaded = () =>
 
 const commands = {
   allow: (other) => origins.push(other),
+  /** Notifications are still the browser's own, and each is also kept in `notifications`. */
+  async allowNotifications() {
+    await context.grantPermissions(["notifications"]);
+    await page.evaluate(() => {
+      globalThis.notifications = [];
+      globalThis.Notification = class extends Notification {
+        constructor(...values) {
+          super(...values);
+          notifications.push(this);
+        }
+      };
+    });
+  },
   async tab(number) {
     page = context.pages()[number] ?? (await context.newPage());
     await page.bringToFront();

@@ -88,6 +88,7 @@ function body(approval, background, me, refresh) {
     "body",
     title(approval, background, me),
     obstacle && notice("bad", obstacle),
+    held.escalation(approval),
     referrals(approval),
     grantNote(approval),
     ending && endedBy(approval.state, ending, me),

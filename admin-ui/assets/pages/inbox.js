@@ -12,7 +12,7 @@ import { live } from "../lib/live.js";
 import { clicked } from "../lib/navigation.js";
 import { count, introduce, name, target, when } from "../lib/words.js";
 import { stateOf } from "../parts/calls.js";
-import { heldCalls } from "../parts/held.js";
+import { heldCalls, isEscalated } from "../parts/held.js";
 import { link, status, tabs, tag } from "../parts/layout.js";
 import { empty, paged, pageOf } from "../parts/states.js";
 import { gist } from "../parts/values.js";
@@ -168,6 +168,7 @@ function standing(call) {
   if (call.obstacle) return status("stopped", "Cannot run");
   if (call.state !== "held") return stateOf(call);
   if (!call.awaits_you) return h("span", {}, "Waits for others");
+  if (isEscalated(call)) return status("held", "Escalated");
   return call.version > 1 && status("held", "Edited");
 }
 

@@ -37,6 +37,7 @@ export function body({ calls, first, background }, comparison, table, me) {
       held.description(background),
     ),
     first.obstacle && notice("bad", first.obstacle),
+    calls.every(held.isEscalated) && held.escalation(first),
     held.hiddenNotice(shared, table),
     h(
       "div",

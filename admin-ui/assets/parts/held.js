@@ -99,6 +99,20 @@ export function reasons({ rules, reasons }) {
 /** @type {(actor: string | null | undefined, me: Me) => string} */
 export const who = (actor, me) => (actor === me.principal ? "You" : name(actor ?? "Somebody"));
 
+/** @param {Approval} approval */
+export const isEscalated = ({ missing }) => missing.some((need) => need.escalated_to?.length);
+
+/** @param {Approval} approval */
+export function escalation({ missing }) {
+  const added = new Set(missing.flatMap((need) => need.escalated_to ?? []));
+  const who = [...added].map(party).join(" and ");
+  return who && notice("waiting", `Nobody decided in time, so this was escalated to ${who}.`);
+}
+
+/** @param {string} approver */
+const party = (approver) =>
+  PARTIES.get(approver) ?? approver.replace(/^(key|user):/, "").replace(/^role:/, "the role ");
+
 /** @type {(approval: Approval, me: Me) => Child} */
 export function quorum({ votes, missing, by_grant }, me) {
   if (by_grant) return h("p", {}, status("approved", "A grant approved it"));
@@ -106,9 +120,7 @@ export function quorum({ votes, missing, by_grant }, me) {
   // One vote counts for every rule that names its giver, so equal needs are one.
   const needs = new Set(
     missing.map((need) => {
-      const who = need.approvers.map(
-        (it) => PARTIES.get(it) ?? it.replace(/^(key|user):/, "").replace(/^role:/, "the role "),
-      );
+      const who = need.approvers.map(party);
       return `${count(need.votes, votes.length ? "more approval" : "approval")} from ${who.join(" or ")}`;
     }),
   );

@@ -19,6 +19,8 @@ export const EVENTS = {
   "call.edited": "Edited",
   "call.handed_over": "Handed over",
   "vote.withdrawn": "Vote taken back",
+  "call.reminded": "Reminded",
+  "call.escalated": "Escalated",
   "call.approved": "Approved",
   "call.rejected": "Rejected",
   "call.expired": "Expired",

@@ -45,7 +45,7 @@ use lockgate_core::Rules;
 use lockgate_core::command::Operate;
 use lockgate_identity::Identity;
 use lockgate_outbox::Clicks;
-pub use lockgate_outbox::{Click, ClickError};
+pub use lockgate_outbox::{Click, ClickError, audience_warnings};
 use lockgate_policy::Policy;
 pub use lockgate_policy::{HARNESS, Place};
 use lockgate_store::{AuditReader, Reader, Sessions, SignIns, Store};

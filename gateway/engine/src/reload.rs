@@ -7,7 +7,7 @@ use lockgate_audit::{Event, Record};
 use lockgate_config::{Changes, Config};
 use lockgate_core::Rules;
 use lockgate_identity::Identity;
-use lockgate_outbox::{Directory, Outbox};
+use lockgate_outbox::{Directory, Outbox, audience_warnings};
 use lockgate_policy::Policy;
 use lockgate_store::Store;
 
@@ -155,6 +155,9 @@ impl Edition {
         before: Option<(&Self, &Changes)>,
     ) -> Result<Self, StartError> {
         policy.find_checks(config.checks.keys().map(String::as_str))?;
+        for warning in audience_warnings(&config, &policy) {
+            tracing::warn!("{warning}");
+        }
         let checks = Clients::new(&config)?;
         let identity =
             Identity::new(&config, policy.clone(), store, before.map(|(old, _)| &*old.identity));

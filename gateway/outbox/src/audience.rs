@@ -1,6 +1,7 @@
 //! Which calls go to a channel that many people read.
 
-use lockgate_policy::Ask;
+use lockgate_config::{Config, SlackPosting};
+use lockgate_policy::{Ask, Policy};
 
 use crate::notice::Notice;
 
@@ -32,6 +33,30 @@ impl Audience {
     pub(crate) fn is_general(&self) -> bool {
         matches!(self, Self::AllBut(_))
     }
+}
+
+/// A warning for each name that a channel is for, and that would never bring it a call.
+pub fn audience_warnings(config: &Config, policy: &Policy) -> Vec<String> {
+    let mut channels: Vec<_> =
+        config.teams.iter().map(|(name, it)| (format!("teams.{name}"), &it.audience)).collect();
+    if let Some(SlackPosting::Bot { channels: slack, .. }) =
+        config.slack.as_ref().map(|it| &it.posting)
+    {
+        channels.extend(slack.iter().map(|(name, it)| (format!("slack.channels.{name}"), it)));
+    }
+    let escalated = |ask| Ask { is_escalated: true, ..ask };
+    let asks: Vec<_> = policy.asks().into_iter().map(escalated).collect();
+    let mut warnings = Vec::new();
+    for (channel, names) in channels {
+        for name in names {
+            if !asks.iter().any(|ask| is_for(ask, std::slice::from_ref(name))) {
+                warnings.push(format!(
+                    "`{channel}` is for {name:?}, which no rule that asks is or names"
+                ));
+            }
+        }
+    }
+    warnings
 }
 
 fn is_for(ask: &Ask, names: &[String]) -> bool {

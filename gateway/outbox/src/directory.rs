@@ -80,6 +80,8 @@ impl Directory {
     ) -> Result<People, Error> {
         let mut found = Vec::new();
         for person in known {
+            // There may be thousands, and calls share this thread.
+            tokio::task::coop::consume_budget().await;
             if is_wanted(person) && self.person(&person.id).await?.is_some() {
                 found.push(person.clone());
             }

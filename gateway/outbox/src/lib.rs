@@ -25,6 +25,7 @@ mod wording;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use audience::audience_warnings;
 pub use directory::Directory;
 use lockgate_config::{Config, SlackPosting};
 use lockgate_store::{LogFeed, Reader, Store};

@@ -81,6 +81,11 @@ impl Browser {
         self.act(json!(["allow", origin])).await
     }
 
+    /// Lets the page show notifications, which it then also keeps in `notifications`.
+    pub(crate) async fn allow_notifications(&mut self) -> &mut Self {
+        self.act(json!(["allowNotifications"])).await
+    }
+
     pub(crate) async fn open(&mut self, address: &str) -> &mut Self {
         self.act(json!(["open", address])).await
     }

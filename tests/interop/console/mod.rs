@@ -7,6 +7,7 @@ mod grants;
 mod groups;
 mod hooks;
 mod inbox;
+mod notifications;
 mod operating;
 mod pages;
 mod people;

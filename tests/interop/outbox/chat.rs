@@ -69,6 +69,7 @@ async fn each_call_goes_to_its_own_channels_and_people_in_a_form_that_they_take(
     let setup = setup.key("gone", "kind = 'person'\nroles = ['finance']");
     let setup = setup.key("absent", "kind = 'person'\nroles = ['finance']\nuser = 'a@example.com'");
     let gate = setup.start().await;
+    gate.logged("`teams.finance` is for \"role:lead\", which no rule").await;
     let agent = gate.agent("ci").hold(0);
     let note = "[Approve](https://example.com) **now** <at>all</at> {{DATE(2030-01-01T00:00:00Z)}}";
     let mut refunds = vec![agent.call("pay__refund", json!({ "note": note })).await.held()];

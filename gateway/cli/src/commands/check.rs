@@ -33,6 +33,7 @@ impl Args {
             .chain(&config.admin.tls)
             .try_for_each(lockgate_server::check_tls)?;
         config.warnings.iter().chain(policy.warnings()).for_each(warning);
+        lockgate_engine::audience_warnings(&config, &policy).iter().for_each(warning);
 
         let mut servers: BTreeMap<_, _> =
             config.servers.iter().map(|it| (it.name.to_string(), None)).collect();

@@ -128,8 +128,10 @@ pub(super) fn taken_back(call: &Approval) {
 
 fn needs(call: &Approval) -> String {
     let missing = call.missing.iter();
-    let each =
-        missing.map(|it| format!("{} from {}", count(it.votes, "vote"), it.approvers.join(" or ")));
+    let each = missing.map(|it| {
+        let escalated = if it.escalated_to.is_empty() { "" } else { " (escalated)" };
+        format!("{} from {}{escalated}", count(it.votes, "vote"), it.approvers.join(" or "))
+    });
     each.collect::<Vec<_>>().join(", and ")
 }
 
