@@ -50,9 +50,11 @@ async function start() {
     const link = takeLink();
     const found = link ? null : await signedIn();
     if (found && !found.isOwn) {
-      if (found.me.principal === me?.principal) location.reload();
-      else fill(document.body, changedPage(found.me));
-      return;
+      if (found.me.principal === me?.principal) return location.reload();
+      fill(document.body, changedPage(found.me));
+      // The page must name somebody else again if the sign-in changes once more.
+      await new Promise((changed) => addEventListener("storage", changed, { once: true }));
+      continue;
     }
     me = found?.me;
     if (!me) {
