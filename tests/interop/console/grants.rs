@@ -74,8 +74,8 @@ async fn hand_overs_and_deputies_show_in_the_inbox_of_those_concerned() {
     lead.click("Hand over").await.see("Handed to finance@example.com").await;
     finance.see("Handed to you").await.see("<b>Your</b> customer").await.check_usable().await;
 
-    let day = jiff::Zoned::now().date() + jiff::Span::new().days(7);
-    lead.click("Away").await.fill("Last day away", &day.to_string()).await.check_usable().await;
+    let day = (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(7 * 24)).to_string();
+    lead.click("Away").await.fill("Last day away", &day[..10]).await.check_usable().await;
     lead.click("Name my deputy").await.see("finance@example.com stands in for you").await;
     agent.call("pay__echo", json!({})).await.held();
     finance.see("You stand in for lead@example.com until").await;
