@@ -87,7 +87,8 @@ function account({ url, instructions, instruction_tokens, tools, tokens, missing
 /** @param {PreviewedTool} tool */
 function tool({ name, definition, tokens }) {
   const { description } = /** @type {{ description?: unknown }} */ (definition);
-  return row(name, typeof description === "string" ? description : "", tokens, outline(definition));
+  const text = typeof description === "string" ? description : "";
+  return row(name, text, tokens, h("div", "box", outline(definition)));
 }
 
 /** @type {(title: string | null, text: string, tokens: number, whole: Child) => Child} */
@@ -101,7 +102,7 @@ function row(title, text, tokens, whole) {
       h("span", "what", title && h("strong", {}, title), h("span", "gist", text)),
       h("span", "muted", about(tokens)),
     ),
-    h("div", "box", whole),
+    whole,
   );
 }
 

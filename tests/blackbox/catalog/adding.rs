@@ -57,7 +57,7 @@ async fn a_running_gateway_serves_what_was_shown_under_the_drafted_rules() {
     let other = add(&gate, &["crm", &url, "-H", "Authorization: other"]).await.failure();
     assert!(other.contains("has a server `crm` with other settings"), "{other}");
     let absent = add(&gate, &["absent", "-e", "KEY=k", "--", "no-such-program"]).await.failure();
-    assert!(absent.contains("did not connect") && absent.contains("no-such-program"), "{absent}");
+    assert!(absent.contains("was not added") && absent.contains("no-such-program"), "{absent}");
     let mut only_here = gate.command("admin");
     only_here.args(["servers", "add", "two", &url, "-H", "X: ${HERE}", "--rules"]).env("HERE", "1");
     let refused = Output::of(&mut only_here, "").await.failure();
@@ -126,7 +126,7 @@ async fn an_api_is_added_only_if_it_can_be_reached() {
     let api = Mock::modern();
     let args = ["shop", &api.url(), "--openapi", "shop.json", "--json"];
     api.go_down().await;
-    assert!(add(&gate, &args).await.failure().contains("shop did not connect"));
+    assert!(add(&gate, &args).await.failure().contains("shop was not added"));
     api.come_back();
     assert_eq!(each(&add(&gate, &args).await.json()["items"], "tool"), ["orders"]);
     assert!(text(&gate, "lockgate.toml").contains("openapi = \"shop.json\""));

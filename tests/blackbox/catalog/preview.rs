@@ -1,6 +1,6 @@
 //! What an operator is shown of another's list.
 
-use lockgate_tests::{Gate, Mock, Revision, Transport, Value, each, json};
+use lockgate_tests::{Gate, Mock, Revision, Transport, Value, each, json, string};
 
 const POLICY: &str = "
 default = 'allow'
@@ -61,7 +61,9 @@ async fn a_preview_starts_no_command_and_uses_nobodys_credential() {
         .start()
         .await;
     let lead = gate.person("lead");
-    let key = lead.post("/accounts/crm/key", json!({"key": "the-leads-own-key"})).await;
+    let account = string(&lead.list("/accounts/mine").await[0]["id"]);
+    let key =
+        lead.post(&format!("/accounts/{account}/key"), json!({"key": "the-leads-own-key"})).await;
     assert!(key.status < 300, "{}", key.text().await);
     let agent = gate.agent("leads").speaking(Revision::LEGACY);
     let at_crm = agent.clone().on("/mcp/crm");

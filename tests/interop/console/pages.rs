@@ -105,7 +105,7 @@ async fn an_auditor_gets_a_sets_snippet_and_sees_what_each_agent_is_listed_there
     auditor.click("What an agent sees").await.see("this page starts no command").await;
     auditor.check_usable().await.fill("Agent", "ci").await;
     auditor.fill("Servers", "The tool set desk").await.see("Be brief.").await;
-    assert_eq!(auditor.texts("summary strong").await, ["pay__refund", "pay__echo"]);
+    assert_eq!(auditor.texts("summary strong").await, ["pay__echo", "pay__refund"]);
     auditor.fill("Agent", "bot").await.see("about 3 tokens").await.check_usable().await;
     let address = auditor.address().await;
     assert_eq!(auditor.open(&address).await.texts("summary strong").await, ["pay__echo"]);

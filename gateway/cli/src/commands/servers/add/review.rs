@@ -13,8 +13,8 @@ use crate::commands::tools::{account, how_to_accept, name};
 use crate::gateway::own_executable;
 use crate::terminal::{bad, bold, count, dim, mark, note, note_toml, plain, warning};
 
-/// How much of a description is shown.
-const SUMMARY: usize = 72;
+/// The columns for a tool's name and the beginning of its description.
+const WIDTH: usize = 79;
 
 #[derive(Debug)]
 pub(super) struct Review {
@@ -39,9 +39,7 @@ impl Review {
         let store = Store::open(&config.store, Access::Offline)?;
         note(dim("Connecting…"));
         let found = survey(config, server, &store, own_executable()?).await.map_err(|cause| {
-            anyhow!(
-                "{server} did not connect: {cause}\nNothing was added; --no-connect adds it untried"
-            )
+            anyhow!("{cause}\n{server} was not added; --no-connect would add it untried")
         })?;
         let tools = found.into_iter().map(|Surveyed { pin, claimed }| (pin.into(), claimed));
         Ok(Self { server: server.clone(), store, tools: tools.collect() })
@@ -50,15 +48,16 @@ impl Review {
     pub(super) fn show(&self) {
         let named = self.tools.iter().filter(|(tool, _)| !tool.tool.is_empty());
         note(bold(&self.server) + format!(" has {}.", count(named.count(), "tool")));
+        let widths = self.tools.iter().map(|(tool, _)| name(&tool.server, &tool.tool).len());
+        let width = widths.max().unwrap_or_default().min(WIDTH / 2);
         for (tool, claimed) in &self.tools {
-            let mut line = plain("  ") + bold(name(&tool.server, &tool.tool));
-            if claimed.read_only {
-                line = line + " (says it only reads)";
-            }
-            if !tool.state.is_usable() {
-                line = line + " " + mark(tool.state);
-            }
-            note(line + "  " + dim(summary(tool)));
+            let standing = match (tool.state.is_usable(), claimed.read_only) {
+                (false, _) => tool.state.to_string(),
+                (true, true) => "says read-only".into(),
+                (true, false) => String::new(),
+            };
+            let name = bold(format!("  {:width$}  ", name(&tool.server, &tool.tool)));
+            note(name + mark(format!("{standing:16}")) + dim(summary(tool, WIDTH - width)));
             for flag in tool.flags.iter().flat_map(account) {
                 note(plain("    ") + flag);
             }
@@ -140,9 +139,9 @@ fn offered((tool, claimed): &(Tool, ToolFacts)) -> Option<Offered> {
 }
 
 /// The beginning of a tool's description, or of instructions.
-fn summary(tool: &Tool) -> String {
+fn summary(tool: &Tool, room: usize) -> String {
     let described = tool.definition.as_object().and_then(|it| it.read("description"));
     let text: String = described.or_else(|| tool.definition.read()).unwrap_or_default();
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    if text.chars().count() > SUMMARY { format!("{text:.SUMMARY$}…") } else { text }
+    if text.chars().count() > room { format!("{text:.room$}…") } else { text }
 }
