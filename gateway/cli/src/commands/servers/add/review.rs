@@ -6,7 +6,7 @@ use lockgate_config::{Config, ServerName, Source};
 use lockgate_engine::{Surveyed, survey};
 use lockgate_policy::author::{Offered, draft_more};
 use lockgate_policy::{Effect, Policy, ToolFacts};
-use lockgate_store::{Access, OFFLINE_ACTOR, PinState, Review, Store};
+use lockgate_store::{Access, OFFLINE_ACTOR, PinState, Store};
 
 use super::questions::Questions;
 use crate::commands::tools::{account, how_to_accept, name};
@@ -87,7 +87,7 @@ impl Review {
             let Tool { server, tool: name, digest, .. } = tool.clone();
             self.store
                 .pins
-                .review(server, name, digest, Review::Accept, OFFLINE_ACTOR.into())
+                .review(server, name, digest, lockgate_store::Review::Accept, OFFLINE_ACTOR.into())
                 .await?;
             tool.state = PinState::Accepted;
         }
