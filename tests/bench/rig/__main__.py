@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import memory, peers, scale
+from . import memory, peers, scale, search
 from .load import Pace
 from .stage import ROOT, Stage
 
@@ -17,6 +17,7 @@ PARTS: dict[str, Callable[[Stage, Pace], None]] = {
     "breadth": scale.breadth,
     "length": scale.length,
     "replicas": scale.replicas,
+    "search": search.cost,
 }
 
 
@@ -27,7 +28,14 @@ def main() -> None:
         "parts",
         nargs="*",
         metavar="PART",
-        help=f"of {', '.join(PARTS)}; by default all",
+        help=f"of {', '.join(PARTS)}; by default all, or with --recall none",
+    )
+    option(
+        "--recall",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="measures how well tool search finds the tools of these files' tasks",
     )
     option("--rounds", type=int, default=3, help="how often each takes its turn (3)")
     option("--seconds", type=int, default=4, help="how long a turn lasts (4)")
@@ -49,7 +57,11 @@ def main() -> None:
         parser.error(f"no part is named {', '.join(sorted(unknown))}")
 
     parts = PARTS | {"calls": partial(peers.calls, chart_file=options.chart)}
-    for name in options.parts or PARTS:
+    chosen = options.parts or list(PARTS)
+    if options.recall:
+        parts["recall"] = partial(search.recall, files=options.recall)
+        chosen = [*options.parts, "recall"]
+    for name in chosen:
         with Stage(options.programs.resolve(), options.scratch) as stage:
             parts[name](stage, Pace(options.rounds, options.seconds))
 
