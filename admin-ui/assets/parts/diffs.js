@@ -21,7 +21,7 @@ export function wholeDiff(before, after) {
     lineEnds(before, after),
     diff(lines(before), lines(after)).map(({ gone, added, same }) => [
       replaced(gone, added, (words) => words),
-      same.map((line) => h("div", {}, line)),
+      same.length > 0 && h("div", {}, same.join("")),
     ]),
   ];
 }

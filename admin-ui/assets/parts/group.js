@@ -13,6 +13,9 @@ import { notice, status } from "./layout.js";
 import { requests } from "./provenance.js";
 import { rowList } from "./values.js";
 
+/** A longer name may break, so that three columns still fit a phone. */
+const SHORT_NAME = 8;
+
 /** @typedef {{ calls: Approval[], first: Approval, background: Background }} Shown `first` is the oldest call, in full. */
 /** @typedef {(verdict: "approve" | "reject", calls: Approval[], reason?: string) => Promise<void>} Decide */
 /** @typedef {ReturnType<typeof compare>} Comparison */
@@ -55,7 +58,9 @@ export function body({ calls, first, background }, comparison, table, me) {
 
 /** @type {(comparison: Comparison, all: Child, rows: { call: Approval, box: Child, fate: Child }[], me: Me) => HTMLElement} */
 export function table({ columns, circumstances }, all, rows, me) {
-  const heads = columns.map(({ label }) => h("th", { scope: "col" }, label));
+  const heads = columns.map(({ label }) =>
+    h("th", { scope: "col" }, h("span", label.length <= SHORT_NAME ? "unbroken" : "", label)),
+  );
   const lines = rows.map(({ call, box, fate }, place) =>
     h(
       "tr",
@@ -154,7 +159,7 @@ export function summary(verdicts, undone, lost) {
 /** @param {"approve" | "reject"} [verdict] */
 export function fateOf(verdict) {
   if (!verdict) return status("", "Changed");
-  return status(verdict === "approve" ? "approved" : "rejected");
+  return verdict === "approve" ? status("approved", "You approved") : status("rejected");
 }
 
 /** @type {(label: string, change: (isTicked: boolean) => void) => HTMLInputElement} */
