@@ -46,8 +46,9 @@ async fn an_approval_is_taken_back_with_its_grant_until_the_call_is_sent() {
 
     let said = gate.cli("laptop", &["approvals", "take-back", &call]).await.ok();
     assert_says(&said, &["taken back", "needs 1 vote"]);
-    let story = ["call.held", "call.voted", "call.approved", "grant.given", "vote.withdrawn"];
-    assert_eq!(gate.events(&call), [&story[..], &["call.held"]].concat());
+    assert_eq!(gate.events(&call), ["call.held", "call.voted", "call.approved", "call.held"]);
+    let record = gate.recorded("vote.withdrawn", 1).await;
+    assert_eq!([&record["actor"], &record["detail"]["voter"]], ["key:laptop", "key:lead"]);
     assert_eq!(seen(&lead, &call).await["expires"], expires);
     assert_eq!(state(&gate, &sibling).await, "held");
     agent.wait(&call).await.held();
