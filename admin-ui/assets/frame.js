@@ -4,16 +4,18 @@
 
 import { get, signOut } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
-import { live } from "./lib/live.js";
+import { every, live } from "./lib/live.js";
 import { name } from "./lib/words.js";
 import { action } from "./parts/actions.js";
 import { brand, icon } from "./parts/icons.js";
 import { bell } from "./parts/notifications.js";
+import { unsettled } from "./parts/unknown.js";
 import { sectionsOf } from "./routes.js";
 
 const THEME = "lockgate.theme";
 /** The menu counts no further than this. */
 const MANY = 99;
+const RECOUNT_MS = 15_000;
 
 /**
  * @param {import("#api").Me} me
@@ -28,6 +30,7 @@ export function frame(me, signal) {
       h("a", { href: Object.keys(pages)[0] }, icon(title), title, title === "Inbox" && counter),
     ]),
   );
+  if (me.may_read_audit) links.get("Audit")?.append(unknownCounter(signal));
   const offline = h("p", { class: "offline", role: "status" });
   const skip = h(
     "button",
@@ -73,6 +76,23 @@ export function frame(me, signal) {
     scrollTo(0, 0);
   };
   return { element, show };
+}
+
+/**
+ * Calls of unknown outcome need somebody, who may never open the page that lists them.
+ * @param {AbortSignal} signal
+ */
+function unknownCounter(signal) {
+  const counter = h("span", { class: "counter", title: "Calls of unknown outcome" });
+  const recount = async () => {
+    const calls = await unsettled().catch(() => null);
+    if (!calls) return;
+    const many = `${calls.items.length || ""}${calls.next ? "+" : ""}`;
+    fill(counter, many && [many, h("span", "unseen", " of unknown outcome")]);
+  };
+  for (const event of ["online", "settled"]) live.addEventListener(event, recount, { signal });
+  every(RECOUNT_MS, signal, recount);
+  return counter;
 }
 
 export function restoreTheme() {

@@ -125,6 +125,10 @@ const commands = {
     const isSelect = await field.evaluate((it) => it.tagName === "SELECT");
     await (isSelect ? field.selectOption(text) : field.fill(text));
   },
+  async zone(timezoneId) {
+    const session = await context.newCDPSession(page);
+    await session.send("Emulation.setTimezoneOverride", { timezoneId });
+  },
   press: (key) => page.keyboard.press(key),
   see: (text) => page.getByText(text).filter({ visible: true }).first().waitFor(),
   async texts(selector) {

@@ -4,11 +4,13 @@
 
 import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { moment, name, target } from "../lib/words.js";
+import { inLocalTime, ZONE } from "../lib/period.js";
+import { moment, name, sentence, target } from "../lib/words.js";
 import { field, filters, input, select } from "../parts/actions.js";
-import { aside, heading, link, table } from "../parts/layout.js";
-import { EVENTS, happening } from "../parts/records.js";
+import { aside, heading, link, notice, table } from "../parts/layout.js";
+import { cause, EVENTS, happening } from "../parts/records.js";
 import { empty, paged } from "../parts/states.js";
+import { unknownNotice } from "../parts/unknown.js";
 import { takeaways, verification } from "./evidence.js";
 
 /** @param {import("../lib/navigation.js").Visit} visit */
@@ -17,27 +19,11 @@ export function auditPage({ query }) {
   const text = (key, label, placeholder) =>
     field(label, input(key, { value: query[key], placeholder }));
   const list = paged(
-    (paging) => get("/audit", { ...query, ...paging }),
-    (/** @type {LogRecord[]} */ records) => {
-      if (!records.length)
-        return empty(
-          "No record matches",
-          "Names must match exactly. Try fewer conditions.",
-          link("/audit", "Show all records"),
-        );
-      return table(records, {
-        Event: (it) => [happening(it), aside(it.rules?.join(", "))],
-        About: (it) => (it.call ? link(path`/calls/${it.call}`, target(it)) : target(it)),
-        Who: (it) => [
-          name(it.actor ?? it.principal ?? ""),
-          aside(it.actor && it.principal ? `for ${name(it.principal)}` : it.run),
-        ],
-        Time: (it) => [
-          h("time", { datetime: it.time }, moment(it.time)),
-          aside(`Record ${it.index}`),
-        ],
-      });
-    },
+    (paging) => get("/audit", { ...inLocalTime(query), ...paging }),
+    (/** @type {LogRecord[]} */ records, _, /** @type {{ notes?: string[] }} */ { notes = [] }) => [
+      notes.map((note) => notice("waiting", sentence(note))),
+      records.length ? recordTable(records) : nothing(),
+    ],
   );
   return [
     heading(
@@ -45,16 +31,18 @@ export function auditPage({ query }) {
       "Every decision, vote and change, in a signed log that anybody can verify.",
       takeaways(query),
     ),
+    unknownNotice().element,
     verification(list.refresh),
     filters(
       field("Event", select("event", [["", "Any"], ...Object.entries(EVENTS)], query.event)),
-      text("principal", "Agent or person"),
+      text("principal", "Agent or person", "A key, or an address"),
       text("server", "Server"),
       text("tool", "Tool"),
       text("from", "From", "24h, or a date"),
+      text("to", "Before", "2026-12-01 09:30"),
       h(
         "details",
-        { open: ["rule", "run", "call", "to"].some((key) => query[key]) },
+        { open: ["user", "rule", "run", "call"].some((key) => query[key]) },
         h("summary", "muted", "More conditions"),
         h(
           "div",
@@ -62,10 +50,31 @@ export function auditPage({ query }) {
           text("rule", "Rule"),
           text("run", "Run"),
           text("call", "Call id"),
-          text("to", "Before"),
+          query.user && text("user", "Person"),
         ),
       ),
     ),
+    h("p", "muted", h("small", {}, `Times are those of ${ZONE}, in the filters too.`)),
     list.element,
   ];
+}
+
+const nothing = () =>
+  empty(
+    "No record matches",
+    "Names must match exactly. Try fewer conditions.",
+    link("/audit", "Show all records"),
+  );
+
+/** @param {LogRecord[]} records */
+function recordTable(records) {
+  return table(records, {
+    Event: (it) => [happening(it), aside(cause(it))],
+    About: (it) => (it.call ? link(path`/calls/${it.call}`, target(it)) : target(it)),
+    Who: (it) => [
+      name(it.actor ?? it.principal ?? ""),
+      aside(it.actor && it.principal ? `for ${name(it.principal)}` : it.run),
+    ],
+    Time: (it) => [h("time", { datetime: it.time }, moment(it.time)), aside(`Record ${it.index}`)],
+  });
 }

@@ -1,13 +1,13 @@
 // One call's whole story: every record of it, with what each brought.
 
-/** @import { Call, Me } from "#api" */
+/** @import { Call, CallSummary, Deed, Me, UsedGrant } from "#api" */
 /** @import { Child } from "../lib/dom.js" */
 /** @import { LogRecord } from "../parts/records.js" */
 
 import { fetchFile, get, path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { every } from "../lib/live.js";
-import { capital, moment, name, target } from "../lib/words.js";
+import { every, live } from "../lib/live.js";
+import { capital, count, moment, name, sentence, target } from "../lib/words.js";
 import { action, ask, button, field, input, save, select } from "../parts/actions.js";
 import { cancelButton, stateOf } from "../parts/calls.js";
 import {
@@ -21,7 +21,7 @@ import {
   section,
   timeline,
 } from "../parts/layout.js";
-import { wording } from "../parts/records.js";
+import { cause, wording } from "../parts/records.js";
 import { region } from "../parts/states.js";
 import { changes, outline } from "../parts/values.js";
 
@@ -34,7 +34,10 @@ export function callPage({ me, id, signal }) {
     save(await fetchFile(path`/audit/receipts/${id}`), `receipt-${id}.json`);
   const page = region(
     load,
-    (/** @type {[Call, { items: Chapter[] }]} */ [call, { items }], refresh) => [
+    (
+      /** @type {[Call, { items: Chapter[], archived?: string }]} */ [call, { items, archived }],
+      refresh,
+    ) => [
       heading(
         target(call),
         null,
@@ -48,12 +51,63 @@ export function callPage({ me, id, signal }) {
         Folder: call.cwd && code(call.cwd),
         Id: code(call.id),
       }),
+      call.summary && deciders(call.summary),
+      archived && notice("waiting", sentence(archived)),
       nextStep(call, me, refresh),
       section("Story", story(items)),
     ],
   );
   every(3000, signal, page.refresh);
   return [back("/audit", "Audit"), page.element];
+}
+
+/**
+ * Who and what decided the call.
+ * @param {CallSummary} summary
+ */
+function deciders({ held_by, edited_by, approved_by, rejected_by, denied_by, grants, settlement }) {
+  /** @param {Deed[]} deeds */
+  const people = (deeds) =>
+    deeds.map(({ actor, own }) => name(actor) + (own ? " (its caller)" : "")).join(", ");
+  const named = {
+    "Held by": held_by.join(", "),
+    "Edited by": people(edited_by),
+    "Approved by": people(approved_by),
+    "Rejected by": rejected_by && name(rejected_by),
+    "Denied by": denied_by && capital(denied_by),
+    "Passed by a grant": grants.length > 0 && grants.map(grant),
+    "Settled as": settlement && [
+      capital(settlement.outcome),
+      aside(settlement.actor ? `By ${name(settlement.actor)}` : "By its server's late answer"),
+    ],
+  };
+  return Object.values(named).some(Boolean) && facts(named);
+}
+
+/** @param {UsedGrant} grant */
+function grant({ id, call, givers, time }) {
+  if (!call || !time) return h("div", {}, `Record ${id}, which is archived`);
+  const from = givers.length ? `From ${givers.map(name).join(", ")}` : "Given earlier";
+  return h("div", {}, link(path`/calls/${call}`, from), aside(moment(time)));
+}
+
+/**
+ * What a record's `detail` adds to its wording.
+ * @param {LogRecord} record
+ */
+function particulars({ event, detail = {} }) {
+  const life = detail.for === "run" ? "for the run" : `for ${detail.for}`;
+  const lines = [
+    detail.for && (event === "call.voted" ? `With a grant ${life}` : capital(life)),
+    detail.calls && `At most ${count(detail.calls, "call")}`,
+    detail.voter && `The vote was that of ${name(detail.voter)}`,
+    detail.as === "caller" && "As the person behind the call",
+    detail.as === "client" && "At the agent's own client",
+    detail.also_matched && `Matched without deciding: ${detail.also_matched.join(", ")}`,
+    detail.masked_by && `Masked by: ${detail.masked_by.join(", ")}`,
+    detail.told === false && "Its server could not be told to stop",
+  ];
+  return lines.map((line) => aside(line));
 }
 
 /** @type {(call: Call, me: Me, refresh: () => Promise<void>) => Child} */
@@ -64,12 +118,16 @@ function nextStep(call, me, refresh) {
       link(path`/approvals/${call.id}`, "Open it in the inbox"),
     ]);
   if (call.state !== "unknown" || call.settled) return null;
+  const settled = () => {
+    live.dispatchEvent(new Event("settled"));
+    return refresh();
+  };
   const settle = () =>
     ask(
       {
         title: "What came of this call?",
         submit: "Record it",
-        work: (values) => post(path`/calls/${call.id}/settle`, values).then(refresh),
+        work: (values) => post(path`/calls/${call.id}/settle`, values).then(settled),
       },
       field(
         "Outcome",
@@ -124,7 +182,8 @@ function story(chapters) {
             {},
             h("strong", {}, wording(record)),
             record.actor && [" by ", name(record.actor)],
-            record.rules && h("span", "muted", " · ", record.rules.join(", ")),
+            record.detail?.to && [" to ", name(record.detail.to)],
+            cause(record) && h("span", "muted", " · ", cause(record)),
           ),
           h(
             "time",
@@ -132,6 +191,7 @@ function story(chapters) {
             moment(record.time),
           ),
         ),
+        particulars(record),
         verdicts(record),
         // The context is the gateway's own note of how to send the call later.
         Object.keys(record.payloads ?? {})

@@ -11,6 +11,7 @@ import { chart } from "../parts/charts.js";
 import { heading, link, notice, section, status, tabs } from "../parts/layout.js";
 import { empty, region } from "../parts/states.js";
 import { stopNotices } from "../parts/stops.js";
+import { unknownNotice } from "../parts/unknown.js";
 import { hiddenNotice } from "./changes.js";
 import { unmatchedNotice } from "./policy.js";
 import { health } from "./servers.js";
@@ -32,7 +33,8 @@ export function overviewPage({ me, query: { period = "hour" }, signal }) {
   );
   const unmatched = region(() => get("/policy"), unmatchedNotice);
   const hidden = region(() => get("/tools/diff", { refresh: "false" }), hiddenNotice);
-  const regions = [traffic, servers, budgets, stops, hidden];
+  const unknown = unknownNotice();
+  const regions = [unknown, traffic, servers, budgets, stops, hidden];
   every(5000, signal, () => regions.map((it) => it.refresh()));
   const periods = tabs(
     "Period",
@@ -47,6 +49,7 @@ export function overviewPage({ me, query: { period = "hour" }, signal }) {
   return [
     heading("Overview", "What agents have been doing, and how the servers are."),
     stops.element,
+    unknown.element,
     unmatched.element,
     hidden.element,
     periods,

@@ -5,7 +5,7 @@ import { status } from "./layout.js";
 
 /**
  * The members of `docs/audit-format.md` that the console reads.
- * @typedef {{ index: number, time: string, event: string, call?: string, principal?: string, actor?: string, run?: string, server?: string, tool?: string, rules?: string[], outcome?: string, observed?: boolean, decision?: string, payloads?: Record<string, string>, detail?: Record<string, unknown> }} LogRecord
+ * @typedef {{ index: number, time: string, event: string, call?: string, principal?: string, actor?: string, run?: string, server?: string, tool?: string, rules?: string[], outcome?: string, observed?: boolean, decision?: string, payloads?: Record<string, string>, detail?: Record<string, any>, denied_by?: string }} LogRecord
  */
 
 /**
@@ -53,13 +53,22 @@ export const EVENTS = {
 
 /** @param {LogRecord} record */
 export function wording({ event, outcome, observed, decision, detail }) {
-  if (event === "call.ended" && outcome) return capital(outcome);
+  if (event === "call.ended" && outcome)
+    return capital(outcome) + (detail?.sent === false ? ", and never sent" : "");
+  if (event === "call.settled") return `Settled as ${outcome}`;
+  if (event === "call.started" && detail?.grants) return "Sent under a grant";
   if (event === "call.reported" && outcome) return `${capital(outcome)}, says its harness`;
   if (event === "call.approved" && detail?.grants) return "Approved by a grant";
   if (detail?.left_to_prompt) return "Left to the harness's own prompt";
   const words = EVENTS[event] ?? capital(event.replace(/[._]/g, " "));
   return observed ? `${words}, though the policy said ${decision}` : words;
 }
+
+/**
+ * What gave a record's decision.
+ * @param {LogRecord} record
+ */
+export const cause = ({ denied_by, rules }) => (denied_by ? `by ${denied_by}` : rules?.join(", "));
 
 /** @param {LogRecord} record */
 export function happening(record) {

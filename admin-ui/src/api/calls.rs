@@ -10,12 +10,15 @@ use lockgate_core::command;
 use lockgate_core::{CallState, Conclusion};
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
-use lockgate_store::{CallFilter, Story};
+use lockgate_store::{CallFilter, LogFilter, Story};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{Page, Routes, principal_id};
+use super::audit::search::Whose;
+use super::audit::{Found, archives};
+pub use super::story::{CallSummary, Deed, Settlement, UsedGrant};
+use super::{Page, Routes};
 use crate::auth::Person;
 use crate::extract::{Body, Paging, Path, Query};
 use crate::problem::{Problem, Result};
@@ -75,6 +78,9 @@ pub struct Call {
     /// Why it has neither.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// Who and what decided it. Only `GET /calls/{id}` gives this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<CallSummary>,
 }
 
 /// What a cancelled call's server knows.
@@ -99,6 +105,10 @@ pub struct Filter {
     pub state: Option<CallState>,
     /// Those of this principal.
     pub principal: Option<String>,
+    /// Those of the person with this address, under any of their principals.
+    pub user: Option<String>,
+    /// Those of unknown outcome that have been settled, or that have not.
+    pub settled: Option<bool>,
     /// Those of the run with this id.
     pub run_id: Option<i64>,
 }
@@ -123,19 +133,20 @@ pub(super) fn routes() -> Routes {
 
 /// Calls, the newest first.
 #[utoipa::path(get, path = "/calls", tag = "calls", params(Filter, Paging),
-    responses((status = OK, body = Page<Call>)))]
+    responses((status = OK, body = Found<Call>)))]
 async fn list_calls(
     State(engine): State<Engine>,
     Query(filter): Query<Filter>,
     paging: Paging,
-) -> Result<Json<Page<Call>>> {
-    list(&engine, filter.into(), paging).await.map(Json)
+) -> Result<Json<Found<Call>>> {
+    filter.search(&engine, |filter| vec![filter], paging).await.map(Json)
 }
 
 /// One call, with what came of it.
 #[utoipa::path(get, path = "/calls/{id}", tag = "calls", responses((status = OK, body = Call)))]
 async fn show_call(State(engine): State<Engine>, Path(id): Path<String>) -> Result<Json<Call>> {
-    find(&engine, &id).await.map(Json)
+    let call = find(&engine, &id).await?;
+    Ok(Json(Call { summary: CallSummary::of(&engine, &id).await?, ..call }))
 }
 
 /// Records what came of a call of unknown fate.
@@ -188,8 +199,9 @@ pub(super) async fn views(
 }
 
 pub(super) async fn find(engine: &Engine, id: &str) -> Result<Call> {
-    let story = engine.reader().story(id.into()).await?;
-    let story = story.ok_or_else(|| Problem::not_found("there is no call with that id"))?;
+    let Some(story) = engine.reader().story(id.into()).await? else {
+        return Err(archives::no_such_call(engine, id).await?);
+    };
     if !story.call.state.is_final() {
         return Call::of(engine, story).await;
     }
@@ -249,13 +261,43 @@ impl Call {
             result: None,
             error: None,
             note: None,
+            summary: None,
         })
     }
 }
 
-impl From<Filter> for CallFilter {
-    fn from(Filter { state, principal, run_id }: Filter) -> Self {
-        let principal = principal.map(|name| principal_id(&name).into());
-        Self { state, principal, run: run_id, ..Self::default() }
+impl Filter {
+    /// The calls that match, and are of any of the `kinds` that a filter is narrowed to.
+    pub(super) async fn search(
+        self,
+        engine: &Engine,
+        kinds: fn(CallFilter) -> Vec<CallFilter>,
+        paging: Paging,
+    ) -> Result<Found<Call>> {
+        let Self { state, principal, user, settled, run_id } = self;
+        let state = match (state, settled) {
+            (_, None) => state,
+            (None | Some(CallState::Unknown), _) => Some(CallState::Unknown),
+            _ => return Err(Problem::bad_request("only an unknown call can be settled")),
+        };
+        let Whose { principal, person } = Whose::named(engine, principal, user).await?;
+        let is_asked_for = |id: &String| principal.as_ref().is_none_or(|named| named == id);
+        let callers = match person {
+            Some(ids) => ids.into_iter().filter(is_asked_for).map(Some).collect(),
+            None => vec![principal.clone()],
+        };
+        let of = |caller: Option<String>| {
+            kinds(CallFilter {
+                state,
+                principal: caller.map(Into::into),
+                run: run_id,
+                ..<_>::default()
+            })
+        };
+        let filters = callers.into_iter().flat_map(of).collect();
+        let keep = move |it: &Story| settled.is_none_or(|is| is == it.call.settled.is_some());
+        let page = engine.reader().stories_among(filters, paging.by_id(), keep).await?;
+        let page = views(engine, page).await?;
+        Found::explained(engine, page, &LogFilter { principal, ..LogFilter::default() }).await
     }
 }

@@ -8,8 +8,9 @@ use lockgate_policy::Action;
 use lockgate_store::CallFilter;
 use utoipa_axum::routes;
 
+use super::audit::Found;
 use super::calls::{self, Call, Filter};
-use super::{Nothing, Page, Routes};
+use super::{Nothing, Routes};
 use crate::auth::Person;
 use crate::extract::{Body, Paging, Path, Query};
 use crate::problem::{Problem, Result};
@@ -23,13 +24,16 @@ pub(super) fn routes() -> Routes {
 
 /// Tasks, with the plain calls that run, took long or were cancelled, the newest first.
 #[utoipa::path(get, path = "/tasks", tag = "tasks", params(Filter, Paging),
-    responses((status = OK, body = Page<Call>)))]
+    responses((status = OK, body = Found<Call>)))]
 async fn list_tasks(
     State(engine): State<Engine>,
     Query(filter): Query<Filter>,
     paging: Paging,
-) -> Result<Json<Page<Call>>> {
-    let filter = CallFilter::from(filter);
+) -> Result<Json<Found<Call>>> {
+    filter.search(&engine, long_calls, paging).await.map(Json)
+}
+
+fn long_calls(filter: CallFilter) -> Vec<CallFilter> {
     let mut kinds = vec![
         CallFilter { tasks: true, ..filter.clone() },
         CallFilter { long: true, ..filter.clone() },
@@ -37,8 +41,7 @@ async fn list_tasks(
     if filter.state.is_none_or(|state| state == CallState::Started) {
         kinds.push(CallFilter { state: Some(CallState::Started), ..filter });
     }
-    let page = engine.reader().stories_among(kinds, paging.by_id(), |_| true).await?;
-    calls::views(&engine, page).await.map(Json)
+    kinds
 }
 
 /// One task, whose id is its call's.

@@ -24,14 +24,16 @@ impl Engine {
         self.store().upkeep.erase(scope, Some(actor), reason).await
     }
 
-    /// Removes the records of a bundle that starts at record `start` and has this checkpoint.
+    /// Removes the records of a bundle that starts at record `start`, has this checkpoint, and is
+    /// kept at `place`.
     pub async fn archive(
         &self,
         start: u64,
         checkpoint: String,
+        place: Option<String>,
         actor: String,
     ) -> Result<Result<Range<u64>, ArchiveRefusal>> {
-        self.store().upkeep.archive(start, checkpoint, actor, &self.policy()).await
+        self.store().upkeep.archive(start, checkpoint, place, actor, &self.policy()).await
     }
 
     /// Lets an operator's writes have the disk's reserve, if it is full.

@@ -58,7 +58,10 @@ pub use keys::{AccessRefusal, Allowance, Key, KeyHash, Rotation};
 pub use lists::ListKey;
 pub use lockgate_core::Vault;
 use lockgate_core::{CallId, CallState, Sealed};
-pub use log::{Archivable, ArchiveRefusal, Entry, Erased, LogFilter, Period, Verification};
+pub use log::{
+    Archivable, ArchiveRefusal, Archived, Entry, Erased, LogFilter, Period, Survey, Surveyor,
+    Verification,
+};
 pub use memory::{RunFilter, RunMemory, RunOrder, RunState};
 pub use open::{Access, OFFLINE_ACTOR};
 pub use origins::{Origin, Origins};

@@ -10,6 +10,7 @@ mod period;
 mod postings;
 mod search;
 mod signing;
+mod survey;
 mod tail;
 mod terms;
 #[cfg(test)]
@@ -18,7 +19,7 @@ mod verify;
 
 use std::ops::Range;
 
-pub use archive::{Archivable, ArchiveRefusal};
+pub use archive::{Archivable, ArchiveRefusal, Archived};
 pub use erase::Erased;
 pub(crate) use head::{Head, frontier};
 use lockgate_audit::Record;
@@ -27,6 +28,7 @@ pub use period::Period;
 pub(crate) use search::find_all;
 pub use search::{Entry, LogFilter};
 pub(crate) use signing::Signers;
+pub use survey::{Survey, Surveyor};
 pub use verify::Verification;
 
 use crate::sql::Connection;

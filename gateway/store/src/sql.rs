@@ -34,6 +34,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0014_reminders.sql"),
     include_str!("../migrations/0015_votes.sql"),
     include_str!("../migrations/0016_pages.sql"),
+    include_str!("../migrations/0017_surveys.sql"),
 ];
 
 #[cfg(test)]

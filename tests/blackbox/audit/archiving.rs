@@ -2,7 +2,7 @@
 
 use lockgate_tests::{Gate, json};
 
-use super::{POLICY, audit, echo, export, read, save, traffic};
+use super::{POLICY, audit, boundary, echo, export, read, save, traffic};
 
 #[tokio::test]
 async fn archives_and_later_exports_join_up_and_the_store_shrinks() {
@@ -22,9 +22,18 @@ async fn archives_and_later_exports_join_up_and_the_store_shrinks() {
     assert!(read(&gate, "first/payloads.jsonl").contains("early"));
     assert!(gate.count("records") < 256 && gate.count("calls") < 128);
     assert_eq!(gate.count("payloads WHERE live = 1 AND id < 512 * 256"), 0);
-    assert!(
-        audit(&gate, "auditor", &format!("prove {early}")).await.failure().contains("archived")
-    );
+    // The record that told of the first archive has left with the second.
+    for words in ["audit prove", "calls show", "audit list --call"] {
+        let words: Vec<_> = words.split(' ').chain([&*early]).collect();
+        let said = gate.cli("auditor", &words).await.stderr;
+        assert!(said.contains("records 0 to 255") && said.contains("by key:admin"), "{said}");
+        assert!(said.contains("/first`") && !said.contains("/second`"), "{said}");
+    }
+    let auditor = gate.person("auditor");
+    assert_eq!(auditor.get("/audit?tool=echo").await["notes"].as_array().unwrap().len(), 2);
+    assert_eq!(auditor.get(&format!("/audit?from={}", boundary().await)).await.get("notes"), None);
+    let report = audit(&gate, "auditor", "report --json").await.json();
+    assert!(report["fault"].is_null() && report["archived"][1].is_string(), "{report}");
 
     assert_eq!(export(&gate, "rest", "").await["start"], 512);
     assert!(read(&gate, "rest/payloads.jsonl").contains("too much"), "the policy's text stays");

@@ -1,5 +1,6 @@
 //! The audit log, as an auditor and an operator use it.
 
+mod answers;
 mod archiving;
 mod complete;
 mod erasing;

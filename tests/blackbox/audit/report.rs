@@ -2,7 +2,7 @@
 
 use lockgate_tests::{Gate, json};
 
-use super::{POLICY, audit, boundary, echo, read};
+use super::{POLICY, audit, boundary, echo, read, traffic};
 
 /// The page's words, with a bar where a tag was.
 fn words(page: &str) -> String {
@@ -33,12 +33,13 @@ async fn a_report_tells_of_its_period_and_needs_nothing_else() {
     let said = words(&page);
     for phrase in [
         "The log verifies.",
-        "Calls|5|Allowed|2|Held for approval|2|Denied|1|Of unknown fate|1",
-        "pay/refund|0|2|1|1|0",
-        "key:ci|2|2|1|3|0",
+        "Calls|5|Sent|3|Unsent|0|Denied|1|Rejected|1|Expired|0|Withdrawn|0|Waiting|0",
+        "Approved by people|1|Passed by a grant|0|Of unknown outcome|1",
+        "pay/refund|3|1|0|1|1|0|0|0",
+        "key:ci|5|3|0|1|1|0|0|0",
         &denied,
         "people approved 1 and rejected 1",
-        "Approved by key:lead",
+        "Approved by key:lead; sent",
         "key:finance|0|1|0",
         "The median time to decide was",
         "key:ci|pay/block|Not settled",
@@ -54,6 +55,29 @@ async fn a_report_tells_of_its_period_and_needs_nothing_else() {
     for unwanted in ["<img", "<script", "<link", "href=", "url(", "marmalade"] {
         assert!(!page.contains(unwanted), "{unwanted}");
     }
+}
+
+#[tokio::test]
+async fn a_report_counts_the_calls_that_were_held_long_before_its_period() {
+    let gate = Gate::start(POLICY).await;
+    let (agent, lead) = (gate.agent("ci").hold(0), gate.person("lead"));
+    let refund =
+        async |cents: u64| agent.call("pay__refund", json!({ "cents": cents })).await.held();
+    let [before, during, after, _never] =
+        [refund(1).await, refund(2).await, refund(3).await, refund(4).await];
+    lead.approve(&after).await;
+    traffic(&gate, 520).await;
+    lead.reject(&before, "no").await;
+    let from = boundary().await;
+    lead.reject(&during, "no").await;
+    let to = boundary().await;
+    gate.agent("ci").wait(&after).await.text();
+
+    let found =
+        audit(&gate, "auditor", &format!("report --from {from} --to {to} --json")).await.json();
+    let counts = [&found["calls"], &found["fates"]["rejected"], &found["fates"]["waiting"]];
+    assert_eq!(counts, [3, 1, 2]);
+    assert_eq!((&found["approved"], &found["fault"]), (&json!(1), &json!(null)));
 }
 
 #[tokio::test]

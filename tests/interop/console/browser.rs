@@ -133,6 +133,11 @@ impl Browser {
         self.act(json!(["fill", label, text])).await
     }
 
+    /// Puts the browser in this time zone.
+    pub(crate) async fn zone(&mut self, name: &str) -> &mut Self {
+        self.act(json!(["zone", name])).await
+    }
+
     pub(crate) async fn press(&mut self, key: &str) -> &mut Self {
         self.act(json!(["press", key])).await
     }

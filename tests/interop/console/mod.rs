@@ -1,6 +1,7 @@
 //! The console, in real Chromium and Firefox.
 
 mod aiming;
+mod auditing;
 pub(crate) mod browser;
 mod demo;
 mod grants;

@@ -13,14 +13,16 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::stream::Stream;
-use super::{Moment, Times};
+use super::{Filter, Moment, search};
 use crate::auth::Person;
 use crate::extract::Body;
 use crate::problem::{Problem, Result};
 
+const NO_GAPS: &str = "a bundle cannot be filtered: it proves that no record of its period is missing, \
+    so it can have no gaps. Export jsonl, csv or ocsf, or ask for the receipt of a call";
 const BUNDLE: &str = "application/vnd.lockgate.bundle";
 
-/// What is to be exported.
+/// What is to be exported. The filters are those of a search, and a bundle takes only the times.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Export {
@@ -33,6 +35,25 @@ pub struct Export {
     /// Up to this time.
     #[schema(value_type = Option<String>)]
     pub to: Option<Moment>,
+    /// About the call with this id.
+    pub call: Option<String>,
+    /// About or by this principal.
+    pub principal: Option<String>,
+    /// About or by the person with this address.
+    pub user: Option<String>,
+    /// About runs of this name.
+    pub run: Option<String>,
+    /// About this server.
+    pub server: Option<String>,
+    /// About this tool.
+    pub tool: Option<String>,
+    /// Decided by this rule.
+    pub rule: Option<String>,
+    /// Of this event.
+    pub event: Option<String>,
+    /// With this outcome.
+    #[schema(value_type = Option<String>)]
+    pub outcome: Option<audit::Outcome>,
     /// For a bundle: the index before which it ends at the latest.
     pub end: Option<u64>,
 }
@@ -64,7 +85,7 @@ pub enum Frame {
     Error(String),
 }
 
-/// Streams the records of a period, after recording the export.
+/// Streams the records of a period that match, after recording the export.
 ///
 /// A bundle is a series of lines `FILE LENGTH`, each followed by that many bytes of the file, and
 /// then the line `end`, or `error CAUSE`. Any other format is the file itself, and a failure breaks
@@ -81,26 +102,33 @@ pub(super) async fn export_log(
 
 pub(crate) async fn download(engine: &Engine, actor: String, export: Export) -> Result<Response> {
     let log = engine.audit().clone();
-    let times = Times { from: export.from, to: export.to };
-    let period = times.period()?;
+    let filter = export.filter().resolve(engine).await?;
     let (flat, media_type) = match export.format {
+        Format::Bundle if !filter.is_period() => return Err(Problem::bad_request(NO_GAPS)),
         Format::Bundle => (None, BUNDLE),
         _ if export.end.is_some() => return Err(Problem::bad_request("`end` is for a bundle")),
         Format::Jsonl => (Some(audit::Format::JsonLines), "application/jsonl"),
         Format::Csv => (Some(audit::Format::Csv), "text/csv; charset=utf-8"),
         Format::Ocsf => (Some(audit::Format::Ocsf), "application/jsonl"),
     };
-    engine.record_export(actor, serde_json::json!(export)).await?;
+    // An empty file has no room for a note. And the record below takes only names that are known.
+    if let Some(unknown) = search::unknown_names(engine, &filter).await?.into_iter().next() {
+        return Err(Problem::not_found(unknown));
+    }
+    let mut what = serde_json::json!(filter);
+    what["format"] = serde_json::json!(export.format);
+    what["end"] = export.end.into();
+    engine.record_export(actor, what).await?;
 
     let (stream, response) = Stream::open(media_type);
     if let Some(format) = flat {
         tokio::spawn(async move {
-            let exported = log.export_as(format, period, stream.writer(<[u8]>::to_vec)).await;
+            let exported = log.export_as(format, filter, stream.writer(<[u8]>::to_vec)).await;
             let exported = exported.inspect_err(|error| tracing::warn!(%error, "an export failed"));
             stream.finish(exported.map(|()| Vec::new()).map_err(io::Error::other)).await;
         });
     } else {
-        let Range { start, end } = log.span(period).await?;
+        let Range { start, end } = log.span(filter.period()).await?;
         tokio::spawn(send_bundle(log, start..end.min(export.end.unwrap_or(end)), stream));
     }
     Ok(response)
@@ -110,7 +138,10 @@ async fn send_bundle(log: AuditReader, span: Range<u64>, stream: Stream) {
     let writer = |file| stream.writer(move |bytes| piece(file, bytes));
     let rest = match log.export(span, writer(File::Records), writer(File::Payloads)).await {
         Ok(files) => {
-            let files = files.into_iter().flat_map(|(file, bytes)| piece(file, &bytes));
+            // A file that nothing was written to belongs to the bundle all the same.
+            let streamed = [File::Records, File::Payloads].map(|file| (file, Vec::new()));
+            let files =
+                streamed.into_iter().chain(files).flat_map(|(file, bytes)| piece(file, &bytes));
             files.chain(Frame::End.to_string().into_bytes()).collect()
         }
         Err(error) => {
@@ -123,6 +154,50 @@ async fn send_bundle(log: AuditReader, span: Range<u64>, stream: Stream) {
 
 fn piece(file: File, bytes: &[u8]) -> Vec<u8> {
     [Frame::Piece(file, bytes.len() as u64).to_string().as_bytes(), bytes].concat()
+}
+
+impl Export {
+    /// The records that a search with `filter` finds.
+    pub fn of(format: Format, filter: Filter) -> Self {
+        let Filter {
+            from, to, call, principal, user, run, server, tool, rule, event, outcome, ..
+        } = filter;
+        Self {
+            format,
+            from,
+            to,
+            call,
+            principal,
+            user,
+            run,
+            server,
+            tool,
+            rule,
+            event,
+            outcome,
+            end: None,
+        }
+    }
+
+    fn filter(&self) -> Filter {
+        let Self {
+            from, to, call, principal, user, run, server, tool, rule, event, outcome, ..
+        } = self.clone();
+        Filter {
+            from,
+            to,
+            call,
+            principal,
+            user,
+            run,
+            server,
+            tool,
+            rule,
+            event,
+            outcome,
+            after: None,
+        }
+    }
 }
 
 impl Frame {

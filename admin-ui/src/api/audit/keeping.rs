@@ -17,6 +17,9 @@ use crate::auth::Person;
 use crate::extract::{Body, Query};
 use crate::problem::{Problem, Result};
 
+/// The longest path that Linux takes.
+const MAX_PLACE: usize = 4096;
+
 /// Whose payloads are to be erased. Exactly one of `call`, `principal`, `user` and `before` says so.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -43,6 +46,9 @@ pub struct Archive {
     pub start: u64,
     /// Its checkpoint.
     pub checkpoint: String,
+    /// Where it is kept, for those who look for its records later.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
 }
 
 #[derive(Debug, Deserialize, IntoParams)]
@@ -108,9 +114,12 @@ async fn archivable(
 async fn archive_records(
     State(engine): State<Engine>,
     admin: Person,
-    Body(Archive { start, checkpoint }): Body<Archive>,
+    Body(Archive { start, checkpoint, place }): Body<Archive>,
 ) -> Result<Json<Span>> {
-    let archived = engine.archive(start, checkpoint, admin.actor()).await?;
+    if place.as_ref().is_some_and(|place| place.len() > MAX_PLACE) {
+        return Err(Problem::bad_request(format!("`place` may have {MAX_PLACE} bytes")));
+    }
+    let archived = engine.archive(start, checkpoint, place, admin.actor()).await?;
     archived.map(|it| Json(Span { start: it.start, end: it.end })).map_err(Problem::conflict)
 }
 

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use super::archives;
 use super::stream::Stream;
 use crate::api::{Nothing, Routes};
 use crate::auth::Person;
@@ -139,8 +140,7 @@ async fn prove_call(
     _: Body<Nothing>,
 ) -> Result<Json<Receipt>> {
     let Some(receipt) = engine.audit().receipt(id.as_str().into()).await? else {
-        let unknown = "the store has no record of a call with that id; it may be archived";
-        return Err(Problem::not_found(unknown));
+        return Err(archives::no_such_call(&engine, &id).await?);
     };
     let what = serde_json::json!({ "format": "receipt", "call": id });
     engine.record_export(auditor.actor(), what).await?;

@@ -8,10 +8,11 @@ mod list;
 mod live;
 mod signing;
 pub(super) mod verify;
+pub(super) mod which;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use lockgate_admin::api::audit::{Moment, Times};
+use lockgate_admin::api::audit::Moment;
 
 use crate::admin::Context;
 
@@ -20,7 +21,7 @@ pub(crate) enum Command {
     /// Search the log, or follow it
     List(Box<list::Args>),
     /// Write a period as a bundle that anyone can verify, or as JSON Lines, CSV or OCSF
-    Export(export::Args),
+    Export(Box<export::Args>),
     /// Verify a bundle or a receipt, which needs no gateway, or else the live store
     Verify(verify::Args),
     /// Write a receipt for one call, which verifies offline
@@ -63,12 +64,6 @@ impl Command {
             Self::Erase(args) => args.run(context).await,
             Self::Archive(args) => args.run(context).await,
         }
-    }
-}
-
-impl From<Period> for Times {
-    fn from(Period { from, to }: Period) -> Self {
-        Self { from, to }
     }
 }
 

@@ -3,13 +3,16 @@
 mod own;
 
 use anyhow::Result;
-use lockgate_admin::api::calls::{Call, Cancellation, Filter, Settle};
+use lockgate_admin::api::calls::{
+    Call, CallSummary, Cancellation, Deed, Filter, Settle, UsedGrant,
+};
 use lockgate_admin::api::own_calls::{self, OwnCall};
 use lockgate_audit::Outcome;
 use lockgate_core::CallState;
 use lockgate_store::Among;
 use lockgate_wire::Json;
 
+use super::audit::which::explain;
 use crate::admin::{Context, segment, word};
 use crate::terminal::{self, Line, Row, bad, bold, dim, fields, mark, plain, say, time};
 
@@ -61,6 +64,9 @@ pub(crate) struct Which {
     /// Only those of this principal
     #[arg(long)]
     principal: Option<String>,
+    /// Only those of this person, under any of their principals
+    #[arg(long, value_name = "ADDRESS")]
+    user: Option<String>,
 }
 
 impl Command {
@@ -68,8 +74,11 @@ impl Command {
         let admin = context.admin()?;
         match self {
             Self::List { which, limit } => {
-                let calls = admin.first(limit, "/calls", &Filter::from(which)).await?;
-                context.list::<Call>(calls, "There are no such calls.")
+                let filter = Filter::from(which);
+                let calls = admin.first(limit, "/calls", &filter).await?;
+                let is_all = calls.len() < limit;
+                context.list::<Call>(calls, "There are no such calls.")?;
+                if is_all { explain(&admin, "/calls", &filter).await } else { Ok(()) }
             }
             Self::Mine { show, limit } => {
                 let calls = admin.first(limit, "/own-calls", &own_calls::Filter { show }).await?;
@@ -90,7 +99,7 @@ impl Command {
 
 pub(super) fn show(call: &Call) {
     say(bold(&call.principal) + " called " + bold(target(&call.server, &call.tool)));
-    fields([
+    let facts = [
         ("id", plain(&call.id)),
         ("state", state(call)),
         ("settled as", call.settled.map(mark).unwrap_or_default()),
@@ -102,11 +111,31 @@ pub(super) fn show(call: &Call) {
         ("task until", plain(call.task_until.map(time::exact).unwrap_or_default())),
         ("progress", plain(call.message.as_deref().unwrap_or_default())),
         ("note", plain(call.note.as_deref().unwrap_or_default())),
-    ]);
+    ];
+    fields(facts.into_iter().chain(call.summary.iter().flat_map(deciders)));
     let values = [("arguments", &call.arguments), ("result", &call.result), ("error", &call.error)];
     for (heading, value) in values {
         value.iter().for_each(|value| terminal::value(heading, value));
     }
+}
+
+fn deciders(summary: &CallSummary) -> [(&'static str, Line); 6] {
+    let people = |deeds: &[Deed]| {
+        plain(deeds.iter().map(|deed| deed.actor.as_str()).collect::<Vec<_>>().join(", "))
+    };
+    let grant = |UsedGrant { id, call, givers, .. }: &UsedGrant| match call {
+        Some(call) => format!("{id}, given by {} with call {call}", givers.join(", ")),
+        None => format!("{id}, whose record is archived"),
+    };
+    let settler = summary.settlement.as_ref().map(|it| it.actor.as_deref().unwrap_or("its server"));
+    [
+        ("edited by", people(&summary.edited_by)),
+        ("approved by", people(&summary.approved_by)),
+        ("rejected by", plain(summary.rejected_by.as_deref().unwrap_or_default())),
+        ("denied by", plain(summary.denied_by.as_deref().unwrap_or_default())),
+        ("by grant", plain(summary.grants.iter().map(grant).collect::<Vec<_>>().join("; "))),
+        ("settled by", plain(settler.unwrap_or_default())),
+    ]
 }
 
 fn state(call: &Call) -> Line {
@@ -128,8 +157,8 @@ pub(super) fn glimpse(arguments: Option<&Json>) -> Line {
 }
 
 impl From<Which> for Filter {
-    fn from(Which { state, principal }: Which) -> Self {
-        Self { state, principal, run_id: None }
+    fn from(Which { state, principal, user }: Which) -> Self {
+        Self { state, principal, user, settled: None, run_id: None }
     }
 }
 

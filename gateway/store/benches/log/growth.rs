@@ -12,7 +12,7 @@ use lockgate_core::CallState;
 use lockgate_store::{CallFilter, Paging, RunFilter, RunOrder};
 
 use crate::traffic::Log;
-use crate::{Outcome, compare};
+use crate::{Outcome, RUNS_A_ROUND, compare};
 
 /// One call in ten is held, and a few early ones by another rule. Every call is charged, and
 /// leaves a fingerprint for `once`.
@@ -89,9 +89,9 @@ async fn lists(logs: [&Log; 2]) -> Outcome {
         let page = async |log: &Log| {
             Ok(log.store.reader.stories(filter.clone(), Paging::default()).await?)
         };
-        compare(name, logs, page).await?;
+        compare(name, logs, RUNS_A_ROUND, page).await?;
     }
-    compare("approvals of a rare approver", logs, async |log| {
+    compare("approvals of a rare approver", logs, RUNS_A_ROUND, async |log| {
         let reader = &log.store.reader;
         let mut asks = reader.asks().await?;
         asks.retain(|(_, asks)| asks.iter().any(|ask| &*ask.rule == "rare"));
@@ -107,9 +107,9 @@ async fn lists(logs: [&Log; 2]) -> Outcome {
     ] {
         let page =
             async |log: &Log| Ok(log.store.reader.runs(filter.clone(), Paging::default()).await?);
-        compare(name, logs, page).await?;
+        compare(name, logs, RUNS_A_ROUND, page).await?;
     }
-    compare("a budget's spenders", logs, async |log| {
+    compare("a budget's spenders", logs, RUNS_A_ROUND, async |log| {
         let mut budget = log.rules.policy.budgets().pop().ok_or("no budget")?;
         budget.window = None;
         Ok(log.store.reader.spenders(budget).await?)
@@ -118,7 +118,7 @@ async fn lists(logs: [&Log; 2]) -> Outcome {
     for log in logs {
         while log.store.upkeep.sweep().await? {}
     }
-    compare("the sweep", logs, async |log| Ok(log.store.upkeep.sweep().await?)).await
+    compare("the sweep", logs, RUNS_A_ROUND, async |log| Ok(log.store.upkeep.sweep().await?)).await
 }
 
 /// Makes one call after another for as long as `work` lasts.
@@ -158,7 +158,7 @@ async fn levelling(calls: u64) -> Outcome {
             let mut files = store.audit.export(span.clone(), sink(), sink()).await?.into_iter();
             let (_, note) = files.find(|(file, _)| *file == File::Checkpoint).ok_or("unsigned")?;
             let note = String::from_utf8(note)?;
-            store.upkeep.archive(span.start, note, "bench".into(), &rules.policy).await??;
+            store.upkeep.archive(span.start, note, None, "bench".into(), &rules.policy).await??;
         }
         store.consolidate().await;
         print!("{:.1} ", log.megabytes()?);

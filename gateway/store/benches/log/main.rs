@@ -1,9 +1,11 @@
 //! The audit log at two sizes: how fast it is handed over, and what grows with it.
 //!
-//! `cargo bench -p lockgate-store --bench log -- [RECORDS]`, or `-- growth [CALLS]`. CPU time and
+//! `cargo bench -p lockgate-store --bench log -- [RECORDS]`, or `-- growth [CALLS]`. With
+//! `ratios`, only what is compared between the two sizes is run, and less often. CPU time and
 //! memory are read from `/proc`, so this needs Linux.
 
 mod growth;
+mod report;
 mod streams;
 mod traffic;
 
@@ -46,7 +48,9 @@ async fn main() -> Outcome {
         "\n{:<16}{:>12}{:>16}{:>10}",
         "records a second", "by the wall", "by CPU time", "peak"
     );
-    for job in streams::JOBS {
+    let is_brief = words.iter().any(|word| word == "ratios");
+    let runs = if is_brief { RUNS_A_ROUND / 20 } else { RUNS_A_ROUND };
+    for job in streams::JOBS.into_iter().filter(|_| !is_brief) {
         // A process of its own, so that the peak of memory is this job's.
         let mut command = Command::new(env::current_exe()?);
         if !command.args(["--job", job]).arg(large.folder.path()).status()?.success() {
@@ -54,7 +58,7 @@ async fn main() -> Outcome {
         }
     }
 
-    println!("\n{:<34}{:>22}{:>22}", "microseconds, small and large log", "median wall", "CPU");
+    println!("\n{:<40}{:>26}{:>26}", "microseconds, small and large log", "median wall", "CPU");
     let logs = [&small, &large];
     for (name, filter) in traffic::FILTERS {
         let page = async |log: &Log| {
@@ -62,13 +66,14 @@ async fn main() -> Outcome {
             Ok(log.store.audit.search(filter, Paging::default()).await?.items.len())
         };
         let found = [page(&small).await?, page(&large).await?];
-        compare(&format!("page: {name} {found:?}"), logs, page).await?;
+        compare(&format!("page: {name} {found:?}"), logs, runs, page).await?;
     }
-    compare("proof of an early call", logs, async |log| {
+    report::compare(logs).await?;
+    compare("proof of an early call", logs, runs, async |log| {
         Ok(log.store.audit.receipt(log.early_call.clone()).await?.ok_or("none")?)
     })
     .await?;
-    compare("start-up", logs, async |log| {
+    compare("start-up", logs, runs, async |log| {
         let store = open(log.folder.path())?;
         store.replicas.unattended().await?;
         Ok(store.upkeep.tidy(&log.rules.policy).await?)
@@ -79,13 +84,14 @@ async fn main() -> Outcome {
 async fn compare<T>(
     name: &str,
     logs: [&Log; 2],
+    runs: usize,
     work: impl AsyncFn(&Log) -> Outcome<T>,
 ) -> Outcome {
     let (mut walls, mut cpu) = ([Vec::new(), Vec::new()], [Duration::ZERO; 2]);
     for _ in 0..ROUNDS {
         for ((log, walls), cpu) in logs.into_iter().zip(&mut walls).zip(&mut cpu) {
             let before = cpu_time()?;
-            for _ in 0..RUNS_A_ROUND {
+            for _ in 0..runs {
                 let began = Instant::now();
                 black_box(work(log).await?);
                 walls.push(began.elapsed());
@@ -93,13 +99,13 @@ async fn compare<T>(
             *cpu += cpu_time()? - before;
         }
     }
-    let wall = walls.map(|mut times| *times.select_nth_unstable(ROUNDS * RUNS_A_ROUND / 2).1);
+    let wall = walls.map(|mut times| *times.select_nth_unstable(ROUNDS * runs / 2).1);
     let pair = |times: [Duration; 2]| {
         let [small, large] = times.map(|time| time.as_secs_f64() * 1e6);
-        format!("{small:>7.0}{large:>7.0}{:>7.2}x", large / small)
+        format!("{small:>9.0}{large:>9.0}{:>7.2}x", large / small)
     };
-    let cpu = cpu.map(|total| total / (ROUNDS * RUNS_A_ROUND) as u32);
-    println!("{name:<34}{}{}", pair(wall), pair(cpu));
+    let cpu = cpu.map(|total| total / (ROUNDS * runs) as u32);
+    println!("{name:<40}{}{}", pair(wall), pair(cpu));
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use lockgate_audit::bundle::{self, File};
-use lockgate_store::Period;
+use lockgate_store::{LogFilter, Period};
 
 use crate::{Outcome, cpu_time, open};
 
@@ -42,7 +42,7 @@ pub(crate) async fn run(job: &str, folder: &Path) -> Outcome {
         }
         format => {
             let out = BufWriter::with_capacity(BUFFER, io::sink());
-            store.audit.export_as(format.parse()?, Period::default(), out).await?;
+            store.audit.export_as(format.parse()?, LogFilter::default(), out).await?;
         }
     }
     let [wall, cpu] =

@@ -33,15 +33,23 @@ const POLICY: &str = r#"
 "#;
 /// Calls that are under way at once.
 const WAVE: u64 = 500;
+/// About as many calls are made before `early`, and after `late`.
+const PERIOD: u64 = 6 * WAVE;
 
 type Filter = fn(&Log) -> LogFilter;
 
 /// Each finds as much in one log as in the other, so that their pages can be compared.
-pub(crate) const FILTERS: [(&str, Filter); 9] = [
+pub(crate) const FILTERS: [(&str, Filter); 13] = [
     ("an agent", |_| filter(json!({ "principal": "key:agent3" }))),
     ("denials", |_| filter(json!({ "event": "call.denied" }))),
     ("an old run", |_| filter(json!({ "principal": "key:agent3", "run": "run1" }))),
     ("an old period", |log| filter(json!({ "to": log.early, "server": "server3" }))),
+    ("a person", |_| filter(json!({ "principals": ["key:agent3", "key:agent4", "key:gone"] }))),
+    ("an idle person", |_| filter(json!({ "principals": ["key:gone", "key:lost"] }))),
+    ("an old call", |log| filter(json!({ "call": log.early_call }))),
+    ("old period, worst pair", |log| {
+        filter(json!({ "to": log.early, "principal": "key:agent7", "event": "call.started" }))
+    }),
     ("no such rule", |_| filter(json!({ "rule": "unheard of" }))),
     ("agent, never tool", |_| filter(json!({ "principal": "key:agent3", "tool": "tool4" }))),
     ("agent, never fails", |_| filter(json!({ "principal": "key:agent3", "outcome": "failed" }))),
@@ -56,6 +64,8 @@ pub(crate) struct Log {
     pub(crate) early_call: CallId,
     /// When its first few thousand calls were over.
     pub(crate) early: Timestamp,
+    /// When its last few thousand began.
+    pub(crate) late: Timestamp,
 }
 
 impl Log {
@@ -68,7 +78,14 @@ impl Log {
         let policy = Arc::new(Policy::compile(&Source::new("policy.toml", policy))?);
         let rules = Arc::new(Rules { config, policy, vault: store.vault().clone(), generation: 0 });
         let early_call = call(store.clone(), rules.clone(), 0, false).await?;
-        Ok(Self { store, rules, folder, early_call, early: Timestamp::now() })
+        Ok(Self {
+            store,
+            rules,
+            folder,
+            early_call,
+            early: Timestamp::now(),
+            late: Timestamp::now(),
+        })
     }
 
     /// Makes the calls with these numbers, each under an idempotency key if they are `keyed`.
@@ -89,8 +106,11 @@ impl Log {
         while let room @ 2.. = size - log.size().await? {
             let wave = calls..calls + WAVE.min(room / 2);
             calls = wave.end;
+            if room >= 2 * PERIOD {
+                log.late = Timestamp::now();
+            }
             log.add(wave, false).await?;
-            if calls <= 10 * WAVE {
+            if calls <= PERIOD {
                 log.early = Timestamp::now();
             }
         }

@@ -26,6 +26,21 @@ pub struct Archivable {
     pub obstacle: Option<String>,
 }
 
+/// Records that have left the store, as one bundle. What 0.1.0 archived has only its indexes.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Archived {
+    /// Their indexes.
+    pub span: Range<u64>,
+    /// No record of theirs, nor an earlier one, is later than this.
+    pub until: Option<Timestamp>,
+    /// When they left.
+    pub time: Option<Timestamp>,
+    /// Who took them.
+    pub actor: Option<String>,
+    /// Where they said that the bundle is.
+    pub place: Option<String>,
+}
+
 /// Why nothing was archived.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ArchiveRefusal {
@@ -38,6 +53,11 @@ pub enum ArchiveRefusal {
 }
 
 impl AuditReader {
+    /// The archives that may hold records of `period`, the oldest first.
+    pub async fn archives(&self, period: Period) -> Result<Vec<Archived>> {
+        self.read_latest(move |view| archives(view, period)).await
+    }
+
     /// Which of the records before this time may be archived now.
     pub async fn archivable(&self, before: Timestamp) -> Result<Archivable> {
         self.read_latest(move |view| {
@@ -51,18 +71,19 @@ impl AuditReader {
 }
 
 impl Upkeep {
-    /// Removes the records of a bundle that starts at record `start` and has this checkpoint, with
-    /// all that only they needed under `policy`. Returns their indexes.
+    /// Removes the records of a bundle that starts at record `start`, has this checkpoint and is
+    /// kept at `place`, with all that only they needed under `policy`. Returns their indexes.
     pub async fn archive(
         &self,
         start: u64,
         checkpoint: String,
+        place: Option<String>,
         actor: String,
         policy: &Policy,
     ) -> Result<Result<Range<u64>, ArchiveRefusal>> {
         let _alone = self.erasing.lock().await;
         self.take_stock().await?;
-        let cut = self.write(move |tx| cut(tx, start, &checkpoint, &actor)).await?;
+        let cut = self.write(move |tx| cut(tx, start, &checkpoint, place, &actor)).await?;
         self.clear_archived(policy).await.map(|()| cut)
     }
 
@@ -105,6 +126,28 @@ impl Upkeep {
     }
 }
 
+pub(super) fn archives(view: View<'_>, period: Period) -> Result<Vec<Archived>> {
+    let sql = "SELECT time FROM records WHERE seq = ?1";
+    let oldest_stored: Option<Timestamp> = view.db.one(sql, &[&stored(view)?.start])?;
+    let sql = "SELECT size, until, time, actor, place FROM archives ORDER BY size";
+    let mut found = Vec::new();
+    let mut start = 0;
+    // When the archive before this one ends, and so this one begins.
+    let mut since: Option<Timestamp> = None;
+    for ((size, until), (time, (actor, place))) in view.db.all(sql, &[])? {
+        let archive = Archived { span: start..size, until, time, actor, place };
+        let ends_before =
+            until.or(oldest_stored).zip(period.from).is_some_and(|(it, from)| it < from);
+        let begins_after = since.zip(period.to).is_some_and(|(since, to)| since >= to);
+        if !ends_before && !begins_after {
+            found.push(archive);
+        }
+        start = size;
+        since = until;
+    }
+    Ok(found)
+}
+
 fn archivable(view: View<'_>, wanted: u64) -> Result<Archivable> {
     let sql = "SELECT next, reader FROM cursors ORDER BY next LIMIT 1";
     let reader = view.db.one::<(u64, String)>(sql, &[])?;
@@ -123,6 +166,7 @@ fn cut(
     tx: &mut Tx<'_>,
     start: u64,
     note: &str,
+    place: Option<String>,
     actor: &str,
 ) -> Result<Result<Range<u64>, ArchiveRefusal>> {
     let view = **tx;
@@ -145,7 +189,11 @@ fn cut(
     let (policy, text) = search::policy_at(view, size - 1)?.unzip();
     tx.log(Record { policy, ..record }, text.map(|text| ("policy", text.as_str().into())))?;
     room::forget_until(tx, view.entry(size - 1)?.record.time)?;
-    tx.execute("INSERT INTO archives VALUES (?1, 0)", &[&size]).map(|_| Ok(start..size))
+    let sql = "SELECT latest_so_far FROM blocks WHERE block = ?1";
+    let until: Option<Timestamp> = view.db.one(sql, &[&(size / BLOCK - 1)])?;
+    let sql = "INSERT INTO archives (size, cleared, until, time, actor, place)
+        VALUES (?1, 0, ?2, ?3, ?4, ?5)";
+    tx.execute(sql, &[&size, &until, &tx.now, &actor, &place]).map(|_| Ok(start..size))
 }
 
 /// No later proof needs a node whose parent is over archived records alone.

@@ -11,7 +11,7 @@ use lockgate_audit::{
 
 use super::payload::SLOTS;
 use super::signing::Signers;
-use super::{LogFilter, Period, period, search, stored};
+use super::{LogFilter, search, stored};
 use crate::tx::View;
 use crate::{AuditReader, CallId, Error, Result, slices};
 
@@ -60,19 +60,25 @@ impl AuditReader {
         .await
     }
 
-    /// Streams the records of `period` for another tool to read.
+    /// Streams the records that match `filter` for another tool to read.
     pub async fn export_as<W: Write + Send + 'static>(
         &self,
         format: Format,
-        period: Period,
+        filter: LogFilter,
         out: W,
     ) -> Result<()> {
         let _turn = self.long_turn().await?;
-        let span = self.read_latest(move |view| period::span(view, period)).await?;
+        let span = self.span(filter.period()).await?;
         let exporter = blocking(move || Exporter::new(format, out).map_err(Error::export)).await?;
         let exporter = self.hand_over(span, false, exporter, move |exporter, slice| {
-            for (index, _, line, _) in slice.iter().filter(|(_, time, ..)| period.contains(*time)) {
-                exporter.append(*index, line).map_err(Error::export)?;
+            for (index, time, line, _) in slice {
+                let is_wanted = match filter.is_period() {
+                    true => filter.period().contains(time),
+                    false => filter.matches(&search::entry(index, &line)?.record),
+                };
+                if is_wanted {
+                    exporter.append(index, &line).map_err(Error::export)?;
+                }
             }
             Ok(())
         });
@@ -87,13 +93,14 @@ impl AuditReader {
         mut span: Range<u64>,
         with_payloads: bool,
         mut out: T,
-        write: impl Fn(&mut T, Vec<Stored>) -> Result<()> + Copy + Send + 'static,
+        write: impl Fn(&mut T, Vec<Stored>) -> Result<()> + Clone + Send + 'static,
     ) -> Result<T> {
         while !span.is_empty() {
             let rest = span.clone();
             let (slice, end) =
                 self.read(move |view| first_slice(view, rest, with_payloads)).await?;
             span.start = end;
+            let write = write.clone();
             out = blocking(move || write(&mut out, slice).map(|()| out)).await?;
         }
         Ok(out)
@@ -168,7 +175,7 @@ async fn blocking<T: Send + 'static>(
 
 /// The whole tree, if it is the one that was written. Its last leaves are hashed from the records,
 /// so without this check a record that was altered there would be signed as genuine.
-fn vouched_tree<'a, 'v>(view: &'a View<'v>) -> Result<Tree<'a, View<'v>>> {
+pub(super) fn vouched_tree<'a, 'v>(view: &'a View<'v>) -> Result<Tree<'a, View<'v>>> {
     let written = Checkpoint::from(&super::frontier(*view)?);
     let tree = Tree::new(view, written.size);
     if tree.checkpoint().map_err(Error::export)? == written {

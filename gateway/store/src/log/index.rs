@@ -28,7 +28,8 @@ pub(super) struct Block {
 /// The records of full blocks that may match some terms and a period, the latest first.
 pub(super) struct Candidates<'a> {
     db: &'a dyn Connection,
-    terms: Vec<Term>,
+    /// A candidate has all the terms of any one of these.
+    terms: Vec<Vec<Term>>,
     times: (Timestamp, Timestamp),
     /// The blocks that are yet to be looked at.
     blocks: Range<u64>,
@@ -117,7 +118,7 @@ fn segment_ending(db: &dyn Connection, block: u64) -> Result<Option<(Unit, Posti
 impl<'a> Candidates<'a> {
     pub(super) fn new(
         db: &'a dyn Connection,
-        terms: Vec<Term>,
+        terms: Vec<Vec<Term>>,
         period: Period,
         among: &Range<u64>,
     ) -> Result<Self> {
@@ -158,14 +159,18 @@ impl<'a> Candidates<'a> {
     }
 
     fn having_all(&self, having: impl Fn(Term) -> Result<Places>) -> Result<Places> {
-        let mut all = [true; _];
-        for term in &self.terms {
-            all.iter_mut().zip(having(*term)?).for_each(|(all, has)| *all &= has);
-            if !all.contains(&true) {
-                break;
+        let mut any: Places = [false; _];
+        for terms in &self.terms {
+            let mut all: Places = [true; _];
+            for term in terms {
+                all.iter_mut().zip(having(*term)?).for_each(|(all, has)| *all &= has);
+                if !all.contains(&true) {
+                    break;
+                }
             }
+            any.iter_mut().zip(all).for_each(|(any, has)| *any |= has);
         }
-        Ok(all)
+        Ok(any)
     }
 
     fn next_in_period(&self) -> Result<Option<u64>> {

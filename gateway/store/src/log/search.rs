@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use jiff::Timestamp;
-use lockgate_audit::{Event, Payload, Record};
+use lockgate_audit::{Event, History, Payload, Record};
 use serde::{Deserialize, Serialize};
 
 use super::index::{BLOCK, Candidates};
@@ -30,6 +30,8 @@ pub struct LogFilter {
     pub to: Option<Timestamp>,
     pub call: Option<String>,
     pub principal: Option<String>,
+    /// Only the records about or by any of these, such as all of one person's.
+    pub principals: Option<Vec<String>>,
     pub run: Option<String>,
     pub server: Option<String>,
     pub tool: Option<String>,
@@ -53,6 +55,21 @@ impl AuditReader {
     /// The records of a call with their payloads, the earliest first.
     pub async fn records_of(&self, call: CallId) -> Result<Vec<Entry>> {
         self.read_latest(move |view| of_call(view, &call)).await
+    }
+
+    /// What those of a call's records say that have an index under `below`.
+    pub async fn history(&self, call: CallId, below: u64) -> Result<Option<History>> {
+        let filter = LogFilter { call: Some(call.to_string()), ..LogFilter::default() };
+        let entries = self.read_latest(move |view| find(view, &filter, below, usize::MAX)).await?;
+        Ok(History::of(entries.iter().rev().map(|entry| (entry.index, &entry.record))))
+    }
+
+    /// The record with this index, unless it is archived or yet to come.
+    pub async fn entry(&self, index: u64) -> Result<Option<Entry>> {
+        self.read_latest(move |view| {
+            super::stored(view)?.contains(&index).then(|| view.entry(index)).transpose()
+        })
+        .await
     }
 
     /// The version and the text of the policy that was in force at the record with this index.
@@ -166,7 +183,7 @@ impl View<'_> {
     }
 }
 
-fn entry(index: u64, line: &str) -> Result<Entry> {
+pub(super) fn entry(index: u64, line: &str) -> Result<Entry> {
     let record = Record::parse(line.as_bytes()).map_err(|_| Error::Damaged("a record"))?;
     Ok(Entry { index, record, payloads: Vec::new() })
 }
@@ -176,12 +193,22 @@ impl LogFilter {
         Self { event: Some(event.to_string()), ..Self::default() }
     }
 
-    fn period(&self) -> Period {
+    /// Whether it asks nothing of a record but its time.
+    pub fn is_period(&self) -> bool {
+        terms::wanted(self, None).next().is_none() && self.principals.is_none()
+    }
+
+    /// The period that it searches.
+    pub fn period(&self) -> Period {
         Period { from: self.from, to: self.to }
     }
 
     pub(super) fn matches(&self, record: &Record) -> bool {
         let is_met = |wanted| terms::facts(record).any(|fact| fact == wanted);
-        self.period().contains(record.time) && terms::wanted(self).all(is_met)
+        let is_named =
+            |id: &String| record.principal.iter().chain(&record.actor).any(|it| it == id);
+        self.period().contains(record.time)
+            && terms::wanted(self, None).all(is_met)
+            && self.principals.as_ref().is_none_or(|ids| ids.iter().any(is_named))
     }
 }

@@ -29,11 +29,18 @@ pub(super) fn of_record(record: &Record, visit: impl FnMut(Term)) {
     of_facts(facts(record).filter(is_indexed).collect(), visit);
 }
 
-/// The terms that a record must have to match, unless it [`is_named_by_its_call`].
-pub(super) fn of_filter(filter: &LogFilter) -> Vec<Term> {
-    let mut terms = Vec::new();
-    of_facts(wanted(filter).collect(), |term| terms.push(term));
-    terms
+/// To match, a record must have all the terms of one of these lists, unless it
+/// [`is_named_by_its_call`].
+pub(super) fn of_filter(filter: &LogFilter) -> Vec<Vec<Term>> {
+    let with = |principal| {
+        let mut terms = Vec::new();
+        of_facts(wanted(filter, principal).collect(), |term| terms.push(term));
+        terms
+    };
+    match &filter.principals {
+        Some(principals) => principals.iter().map(|id| with(Some(id.as_str()))).collect(),
+        None => vec![with(None)],
+    }
 }
 
 /// All that a filter can ask of a record, its time aside.
@@ -52,19 +59,23 @@ pub(super) fn facts(record: &Record) -> impl Iterator<Item = Fact<'_>> {
     facts.into_iter().filter_map(|(member, value)| Some((member, value?))).chain(rules)
 }
 
-/// The facts that a filter asks for.
-pub(super) fn wanted(filter: &LogFilter) -> impl Iterator<Item = Fact<'_>> {
+/// The facts that a filter asks for, with one of its `principals`.
+pub(super) fn wanted<'a>(
+    filter: &'a LogFilter,
+    principal: Option<&'a str>,
+) -> impl Iterator<Item = Fact<'a>> {
     let facts = [
-        (Member::Event, &filter.event),
-        (Member::Outcome, &filter.outcome),
-        (Member::Principal, &filter.principal),
-        (Member::Tool, &filter.tool),
-        (Member::Server, &filter.server),
-        (Member::Run, &filter.run),
-        (Member::Call, &filter.call),
-        (Member::Rule, &filter.rule),
+        (Member::Event, filter.event.as_deref()),
+        (Member::Outcome, filter.outcome.as_deref()),
+        (Member::Principal, filter.principal.as_deref()),
+        (Member::Principal, principal),
+        (Member::Tool, filter.tool.as_deref()),
+        (Member::Server, filter.server.as_deref()),
+        (Member::Run, filter.run.as_deref()),
+        (Member::Call, filter.call.as_deref()),
+        (Member::Rule, filter.rule.as_deref()),
     ];
-    facts.into_iter().filter_map(|(member, value)| Some((member, value.as_deref()?)))
+    facts.into_iter().filter_map(|(member, value)| Some((member, value?)))
 }
 
 /// Whether the call's own row says where this record is, as its first or its last for good. That

@@ -2,5 +2,6 @@
 
 mod erasing;
 mod searching;
+mod surveying;
 
 use crate::tests::open;

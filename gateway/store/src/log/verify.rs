@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::index::{BLOCK, Block};
 use super::signing::Signers;
+use super::{Entry, LogFilter, find_all};
 use crate::Error::Altered;
 use crate::sql::AsJson;
 use crate::tx::View;
@@ -24,9 +25,10 @@ const RECORDS_PER_NOTICE: u64 = 4096;
 pub struct Verification {
     /// When it began.
     pub time: Timestamp,
-    /// The index of the first record in store. Those before it have been archived.
+    /// The index of the first record that was checked. In a check of the whole store, those before
+    /// it have been archived.
     pub start: u64,
-    /// The size of the log.
+    /// The index after the last: in a check of the whole store, the size of the log.
     pub size: u64,
     /// The number of stored checkpoints that were found to fit.
     pub checkpoints: u64,
@@ -50,16 +52,7 @@ impl Upkeep {
         actor: String,
         progress: impl FnMut(u64, u64) + Send + 'static,
     ) -> Result<Verification> {
-        let checking = self.read_long(move |view| {
-            let mut found = Verification { time: Timestamp::now(), ..Verification::default() };
-            match check(view, &mut found, progress) {
-                Ok(checkpoint) => found.checkpoint = Some(checkpoint),
-                Err(error @ Error::Database(_)) => return Err(error),
-                Err(fault) => found.fault = Some(fault.to_string()),
-            }
-            Ok(found)
-        });
-        let found = checking.await?;
+        let found = self.read_long(move |view| verify(view, 0..u64::MAX, progress)).await?;
         let latest = found.clone();
         let recording = self.write(move |tx| {
             let record = Record::of(Event::AuditVerified).by(actor).with("size", latest.size);
@@ -81,24 +74,44 @@ impl AuditReader {
     }
 }
 
-/// Returns a checkpoint over a log that is intact.
+/// Checks the blocks that `span` lies in, and that they are part of the whole tree.
+pub(super) fn verify(
+    view: View<'_>,
+    span: Range<u64>,
+    progress: impl FnMut(u64, u64),
+) -> Result<Verification> {
+    let mut found = Verification { time: Timestamp::now(), ..Verification::default() };
+    match check(view, span, &mut found, progress) {
+        Ok(checkpoint) => found.checkpoint = Some(checkpoint),
+        Err(error @ Error::Database(_)) => return Err(error),
+        Err(fault) => found.fault = Some(fault.to_string()),
+    }
+    Ok(found)
+}
+
+/// Returns a checkpoint over records that are intact.
 fn check(
     view: View<'_>,
+    span: Range<u64>,
     found: &mut Verification,
     mut progress: impl FnMut(u64, u64),
 ) -> Result<String> {
-    let Range { start, end } = super::stored(view)?;
+    let stored = super::stored(view)?;
+    let start = (span.start / BLOCK * BLOCK).max(stored.start);
+    let end = span.end.min(stored.end).next_multiple_of(BLOCK).min(stored.end).max(start);
+    // A walk to the end also comes to any record that lies beyond the tree.
+    let walked = start..if end == stored.end { i64::MAX.unsigned_abs() } else { end };
     (found.start, found.size) = (start, end);
     let signers = Signers::load(view)?;
-    let mut walk = Walk::begin(view, start, signers.keyring(), found)?;
-    let sql = "SELECT seq, time, line FROM records WHERE seq >= ?1 ORDER BY seq";
-    view.db.scan(sql, &[&start], |(index, (time, line)): (u64, (_, String))| {
+    let mut walk = Walk::begin(view, &walked, signers.keyring(), found)?;
+    let sql = "SELECT seq, time, line FROM records WHERE seq >= ?1 AND seq < ?2 ORDER BY seq";
+    view.db.scan(sql, &[&walked], |(index, (time, line)): (u64, (_, String))| {
         if index.is_multiple_of(RECORDS_PER_NOTICE) {
             progress(index - start, end - start);
         }
         walk.step(index, time, &line)
     })?;
-    let tree = walk.finish()?;
+    let tree = if end == stored.end { walk.finish(stored.start)? } else { walk.break_off(end)? };
     Ok(signers.current.sign(&Checkpoint::from(&tree)))
 }
 
@@ -106,6 +119,10 @@ struct Walk<'a> {
     view: View<'a>,
     keys: Keyring,
     erasures: Erasures,
+    /// The index at which the walk stops.
+    end: u64,
+    /// The erasures beyond that which have explained nothing so far, once a payload is missed.
+    later_erasures: Option<Vec<Entry>>,
     tree: Frontier,
     block: Block,
     /// The next stored checkpoint that the walk will come to.
@@ -116,17 +133,34 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn begin(view: View<'a>, at: u64, keys: Keyring, found: &'a mut Verification) -> Result<Self> {
+    fn begin(
+        view: View<'a>,
+        span: &Range<u64>,
+        keys: Keyring,
+        found: &'a mut Verification,
+    ) -> Result<Self> {
+        let Range { start: at, end } = *span;
         let tree = Tree::new(&view, at).frontier_before(at).map_err(Error::export)?;
         // These are taken on trust for now; the walk comes to each of them, and to any damage.
         let mut erasures = Erasures::default();
-        let sql = "SELECT seq, line FROM records WHERE seq >= ?1 AND line LIKE '%\"erasure\":%'";
-        for (index, line) in view.db.all::<(u64, String)>(sql, &[&at])? {
+        let sql = "SELECT seq, line FROM records WHERE seq >= ?1 AND seq < ?2
+            AND line LIKE '%\"erasure\":%' ORDER BY seq";
+        for (index, line) in view.db.all::<(u64, String)>(sql, &[span])? {
             Record::parse(line.as_bytes()).iter().for_each(|record| erasures.note(index, record));
         }
         let block = Block::default();
-        let mut walk =
-            Self { view, keys, erasures, tree, block, checkpoint: None, archived: 0, found };
+        let mut walk = Self {
+            view,
+            keys,
+            erasures,
+            end,
+            later_erasures: None,
+            tree,
+            block,
+            checkpoint: None,
+            archived: 0,
+            found,
+        };
         walk.checkpoint = walk.next_checkpoint(at)?;
         walk.check_checkpoint().map(|()| walk)
     }
@@ -163,7 +197,8 @@ impl<'a> Walk<'a> {
         self.check_checkpoint()
     }
 
-    fn finish(self) -> Result<Frontier> {
+    /// Ends a walk that has come to the end of a store, whose first record is `first`.
+    fn finish(self, first: u64) -> Result<Frontier> {
         let (size, expected) = (self.tree.size(), super::frontier(self.view)?);
         let signed = self.checkpoint.map(|checkpoint| checkpoint.size);
         match signed.unwrap_or(expected.size()) {
@@ -172,12 +207,48 @@ impl<'a> Walk<'a> {
                 let last = size.saturating_sub(1);
                 Err(changed(last / BLOCK * BLOCK, last))
             }
-            _ if self.archived != self.found.start => {
-                let start = self.found.start;
-                Err(Altered(format!("it starts at record {start}, and no archiving explains that")))
+            _ if self.found.start == first && self.archived != first => {
+                Err(Altered(format!("it starts at record {first}, and no archiving explains that")))
             }
             _ => Ok(self.tree),
         }
+    }
+
+    /// Ends a walk before the store ends, with the proof that the whole tree begins with its own.
+    fn break_off(self, end: u64) -> Result<Frontier> {
+        if self.tree.size() != end {
+            return Err(Altered(format!("record {} is missing", self.tree.size())));
+        }
+        let whole = Checkpoint::from(&super::frontier(self.view)?);
+        let proof = Tree::new(&self.view, whole.size).consistency(end).map_err(Error::export)?;
+        if !whole.extends(&Checkpoint::from(&self.tree), &proof) {
+            return Err(changed(self.found.start, whole.size - 1));
+        }
+        Ok(self.tree)
+    }
+
+    /// Whether an erasure beyond the walk covers `record`. The walk will not come to that one, so
+    /// it is proved here.
+    fn is_erased_later(&mut self, record: &Record) -> Result<bool> {
+        let later = match &mut self.later_erasures {
+            Some(later) => later,
+            unread => {
+                let after = self.end.checked_sub(1);
+                let filter = LogFilter { after, ..LogFilter::of_event(&Event::AuditErased) };
+                unread.insert(find_all(self.view, &filter)?)
+            }
+        };
+        let covers = |it: &Entry| it.record.erasure.iter().any(|scope| scope.covers(record));
+        let Some(place) = later.iter().rposition(covers) else { return Ok(false) };
+        let erasure = later.remove(place);
+        let whole = Checkpoint::from(&super::frontier(self.view)?);
+        let proof = Tree::new(&self.view, whole.size).inclusion(erasure.index);
+        let leaf = leaf_hash(self.view.line(erasure.index)?.as_bytes());
+        if !whole.includes(erasure.index, leaf, &proof.map_err(Error::export)?) {
+            return Err(changed(erasure.index / BLOCK * BLOCK, whole.size - 1));
+        }
+        self.erasures.note(erasure.index, &erasure.record);
+        Ok(true)
     }
 
     fn check_payloads(&mut self, index: u64, record: &Record) -> Result<()> {
@@ -194,7 +265,7 @@ impl<'a> Walk<'a> {
                 self.found.kept += 1;
             } else if record.withheld.contains(name) {
                 self.found.withheld += 1;
-            } else if self.erasures.explain(index, record) {
+            } else if self.erasures.explain(index, record) || self.is_erased_later(record)? {
                 self.found.erased += 1;
             } else {
                 return Err(fault("is missing, and no erasure explains it"));

@@ -9,15 +9,14 @@ use lockgate_source::Source;
 use lockgate_store::{Key, Period};
 
 use super::figure::{Figure, Section, minute};
-use super::tally::{LISTED, Tally};
+use super::tally::LISTED;
 use crate::problem::Result;
 
-/// `first` is the index of the period's first record.
+/// `policies` are the versions and the texts of those that were in force.
 pub(super) async fn section(
     engine: &Engine,
     period: Period,
-    first: u64,
-    tally: &Tally,
+    policies: &[(String, String)],
 ) -> Result<Section> {
     let mut keys = engine.identity().keys().await?;
     keys.retain(|key| {
@@ -30,16 +29,7 @@ pub(super) async fn section(
         reach(engine).await?,
     ];
 
-    let mut loaded: Vec<_> = tally.policies.values().copied().chain([first]).collect();
-    loaded.sort_unstable();
-    let mut versions = Vec::new();
-    for index in loaded {
-        let policy = engine.audit().policy_at(index).await?;
-        if let Some((version, text)) = policy.filter(|(it, _)| !versions.contains(it)) {
-            figures.push(rules(&version, &text));
-            versions.push(version);
-        }
-    }
+    figures.extend(policies.iter().map(|(version, text)| rules(version, text)));
     let summary = "The rules are those of each policy that was in force in the period, from the \
                    text in the log. Deny beats ask, and ask beats allow. Keys of the config file, \
                    and the tools within each agent's reach, are as of today.";

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use lockgate_audit::{Erasure, Record};
+use lockgate_audit::{Erasure, Fate, Figures, History, Record};
 use lockgate_store::{Entry, Reader};
 
 use super::figure::{Figure, Section, count, duration, number, second};
-use super::tally::{Decided, Latest, Tally, Use, cause_of_denial, target};
+use super::tally::{Latest, Tally, capital, target};
 use crate::problem::Result;
 
 const TIME: (&str, &str) = ("time", "Time");
@@ -25,18 +25,22 @@ const WAITS: [(i64, &str); 6] = [
 ];
 
 pub(super) fn usage(tally: &Tally) -> Section {
-    let used = |uses: &BTreeMap<_, Use>| uses.values().filter(|it| it.started > 0).count() as u64;
+    let senders = |uses: &BTreeMap<_, Figures>| {
+        uses.values().filter(|it| it.of(Fate::Sent) > 0).count() as u64
+    };
     let mut summary = format!(
-        "{} sent {} to {}.",
-        count(used(&tally.principals), "principal"),
-        count(tally.tools.values().map(|it| it.started).sum(), "call"),
-        count(used(&tally.tools), "tool"),
+        "{} sent {} to {}; {} failed there. Each call that was open at some time in the period is \
+         counted once, as it stood at the period's end.",
+        count(senders(&tally.principals), "principal"),
+        count(tally.all.of(Fate::Sent), "call"),
+        count(senders(&tally.tools), "tool"),
+        number(tally.all.failed),
     );
-    if tally.observed > 0 {
-        let calls = count(tally.observed, "call");
+    if tally.all.observed > 0 {
+        let calls = count(tally.all.observed, "call");
         summary += &format!(" The policy only observed {calls} that it would have held or denied.");
     }
-    let busiest = ranked(tally.tools.iter().map(|(tool, it)| (tool.clone(), it.started)));
+    let busiest = ranked(tally.tools.iter().map(|(tool, it)| (tool.clone(), it.of(Fate::Sent))));
     let figures = [
         Figure::timeline(&tally.minutes),
         Figure::bars("The tools used most", "allowed", busiest),
@@ -47,9 +51,10 @@ pub(super) fn usage(tally: &Tally) -> Section {
 }
 
 pub(super) fn denials(tally: &Tally) -> Section {
-    let row = |Entry { record, .. }: &Entry| {
-        let [time, principal, tool, call] = about(record);
-        [time, principal, tool, cause_of_denial(record), call]
+    let row = |denied: &History| {
+        let [time, principal, tool, call] = about(&denied.latest);
+        let cause = denied.denial().map(|cause| capital(&cause.to_string()));
+        [time, principal, tool, cause.unwrap_or_default(), call]
     };
     let columns = [TIME, PRINCIPAL, TOOL, ("", "Denied by"), CALL];
     let figures = [
@@ -61,19 +66,17 @@ pub(super) fn denials(tally: &Tally) -> Section {
 }
 
 pub(super) fn approvals(tally: &Tally) -> Section {
-    let of = |verdict| number(tally.verdicts.get(verdict).copied().unwrap_or_default());
+    let Tally { all, held, .. } = tally;
     let mut summary = format!(
-        "Of the held calls, people approved {} and rejected {}; {} expired, {} were withdrawn or \
-         denied first, and {} still waited at the end. Standing grants let {} pass.",
-        of("Approved"),
-        of("Rejected"),
-        of("Expired"),
-        of("Withdrawn"),
-        number(tally.held.len() as u64),
-        count(tally.granted, "call"),
+        "{} waited for approval, of which people approved {} and rejected {}. Standing grants let \
+         {} pass.",
+        count(held.calls, "call"),
+        number(held.approved),
+        number(held.of(Fate::Rejected)),
+        count(all.granted, "call"),
     );
-    if tally.prompted > 0 {
-        let calls = count(tally.prompted, "call");
+    if all.left_to_prompt > 0 {
+        let calls = count(all.left_to_prompt, "call");
         summary += &format!(" For {calls}, a harness was told to ask; its answer is not logged.");
     }
     let mut waits = tally.waits.clone();
@@ -92,25 +95,26 @@ pub(super) fn approvals(tally: &Tally) -> Section {
         [approver.clone(), number(it.approvals), number(it.rejections), number(it.edits)]
     });
     let votes = [("", "Person"), ("n", "Approved"), ("n", "Rejected"), ("n", "Edited")];
-    let row = |Decided { record, verdict, by, after }: &Decided| {
-        let [time, principal, tool, call] = about(record);
-        let by = if by.is_empty() { String::new() } else { format!(" by {}", by.join(", ")) };
-        let after = after.map(duration).unwrap_or_default();
-        [time, principal, tool, record.rules.join(", "), format!("{verdict}{by}"), after, call]
+    let row = |held: &History| {
+        let [time, principal, tool, call] = about(&held.latest);
+        let after = held.time_to_decide().map(duration).unwrap_or_default();
+        [time, principal, tool, held.held_by.join(", "), course(held), after, call]
     };
-    let columns = [TIME, PRINCIPAL, TOOL, ("", "Rules"), ("", "Outcome"), ("n", "After"), CALL];
+    let columns = [TIME, PRINCIPAL, TOOL, ("", "Held by"), ("", "Outcome"), ("n", "After"), CALL];
+    let fates = Fate::ALL.map(|fate| (heading(fate).to_owned(), held.of(fate)));
     let figures = [
+        Figure::bars("What became of them", "held", fates.into()),
         Figure::bars("Time to decide", "held", classes.into()),
         Figure::table("Who decided", votes, approvers, tally.approvers.len() as u64),
-        list("Held calls", columns, &tally.decided, row),
+        list("Held calls", columns, &tally.held_calls, row),
     ];
     Section::new("Approvals", summary, figures)
 }
 
-pub(super) async fn unknown_fates(reader: &Reader, tally: &Tally) -> Result<Section> {
+pub(super) async fn unknown_outcomes(reader: &Reader, tally: &Tally) -> Result<Section> {
     let mut rows = Vec::new();
-    for Entry { record, .. } in tally.unknown.items.iter().rev() {
-        let [time, principal, tool, call] = about(record);
+    for unknown in tally.unknown.items.iter().rev() {
+        let [time, principal, tool, call] = about(&unknown.latest);
         let settled = reader.story(call.as_str().into()).await?.and_then(|it| it.call.settled);
         let word = settled.map_or("Not settled".into(), |outcome| format!("Settled as {outcome}"));
         rows.push([time, principal, tool, word, call]);
@@ -125,7 +129,7 @@ pub(super) async fn unknown_fates(reader: &Reader, tally: &Tally) -> Result<Sect
     };
     let columns = [TIME, PRINCIPAL, TOOL, ("", "An operator's word, as of today"), CALL];
     let table = Figure::table("Calls, the latest first", columns, rows, tally.unknown.total);
-    Ok(Section::new("Calls of unknown fate", summary, [table]))
+    Ok(Section::new("Calls of unknown outcome", summary, [table]))
 }
 
 pub(super) fn changes(tally: &Tally) -> Section {
@@ -143,19 +147,54 @@ pub(super) fn changes(tally: &Tally) -> Section {
     Section::new("Changes", summary.into(), figures)
 }
 
+pub(super) fn heading(fate: Fate) -> &'static str {
+    match fate {
+        Fate::Sent => "Sent",
+        Fate::Unsent => "Unsent",
+        Fate::Denied => "Denied",
+        Fate::Rejected => "Rejected",
+        Fate::Expired => "Expired",
+        Fate::Withdrawn => "Withdrawn",
+        Fate::Waiting => "Waiting",
+    }
+}
+
+/// Who let a held call through, and what became of it.
+fn course(call: &History) -> String {
+    let mut steps = Vec::new();
+    if call.approved.is_some() {
+        let names: Vec<_> = call.approvers.iter().map(|vote| vote.actor.as_str()).collect();
+        // Their votes may have been archived.
+        let by = if names.is_empty() { String::new() } else { format!(" by {}", names.join(", ")) };
+        steps.push(format!("approved{by}"));
+    }
+    if !call.grants.is_empty() {
+        steps.push("passed by a grant".into());
+    }
+    let fate = heading(call.fate()).to_lowercase();
+    steps.push(match (call.denial(), &call.latest.actor) {
+        (Some(cause), _) => format!("{fate} by {cause}"),
+        (_, Some(actor)) if matches!(call.fate(), Fate::Rejected | Fate::Withdrawn) => {
+            format!("{fate} by {actor}")
+        }
+        _ => fate,
+    });
+    capital(&steps.join("; "))
+}
+
 fn uses(
     caption: &str,
     name: (&'static str, &'static str),
-    uses: &BTreeMap<String, Use>,
+    uses: &BTreeMap<String, Figures>,
 ) -> Option<Figure> {
     let mut busiest: Vec<_> = uses.iter().collect();
-    busiest.sort_by_key(|(_, it)| Reverse(it.arrivals.iter().sum::<u64>()));
-    let rows = busiest.into_iter().map(|(name, Use { arrivals, started, failed })| {
-        let [allowed, held, denied] = arrivals.map(number);
-        [name.clone(), allowed, held, denied, number(*started), number(*failed)]
+    busiest.sort_by_key(|(_, figures)| Reverse(figures.calls));
+    let rows = busiest.into_iter().map(|(name, figures)| {
+        let [a, b, c, d, e, f, g] = Fate::ALL.map(|fate| number(figures.of(fate)));
+        [name.clone(), number(figures.calls), a, b, c, d, e, f, g]
     });
-    let [a, b, c, d, e] = ["Allowed", "Held", "Denied", "Sent", "Failed"].map(|it| ("n", it));
-    Figure::table(caption, [name, a, b, c, d, e], rows, uses.len() as u64)
+    let [a, b, c, d, e, f, g] = Fate::ALL.map(|fate| ("n", heading(fate)));
+    Figure::table(caption, [name, ("n", "Calls"), a, b, c, d, e, f, g], rows, uses.len() as u64)
 }
 
 fn list<T, const N: usize>(
@@ -180,7 +219,7 @@ fn about(record: &Record) -> [String; 4] {
     [second(record.time), text(&record.principal), target(record), text(&record.call)]
 }
 
-/// What a record that is not a call's is about.
+/// What a record of a change is about.
 fn subject(record: &Record) -> String {
     let erasure = record.erasure.as_ref().map(|scope| match scope {
         Erasure::Call(call) => format!("call {call}"),
@@ -191,6 +230,8 @@ fn subject(record: &Record) -> String {
     let named = [
         record.principal.clone(),
         Some(target(record)).filter(|target| !target.is_empty()),
+        record.call.as_ref().map(|call| format!("call {call}")),
+        record.outcome.map(|outcome| outcome.to_string()),
         record.policy.as_ref().map(|version| format!("policy {version}")),
         record.definition.map(|it| format!("definition {:.12}", it.to_string())),
         erasure,

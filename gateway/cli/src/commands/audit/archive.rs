@@ -56,6 +56,7 @@ impl Args {
         let verified = verify::verify(&self.out, &signing::keyring(admin).await?, None);
         let start = verified.context("nothing was removed from the store")?.span.start;
         let checkpoint = fs::read_to_string(self.out.join(File::Checkpoint.name()))?;
-        admin.post("/audit/archive", &Archive { start, checkpoint }).await
+        let place = Some(std::path::absolute(&self.out)?.display().to_string());
+        admin.post("/audit/archive", &Archive { start, checkpoint, place }).await
     }
 }

@@ -11,14 +11,15 @@ use futures_util::TryStreamExt;
 use http::Method;
 use http_body_util::BodyExt;
 use indicatif::{HumanBytes, ProgressBar};
-use lockgate_admin::api::audit::{Export, Format, Frame, Span, Times};
+use lockgate_admin::api::audit::{Export, Filter, Format, Frame, Span, Times};
 use lockgate_audit::bundle::File;
 use serde_json::json;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 use tokio_util::io::StreamReader;
 
 use super::file::{self, CUT_SHORT};
-use super::{Period, progress};
+use super::progress;
+use super::which::{Which, explain};
 use crate::admin::{Admin, Context, word};
 use crate::signals::Signals;
 use crate::terminal::say;
@@ -30,18 +31,20 @@ pub(crate) struct Args {
     /// For a bundle, the folder to make, which must be empty if it exists; else the file to make
     #[arg(long, value_name = "PATH")]
     out: PathBuf,
-    /// bundle, jsonl, csv or ocsf. Only a bundle holds payloads, and can be verified
+    /// bundle, jsonl, csv or ocsf. Only a bundle holds payloads and can be verified, and it takes no filter
+    /// but the times
     #[arg(long, default_value = "bundle", value_parser = word::<Format>)]
     format: Format,
     #[command(flatten)]
-    period: Period,
+    which: Which,
 }
 
 impl Args {
     pub(super) async fn run(self, context: &Context) -> Result<()> {
         let (admin, out) = (context.admin()?, self.out.display().to_string());
-        let Self { format, period: Period { from, to }, .. } = self;
-        let export = Export { format, from, to, end: None };
+        let Self { format, which, .. } = self;
+        let filter = Filter::from(which);
+        let export = Export::of(format, filter.clone());
         let bytes = if format == Format::Bundle {
             let saving = save_part(&admin, &export, &self.out);
             Signals::catch()?.unless_received(saving).await.context(CUT_SHORT)??
@@ -50,6 +53,7 @@ impl Args {
             let saw = |piece: &[u8]| bar.inc(lines_in(piece));
             file::save(&admin, "/audit/export", &export, &self.out, saw).await?
         };
+        explain(&admin, "/audit", &filter).await?;
         context.print(&json!({ "out": out, "bytes": bytes }), |_| {
             if format != Format::Bundle {
                 return say(format!("Wrote {} to {out}.", HumanBytes(bytes)));
@@ -113,11 +117,7 @@ async fn unpack(
 ) -> Result<u64> {
     let mut bytes = 0;
     let create = |file: File| tokio::fs::File::create_new(folder.join(file.name()));
-    // These two belong to every bundle, even when they are empty.
     let mut files = BTreeMap::new();
-    for file in [File::Records, File::Payloads] {
-        files.insert(file, create(file).await?);
-    }
     loop {
         let mut line = String::new();
         (&mut stream).take(LONGEST_FRAME).read_line(&mut line).await?;

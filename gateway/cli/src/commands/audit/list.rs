@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::Result;
 use lockgate_admin::api::Page;
 use lockgate_admin::api::audit::{Entry, Filter, Span};
-use lockgate_audit::Outcome;
+use lockgate_audit::Stage;
 
-use super::Period;
-use crate::admin::{Admin, Context, word};
+use super::which::{Which, explain};
+use crate::admin::{Admin, Context};
 use crate::commands::calls::target;
 use crate::signals::Signals;
 use crate::terminal::{self, Line, Row, dim, mark, note, plain, say, time};
@@ -21,31 +21,7 @@ const STRIDE: u64 = 1000;
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
-    period: Period,
-    /// About this call
-    #[arg(long, value_name = "ID")]
-    call: Option<String>,
-    /// About or by this principal, as `ci` or `key:ci`
-    #[arg(long)]
-    principal: Option<String>,
-    /// About runs of this name
-    #[arg(long)]
-    run: Option<String>,
-    /// About this server
-    #[arg(long)]
-    server: Option<String>,
-    /// About this tool, by its name at its server
-    #[arg(long)]
-    tool: Option<String>,
-    /// Naming this rule
-    #[arg(long)]
-    rule: Option<String>,
-    /// Of this event, such as `call.denied`
-    #[arg(long)]
-    event: Option<String>,
-    /// With this outcome, such as `failed`
-    #[arg(long, value_parser = word::<Outcome>)]
-    outcome: Option<Outcome>,
+    which: Which,
     /// How many records at most, the latest first
     #[arg(long, value_name = "N", default_value_t = 100)]
     limit: usize,
@@ -56,23 +32,11 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, context: &Context) -> Result<()> {
-        let Self {
-            period,
-            call,
-            principal,
-            run,
-            server,
-            tool,
-            rule,
-            event,
-            outcome,
-            limit,
-            follow,
-        } = self;
-        let (Period { from, to }, after, admin) = (period, None, context.admin()?);
-        let filter =
-            Filter { from, to, call, principal, run, server, tool, rule, event, outcome, after };
+        let Self { which, limit, follow } = self;
+        let admin = context.admin()?;
+        let filter = Filter::from(which);
         if follow {
+            explain(&admin, "/audit", &filter).await?;
             let following = self::follow(&admin, filter, limit, context.json);
             return Signals::catch()?.unless_received(following).await.unwrap_or(Ok(()));
         }
@@ -82,8 +46,9 @@ impl Args {
         context.list::<Entry>(entries, "No record matches.")?;
         if is_cut {
             note(format!("These are the latest {limit}; --limit N shows more."));
+            return Ok(());
         }
-        Ok(())
+        explain(&admin, "/audit", &filter).await
     }
 }
 
@@ -124,7 +89,10 @@ impl Row for Entry {
             record.outcome.map(|outcome| outcome.to_string()),
             record.decision.filter(|_| record.observed).map(|it| format!("observed {it}")),
             record.actor.as_ref().map(|actor| format!("by {actor}")),
-            (!record.rules.is_empty()).then(|| record.rules.join(", ")),
+            self.denied_by.as_ref().map(|cause| format!("denied by {cause}")),
+            Some(record.rules.join(", ")).filter(|it| !it.is_empty() && self.denied_by.is_none()),
+            record.grants().next().filter(|_| record.call.is_some()).map(|_| "by a grant".into()),
+            matches!(record.stage(), Some(Stage::Unsent(_))).then(|| "never sent".into()),
         ];
         vec![
             dim(self.index),

@@ -91,8 +91,7 @@ fn of_receipt(context: &Context, path: &Path, keys: &Keyring) -> Result<()> {
     let ProvenCall { call, key, checkpoint, records, .. } =
         proven.context("the receipt does not verify")?;
     let payloads: usize = records.iter().map(|record| record.payloads.len()).sum();
-    let records: Vec<_> =
-        records.into_iter().map(|it| Entry { index: it.index, record: it.record }).collect();
+    let records: Vec<_> = records.into_iter().map(|it| Entry::new(it.index, it.record)).collect();
     let report = json!({
         "verified": true,
         "call": call,

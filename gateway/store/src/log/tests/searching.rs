@@ -68,6 +68,8 @@ async fn the_pages_of_any_filter_hold_exactly_the_records_that_match() {
         let (event, outcome) = (EVENTS.choose(random), Outcome::ALL.choose(random));
         let filter = LogFilter {
             principal: name(random, 0.4),
+            principals: name(random, 0.3)
+                .map(|one| name(random, 0.7).into_iter().chain([one]).collect()),
             run: name(random, 0.2),
             server: name(random, 0.3),
             tool: name(random, 0.3),
@@ -122,7 +124,7 @@ async fn verification_says_how_the_store_was_altered() {
         ("DELETE FROM records WHERE seq = 700", "record 700 is missing"),
         ("DELETE FROM records WHERE seq > 1550", "1551 records, not 1600"),
         ("UPDATE records SET time = 0 WHERE seq = 9", "record 9 is filed under another time"),
-        ("INSERT INTO archives VALUES (512, 1)", "no archiving explains"),
+        ("INSERT INTO archives (size, cleared) VALUES (512, 1)", "no archiving explains"),
         ("DELETE FROM tree_nodes WHERE level = 9", "the log's tree cannot be read"),
         ("DELETE FROM postings WHERE unit = 2", "hides some of records 512 to 767"),
         ("DELETE FROM postings WHERE level = 1", "hides some of records 768 to 1023"),
