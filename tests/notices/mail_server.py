@@ -8,12 +8,17 @@ import asyncio
 import email
 import email.policy
 import json
+import logging
 import ssl
 import sys
+import warnings
 
 from aiosmtpd.smtp import SMTP, AuthResult
 
 mode, certificate, key, password = sys.argv[1:]
+# aiosmtpd cannot tell that a connection has begun with TLS, and warns of its own deprecations.
+warnings.simplefilter("ignore")
+logging.disable(logging.WARNING)
 
 
 class Mailboxes:

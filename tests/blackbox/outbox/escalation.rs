@@ -100,24 +100,23 @@ async fn an_escalation_opens_one_rule_and_counts_only_while_the_policy_has_it() 
 }
 
 #[tokio::test]
-async fn like_calls_share_their_reminders() {
-    let teams = Receiver::up().await;
-    let setup =
-        Gate::setup().server("pay", Mock::modern()).policy(&format!("{POLICY}remind = '1s'"));
-    let gate = setup.config(&format!("teams.all.url = '{}'", teams.url("/"))).start().await;
+async fn like_calls_share_a_reminder_and_a_webhook_gets_each() {
+    let (teams, hook) = (Receiver::up().await, Receiver::up().await);
+    let config = format!("teams.all.url = '{}'\n{}", teams.url("/"), hook.webhook("webhooks.ops"));
+    let setup = Gate::setup().server("pay", Mock::modern()).config(&config);
+    let gate = setup.policy(&format!("{POLICY}remind = '2s'")).start().await;
     let mut calls = Vec::new();
     for cents in 0..6 {
         calls.push(hold(&gate, "ci", cents).await);
     }
-    let reminders = |text: &str| {
-        let cards = teams.all().into_iter().map(|it| it.body);
-        cards.filter(|card| card.contains(text)).collect::<Vec<_>>()
-    };
-    let twice = async || (reminders("Reminder: 6 like calls wait").len() > 1).then_some(());
-    eventually("two reminders", twice).await;
-    assert!(reminders("Reminder").iter().all(|card| card.contains(&calls[0])));
-
-    gate.person("finance").approve(&calls[0]).await;
-    let next = async || reminders("Reminder: 5 like").into_iter().find(|it| it.contains(&calls[1]));
-    eventually("the next call's reminder", next).await;
+    let shared =
+        async || teams.all().into_iter().find(|it| it.body.contains("Reminder: 6 like calls wait"));
+    eventually("a reminder of all", shared).await;
+    for call in &calls {
+        let is_it = |it: &Value| it["type"] == "call.reminded" && it["data"]["call"] == **call;
+        eventually("a reminder of each", async || {
+            hook.all().iter().map(|it| it.json()).find(is_it)
+        })
+        .await;
+    }
 }
