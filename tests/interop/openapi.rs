@@ -82,8 +82,8 @@ async fn a_fastapi_application_is_read_and_written_and_a_large_refund_waits_for_
 async fn the_documents_of_github_readme_and_the_uspto_load_and_a_real_client_lists_them() {
     let nobody = Port::reserve();
     let documents = [
-        ("github", "api.github.com.json", 0),
-        ("readme", "readme.yaml", 0),
+        ("github", "api.github.com.json", 1233),
+        ("readme", "readme.yaml", 54),
         ("uspto", "uspto.yaml", 3),
     ];
     let mut setup = Gate::setup();

@@ -5,9 +5,8 @@ use std::fmt;
 use http::Method;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
-use serde_saphyr::{NonFiniteFloatPolicy, UserMessageFormatter};
 
-use crate::Result;
+use crate::{Result, yaml};
 
 const METHODS: [(&str, Method); 8] = [
     ("get", Method::GET),
@@ -25,7 +24,6 @@ const MAX_REFERENCE: usize = 1024;
 const MAX_MEMBERS: usize = 1000;
 /// What MCP advises for a tool's name.
 const MAX_NAME: usize = 128;
-const MAX_YAML_NODES: usize = 16_000_000;
 
 pub(crate) struct Document(pub(crate) Value);
 
@@ -45,7 +43,7 @@ impl Document {
         let root = if text.trim_start().starts_with('{') {
             serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?
         } else {
-            from_yaml(text)?
+            yaml::parse(text)?
         };
         // In YAML, `3.1` is a number.
         let version = root["openapi"].to_string();
@@ -150,24 +148,4 @@ fn tool_name(method: &str, path: &str, operation: &Value) -> String {
         return id;
     }
     safe_name(&format!("{method} {}", path.replace('{', " by ")), MAX_NAME)
-}
-
-/// OpenAPI asks for YAML 1.2, in which `no` and `007` are texts.
-fn from_yaml(text: &str) -> Result<Value> {
-    let options = serde_saphyr::options! {
-        strict_booleans: true,
-        leading_zero_numbers_as_strings: true,
-        allow_numeric_underscores: false,
-        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
-        with_snippet: false,
-        budget: serde_saphyr::budget! {
-            max_nodes: MAX_YAML_NODES,
-            max_events: 2 * MAX_YAML_NODES,
-            // One response may well serve every operation. What aliases add in all stays limited.
-            enforce_alias_anchor_ratio: false,
-        },
-    };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
-        format!("it is not YAML: {}", error.render_with_formatter(&UserMessageFormatter))
-    })
 }

@@ -15,6 +15,7 @@ mod path;
 mod response;
 mod schema;
 mod style;
+mod yaml;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;

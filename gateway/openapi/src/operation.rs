@@ -135,9 +135,9 @@ impl Operation {
     }
 
     fn query(&self, base: &Url, values: &Values<'_>) -> Result<String> {
-        let declared =
-            HashSet::<_>::from_iter(self.input.parameters.iter().map(|it| fold(&it.name)));
-        let mut pairs = Vec::new();
+        let mut pairs = self.template.query.clone();
+        let mut declared = HashSet::<_>::from_iter(pairs.iter().map(|(name, _)| fold(name)));
+        declared.extend(self.input.parameters.iter().map(|parameter| fold(&parameter.name)));
         for (parameter, value) in values.iter().filter(|(it, _)| it.place == Place::Query) {
             let is_taken = |key: &str| {
                 key != parameter.name

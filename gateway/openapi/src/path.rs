@@ -1,8 +1,10 @@
 //! A path's template, and keeping each value within its segment.
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use url::form_urlencoded;
 
 use crate::Result;
+use crate::style::{Pair, encode};
 
 /// What a URI's path cannot hold.
 const ENCODED: &AsciiSet =
@@ -12,7 +14,11 @@ const DECODINGS: usize = 3;
 
 /// A path such as `/orders/{id}`.
 #[derive(Debug)]
-pub(crate) struct Template(Vec<Segment>);
+pub(crate) struct Template {
+    segments: Vec<Segment>,
+    /// What follows a `?`. OpenAPI has no such thing, but documents tell operations apart by it.
+    pub(crate) query: Vec<Pair>,
+}
 
 /// A name stands between each two texts, which may be empty.
 #[derive(Debug)]
@@ -26,27 +32,37 @@ impl Template {
         let Some(rest) = path.strip_prefix('/') else {
             return Err("its path does not begin with `/`".into());
         };
-        if rest.contains(['?', '#', '\\']) || rest.split('/').any(|it| is_dots(&decode(it))) {
-            return Err("its path has a `?`, a `#`, a `\\` or a segment of dots".into());
+        // A fragment is never sent. It only lets a document have two operations at one path.
+        let rest = rest.split_once('#').map_or(rest, |(rest, _)| rest);
+        let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
+        if query.contains('{') {
+            return Err("its path has a template after a `?`".into());
+        }
+        if rest.contains('\\') || rest.split('/').any(|it| is_dots(&decode(it))) {
+            return Err("its path has a backslash or a segment of dots".into());
         }
         let segments = rest.split('/').map(Segment::parse).collect::<Option<_>>();
-        segments.map(Self).ok_or_else(|| "the braces in its path do not match".into())
+        let query = form_urlencoded::parse(query.as_bytes());
+        Ok(Self {
+            segments: segments.ok_or("the braces in its path do not match")?,
+            query: query.map(|(name, value)| (name.into_owned(), encode(&value))).collect(),
+        })
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().flat_map(|segment| &segment.names).map(String::as_str)
+        self.segments.iter().flat_map(|segment| &segment.names).map(String::as_str)
     }
 
     /// The segments, with the encoded text that `value_of` gives for each name.
     pub(crate) fn fill(&self, value_of: impl Fn(&str) -> Result<String>) -> Result<Vec<String>> {
-        self.0.iter().map(|segment| segment.fill(&value_of)).collect()
+        self.segments.iter().map(|segment| segment.fill(&value_of)).collect()
     }
 
     /// Whether a router might prefer this to the `intended` template, which has made `segments`.
     /// Many routers ignore case, and a slash at the end.
     pub(crate) fn takes(&self, segments: &[String], intended: &Self) -> bool {
-        let own = || self.0.iter().filter(|segment| segment.texts != [""]);
-        let given = || segments.iter().zip(&intended.0).filter(|(text, _)| !text.is_empty());
+        let own = || self.segments.iter().filter(|segment| segment.texts != [""]);
+        let given = || segments.iter().zip(&intended.segments).filter(|(text, _)| !text.is_empty());
         own().count() == given().count()
             && own().zip(given()).any(|(own, (_, other))| own.is_narrower_than(other))
             && own().zip(given()).all(|(own, (text, _))| own.matches(text))

@@ -15,17 +15,17 @@ use crate::body::{essence, is_json};
 const SHOWN: [HeaderName; 3] = [LOCATION, LINK, RETRY_AFTER];
 
 impl Operation {
-    /// The result for a response. `strike` takes secrets out of a failure, and out of headers.
+    /// The result for a response. `strike` takes secrets out of its text.
     pub fn result(&self, response: &Response<Bytes>, strike: &dyn Fn(&str) -> String) -> Object {
         let status = response.status();
         let media_type = response.headers().get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
         let media_type = media_type.unwrap_or_default();
-        let text = decode(response.body(), media_type);
+        let text = decode(response.body(), media_type).map(|text| strike(&text));
         let headers = shown(response.headers()).map(|lines| text_block(&strike(&lines)));
 
         // 303 is how a server says that it has done the work, and where the outcome is.
         if !status.is_success() && status != StatusCode::SEE_OTHER {
-            let said = strike(&text.unwrap_or_default());
+            let said = text.unwrap_or_default();
             let told = format!("The API answered with HTTP {status}.\n{said}");
             return of([text_block(told.trim_end())].into_iter().chain(headers))
                 .with("isError", Json::TRUE);

@@ -28,7 +28,7 @@ const CONSTRAINTS: [(&str, IsSound); 18] = [
     ("const", |_| true),
     ("contentMediaType", Value::is_string),
     ("default", |_| true),
-    ("enum", Value::is_array),
+    ("enum", |values| !list(values).is_empty()),
     ("exclusiveMaximum", Value::is_number),
     ("exclusiveMinimum", Value::is_number),
     ("format", Value::is_string),

@@ -5,6 +5,7 @@ mod endpoint;
 mod standing;
 mod stream;
 
+pub(crate) use endpoint::Sent;
 pub use endpoint::{Endpoint, Response};
 pub use standing::StandingStream;
 pub use stream::{EventStream, Resumption};

@@ -17,6 +17,8 @@ const SHORTEST: usize = 4;
 const SHORTEST_PART: usize = 8;
 /// Far more than anybody is shown, so that guards find whole whatever begins in the part that is.
 const EXCERPT_BYTES: usize = 8192;
+/// One of these is in the name of a header or a parameter that carries a credential.
+const CREDENTIAL_WORDS: [&str; 7] = ["auth", "cookie", "key", "pass", "secret", "session", "token"];
 
 /// Every value that a server was given.
 #[derive(Clone, Default)]
@@ -50,6 +52,18 @@ impl Secrets {
         let query = url.query().unwrap_or_default().split(['&', '=']);
         let decoded = url.query_pairs().map(|(_, value)| value);
         Self::of(path.chain(query).map(From::from).chain(decoded).chain(headers))
+    }
+
+    /// Only what is surely a credential. A success may well hold a tenant's id or a version.
+    pub(crate) fn of_credentials(url: &Url, headers: &HeaderMap, token: Option<&str>) -> Self {
+        let headers = headers
+            .iter()
+            .map(|(name, value)| (name.as_str().into(), String::from_utf8_lossy(value.as_bytes())));
+        let is_credential = |name: &str| CREDENTIAL_WORDS.iter().any(|word| name.contains(word));
+        let named =
+            url.query_pairs().chain(headers).filter(|it| is_credential(&it.0.to_lowercase()));
+        let values = named.map(|(_, value)| value).chain(token.map(From::from));
+        Self::of(values.filter(|value| value.len() >= SHORTEST_PART))
     }
 
     /// These and `more`.

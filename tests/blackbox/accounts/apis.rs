@@ -78,7 +78,7 @@ async fn a_write_is_sent_once_whatever_comes_back_and_a_credential_stays_under_i
     let agent = gate.agent("ci");
     let call = async |tool, status: &str, to: &str| {
         let answer = agent.call(tool, json!({"status": status, "to": to})).await;
-        assert!(status == "200" || !answer.raw.contains("hush-hush"), "{}", answer.raw);
+        assert!(!answer.raw.contains("hush-hush"), "{}", answer.raw);
         answer
     };
     let once = |method, status| [format!("{method} /v1/answers/{status} hush-hush")];
@@ -91,15 +91,11 @@ async fn a_write_is_sent_once_whatever_comes_back_and_a_credential_stays_under_i
     }
     assert!(call("api__write", "303", "/v1/7").await.text().contains("location: /v1/7"));
     assert!(call("api__write", "large", "").await.text().contains("the call has run"));
-    assert!(
-        call("api__write", "422", "")
-            .await
-            .refusal()
-            .contains("422 Unprocessable Entity.\nYou sent ***")
-    );
+    let refusal = call("api__write", "422", "").await.refusal();
+    assert!(refusal.contains("422 Unprocessable Entity.\nYou sent ***"), "{refusal}");
     assert_eq!(api.take().len(), 3);
 
-    call("api__read", "302", "200").await.text();
+    assert_eq!(call("api__read", "302", "200").await.text(), "You sent ***");
     assert_eq!(api.take(), [once("GET", "302"), once("GET", "200")].concat());
     for away in [&format!("{}/v1/answers/200", other.origin), "/v1/../admin", "/v10"] {
         assert!(call("api__read", "307", away).await.refusal().contains(away));
@@ -132,9 +128,9 @@ async fn tokens_certificates_and_users_own_keys_reach_an_api() {
     let write = async |tool, status| gate.agent("ann").call(tool, json!({"status": status})).await;
 
     assert!(!write("api__write", "401").await.refusal().contains("hush-hush"));
-    write("api__write", "204").await.text();
+    assert_eq!(write("api__write", "200").await.text(), "You sent Bearer ***");
     let mut writes = api.take();
-    writes.retain(|request| !request.starts_with("GET /v1 "));
+    writes.retain(|request| !request.starts_with("GET "));
     let tokens = Vec::from_iter(writes.iter().map(|it| it.split_once(" Bearer ").unwrap().1));
     assert!(matches!(tokens[..], [refused, new] if refused != new), "{writes:?}");
 
@@ -144,6 +140,8 @@ async fn tokens_certificates_and_users_own_keys_reach_an_api() {
     gate.person("lead").post(&format!("/accounts/{account}/key"), key).await;
     assert_eq!(write("own__write", "200").await.text(), "You sent ***");
     assert_eq!(plain.take(), ["POST /answers/200 anns-own-key"]);
+    let refusal = write("own__write", "401").await.refusal();
+    assert!(refusal.starts_with("The API answered with HTTP 401") && refusal.contains(&account));
 }
 
 #[tokio::test]

@@ -11,13 +11,14 @@ paths:
     get:
       operationId: it
       parameters:
-        - {name: land, in: query, schema: &land {enum: [no, on, 007, 1_0, 2024-01-01, true, 7]}}
+        - {name: land, in: query, schema: &land {enum: [no, on, 007, 1_0, 2024-01-01, true, 7, ~, -1e0, -9223372036854776000]}}
         - {name: other, in: query, schema: {<<: *land, type: string}}
       responses:
         200: {content: {application/json: {schema: {type: integer}}}}",
     );
     let tool = tool(&api.unwrap());
-    let values = json!(["no", "on", "007", "1_0", "2024-01-01", true, 7]);
+    let values =
+        json!(["no", "on", "007", "1_0", "2024-01-01", true, 7, null, -1.0, -9.223372036854776e18]);
     let other = json!({"type": "string", "enum": values});
     assert_eq!(tool["inputSchema"]["properties"]["other"], other);
     assert_eq!(tool["outputSchema"]["properties"]["result"], json!({"type": "integer"}));

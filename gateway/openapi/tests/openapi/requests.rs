@@ -114,3 +114,10 @@ fn a_file_is_a_part_with_a_name() {
                     --B\r\nContent-Disposition: form-data; name=\"note\"\r\n\r\n1\r\n--B--\r\n";
     assert_eq!(body.replace(boundary, "B"), expected);
 }
+
+#[test]
+fn a_query_in_a_path_is_sent_and_a_fragment_is_not() {
+    let api = one("/a?beta=true#second", json!({"parameters": [{"name": "q", "in": "query"}]}));
+    assert_eq!(target(&api, json!({"q": 1})), "/a?beta=true&q=1");
+    request(&api, json!({"q": {"beta": false}})).unwrap_err();
+}

@@ -58,10 +58,8 @@ impl OAuthClient {
         if self.is_api {
             let mut get = Request::default();
             *get.uri_mut() = self.endpoint.uri.clone();
-            return Ok(in_time("the server", self.endpoint.send_once(get))
-                .await?
-                .headers()
-                .clone());
+            let sent = in_time("the server", self.endpoint.send_once(get)).await?;
+            return Ok(sent.response.headers().clone());
         }
         let list = Bytes::from_static(br#"{"jsonrpc":"2.0","id":0,"method":"tools/list"}"#);
         let asking = self.endpoint.post(HeaderMap::new(), list, Resend::Harmless);

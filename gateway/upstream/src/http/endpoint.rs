@@ -38,6 +38,15 @@ const LARGE_READS: usize = 16;
 /// A response whose body is still to be read.
 pub type Response = http::Response<Incoming>;
 
+/// What came of [`Endpoint::send_once`].
+pub(crate) struct Sent {
+    pub(crate) response: Response,
+    /// Those that went with the request.
+    pub(crate) credentials: Secrets,
+    /// What the user can do, if the server has refused a credential that cannot be renewed.
+    pub(crate) refusal: Option<Error>,
+}
+
 /// Where a server takes messages. Its path and its headers may hold secrets.
 #[derive(Clone, derive_more::Debug)]
 #[debug("{:?}", url.origin())]
@@ -122,9 +131,9 @@ impl Endpoint {
         self.send(Method::POST, headers, message, resend).await
     }
 
-    /// Sends a request for a URL of the same origin, and never a second time. The configured headers
-    /// replace its own, but for that which says what its body is.
-    pub(crate) async fn send_once(&self, request: Request<Bytes>) -> Result<Response> {
+    /// Sends a request for a URL of the same origin, and never a second time. The configured
+    /// headers replace its own, but for that which says what its body is.
+    pub(crate) async fn send_once(&self, request: Request<Bytes>) -> Result<Sent> {
         let mut request = request.map(Full::new);
         *request.uri_mut() = self.resolve(&self.uri, &request.uri().to_string())?;
         let headers = request.headers_mut();
@@ -133,12 +142,14 @@ impl Endpoint {
         headers.extend(media_type.map(|value| (CONTENT_TYPE, value)));
         headers.entry(ACCEPT_ENCODING).or_insert(CODINGS);
         let mut token = self.authorize(&mut request, None).await?;
+        let credentials = Secrets::of_credentials(&self.url, &self.headers, token.as_deref());
         let response = self.write(&request).await?;
+        let mut refusal = None;
         if response.status().is_client_error() {
             // A new token serves the next call.
-            self.mend(&mut request, &response, &mut token).await.map_err(Error::after_start)?;
+            refusal = self.mend(&mut request, &response, &mut token).await.err();
         }
-        Ok(response)
+        Ok(Sent { response, credentials, refusal })
     }
 
     /// Fails if it takes a token, and there is none to be had. Sends nothing to the server.

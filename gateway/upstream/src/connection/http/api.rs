@@ -13,7 +13,7 @@ use serde_json::json;
 use url::{Position, Url};
 
 use crate::connection::{Connection, Inbox};
-use crate::http::{Endpoint, Response};
+use crate::http::{Endpoint, Response, Sent};
 use crate::{Error, Kind, Result};
 
 const MAX_REDIRECTS: usize = 5;
@@ -70,23 +70,22 @@ impl ApiRequest<'_> {
                 Ok(request) => request,
                 Err(cause) => return Ok(Ok(lockgate_openapi::refusal(&cause))),
             };
-        let response = match operation.is_read() {
+        let sent = match operation.is_read() {
             true => self.read(request).await?,
             false => self.write(request).await?,
         };
-        self.result(operation, response).await.map(Ok)
+        self.result(operation, sent).await.map(Ok)
     }
 
     /// Follows redirects as long as they stay under the server's `url`.
-    async fn read(&self, mut request: Request<Bytes>) -> Result<Response> {
-        let mut response = self.endpoint.send_once(request.clone()).await?;
+    async fn read(&self, mut request: Request<Bytes>) -> Result<Sent> {
+        let mut sent = self.endpoint.send_once(request.clone()).await?;
         for _ in 0..MAX_REDIRECTS {
-            let Some(target) = self.redirect(&request, &response) else { break };
+            let Some(target) = self.redirect(&request, &sent.response) else { break };
             *request.uri_mut() = target;
-            response =
-                self.endpoint.send_once(request.clone()).await.map_err(Error::after_start)?;
+            sent = self.endpoint.send_once(request.clone()).await.map_err(Error::after_start)?;
         }
-        Ok(response)
+        Ok(sent)
     }
 
     fn redirect(&self, request: &Request<Bytes>, response: &Response) -> Option<http::Uri> {
@@ -102,27 +101,32 @@ impl ApiRequest<'_> {
 
     /// Fails where the status does not tell whether the write has happened, so that the call ends
     /// as `unknown`.
-    async fn write(&self, request: Request<Bytes>) -> Result<Response> {
-        let response = self.endpoint.send_once(request).await?;
-        let status = response.status();
+    async fn write(&self, request: Request<Bytes>) -> Result<Sent> {
+        let sent = self.endpoint.send_once(request).await?;
+        let status = sent.response.status();
         if status.is_success() || status.is_client_error() || status == StatusCode::SEE_OTHER {
-            return Ok(response);
+            return Ok(sent);
         }
-        let said = match response.headers().get(LOCATION) {
+        let said = match sent.response.headers().get(LOCATION) {
             Some(location) => [b"Location: ", location.as_bytes()].concat().into(),
-            None => Endpoint::read_error(response).await,
+            None => Endpoint::read_error(sent.response).await,
         };
         Err(self.endpoint.failure(status, &said))
     }
 
-    async fn result(&self, operation: &Operation, mut response: Response) -> Result<Object> {
+    async fn result(&self, operation: &Operation, sent: Sent) -> Result<Object> {
+        let Sent { mut response, credentials, refusal } = sent;
         if let Some(share) = self.inbox.share.get() {
             response.extensions_mut().insert(share.clone());
         }
         let mut whole = http::Response::new(Bytes::new());
         *whole.status_mut() = response.status();
         *whole.headers_mut() = response.headers().clone();
-        *whole.body_mut() = match self.endpoint.read(response).await {
+        let body = match refusal {
+            Some(refusal) => Ok(refusal.to_string().into()),
+            None => self.endpoint.read(response).await,
+        };
+        *whole.body_mut() = match body {
             Ok(body) => body,
             // A model that takes a write for failed sends it again.
             Err(cause) if whole.status().is_success() && !operation.is_read() => {
@@ -130,6 +134,9 @@ impl ApiRequest<'_> {
             }
             Err(cause) => return Err(cause.after_start()),
         };
-        Ok(operation.result(&whole, &|text| self.endpoint.secrets.strike(text)))
+        // Many an API has an operation that shows its caller's request or session.
+        let secrets =
+            if whole.status().is_success() { &credentials } else { &self.endpoint.secrets };
+        Ok(operation.result(&whole, &|text| secrets.strike(text)))
     }
 }
