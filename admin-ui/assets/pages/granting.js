@@ -50,7 +50,7 @@ export function askForGrant(approval, approve) {
       h("strong", {}, name(approval.principal)),
       " may then call ",
       h("strong", {}, target(approval)),
-      ` ${inWords(terms)}. Calls that wait and fit that are approved too.`,
+      ` ${inWords(terms)}. Waiting calls that fit are approved at once.`,
     );
   };
   summarize();
@@ -108,7 +108,9 @@ export function grantNote(approval) {
 /** @param {Terms} terms */
 function inWords({ in_run, time, same, calls }) {
   return [
-    same.length ? `with the same ${same.join(" and ")}` : "with any arguments",
+    same.length
+      ? `with the same ${same.map((it) => `“${it}”`).join(" and ")}`
+      : "with any arguments",
     calls && `up to ${count(calls, "more time")}`,
     in_run && "in this run",
     time && `for ${time}`,

@@ -5,12 +5,13 @@
 
 import { get, path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { members } from "../lib/json.js";
 import { live } from "../lib/live.js";
 import { count, name, number, target, when } from "../lib/words.js";
 import { action } from "../parts/actions.js";
 import { aside, code, link, table } from "../parts/layout.js";
 import { empty, paged, pageOf } from "../parts/states.js";
-import { outline } from "../parts/values.js";
+import { gist } from "../parts/values.js";
 import { inboxTabs } from "./inbox.js";
 
 /** @param {import("../lib/navigation.js").Visit} visit */
@@ -62,7 +63,9 @@ function run({ run, run_id }, me) {
 function covered({ same, values, cwd }) {
   if (!same.length) return "Any";
   return [
-    values ? outline(values) : `The same ${same.join(", ")}`,
+    values
+      ? members(values)?.map(([key, it]) => gist({ [key]: it }))
+      : `The same ${same.join(", ")}`,
     aside(cwd && ["in the folder ", code(cwd)]),
   ];
 }

@@ -73,7 +73,7 @@ impl<M: Messenger> Personal<M> {
     }
 
     /// Tells the deputies of those of `wanted` who are away, and then those who have none. A deputy
-    /// counts only if they are among the `deciders`.
+    /// counts only if they are among the `deciders`, and are not the person behind the call.
     async fn ask(
         &mut self,
         directory: &Directory,
@@ -81,11 +81,13 @@ impl<M: Messenger> Personal<M> {
         deciders: &People,
         notice: &Notice,
     ) -> Result<(), Failure> {
+        let caller = notice.caller.as_ref().map(|caller| caller.person());
         let mut absent = Vec::new();
         for absence in self.reader.absences().await? {
             if let Some(away) = directory.person(&absence.principal).await?
                 && wanted.iter().any(|it| it.person() == away.person())
                 && let Some(deputy) = deciders.iter().find(|it| it.id == absence.deputy)
+                && Some(deputy.person()) != caller
             {
                 let name = away.user.as_deref().unwrap_or(&away.id);
                 self.send_to_each(vec![deputy.clone()], News::ForDeputy(notice, name)).await?;

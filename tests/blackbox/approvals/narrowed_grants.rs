@@ -33,7 +33,7 @@ async fn a_grant_for_some_values_covers_only_those_and_keeps_none_of_them() {
     }
     let args = ["approvals", "approve", &first, "--grant", "1h", "--same", "to", "--same", "cents"];
     let said = gate.cli("lead", &args).await.ok();
-    assert_says(&said, &["with the same cents and to, for 1h", "released 1 waiting call"]);
+    assert_says(&said, &["with the same `cents` and `to`, for 1h", "released 1 waiting call"]);
     let grant = lead.list("/grants").await.remove(0);
     assert_eq!(grant["values"], json!({"to": "ann@corp.example", "cents": 500}));
     assert_eq!(gate.events(&like), ["call.held", "call.approved"]);

@@ -23,9 +23,9 @@ async fn a_quorum_sees_what_comes_of_a_grant_and_each_giver_can_revoke_it() {
 
     propose(0).await;
     let mut lead = Browser::signed_in(&gate, "lead", &page(0)).await;
-    lead.see("finance would also grant this tool with the same to, in this run").await;
+    lead.see("finance would also grant this tool with the same “to”, in this run").await;
     lead.click("Grant").await.fill("Number of further calls", "5").await;
-    lead.see("with the same to, up to 5 more times, in this run").await.check_usable().await;
+    lead.see("with the same “to”, up to 5 more times, in this run").await.check_usable().await;
     lead.click("Approve and grant").await.see("It has released 1 waiting call").await;
     lead.open(&page(1)).await.see("A grant approved it").await;
 

@@ -170,7 +170,9 @@ async fn a_burst_is_four_messages_and_admins_hear_of_what_nobody_else_can_mend()
 #[tokio::test]
 async fn whoever_is_handed_a_call_is_told_and_so_is_a_deputy() {
     let mail = MailServer::start("starttls").await;
-    let setup = mail.gateway(POLICY).key("ann", &person("ann", "finance"));
+    let policy = POLICY.replace("'role:finance'", "'role:finance', 'caller'");
+    let setup = mail.gateway(&policy).key("ann", &person("ann", "finance"));
+    let setup = setup.key("bobs", "user = 'bob@example.com'");
     let gate = setup.key("bob", &person("bob", "finance")).start().await;
     let call = hold(&gate, "ci", json!({ "cents": 1 })).await;
     mail.first("finance", &call).await;
@@ -189,6 +191,11 @@ async fn whoever_is_handed_a_call_is_told_and_so_is_a_deputy() {
     mail.first("finance", &next).await;
     assert_eq!(mail.told_of(&next), ["bob", "finance"]);
     assert_eq!(mail.told_of(&call), ["ann", "ann", "bob", "finance"]);
+
+    // Nobody stands in for another on their own agent's call.
+    let own = hold(&gate, "bobs", json!({ "cents": 3 })).await;
+    mail.first("ann", &own).await;
+    assert!(!string(&mail.first("bob", &own).await["body"]).contains("You stand in"));
 }
 
 #[tokio::test]

@@ -50,7 +50,7 @@ pub(super) fn deputyship(Deputyship { deputy, until, stands_in_for }: &Deputyshi
 fn in_words(Terms { in_run, time, same, calls }: &Terms) -> String {
     let mut parts = vec![match same.as_slice() {
         [] => "with any arguments".to_owned(),
-        names => format!("with the same {}", names.join(" and ")),
+        names => format!("with the same `{}`", names.join("` and `")),
     }];
     parts.extend(calls.map(|calls| format!("up to {}", count(calls, "more time"))));
     parts.extend(in_run.then(|| "in this run".to_owned()));
