@@ -39,6 +39,8 @@ export function region(load, draw) {
       if (shown && error instanceof Problem && error.status === 0) return;
       shown = "";
       fill(element, failure(error, refresh));
+      // A page may take its title from what it loads.
+      if (!document.querySelector("h1")) element.prepend(h("h1", "unseen", "Not loaded"));
     }
   };
   const refresh = () => {

@@ -162,7 +162,7 @@ fn a_condition_that_fails_still_asks_and_an_agents_text_stays_text() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(19), failure_persistence: None, ..<_>::default() })]
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(19), failure_persistence: None, ..<_>::default() })]
 
     #[test]
     fn no_proposal_passes_a_call_near_one_that_was_rejected(

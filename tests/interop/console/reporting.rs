@@ -56,14 +56,10 @@ async fn servers_follows_what_a_server_offers_now_and_shows_its_stop() {
     admin.see("Changed, and hidden").await.see("New, and hidden").await;
     admin.see("If it comes back, it is pinned again").await;
     gate.server("pay").set_tools([tool("add", "Adds")]);
-    assert_eq!(
-        gate.cli("admin", &["tools", "accept", "pay", "--json"]).await.json()["items"][0]["definition"]
-            ["description"],
-        "Adds"
-    );
+    assert!(gate.cli("admin", &["tools", "accept", "pay"]).await.ok().contains("nothing new"));
     admin.see("Reverted by the server").await.see("Agents never saw it like this").await;
     admin.check_usable().await;
-    assert_eq!(admin.texts("summary .status").await, ["Accepted", "Removed"]);
+    assert_eq!(admin.texts("summary .status").await, ["Pinned", "Removed"]);
     let diff = gate.cli("admin", &["tools", "diff"]).await.ok();
     assert!(diff.contains("pay/brief was offered like this, and has been removed"), "{diff}");
     assert_eq!(ci.tools().await, ["pay__add"]);
