@@ -88,7 +88,12 @@ function relative(time) {
   const ahead = (Date.parse(time) - Date.now()) / 1000;
   const seconds = Math.abs(ahead);
   if (ahead <= 2 && seconds < 60) return "just now";
-  const [unit, size] = UNITS.find(([, size]) => seconds >= size) ?? ["s", 1];
-  const span = `${Math.floor(seconds / size)} ${unit}`;
+  const span = duration(seconds);
   return ahead > 0 ? `in ${span}` : `${span} ago`;
+}
+
+/** In its largest unit, rounded down. */
+export function duration(/** @type {number} */ seconds) {
+  const [unit, size] = UNITS.find(([, size]) => seconds >= size) ?? ["s", 1];
+  return `${Math.floor(seconds / size)} ${unit}`;
 }

@@ -103,10 +103,9 @@ const title = (definition) => [
 /** @param {ToolChange} change */
 function account({ previous, withdrawn, offered }) {
   if (!withdrawn) return `${previous ? "Changed" : "New"}, and hidden from agents until accepted.`;
-  const [what, effect] = !offered
-    ? ["Removed", "Agents never saw it like this."]
-    : ["pending", "rejected"].includes(offered)
-      ? ["Changed again", "Agents never saw it like this."]
-      : ["Reverted", "Agents never saw this change, and have the tool again."];
+  const isUsable = offered === "pinned" || offered === "accepted";
+  const [what, effect] = isUsable
+    ? ["Reverted", "Agents have the tool again, without this change."]
+    : [offered ? "Changed again" : "Removed", "Nothing here waits to be accepted."];
   return [`${what} by the server `, when(withdrawn), `. ${effect}`];
 }

@@ -58,11 +58,12 @@ export function serversPage({ me, signal }) {
       if (!items.length) return empty("No servers", "Add one under [servers] in lockgate.toml.");
       return table(items, {
         Server: (server) => link(path`/servers/${server.name}`, server.name),
-        Calls:
-          items.some((it) => it.stops.length) &&
-          ((it) => (it.stops.length ? stopped(it.stops) : "Pass")),
-        Health: (server) => [health(server), aside(server.since && when(server.since))],
-        Revision: (server) => h("span", "unbroken", server.revision),
+        State: (server) => [
+          server.stops.length > 0 && stopped(server.stops),
+          health(server),
+          aside(server.since && when(server.since)),
+        ],
+        Revision: (server) => server.revision && h("span", "unbroken", server.revision),
         Sessions: (server) => number(server.sessions),
         "Last error": (server) => h("span", "muted", lastError(server) || "None"),
       });

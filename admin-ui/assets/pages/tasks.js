@@ -3,8 +3,9 @@
 /** @import { Call } from "#api" */
 
 import { get, path } from "../lib/api.js";
+import { h } from "../lib/dom.js";
 import { every } from "../lib/live.js";
-import { name, when } from "../lib/words.js";
+import { duration, name, when } from "../lib/words.js";
 import { afterCancelling, callLink, cancelButton, stateOf } from "../parts/calls.js";
 import { aside, heading, link, table, tabs } from "../parts/layout.js";
 import { empty, paged } from "../parts/states.js";
@@ -29,7 +30,7 @@ export function tasksPage({ me, query: { state }, signal }) {
         Agent: (task) => [name(task.principal), aside(link(path`/runs/${task.run_id}`, task.run))],
         Progress: progress,
         Began: (task) => when(task.created),
-        Ended: (task) => !UNFINISHED.includes(task.state) && when(task.updated),
+        Took: (task) => !UNFINISHED.includes(task.state) && h("span", "unbroken", took(task)),
         Actions: me.may_manage && ((task) => cancelButton(task, refresh)),
       });
     },
@@ -55,3 +56,7 @@ function progress(task) {
   const decide = task.state === "held" && link(path`/approvals/${task.id}`, "Open its approval");
   return [stateOf(task), aside(afterCancelling(task) ?? task.message ?? decide)];
 }
+
+/** With any wait for approval. */
+const took = (/** @type {Call} */ { created, updated }) =>
+  duration((Date.parse(updated) - Date.parse(created)) / 1000);

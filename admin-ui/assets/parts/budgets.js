@@ -44,7 +44,11 @@ function terms(/** @type {Budget} */ { limit, per, window }) {
     /(\d+)(ms|[dhms]) ?/g,
     (_, n, unit) => `${count(Number(n), UNITS[unit])} `,
   );
-  const span = spelt ? `in any ${spelt.trim().replace(/^1 (?=\w+$)/, "")}` : "and it never renews";
+  const length = spelt
+    ?.trim()
+    .replace(/^1 day$/, "24 hours")
+    .replace(/^1 (?=\w+$)/, "");
+  const span = length ? `in any ${length}` : "and it never renews";
   return `Up to ${amount(limit)} ${SHARERS[per]}, ${span}`;
 }
 
@@ -55,7 +59,7 @@ function use({ owner, run, spent }, budget) {
   return h(
     "div",
     "use",
-    h("span", {}, run ? runLink(run) : owner === "all" ? "All agents" : name(owner)),
+    h("p", {}, run ? runLink(run) : owner === "all" ? "All agents" : name(owner)),
     h(
       "span",
       value >= max ? "strong" : "muted",

@@ -7,6 +7,13 @@ use super::browser::Browser;
 const POLICY: &str = "default = 'allow'
     rule = [{ name = 'refunds', tools = ['pay/refund'], effect = 'ask', grants = ['1h'] }]";
 
+/// The server's own tools that an agent is offered.
+async fn usable(gate: &Gate) -> Vec<String> {
+    let mut tools = gate.agent("ci").on("/mcp/pay").tools().await;
+    tools.retain(|tool| !tool.starts_with("lockgate__"));
+    tools
+}
+
 #[tokio::test]
 async fn no_press_hits_the_row_that_slides_into_place_and_an_acceptance_can_be_undone() {
     let mut setup = Gate::setup().policy(POLICY).server("pay", Mock::modern());
@@ -34,14 +41,14 @@ async fn no_press_hits_the_row_that_slides_into_place_and_an_acceptance_can_be_u
     admin.click("Undo").await.miss("You have accepted").await;
     assert_eq!(gate.records("tool.accepted").len(), 1);
     assert_eq!(gate.records("tool.unaccepted")[0]["tool"], "first");
-    assert_eq!(gate.agent("ci").on("/mcp/pay").tools().await, ["lockgate__wait"]);
+    assert_eq!(usable(&gate).await, [""; 0]);
 
     // The list refreshes by itself, since somebody else has accepted what the pointer rests on.
     admin.open("/servers").await.aim("Accept").await;
     gate.cli("admin", &["tools", "accept", "pay/first"]).await.ok();
     admin.miss("pay/first").await.strike().await.look_again().await;
     admin.click("Reject").await.miss("pay/second").await;
-    assert_eq!(gate.agent("ci").on("/mcp/pay").tools().await, ["first", "lockgate__wait"]);
+    assert_eq!(usable(&gate).await, ["first"]);
 
     // A double tap is two single clicks.
     for target in ["server:crm", "server:erp"] {

@@ -57,7 +57,7 @@ async fn servers_follows_what_a_server_offers_now_and_shows_its_stop() {
     admin.see("If it comes back, it is pinned again").await;
     gate.server("pay").set_tools([tool("add", "Adds")]);
     assert!(gate.cli("admin", &["tools", "accept", "pay"]).await.ok().contains("nothing new"));
-    admin.see("Reverted by the server").await.see("Agents never saw it like this").await;
+    admin.see("Reverted by the server").await.see("Nothing here waits to be accepted").await;
     admin.check_usable().await;
     assert_eq!(admin.texts("summary .status").await, ["Pinned", "Removed"]);
     let diff = gate.cli("admin", &["tools", "diff"]).await.ok();
