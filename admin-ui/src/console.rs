@@ -64,6 +64,7 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
         "parts/diffs.js" "parts/group.js" "parts/held.js" "parts/icons.js" "parts/keys.js"
         "parts/layout.js" "parts/notifications.js" "parts/provenance.js" "parts/records.js"
         "parts/states.js" "parts/stops.js" "parts/syntax.js" "parts/values.js" "parts/views.js"
+        "parts/witnesses.js"
         "routes.js"
         "lib/period.js" "parts/unknown.js";
     "text/css; charset=utf-8":

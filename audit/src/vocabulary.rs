@@ -199,6 +199,8 @@ words! {
         AuditVerified = "audit.verified",
         /// A new key signs the checkpoints.
         AuditKeyRotated = "audit.key_rotated",
+        /// A witness would not cosign the log.
+        WitnessRefused = "witness.refused",
         /// The store was moved from SQLite to PostgreSQL.
         StoreMoved = "store.moved",
     }

@@ -1,10 +1,15 @@
-use std::{collections::HashMap, path::PathBuf, time::Duration};
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::PathBuf,
+    time::Duration,
+};
 
 use globset::GlobMatcher;
+use lockgate_audit::witness::WitnessKey;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::Webhook;
+use crate::{Endpoint, Webhook};
 
 /// What the log keeps of calls, and where its checkpoints go.
 #[derive(Clone, Debug)]
@@ -17,9 +22,20 @@ pub struct Audit {
     pub checkpoint_file: Option<PathBuf>,
     /// A webhook that checkpoints are sent to.
     pub checkpoint_webhook: Option<Webhook>,
+    /// The witnesses that cosign checkpoints, by name.
+    pub witnesses: BTreeMap<String, Witness>,
     pub(crate) payloads: PayloadMode,
     pub(crate) payloads_of_servers: HashMap<String, PayloadMode>,
     pub(crate) payloads_of_tools: Vec<(GlobMatcher, PayloadMode)>,
+}
+
+/// A witness of C2SP's tlog-witness.
+#[derive(Clone, Debug)]
+pub struct Witness {
+    /// What goes before `/add-checkpoint`.
+    pub endpoint: Endpoint,
+    /// The key that it cosigns with.
+    pub key: WitnessKey,
 }
 
 /// How much of a call's arguments and result the log keeps. A stricter mode is greater.

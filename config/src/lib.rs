@@ -31,7 +31,7 @@ mod tls;
 mod tool_override;
 mod tool_set;
 
-pub use audit::{Audit, PayloadMode};
+pub use audit::{Audit, PayloadMode, Witness};
 pub use auth::{
     AuthServer, Oidc, ProviderClient, Reach, RegisteredClient, RoleMapping, document_url,
     redirect_uri,

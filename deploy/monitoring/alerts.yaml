@@ -47,6 +47,20 @@ groups:
         annotations:
           summary: "The rule {{ $labels.rule }} names a server or a tool that does not exist"
 
+      - alert: LockgateWitnessRefuses
+        expr: lockgate_witness_refuses == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "The witness {{ $labels.witness }} refuses to cosign the audit log"
+          description: "`lockgate audit witnesses` shows why."
+
+      - alert: LockgateWitnessDown
+        expr: lockgate_witness_down == 1
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "The witness {{ $labels.witness }} cannot be asked, so new records have no cosignature"
+
       - alert: LockgateDeliveryBehind
         expr: min_over_time(lockgate_delivery_lag[10m]) > 0 and deriv(lockgate_delivery_lag[10m]) >= 0
         for: 10m

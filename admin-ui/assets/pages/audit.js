@@ -11,6 +11,7 @@ import { aside, heading, link, notice, table } from "../parts/layout.js";
 import { cause, EVENTS, happening } from "../parts/records.js";
 import { empty, paged } from "../parts/states.js";
 import { unknownNotice } from "../parts/unknown.js";
+import { witnesses } from "../parts/witnesses.js";
 import { takeaways, verification } from "./evidence.js";
 
 /** @param {import("../lib/navigation.js").Visit} visit */
@@ -33,6 +34,7 @@ export function auditPage({ query }) {
     ),
     unknownNotice().element,
     verification(list.refresh),
+    witnesses().element,
     filters(
       field("Event", select("event", [["", "Any"], ...Object.entries(EVENTS)], query.event)),
       text("principal", "Agent or person", "A key, or an address"),

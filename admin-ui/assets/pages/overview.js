@@ -12,6 +12,7 @@ import { heading, link, notice, section, status, tabs } from "../parts/layout.js
 import { empty, region } from "../parts/states.js";
 import { stopNotices } from "../parts/stops.js";
 import { unknownNotice } from "../parts/unknown.js";
+import { witnessAlarms } from "../parts/witnesses.js";
 import { hiddenNotice } from "./changes.js";
 import { unmatchedNotice } from "./policy.js";
 import { health } from "./servers.js";
@@ -34,7 +35,8 @@ export function overviewPage({ me, query: { period = "hour" }, signal }) {
   const unmatched = region(() => get("/policy"), unmatchedNotice);
   const hidden = region(() => get("/tools/diff", { refresh: "false" }), hiddenNotice);
   const unknown = unknownNotice();
-  const regions = [unknown, traffic, servers, budgets, stops, hidden];
+  const alarms = witnessAlarms();
+  const regions = [alarms, unknown, traffic, servers, budgets, stops, hidden];
   every(5000, signal, () => regions.map((it) => it.refresh()));
   const periods = tabs(
     "Period",
@@ -48,6 +50,7 @@ export function overviewPage({ me, query: { period = "hour" }, signal }) {
   );
   return [
     heading("Overview", "What agents have been doing, and how the servers are."),
+    alarms.element,
     stops.element,
     unknown.element,
     unmatched.element,

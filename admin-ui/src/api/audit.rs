@@ -8,6 +8,7 @@ mod proof;
 mod report;
 pub(super) mod search;
 mod stream;
+mod witnesses;
 
 use axum::Json;
 use axum::extract::State;
@@ -24,6 +25,7 @@ pub use search::{Filter, Found};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
+pub use witnesses::Witness;
 
 use super::Routes;
 use crate::extract::Query;
@@ -75,6 +77,7 @@ pub(super) fn routes() -> Routes {
         .route(Action::ReadAudit, routes!(report::write_report))
         .merge(proof::routes())
         .merge(keeping::routes())
+        .merge(witnesses::routes())
 }
 
 /// Where the records of a period lie in the log.

@@ -70,7 +70,7 @@ fn severity(record: &Record) -> u8 {
     const LOW: u8 = 2;
     const MEDIUM: u8 = 3;
     match (&record.event, record.outcome) {
-        (Event::AuthFailed | Event::ToolChanged | Event::StopSet, _)
+        (Event::AuthFailed | Event::ToolChanged | Event::StopSet | Event::WitnessRefused, _)
         | (_, Some(Outcome::Unknown)) => MEDIUM,
         (
             Event::CallDenied | Event::RequestDenied | Event::CallRejected | Event::AuditErased,

@@ -2,8 +2,11 @@ use std::time::Duration;
 
 use globset::GlobMatcher;
 
-use super::{Reader, destination, server};
-use crate::{Audit, file::File};
+use super::{Reader, destination, named, remote, server};
+use crate::{
+    Audit, Witness,
+    file::{self, File},
+};
 
 pub(super) fn section(reader: &mut Reader<'_>, file: &File) -> Audit {
     let audit = &file.audit;
@@ -24,7 +27,15 @@ pub(super) fn section(reader: &mut Reader<'_>, file: &File) -> Audit {
             .checkpoint_webhook
             .as_ref()
             .and_then(|webhook| destination::webhook(reader, webhook)),
+        witnesses: named(&file.witnesses, |_, it| witness(reader, it)),
     }
+}
+
+fn witness(reader: &mut Reader<'_>, file: &file::Witness) -> Option<Witness> {
+    let key = reader.parse(&file.key, str::parse);
+    let endpoint =
+        remote::endpoint(reader, &file.url, file.headers.as_ref(), file.ca_file.as_ref());
+    Some(Witness { endpoint: endpoint?, key: key? })
 }
 
 /// A pattern that could match no tool would leave its payloads in the log without a word.

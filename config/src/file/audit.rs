@@ -3,7 +3,7 @@ use lockgate_source::HumanDuration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{At, Webhook};
+use super::{At, Headers, Webhook};
 use crate::PayloadMode;
 
 /// What the log keeps of calls, and where its checkpoints go.
@@ -22,4 +22,18 @@ pub(crate) struct Audit {
     pub checkpoint_file: Option<At<String>>,
     /// A webhook that checkpoints are sent to.
     pub checkpoint_webhook: Option<Webhook>,
+}
+
+/// A witness that cosigns the log's checkpoints, by C2SP's tlog-witness.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Witness {
+    /// Its http or https URL, without `/add-checkpoint`.
+    pub url: At<String>,
+    /// Its public key, spelled `NAME+ID+KEY`.
+    pub key: At<String>,
+    /// Headers to send with every request.
+    pub headers: Option<Headers>,
+    /// A PEM file of further certificate authorities to trust.
+    pub ca_file: Option<At<String>>,
 }

@@ -18,7 +18,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(crate) use self::{
-    audit::Audit,
+    audit::{Audit, Witness},
     auth::{Auth, AuthServer, ConsoleClient, Oidc, RegisteredClient},
     catalog::{ToolOverride, ToolSet},
     destination::{Check, Email, Headers, Search, Sink, Slack, Teams, Webhook},
@@ -81,6 +81,8 @@ pub(crate) struct File {
     pub runs: Runs,
     pub waiting: Waiting,
     pub audit: Audit,
+    /// Witnesses that cosign the log's checkpoints.
+    pub witnesses: IndexMap<At<String>, Witness>,
     /// Webhooks that are told of held calls.
     pub webhooks: IndexMap<At<String>, Webhook>,
     pub slack: Option<At<Slack>>,

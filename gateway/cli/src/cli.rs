@@ -79,6 +79,8 @@ enum Command {
     Policy(OnGateway<policy::Command>),
     /// Search, export and verify the audit log
     Audit(OnGateway<audit::Command>),
+    /// Cosign other gateways' logs, so that their operators cannot rewrite them
+    Witness(witness::Args),
     /// Move the SQLite store to the PostgreSQL database that `store` names
     Migrate,
     /// Copy the store, even while the gateway serves
@@ -131,6 +133,7 @@ impl Cli {
             Command::Principals(args) => block_on(args.run(config)),
             Command::Policy(it) => block_on(it.command.run(&it.options.with(config))),
             Command::Audit(it) => block_on(it.command.run(&it.options.with(config))),
+            Command::Witness(args) => block_on(args.run()),
             Command::Migrate => migrate::run(config),
             Command::Backup(args) => block_on(args.run(config)),
             Command::Restore(args) => block_on(args.run(config)),

@@ -24,3 +24,4 @@ pub(crate) mod stdio;
 pub(crate) mod stop;
 pub(crate) mod tasks;
 pub(crate) mod tools;
+pub(crate) mod witness;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use lockgate_config::{Addresses, Config, Shutdown, Source};
 use lockgate_engine::Engine;
 use lockgate_policy::Policy;
-use lockgate_server::{Listener, serve_admin, serve_agents};
+use lockgate_server::{Listener, serve_agents, serve_router};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -44,7 +44,8 @@ impl Gateway {
 
         let (mut tasks, stop) = (JoinSet::new(), CancellationToken::new());
         let router = lockgate_admin::router(engine.clone());
-        tasks.spawn(serve_admin(admin, engine.clone(), router, stop.clone()));
+        let in_force = engine.clone();
+        tasks.spawn(serve_router(admin, move || in_force.config().limits, router, stop.clone()));
         tasks.spawn(serve_agents(agents, engine.clone(), stop.clone()));
         Ok(Self { addresses, engine, tasks, stop })
     }

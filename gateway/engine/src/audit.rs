@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use lockgate_audit::{Erasure, Event, Keyring, Record};
+use lockgate_outbox::WitnessStanding;
 use lockgate_store::{ArchiveRefusal, Erased, Error, Verification};
 use serde_json::Value;
 
@@ -58,6 +59,16 @@ impl Engine {
     /// Signs the log as it stands, and returns the checkpoint's size and text.
     pub async fn checkpoint(&self) -> Result<(u64, String)> {
         self.store().feed.checkpoint().await
+    }
+
+    /// Has the witnesses cosign the log as it stands, as far as they do so promptly.
+    pub async fn ask_witnesses(&self) {
+        self.edition().outbox.ask_witnesses().await;
+    }
+
+    /// How things stand with each witness.
+    pub async fn witnesses(&self) -> Result<Vec<WitnessStanding>> {
+        self.edition().outbox.witnesses().await
     }
 
     /// Adds the latest records to the statistics, and returns whether more may be left.

@@ -68,6 +68,13 @@ impl Engine {
             let help = "Records that a webhook, Slack or a sink has yet to deal with";
             scrape.gauges("lockgate_delivery_lag", help, "destination", backlog.deliveries);
         }
+        if let Ok(Ok(witnesses)) = timeout(PROBE, self.witnesses()).await {
+            let refusing = witnesses.iter().map(|it| (&it.name, it.refusal.is_some().into()));
+            let help = "Whether a witness refuses to cosign the log";
+            scrape.gauges("lockgate_witness_refuses", help, "witness", refusing);
+            let down = witnesses.iter().map(|it| (&it.name, it.outage.is_some().into()));
+            scrape.gauges("lockgate_witness_down", "Whether a witness is down", "witness", down);
+        }
         scrape
     }
 }

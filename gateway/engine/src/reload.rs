@@ -16,7 +16,8 @@ use crate::checks::Clients;
 use crate::{Engine, StartError};
 
 /// The sections that say what is delivered, and where.
-const DELIVERIES: [&str; 6] = ["webhooks", "slack", "teams", "email", "sinks", "audit"];
+const DELIVERIES: [&str; 7] =
+    ["webhooks", "slack", "teams", "email", "sinks", "audit", "witnesses"];
 
 /// One config and one policy, with all that is made from them.
 #[derive(Debug)]

@@ -32,7 +32,7 @@ pub(crate) struct Signed {
 }
 
 /// Something outside the store that keeps checkpoints.
-pub(crate) trait Witness: Send + Sync + 'static {
+pub(crate) trait Keeper: Send + Sync + 'static {
     fn keep(&self, signed: &Signed) -> impl Future<Output = Result<(), Failure>> + Send;
 }
 
@@ -68,7 +68,7 @@ impl Checkpoints {
         let signed = self.feed.checkpoint().await;
         let signed = signed.inspect_err(|error| tracing::error!(%error, "the log was not signed"));
         let Ok((size, note)) = signed else { return false };
-        // What witnesses hold is the evidence of a loss, until an admin has seen that.
+        // What keepers hold is the evidence of a loss, until an admin has seen that.
         if self.feed.is_halted() {
             return false;
         }
@@ -82,16 +82,21 @@ impl Checkpoints {
         true
     }
 
-    /// A checkpoint vouches for all before it, so a witness that was away needs the latest alone,
+    /// The last checkpoint that may leave the gateway.
+    pub(crate) fn latest(&self) -> Option<Signed> {
+        self.latest.borrow().clone()
+    }
+
+    /// A checkpoint vouches for all before it, so a keeper that was away needs the latest alone,
     /// and no cursor.
-    pub(crate) async fn deliver(self, witness: impl Witness, draining: CancellationToken) {
+    pub(crate) async fn deliver(self, keeper: impl Keeper, draining: CancellationToken) {
         let (mut latest, mut retries) = (self.latest.subscribe(), Retries::default());
         let mut kept = None;
         loop {
             let is_last_look = draining.is_cancelled();
             let due = latest.borrow_and_update().clone().filter(|it| Some(it.size) != kept);
             let outcome = match due {
-                Some(signed) => witness.keep(&signed).await.map(|()| kept = Some(signed.size)),
+                Some(signed) => keeper.keep(&signed).await.map(|()| kept = Some(signed.size)),
                 None => Ok(()),
             };
             match outcome {
@@ -132,7 +137,7 @@ impl Folder {
     }
 }
 
-impl Witness for Folder {
+impl Keeper for Folder {
     async fn keep(&self, signed: &Signed) -> Result<(), Failure> {
         let (folder, signed) = (self.clone(), signed.clone());
         crate::sink::on_disk(&self.latest, move || folder.write(&signed)).await

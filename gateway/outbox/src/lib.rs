@@ -20,6 +20,7 @@ mod sink;
 mod slack;
 mod teams;
 mod webhook;
+mod witness;
 mod wording;
 
 use std::sync::Arc;
@@ -27,6 +28,7 @@ use std::time::Duration;
 
 pub use audience::audience_warnings;
 pub use directory::Directory;
+use futures_util::future::{join_all, try_join_all};
 use lockgate_config::{Config, SlackPosting};
 use lockgate_store::{LogFeed, Reader, Store};
 pub use slack::{Click, ClickError, Clicks};
@@ -34,9 +36,10 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
+pub use witness::{Objection, WitnessStanding};
 
 use crate::audience::Audience;
-use crate::checkpoints::{Checkpoints, Folder};
+use crate::checkpoints::{Checkpoints, Folder, Keeper};
 use crate::email::Email;
 use crate::follow::{Destination, Follower};
 use crate::notice::{Channel, Notices};
@@ -45,9 +48,12 @@ use crate::sink::Sink;
 use crate::slack::{Direct, Room};
 use crate::teams::Teams;
 use crate::webhook::Webhook;
+use crate::witness::Witness;
 
 /// How long destinations may take to catch up when the gateway stops.
 const DRAIN: Duration = Duration::from_secs(5);
+/// How long an auditor is kept waiting for a witness.
+const WITNESS_WAIT: Duration = Duration::from_secs(5);
 
 /// The deliveries of a running gateway. Dropping it ends them.
 #[derive(Debug)]
@@ -56,6 +62,7 @@ pub struct Outbox {
     reader: Reader,
     directory: watch::Sender<Directory>,
     checkpoints: Checkpoints,
+    witnesses: Vec<Arc<Witness>>,
     clicks: Option<Arc<Clicks>>,
     readers: Vec<String>,
     tasks: TaskTracker,
@@ -89,6 +96,7 @@ impl Outbox {
             directory: watch::Sender::new(directory),
             checkpoints: Checkpoints::new(store.feed.clone()),
             clicks: usable("slack", clicks)?.map(Arc::new),
+            witnesses: Vec::new(),
             readers: Vec::new(),
             begun: CancellationToken::new(),
             tasks: TaskTracker::new(),
@@ -97,6 +105,7 @@ impl Outbox {
         };
         outbox.start_followers(&config).await?;
         outbox.start_checkpoints(&config.audit)?;
+        outbox.start_witnesses(&config.audit, store).await?;
         Ok(outbox)
     }
 
@@ -115,6 +124,22 @@ impl Outbox {
     /// What reads the clicks on Slack's buttons, if there are any buttons.
     pub fn clicks(&self) -> Option<Arc<Clicks>> {
         self.clicks.clone()
+    }
+
+    /// Has the witnesses cosign the log as it stands, as far as they do so promptly.
+    pub async fn ask_witnesses(&self) {
+        if self.witnesses.is_empty() || !self.checkpoints.sign().await {
+            return;
+        }
+        let Some(signed) = self.checkpoints.latest() else { return };
+        // How each has fared is in its standing, and its own task tries again.
+        let asking = join_all(self.witnesses.iter().map(|witness| witness.keep(&signed)));
+        tokio::time::timeout(WITNESS_WAIT, asking).await.ok();
+    }
+
+    /// How things stand with each witness.
+    pub async fn witnesses(&self) -> Result<Vec<WitnessStanding>, lockgate_store::Error> {
+        try_join_all(self.witnesses.iter().map(|witness| witness.standing())).await
     }
 
     /// Signs the log as it ends, and gives destinations a moment to catch up. What they miss is
@@ -186,6 +211,29 @@ impl Outbox {
         let notices =
             Notices::new(self.directory.subscribe(), &self.reader, usable(&name, channel)?);
         self.follow(name, false, notices).await
+    }
+
+    async fn start_witnesses(
+        &mut self,
+        audit: &lockgate_config::Audit,
+        store: &Store,
+    ) -> Result<(), StartError> {
+        for (name, settings) in &audit.witnesses {
+            let witness =
+                usable(&format!("witnesses.{name}"), Witness::new(name, settings, store))?;
+            let reader = witness.reader();
+            self.feed.cursor(reader.clone(), true).await?;
+            self.witnesses.push(witness.clone());
+            let checkpoints = self.checkpoints.clone();
+            let draining = self.draining.clone();
+            self.spawn(&reader, async move {
+                // A log that was changed while the gateway was away is to show at once.
+                checkpoints.sign().await;
+                checkpoints.deliver(witness, draining).await;
+            });
+            self.readers.push(reader);
+        }
+        Ok(())
     }
 
     fn start_checkpoints(&self, audit: &lockgate_config::Audit) -> Result<(), StartError> {

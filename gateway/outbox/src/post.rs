@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
-use http::{HeaderMap, Request, StatusCode, request};
+use http::{HeaderMap, Request, StatusCode, request, response};
 use http_body_util::{BodyExt, Full, Limited};
 use lockgate_audit::leaf_hash;
 use lockgate_config::{Endpoint, ServerUrl};
@@ -37,13 +37,10 @@ impl Poster {
     /// Sends `request` with the endpoint's headers, and returns the body of a success.
     pub(crate) async fn send(
         &self,
-        mut request: request::Builder,
+        request: request::Builder,
         body: Vec<u8>,
     ) -> Result<Bytes, Failure> {
-        if let Some(headers) = request.headers_mut() {
-            headers.extend(self.headers.clone());
-        }
-        self.send_bare(request, body).await
+        self.send_bare(self.with_headers(request), body).await
     }
 
     /// The same without the endpoint's headers, which hold its credentials.
@@ -52,14 +49,30 @@ impl Poster {
         request: request::Builder,
         body: Vec<u8>,
     ) -> Result<Bytes, Failure> {
+        let (head, body) = self.exchange(request, body).await?;
+        judge(head.status, &head.headers).map(|()| body)
+    }
+
+    pub(crate) fn with_headers(&self, mut request: request::Builder) -> request::Builder {
+        if let Some(headers) = request.headers_mut() {
+            headers.extend(self.headers.clone());
+        }
+        request
+    }
+
+    /// Sends `request` as it is, and returns the answer, whatever its status.
+    pub(crate) async fn exchange(
+        &self,
+        request: request::Builder,
+        body: Vec<u8>,
+    ) -> Result<(response::Parts, Bytes), Failure> {
         let request = request.body(Full::from(body)).map_err(Failure::passing)?;
         in_time(async {
             let response = self.client.send(request).await.map_err(Failure::passing)?;
             let (head, body) = response.into_parts();
-            judge(head.status, &head.headers)?;
-            // The status has said that it was taken, so a broken body is no reason to repeat it.
+            // The status says whether it was taken, so a broken body is no reason to repeat it.
             let body = Limited::new(body, LONGEST_ANSWER).collect().await;
-            Ok(body.map(|body| body.to_bytes()).unwrap_or_default())
+            Ok((head, body.map(|body| body.to_bytes()).unwrap_or_default()))
         })
         .await
     }
@@ -76,8 +89,8 @@ pub(crate) fn delivery_id(place: u64, content: &[u8]) -> String {
     format!("msg_{place}_{:.24}", leaf_hash(content).to_string())
 }
 
-/// The body of a failure is never read: it may repeat the URL or a credential.
-fn judge(status: StatusCode, headers: &HeaderMap) -> Result<(), Failure> {
+/// The body of a failure is never told: it may repeat the URL or a credential.
+pub(crate) fn judge(status: StatusCode, headers: &HeaderMap) -> Result<(), Failure> {
     let mut cause = format!("it answered with HTTP {status}");
     match status.as_u16() {
         200..300 => return Ok(()),

@@ -8,7 +8,7 @@ use ring::hmac;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::checkpoints::{Signed, Witness};
+use crate::checkpoints::{Keeper, Signed};
 use crate::notice::{Channel, Hidden, Notice};
 use crate::post::{self, Poster};
 use crate::retry::Failure;
@@ -57,7 +57,7 @@ impl Channel for Webhook {
     }
 }
 
-impl Witness for Webhook {
+impl Keeper for Webhook {
     async fn keep(&self, signed: &Signed) -> Result<(), Failure> {
         let id = post::delivery_id(signed.size, signed.note.as_bytes());
         let data = json!({ "size": signed.size, "checkpoint": signed.note });

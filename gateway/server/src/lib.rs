@@ -3,7 +3,6 @@
 //! This crate owns connections, sessions and streams. It turns each request into one for the
 //! engine, and never decides a call, nor speaks to a server.
 
-mod admin;
 mod hook;
 mod listener;
 mod mcp;
@@ -12,8 +11,9 @@ mod oauth;
 mod quota;
 mod request;
 mod response;
+mod router;
 mod routes;
 
-pub use admin::serve_admin;
 pub use listener::{Listener, check_tls};
+pub use router::serve_router;
 pub use routes::serve_agents;

@@ -9,6 +9,7 @@ mod tls;
 
 use std::io;
 use std::io::ErrorKind::{ConnectionAborted, ConnectionReset};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -60,10 +61,31 @@ impl Listener {
         limits: &Limits,
         descriptors: usize,
     ) -> io::Result<Self> {
+        Self::bind_with(HeaderCheck::new(config), config, limits, descriptors)
+    }
+
+    /// Binds `address` for plain HTTP, where no caller gains by being near or by having a cookie.
+    pub fn bind_for_any_host(address: SocketAddr, limits: &Limits) -> io::Result<Self> {
+        let config = lockgate_config::Listener {
+            address,
+            public_url: None,
+            allowed_hosts: Vec::new(),
+            allowed_origins: Vec::new(),
+            tls: None,
+        };
+        Self::bind_with(HeaderCheck::ANY_HOST, &config, limits, 2 * limits.connections)
+    }
+
+    fn bind_with(
+        headers: HeaderCheck,
+        config: &lockgate_config::Listener,
+        limits: &Limits,
+        descriptors: usize,
+    ) -> io::Result<Self> {
         let quotas = Arc::new(Quotas::new(limits.bytes_in_flight));
         let shared = Arc::new(Shared {
             tls: config.tls.clone().map(tls::follow).transpose()?,
-            headers: HeaderCheck::new(config),
+            headers,
             slots: Slots::new(limits.connections, descriptors, quotas.clone()),
             client_timeout: limits.client_timeout,
         });

@@ -23,7 +23,9 @@ impl Reader {
             };
             let states = [CallState::Held, CallState::Approved, CallState::Started];
             let size = log::frontier(view)?.size();
-            let sql = "SELECT reader, CASE WHEN next < ?1 THEN ?1 - next ELSE 0 END FROM cursors";
+            // A witness is sent the log only now and then, so it is always behind.
+            let sql = "SELECT reader, CASE WHEN next < ?1 THEN ?1 - next ELSE 0 END FROM cursors
+                       WHERE reader NOT LIKE 'witnesses.%'";
             let deliveries = view.db.all(sql, &[&size])?;
             Ok(Backlog { calls: states.into_iter().map(count).collect::<Result<_>>()?, deliveries })
         })

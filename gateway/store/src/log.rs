@@ -1,6 +1,7 @@
 //! The audit log: records, their payloads, and the tree over them.
 
 mod archive;
+mod cosignatures;
 mod erase;
 mod export;
 mod head;

@@ -35,6 +35,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0015_votes.sql"),
     include_str!("../migrations/0016_pages.sql"),
     include_str!("../migrations/0017_surveys.sql"),
+    include_str!("../migrations/0018_cosignatures.sql"),
 ];
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ mod payloads;
 mod proving;
 mod report;
 mod searching;
+mod witnessing;
 
 use futures_util::future::join_all;
 use lockgate_tests::{Gate, Output, Value, json, string};

@@ -1,5 +1,7 @@
 //! The real gateway's evidence, judged by programs that share no code with it.
 
+mod witness;
+
 use std::time::Duration;
 
 use lockgate_tests::{Gate, Output, installed, json, repository};

@@ -94,6 +94,15 @@ impl Gate {
         self.setup.write(name, text);
     }
 
+    /// Puts a copy of a file or a folder in the place of another.
+    pub fn copy(&self, from: &str, to: &str) {
+        fs::remove_dir_all(self.path(to)).ok();
+        let mut copy = std::process::Command::new("cp");
+        assert!(
+            copy.arg("-a").args([from, to].map(|it| self.path(it))).status().unwrap().success()
+        );
+    }
+
     /// Merges TOML into the config, for the next start.
     pub fn configure(&mut self, toml: &str) {
         self.setup.configure(toml);

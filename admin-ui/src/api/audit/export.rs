@@ -129,6 +129,7 @@ pub(crate) async fn download(engine: &Engine, actor: String, export: Export) -> 
         });
     } else {
         let Range { start, end } = log.span(filter.period()).await?;
+        engine.ask_witnesses().await;
         tokio::spawn(send_bundle(log, start..end.min(export.end.unwrap_or(end)), stream));
     }
     Ok(response)

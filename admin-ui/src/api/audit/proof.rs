@@ -139,6 +139,7 @@ async fn prove_call(
     Path(id): Path<String>,
     _: Body<Nothing>,
 ) -> Result<Json<Receipt>> {
+    engine.ask_witnesses().await;
     let Some(receipt) = engine.audit().receipt(id.as_str().into()).await? else {
         return Err(archives::no_such_call(&engine, &id).await?);
     };

@@ -9,6 +9,7 @@ mod live;
 mod signing;
 pub(super) mod verify;
 pub(super) mod which;
+mod witnesses;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -32,6 +33,8 @@ pub(crate) enum Command {
     Checkpoint,
     /// Print the keys that verify this log, to be kept apart from its bundles
     Key,
+    /// Show what each witness has cosigned, and fail if one refuses
+    Witnesses,
     /// Have a new key sign from now on; old checkpoints still verify
     Rotate,
     /// Erase arguments, results and notes for good; every proof stays valid
@@ -60,6 +63,7 @@ impl Command {
             Self::Report(args) => args.run(context).await,
             Self::Checkpoint => signing::checkpoint(context).await,
             Self::Key => signing::keys(context).await,
+            Self::Witnesses => witnesses::list(context).await,
             Self::Rotate => signing::rotate(context).await,
             Self::Erase(args) => args.run(context).await,
             Self::Archive(args) => args.run(context).await,

@@ -19,6 +19,12 @@ const LOG_VARIABLE: &str = "LOCKGATE_LOG";
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
+    #[command(flatten)]
+    logging: Logging,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Logging {
     /// The form of the log on stderr
     #[arg(long, value_name = "FORMAT", env = "LOCKGATE_LOG_FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -32,13 +38,13 @@ enum LogFormat {
 
 impl Args {
     pub(crate) async fn run(self, config: &Path) -> Result<()> {
-        log_to_stderr(self.log_format)?;
+        self.logging.start()?;
         let config = Config::load(config)?;
         let policy = read_policy(&config.policy)?;
         let servers = config.servers.iter().map(|it| (it.name.to_string(), None)).collect();
         let lints = policy.lint(&Inventory { servers, keys: None, roles: None });
         for unwise in config.warnings.iter().chain(policy.warnings()).chain(&lints) {
-            match self.log_format {
+            match self.logging.log_format {
                 LogFormat::Text => warning(unwise),
                 LogFormat::Json => tracing::warn!("{unwise}"),
             }
@@ -58,18 +64,22 @@ impl Args {
     }
 }
 
-fn log_to_stderr(format: LogFormat) -> Result<()> {
-    let filter = EnvFilter::builder().with_default_directive(LevelFilter::INFO.into());
-    let filter = filter.with_env_var(LOG_VARIABLE).from_env().with_context(|| {
-        format!("{LOG_VARIABLE} is not a filter such as `debug` or `warn,lockgate_engine=debug`")
-    })?;
-    let colour = anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never;
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
-    // Complaining of a closed stderr on stderr would panic.
-    let log = log.log_internal_errors(false);
-    match format {
-        LogFormat::Text => log.with_ansi(colour).init(),
-        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
+impl Logging {
+    pub(super) fn start(&self) -> Result<()> {
+        let filter = EnvFilter::builder().with_default_directive(LevelFilter::INFO.into());
+        let filter = filter.with_env_var(LOG_VARIABLE).from_env().with_context(|| {
+            format!(
+                "{LOG_VARIABLE} is not a filter such as `debug` or `warn,lockgate_engine=debug`"
+            )
+        })?;
+        let colour = anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never;
+        let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
+        // Complaining of a closed stderr on stderr would panic.
+        let log = log.log_internal_errors(false);
+        match self.log_format {
+            LogFormat::Text => log.with_ansi(colour).init(),
+            LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
+        }
+        Ok(())
     }
-    Ok(())
 }

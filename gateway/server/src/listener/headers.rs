@@ -13,11 +13,14 @@ use crate::request::single_header;
 use crate::response::{self, Rejection, Response, Result, set_header};
 
 pub(super) struct HeaderCheck {
-    hosts: Vec<String>,
+    /// None where any will do.
+    hosts: Option<Vec<String>>,
     origins: Vec<String>,
 }
 
 impl HeaderCheck {
+    pub(super) const ANY_HOST: Self = Self { hosts: None, origins: Vec::new() };
+
     pub(super) fn new(config: &lockgate_config::Listener) -> Self {
         let mut hosts = config.allowed_hosts.clone();
         let mut origins = config.allowed_origins.clone();
@@ -25,7 +28,7 @@ impl HeaderCheck {
             hosts.extend(url.host_str().map(str::to_owned));
             origins.push(url.origin().ascii_serialization());
         }
-        Self { hosts, origins }
+        Self { hosts: Some(hosts), origins }
     }
 
     /// Gives the request to `handler` if it passes, and answers it otherwise.
@@ -81,12 +84,13 @@ impl HeaderCheck {
 
     /// Rebinding takes a name that the attacker controls, so an address is always safe.
     fn admits_host(&self, host: &str) -> bool {
+        let Some(hosts) = &self.hosts else { return true };
         let Ok(authority) = host.parse::<Authority>() else { return false };
         let name = authority.host();
         let is_known = name.eq_ignore_ascii_case("localhost")
             || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-            || is_listed(&self.hosts, name)
-            || is_listed(&self.hosts, host);
+            || is_listed(hosts, name)
+            || is_listed(hosts, host);
         is_known && !host.contains('@')
     }
 }

@@ -98,6 +98,7 @@ impl Upkeep {
             index::forget(tx.db, size)?;
             forget_tree(tx, size)?;
             tx.execute("DELETE FROM checkpoints WHERE size < ?1", &[&size])?;
+            tx.execute("DELETE FROM cosignatures WHERE size < ?1", &[&size])?;
             tx.execute("UPDATE archives SET cleared = 1 WHERE size <= ?1", &[&size]).map(drop)
         })
         .await?;

@@ -4,16 +4,17 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use jiff::Timestamp;
-use lockgate_audit::bundle::{File, Writer};
+use lockgate_audit::bundle::{File, Writer, cosignatures_file};
 use lockgate_audit::{
     Checkpoint, Digest, Event, Exporter, Format, Payload, Receipt, Tree, TreeSource, leaf_hash,
 };
 
+use super::cosignatures;
 use super::payload::SLOTS;
 use super::signing::Signers;
 use super::{LogFilter, search, stored};
 use crate::tx::View;
-use crate::{AuditReader, CallId, Error, Result, slices};
+use crate::{AuditReader, CallId, Error, LogFeed, Result, slices};
 
 /// The most records that an export reads at once.
 const SLICE: u64 = 1024;
@@ -54,8 +55,16 @@ impl AuditReader {
             let erasures = erasures.map(|entry| Ok((entry.index, view.line(entry.index)?)));
             let erasures = erasures.collect::<Result<Vec<_>>>()?;
             let Signers { current, retired } = Signers::load(view)?;
-            let tree = vouched_tree(&view)?;
-            bundle.finish(&tree, erasures, &current, &retired).map_err(Error::export)
+            // No further than need be, since the log's very end has hardly been cosigned.
+            let size = erasures.last().map_or(span.end, |(index, _)| index + 1);
+            let tree = vouched_tree_at(&view, size)?;
+            let cosigned = cosignatures_file(&cosignatures::covering(view, size)?);
+            let files = bundle.finish(&tree, erasures, &current, &retired);
+            Ok(files
+                .map_err(Error::export)?
+                .into_iter()
+                .chain(cosigned.map_err(Error::export)?)
+                .collect())
         })
         .await
     }
@@ -109,14 +118,7 @@ impl AuditReader {
     /// The proof that the log's first `size` records begin with its first `old_size`. There is none
     /// for sizes out of order or beyond the end, nor once the records at either have been archived.
     pub async fn consistency(&self, old_size: u64, size: u64) -> Result<Option<Vec<Digest>>> {
-        self.read_latest(move |view| {
-            let stored = stored(view)?;
-            if ![stored.start, old_size, size, stored.end].is_sorted() {
-                return Ok(None);
-            }
-            Tree::new(&view, size).consistency(old_size).map(Some).map_err(Error::export)
-        })
-        .await
+        self.read_latest(move |view| consistency(view, old_size, size)).await
     }
 
     /// The proof of one call, if the store has records of it.
@@ -125,14 +127,32 @@ impl AuditReader {
             let entries = search::of_call(view, &call)?.into_iter();
             let records = entries.map(|it| Ok((it.index, view.line(it.index)?, it.payloads)));
             let records = records.collect::<Result<Vec<_>>>()?;
-            if records.is_empty() {
-                return Ok(None);
-            }
-            let (tree, signer) = (vouched_tree(&view)?, Signers::load(view)?.current);
-            Receipt::new(call.as_str(), records, &tree, &signer).map(Some).map_err(Error::export)
+            let Some((last, ..)) = records.last() else { return Ok(None) };
+            let size = cosignatures::common_size(view, last + 1)?.unwrap_or(stored(view)?.end);
+            let tree = vouched_tree_at(&view, size)?;
+            let signer = Signers::load(view)?.current;
+            let receipt = Receipt::new(call.as_str(), records, &tree, &signer);
+            Ok(Some(receipt.map_err(Error::export)?.with(cosignatures::covering(view, size)?)))
         })
         .await
     }
+}
+
+impl LogFeed {
+    /// As [`AuditReader::consistency`].
+    pub async fn consistency(&self, old_size: u64, size: u64) -> Result<Option<Vec<Digest>>> {
+        self.read_latest(move |view| consistency(view, old_size, size)).await
+    }
+}
+
+fn consistency(view: View<'_>, old_size: u64, size: u64) -> Result<Option<Vec<Digest>>> {
+    let stored = stored(view)?;
+    // Every log extends the empty one, whatever has been archived.
+    let first = if old_size == 0 { 0 } else { stored.start };
+    if ![first, old_size, size, stored.end].is_sorted() {
+        return Ok(None);
+    }
+    Tree::new(&view, size).consistency(old_size).map(Some).map_err(Error::export)
 }
 
 /// The first records of `span`, and the index after them.
@@ -181,7 +201,23 @@ pub(super) fn vouched_tree<'a, 'v>(view: &'a View<'v>) -> Result<Tree<'a, View<'
     if tree.checkpoint().map_err(Error::export)? == written {
         return Ok(tree);
     }
-    Err(Error::Altered("its records do not match its tree; `audit verify` says where".into()))
+    Err(altered())
+}
+
+/// The same for the tree over the first `size` records.
+fn vouched_tree_at<'a, 'v>(view: &'a View<'v>, size: u64) -> Result<Tree<'a, View<'v>>> {
+    let whole = vouched_tree(view)?;
+    let tree = Tree::new(view, size);
+    let proof = whole.consistency(size).map_err(Error::export)?;
+    let part = tree.checkpoint().map_err(Error::export)?;
+    if whole.checkpoint().map_err(Error::export)?.extends(&part, &proof) {
+        return Ok(tree);
+    }
+    Err(altered())
+}
+
+fn altered() -> Error {
+    Error::Altered("its records do not match its tree; `audit verify` says where".into())
 }
 
 impl TreeSource for View<'_> {

@@ -8,13 +8,14 @@ use futures_util::TryStreamExt;
 use http::Method;
 use http_body_util::BodyExt;
 use lockgate_admin::api::audit::{Consistency, Verifying};
+use lockgate_audit::witness::{Cosignature, Cosigned, WitnessKey};
 use lockgate_audit::{Checkpoint, Keyring};
 use lockgate_store::Verification;
 use serde_json::json;
 use tokio::io::AsyncBufReadExt;
 use tokio_util::io::StreamReader;
 
-use super::{progress, signing, verify};
+use super::{progress, signing, verify, witnesses};
 use crate::admin::{Admin, Context};
 use crate::terminal::{count, fields, good, plain, say};
 
@@ -24,6 +25,7 @@ pub(super) async fn run(
     context: &Context,
     trusted: Option<Keyring>,
     since: Option<&[u8]>,
+    demanded: &[WitnessKey],
 ) -> Result<()> {
     let admin = context.admin()?;
     let Verification {
@@ -45,6 +47,13 @@ pub(super) async fn run(
         extends(&admin, &head, &old, start).await.context(FAILED)?;
         older = Some(old);
     }
+    let mut cosigned = Cosigned::default();
+    if !demanded.is_empty() {
+        let all: Vec<Cosignature> =
+            admin.post("/audit/cosignatures", &json!({ "size": head.size })).await?;
+        all.iter().try_for_each(|it| cosigned.add(it, key.origin(), &head)).context(FAILED)?;
+    }
+    let witnessed = witnesses::demand(demanded, &cosigned)?;
 
     let report = json!({
         "verified": true,
@@ -53,6 +62,7 @@ pub(super) async fn run(
         "root": head.root,
         "key": key.to_string(),
         "checkpoints": checkpoints,
+        "cosigned": witnessed,
         "extends": older.map(|older| older.size),
         "payloads": { "kept": kept, "erased": erased, "withheld": withheld },
     });
@@ -65,7 +75,8 @@ pub(super) async fn run(
                 ("checkpoints", plain(checkpoints)),
             ]
             .into_iter()
-            .chain(verify::findings([kept, erased, withheld], &head, key, older)),
+            .chain(verify::findings([kept, erased, withheld], &head, key, older))
+            .chain(witnesses::findings(&witnessed)),
         );
     })
 }

@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use lockgate_admin::api::audit::Entry;
 use lockgate_audit::bundle::{self, File, Notice, Verified};
+use lockgate_audit::witness::WitnessKey;
 use lockgate_audit::{Checkpoint, Keyring, ProvenCall, Receipt, VerifierKey};
 use serde_json::json;
 
-use super::{live, progress};
+use super::witnesses::Witnessed;
+use super::{live, progress, witnesses};
 use crate::admin::Context;
 use crate::terminal::{Line, count, fields, good, note, plain, say, table, time, warning};
 
@@ -28,6 +30,9 @@ pub(crate) struct Args {
     /// A checkpoint that you saved earlier, or its bundle; this log must extend it
     #[arg(long, value_name = "OLD-CHECKPOINT")]
     since: Option<PathBuf>,
+    /// Demand this witness's cosignature: its key, or a file that holds it; once for each witness
+    #[arg(long, value_name = "KEY", value_parser = witnesses::key)]
+    witness: Vec<WitnessKey>,
 }
 
 impl Args {
@@ -36,9 +41,12 @@ impl Args {
             self.since.map(|it| if it.is_dir() { it.join(File::Checkpoint.name()) } else { it });
         let (since, key) = (since.as_deref().map(read).transpose()?, self.key.as_deref());
         match self.path {
-            None => live::run(context, key.map(keyring).transpose()?, since.as_deref()).await,
+            None => {
+                live::run(context, key.map(keyring).transpose()?, since.as_deref(), &self.witness)
+                    .await
+            }
             Some(path) if path.is_dir() => {
-                of_bundle(context, &path, key.context(NO_KEY)?, since.as_deref())
+                of_bundle(context, &path, key.context(NO_KEY)?, since.as_deref(), &self.witness)
             }
             Some(path) => {
                 ensure!(
@@ -49,15 +57,22 @@ impl Args {
                 ensure!(since.is_none(), "a receipt cannot be checked with --since; get a bundle");
                 let key =
                     key.context("a receipt holds no key; give the one you trust with --key")?;
-                of_receipt(context, &path, &keyring(key)?)
+                of_receipt(context, &path, &keyring(key)?, &self.witness)
             }
         }
     }
 }
 
-fn of_bundle(context: &Context, dir: &Path, key: &Path, since: Option<&[u8]>) -> Result<()> {
+fn of_bundle(
+    context: &Context,
+    dir: &Path,
+    key: &Path,
+    since: Option<&[u8]>,
+    demanded: &[WitnessKey],
+) -> Result<()> {
     let own_key = dir.join(File::Key.name());
     let verified = verify(dir, &keyring(key)?, since)?;
+    let witnessed = witnesses::demand(demanded, &verified.cosigned)?;
 
     let is_own_key = fs::canonicalize(key).ok() == fs::canonicalize(&own_key).ok();
     let Verified { span, checkpoint, kept, erased, withheld, older, .. } = &verified;
@@ -68,10 +83,11 @@ fn of_bundle(context: &Context, dir: &Path, key: &Path, since: Option<&[u8]>) ->
         "root": checkpoint.root,
         "key": verified.key.to_string(),
         "key_from_bundle": is_own_key,
+        "cosigned": witnessed,
         "extends": older.map(|older| older.size),
         "payloads": { "kept": kept, "erased": erased, "withheld": withheld },
     });
-    context.print(&report, |_| show(&verified))?;
+    context.print(&report, |_| show(&verified, &witnessed))?;
     if span.start > 0 {
         let start = span.start;
         warning(format!("this bundle starts at record {start}, and shows none before it"));
@@ -86,10 +102,16 @@ fn of_bundle(context: &Context, dir: &Path, key: &Path, since: Option<&[u8]>) ->
     Ok(())
 }
 
-fn of_receipt(context: &Context, path: &Path, keys: &Keyring) -> Result<()> {
+fn of_receipt(
+    context: &Context,
+    path: &Path,
+    keys: &Keyring,
+    demanded: &[WitnessKey],
+) -> Result<()> {
     let proven = Receipt::from_saved(&read(path)?).and_then(|receipt| receipt.verify(keys));
-    let ProvenCall { call, key, checkpoint, records, .. } =
+    let ProvenCall { call, key, checkpoint, cosigned, records } =
         proven.context("the receipt does not verify")?;
+    let witnessed = witnesses::demand(demanded, &cosigned)?;
     let payloads: usize = records.iter().map(|record| record.payloads.len()).sum();
     let records: Vec<_> = records.into_iter().map(|it| Entry::new(it.index, it.record)).collect();
     let report = json!({
@@ -100,11 +122,13 @@ fn of_receipt(context: &Context, path: &Path, keys: &Keyring) -> Result<()> {
         "size": checkpoint.size,
         "root": checkpoint.root,
         "key": key.to_string(),
+        "cosigned": witnessed,
     });
     context.print(&report, |_| {
         let (shown, payloads) = (count(records.len(), "record"), count(payloads, "payload"));
         say(good("Verified ") + format!("{shown} and {payloads} of call {call}."));
-        fields([("root", plain(checkpoint.root)), ("signed by", plain(&key))]);
+        let signed = [("root", plain(checkpoint.root)), ("signed by", plain(&key))];
+        fields(signed.into_iter().chain(witnesses::findings(&witnessed)));
         table(&records);
     })
 }
@@ -124,16 +148,13 @@ pub(crate) fn verify(dir: &Path, keys: &Keyring, since: Option<&[u8]>) -> Result
     verified.context("the bundle does not verify")
 }
 
-fn show(Verified { span, period, key, checkpoint, older, kept, erased, withheld, .. }: &Verified) {
+fn show(verified: &Verified, witnessed: &[Witnessed]) {
+    let Verified { span, period, key, checkpoint, older, kept, erased, withheld, .. } = verified;
     say(good("Verified ") + count(span.end - span.start, "record") + ".");
     let period = period.map(|(from, to)| format!("{} to {}", time::exact(from), time::exact(to)));
     let period = [("period", plain(period.unwrap_or_default()))];
-    fields(period.into_iter().chain(findings(
-        [*kept, *erased, *withheld],
-        checkpoint,
-        key,
-        *older,
-    )));
+    let found = findings([*kept, *erased, *withheld], checkpoint, key, *older);
+    fields(period.into_iter().chain(found).chain(witnesses::findings(witnessed)));
 }
 
 /// What there is to say of a bundle and of the store alike.
@@ -152,7 +173,7 @@ pub(super) fn findings(
     ]
 }
 
-fn keyring(path: &Path) -> Result<Keyring> {
+pub(crate) fn keyring(path: &Path) -> Result<Keyring> {
     Keyring::from_saved(&read(path)?).with_context(|| path.display().to_string())
 }
 

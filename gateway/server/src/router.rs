@@ -1,11 +1,11 @@
-//! The admin listener, whose routes are another crate's.
+//! A listener whose routes are another crate's, as the admin's are.
 
 use std::sync::Arc;
 
 use axum::Router;
 use futures_util::FutureExt;
 use http_body_util::{BodyExt, Either, Full};
-use lockgate_engine::Engine;
+use lockgate_config::Limits;
 use tokio_util::sync::CancellationToken;
 use tower_service::Service;
 
@@ -15,14 +15,14 @@ use crate::listener::{Listener, Request};
 const UNCOUNTED: usize = 16 << 10;
 
 /// Gives `router` each request with its whole body, until `stop`.
-pub async fn serve_admin(
+pub async fn serve_router(
     listener: Listener,
-    engine: Engine,
+    limits: impl Fn() -> Limits + Send + Sync + 'static,
     router: Router,
     stop: CancellationToken,
 ) {
     let handler = move |request: Request| {
-        let limits = engine.config().limits;
+        let limits = limits();
         let mut router = router.clone();
         async move {
             let (head, mut body) = request.into_parts();
