@@ -65,6 +65,7 @@ async fn each_tool_is_sent_once_and_a_query_only_when_masked() {
         name = "badges"
         tools = ["mail/*"]
         find = ["badge"]
+        in = ["arguments"]
         effect = "ask"
 
         [[rule]]
@@ -83,8 +84,9 @@ async fn each_tool_is_sent_once_and_a_query_only_when_masked() {
     let batch = endpoint.sees("response", 2).await;
     assert_eq!(batch.message["model"], "small");
     assert_eq!(batch.header("authorization"), Some(&*format!("Bearer {KEY}")));
-    ranks_by_meaning(&agent).await;
-    ranks_by_meaning(&gate.agent("bot").on(SET)).await;
+    for key in ["ci", "bot"] {
+        assert_eq!(names(&search(&gate.agent(key).on(SET), "money back").await), ["pay__refund"]);
+    }
     assert_eq!(sent(&endpoint).iter().filter(|it| *it != "money back").count(), 41);
     assert!(sent(&endpoint).contains(&"refund: Returns a payment.".into()));
 

@@ -32,7 +32,7 @@ impl Engine {
     pub(super) async fn search_tools(&self, caller: &Caller) -> Result<Json, RpcError> {
         // A client lists before its model searches, which gives the embeddings time to come.
         if !caller.is_previewed {
-            self.directory(caller).await?.vectors();
+            self.directory(caller).await?.prepare();
         }
         let call = call_definition().as_object().unwrap_or_default();
         let call = toward_client::tool(&caller.client, &call).unwrap_or(call);

@@ -2,10 +2,12 @@
 //! nothing else, so no other tool is found, and none bears on the order.
 
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use lockgate_search::{Document, Index, Vector};
 use lockgate_wire::{Json, Object};
-use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
 
 use super::Embedder;
 
@@ -15,14 +17,15 @@ pub(super) struct Directory {
     index: Index,
     /// What is embedded of each tool. There are none without an embedder.
     texts: Vec<String>,
-    vectors: Mutex<Vectors>,
+    vectors: watch::Sender<Vectors>,
     embedder: Option<Arc<Embedder>>,
 }
 
 #[derive(Debug)]
 enum Vectors {
     Missing,
-    Coming,
+    /// With when they were sent for, or some last came.
+    Coming(Instant),
     Here(Arc<[Vector]>),
 }
 
@@ -39,7 +42,7 @@ impl Directory {
             definitions,
             index: Index::new(&documents),
             texts,
-            vectors: vectors.into(),
+            vectors: watch::Sender::new(vectors),
             embedder,
         }
     }
@@ -62,30 +65,47 @@ impl Directory {
         limit: usize,
         masked: impl FnOnce() -> Option<String>,
     ) -> Option<Json> {
-        let vectors = self.vectors()?;
-        let embedder = self.embedder.as_ref()?;
+        let embedder = self.embedder()?;
+        self.prepare();
+        let vectors = self.vectors(embedder.settings.timeout).await?;
         let asked = embedder.query(&masked()?).await?;
         if vectors.iter().any(|it| it.dimensions() != asked.dimensions()) {
             embedder.start_over();
-            *self.vectors.lock() = Vectors::Missing;
+            self.vectors.send_replace(Vectors::Missing);
             return None;
         }
         Some(self.at(&self.index.by_meaning(query, &asked, &vectors, limit)))
     }
 
-    /// The tools' vectors, if they can be used now. Missing ones are sent for, and not waited for.
-    pub(super) fn vectors(self: &Arc<Self>) -> Option<Arc<[Vector]>> {
-        let embedder = self.embedder.as_ref().filter(|it| !it.is_paused())?;
-        let mut vectors = self.vectors.lock();
-        match &*vectors {
-            Vectors::Here(here) => return Some(here.clone()),
-            Vectors::Coming => {}
-            Vectors::Missing => {
-                *vectors = Vectors::Coming;
+    /// Sends for the tools' vectors, if they are missing.
+    pub(super) fn prepare(self: &Arc<Self>) {
+        let Some(embedder) = self.embedder() else { return };
+        self.vectors.send_if_modified(|vectors| {
+            let is_missing = matches!(vectors, Vectors::Missing);
+            if is_missing {
+                *vectors = Vectors::Coming(Instant::now());
                 tokio::spawn(fetch(Arc::downgrade(self), embedder.clone()));
             }
+            is_missing
+        });
+    }
+
+    /// Waits at most `patience` for them, and not at all for an endpoint that has stalled.
+    async fn vectors(&self, patience: Duration) -> Option<Arc<[Vector]>> {
+        let began = Instant::now();
+        let mut vectors = self.vectors.subscribe();
+        loop {
+            let last_news = match &*vectors.borrow_and_update() {
+                Vectors::Missing => return None,
+                Vectors::Coming(last_news) => *last_news,
+                Vectors::Here(all) => return Some(all.clone()),
+            };
+            timeout_at(began.min(last_news) + patience, vectors.changed()).await.ok()?.ok()?;
         }
-        None
+    }
+
+    fn embedder(&self) -> Option<&Arc<Embedder>> {
+        self.embedder.as_ref().filter(|it| !it.is_paused())
     }
 
     fn at(&self, places: &[usize]) -> Json {
@@ -103,8 +123,9 @@ impl From<Option<Vec<Vector>>> for Vectors {
 async fn fetch(directory: Weak<Directory>, embedder: Arc<Embedder>) {
     let _turn = embedder.turn.lock().await;
     let Some(directory) = directory.upgrade() else { return };
-    let fetched = embedder.fetch(&directory.texts).await;
-    *directory.vectors.lock() = fetched.into();
+    let progress = || drop(directory.vectors.send_replace(Vectors::Coming(Instant::now())));
+    let fetched = embedder.fetch(&directory.texts, progress).await;
+    directory.vectors.send_replace(fetched.into());
 }
 
 fn document(definition: &Json) -> Document {

@@ -21,7 +21,7 @@ use crate::checks::endpoint;
 
 /// How many texts go in one request. Some servers take no more.
 const BATCH: usize = 32;
-/// Nobody waits for a batch, so a slow model may take its time.
+/// No search waits this long for a batch, so a slow model may take its time.
 const BATCH_TIMEOUT: Duration = Duration::from_mins(1);
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 /// How many bytes of a text are sent. A description says first what its tool is for.
@@ -36,7 +36,7 @@ const CAPACITY: u64 = 64 << 20;
 /// The endpoint of `[search]`.
 #[derive(Debug)]
 pub(super) struct Embedder {
-    settings: Search,
+    pub(super) settings: Search,
     client: HttpClient,
     /// By the digest of a tool's text. Queries are not kept.
     known: Cache<Digest, Vector>,
@@ -114,7 +114,7 @@ impl Embedder {
     }
 
     /// The same, asking for those that are not. What has come is kept, even if the rest fails.
-    pub(super) async fn fetch(&self, texts: &[String]) -> Option<Vec<Vector>> {
+    pub(super) async fn fetch(&self, texts: &[String], progress: impl Fn()) -> Option<Vec<Vector>> {
         let mut vectors = Vec::from_iter(texts.iter().map(|text| self.known.get(&key(text))));
         let missing = Vec::from_iter((0..texts.len()).filter(|at| vectors[*at].is_none()));
         debug!(tools = missing.len(), "asking for embeddings");
@@ -125,6 +125,7 @@ impl Embedder {
                 self.known.insert(key(&texts[*at]), vector.clone());
                 vectors[*at] = Some(vector);
             }
+            progress();
         }
         vectors.into_iter().collect()
     }
