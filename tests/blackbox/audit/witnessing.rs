@@ -13,7 +13,8 @@ use super::{audit, boundary, echo, read, save, traffic};
 async fn witness(gate: &Gate, port: &Port) -> Child {
     let mut command = gate.command("nobody");
     command.args(["witness", "--key", "key", "--listen", &port.address().to_string()]);
-    let mut process = command.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+    let mut process =
+        command.stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap();
     let mut lines = BufReader::new(process.stdout.as_mut().unwrap()).lines();
     for start in ["url: ", "key: "] {
         let line = soon("the witness's start", lines.next_line()).await.unwrap();
