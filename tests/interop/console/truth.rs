@@ -88,6 +88,11 @@ async fn familiar_arguments_have_their_own_form_and_only_what_hides_is_flagged()
     assert_eq!(lead.texts(".source").await, [sql]);
     assert_eq!(lead.texts(".as-keyword").await, ["delete", "from", "where"]);
 
+    let patch = "--- a/x\n+++ b/x\n-rm x";
+    lead.open(&held(json!({"command": patch, "patch": patch})).await).await;
+    assert_eq!(lead.texts(".source").await, [patch]);
+    assert_eq!(lead.texts(".box del").await, ["rm x"]);
+
     let edit = json!({"old_string": "a\nlet x = 1;", "new_string": "a\nlet x = 2;", "all": true});
     let file = json!({"path": "main.rs", "content": "fn main() {}", "edits": [edit]});
     lead.open(&held(file).await).await.check_usable().await;

@@ -60,23 +60,23 @@ pub(super) fn show(calls: &[Approval]) {
         terminal::value("the same in all", &shared.to_json());
     }
     say(dim("  what differs"));
-    match table(&own) {
-        Some(mut rows) => {
-            let headings = unlike.iter().map(|(name, _)| dim(name.to_uppercase()));
-            let cells =
-                calls.iter().map(|call| Vec::from_iter(unlike.iter().map(|it| plain(it.1(call)))));
-            for (row, more) in rows.iter_mut().zip([headings.collect()].into_iter().chain(cells)) {
-                row.extend(more);
-            }
-            columns(&rows);
+    show_differences(calls, &own, &unlike);
+}
+
+fn show_differences(calls: &[Approval], own: &[Object], unlike: &[Circumstance]) {
+    let Some(mut rows) = table(own) else {
+        for (number, (call, arguments)) in (1..).zip(calls.iter().zip(own)) {
+            terminal::value(&format!("call {number}"), &arguments.to_json());
+            fields(unlike.iter().map(|(name, of)| (*name, plain(of(call)))));
         }
-        None => {
-            for (number, (call, arguments)) in (1..).zip(calls.iter().zip(&own)) {
-                terminal::value(&format!("call {number}"), &arguments.to_json());
-                fields(unlike.iter().map(|(name, of)| (*name, plain(of(call)))));
-            }
-        }
+        return;
+    };
+    for (name, of) in unlike {
+        let cells = calls.iter().map(|call| plain(of(call)));
+        let column = [dim(name.to_uppercase())].into_iter().chain(cells);
+        rows.iter_mut().zip(column).for_each(|(row, cell)| row.push(cell));
     }
+    columns(&rows);
 }
 
 /// The arguments that all calls have with the same value, and the rest of each.
