@@ -71,8 +71,16 @@ fn show_edit(edit: &Edit, after: Option<&Json>) {
     };
     // An agent chooses the text, so the search for the shortest diff is cut short.
     let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&before, &after);
-    for operation in diff.grouped_ops(1).iter().flatten() {
-        for change in diff.iter_changes(operation) {
+    let lines: Vec<&str> = before.lines().collect();
+    for hunk in diff.grouped_ops(1) {
+        // A hunk that begins within an argument would not say which.
+        let start = hunk.first().map_or(0, |operation| operation.old_range().start);
+        let mut so_far = lines.iter().take(start + 1);
+        let name = so_far.rposition(|line| !line.starts_with(' ')).filter(|place| *place < start);
+        if let Some(place) = name {
+            say(dim(format!("      {}", lines[place])));
+        }
+        for change in hunk.iter().flat_map(|operation| diff.iter_changes(operation)) {
             let line = format!("    {} {}", change.tag(), change.value().trim_end_matches('\n'));
             say(match change.tag() {
                 ChangeTag::Insert => good(line),
