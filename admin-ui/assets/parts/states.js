@@ -83,11 +83,12 @@ export function paged(load, draw) {
   };
   /** @returns {Promise<Page<T> & { page: number }>} */
   const loadPage = async () => {
+    // The person may turn the page while this one loads.
+    const page = cursors.length + 1;
     const answer = await load({ cursor: cursors.at(-1), limit: 50 });
-    if (answer.items.length || answer.next || !cursors.length)
-      return { page: cursors.length + 1, ...answer };
+    if (answer.items.length || answer.next || page === 1) return { page, ...answer };
     // A later page has been emptied, which does not make the list empty.
-    cursors.pop();
+    cursors.splice(page - 2);
     return loadPage();
   };
   /** @type {ReturnType<typeof region>} */

@@ -65,7 +65,17 @@ async fn a_tab_stops_acting_when_another_signs_in_as_somebody_else() {
     browser.click("Continue").await.see("wants to call").await;
 
     // Nor does it act before it has heard of the change.
-    browser.run("localStorage.setItem('lockgate.proof', 'of another session')").await;
-    browser.click("Approve").await.see("Nothing was done, since your sign-in has changed").await;
+    let sign_in = json!({"method": "POST", "body": json!({"key": secret("lead")}).to_string()});
+    let switch_and_approve = format!(
+        "(async () => {{
+            const approve = document.querySelector('.decide .primary');
+            const {{ proof }} = await (await fetch('/api/v1/session', {sign_in})).json();
+            localStorage.setItem('lockgate.proof', proof);
+            approve.click();
+        }})()"
+    );
+    browser.run(&switch_and_approve).await;
+    // It asks for a sign-in instead if a request of its own has come between the cookie and the proof.
+    browser.click_on(".door h1").await;
     assert_eq!(gate.events(&id), ["call.held"]);
 }
