@@ -83,7 +83,7 @@ export function frame(me, signal) {
  * @param {AbortSignal} signal
  */
 function unknownCounter(signal) {
-  const counter = h("span", { class: "counter", title: "Calls of unknown outcome" });
+  const counter = h("span", "counter");
   const recount = async () => {
     const calls = await unsettled().catch(() => null);
     if (!calls) return;

@@ -29,7 +29,7 @@ export function auditPage({ query }) {
   return [
     heading(
       "Audit",
-      "Every decision, vote and change, in a signed log that anybody can verify.",
+      `Every decision, vote and change, in a signed log that anybody can verify. Times are those of ${ZONE}, in the filters too.`,
       takeaways(query),
     ),
     unknownNotice().element,
@@ -37,14 +37,13 @@ export function auditPage({ query }) {
     witnesses().element,
     filters(
       field("Event", select("event", [["", "Any"], ...Object.entries(EVENTS)], query.event)),
-      text("principal", "Agent or person", "A key, or an address"),
+      text("principal", "Agent or person", "Key or address"),
       text("server", "Server"),
       text("tool", "Tool"),
       text("from", "From", "24h, or a date"),
-      text("to", "Before", "2026-12-01 09:30"),
       h(
         "details",
-        { open: ["user", "rule", "run", "call"].some((key) => query[key]) },
+        { open: ["user", "rule", "run", "call", "to"].some((key) => query[key]) },
         h("summary", "muted", "More conditions"),
         h(
           "div",
@@ -52,11 +51,11 @@ export function auditPage({ query }) {
           text("rule", "Rule"),
           text("run", "Run"),
           text("call", "Call id"),
+          text("to", "Before", "A date"),
           query.user && text("user", "Person"),
         ),
       ),
     ),
-    h("p", "muted", h("small", {}, `Times are those of ${ZONE}, in the filters too.`)),
     list.element,
   ];
 }

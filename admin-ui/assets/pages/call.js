@@ -27,6 +27,9 @@ import { changes, outline } from "../parts/values.js";
 
 /** @typedef {{ record: LogRecord, payloads: Record<string, any> }} Chapter */
 
+/** These are the work of all voters, and their records name only the last. */
+const JOINT = ["call.approved", "grant.given"];
+
 /** @param {import("../lib/navigation.js").Visit} visit */
 export function callPage({ me, id, signal }) {
   const load = () => Promise.all([get(path`/calls/${id}`), get(path`/calls/${id}/records`)]);
@@ -181,7 +184,7 @@ function story(chapters) {
             "span",
             {},
             h("strong", {}, wording(record)),
-            record.actor && [" by ", name(record.actor)],
+            record.actor && !JOINT.includes(record.event) && [" by ", name(record.actor)],
             record.detail?.to && [" to ", name(record.detail.to)],
             cause(record) && h("span", "muted", " · ", cause(record)),
           ),

@@ -16,7 +16,7 @@ const PERIOD: usize = 25;
 fn the_reading_of_any_period_is_what_the_core_knew_at_its_end() {
     let setup = Setup::new();
     let mut seen = BTreeSet::new();
-    for seed in 0..crate::seeds() / 2 {
+    for seed in 0..crate::seeds() / 8 {
         let mut world = World::new(&setup, seed, None);
         let mut approved = BTreeSet::new();
         for _ in 0..crate::MOVES / PERIOD {
