@@ -8,7 +8,7 @@
 import { get, Problem, path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { every } from "../lib/live.js";
-import { number, when } from "../lib/words.js";
+import { count, number, when } from "../lib/words.js";
 import { action, ask, button } from "../parts/actions.js";
 import {
   aside,
@@ -57,7 +57,10 @@ export function serversPage({ me, signal }) {
     (/** @type {{ items: Server[] }} */ { items }) => {
       if (!items.length) return empty("No servers", "Add one under [servers] in lockgate.toml.");
       return table(items, {
-        Server: (server) => link(path`/servers/${server.name}`, server.name),
+        Server: ({ name, warnings }) => [
+          link(path`/servers/${name}`, name),
+          aside(warnings.length > 0 && count(warnings.length, "warning")),
+        ],
         State: (server) => [
           server.stops.length > 0 && stopped(server.stops),
           health(server),
@@ -98,6 +101,7 @@ export function serverPage({ me, id, signal }) {
     ({ server }, refresh) => [
       heading(id, null, me.may_manage && controls(server, refresh)),
       stopNotices(server.stops, me, refresh),
+      server.warnings.map((it) => notice("waiting", it)),
       condition(server, refresh),
     ],
   );

@@ -33,6 +33,6 @@ function standing({ name, size, time, refusal, outage }) {
   /** @type {(state: string) => HTMLElement} */
   const lead = (state) => h("strong", {}, `The witness ${name}${state}`);
   if (refusal) return notice("bad", [lead(" refuses the log"), `: ${refusal}. `, last]);
-  if (outage) return notice("warn", [lead(" cannot be reached"), `: ${outage}. `, last]);
+  if (outage) return notice("waiting", [lead(" cannot be reached"), `: ${outage}. `, last]);
   return notice(time ? "good" : "", [lead(time ? " vouches for the log. " : " is being asked. "), last]);
 }

@@ -45,6 +45,10 @@ pub struct Server {
     #[serde(default)]
     #[schema(required)]
     pub stops: Vec<Stop>,
+    /// What the config says of its tools that does not fit, and operations that are left out.
+    #[serde(default)]
+    #[schema(required)]
+    pub warnings: Vec<String>,
 }
 
 pub(super) fn routes() -> Routes {
@@ -90,7 +94,16 @@ fn servers(engine: &Engine, stops: &[Stop]) -> impl Iterator<Item = Server> {
         last_error: health.last_fault.map(|fault| fault.message),
         stderr: health.stderr,
         stops: stops::covering(stops, &[StopTarget::Server(name.to_string())]),
+        warnings: warnings(engine, &name),
     })
+}
+
+fn warnings(engine: &Engine, name: &str) -> Vec<String> {
+    let mut warnings = engine.config_faults(name);
+    if let Some(api) = engine.config().server(name).and_then(|server| server.openapi.as_ref()) {
+        warnings.extend_from_slice(api.problems());
+    }
+    warnings
 }
 
 pub(super) fn check_exists(engine: &Engine, name: &str) -> Result<()> {

@@ -21,7 +21,7 @@ use crate::room::Share;
 use crate::secrets::Secrets;
 use crate::throttle::Window;
 use crate::user_keys::{SessionKey, UserKeys};
-use crate::{Error, Fault, Notice, Options, Result, Tenant};
+use crate::{Error, Notice, Options, Result, Tenant};
 
 pub(crate) type OnNotice = Arc<dyn Fn(Notice) + Send + Sync>;
 
@@ -36,8 +36,6 @@ pub(crate) struct Server {
     /// The last lines of all its processes.
     pub(crate) stderr: Mutex<VecDeque<String>>,
     pub(crate) status: Mutex<Status>,
-    /// Shown while nothing else has gone wrong.
-    pub(crate) document_fault: Option<Fault>,
     pub(crate) stopped: CancellationToken,
     /// The processes, refreshes and deletions of sessions that a shutdown waits for.
     pub(crate) tasks: TaskTracker,
@@ -84,7 +82,6 @@ impl Server {
         Ok(Self {
             calls: Semaphore::new(config.max_calls.min(Semaphore::MAX_PERMITS)),
             user_keys: UserKeys::new(&config, options.accounts.clone()),
-            document_fault: Fault::of_document(&config),
             config,
             options: options.clone(),
             secrets,

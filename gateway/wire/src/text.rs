@@ -16,6 +16,7 @@ const COMMANDS: [&str; 3] = ["command:", "cmd:", "script:"];
 
 /// The uses that ordinary writing has for hidden characters. Each takes in what stands beside it,
 /// so none can be repeated to spell something. The console's `lib/hidden.js` has the same.
+#[expect(clippy::expect_used, reason = "the pattern is fixed")]
 static WRITING: LazyLock<Regex> = LazyLock::new(|| {
     let emoji = r"\p{Extended_Pictographic}[\p{Emoji_Modifier}\x{fe0e}\x{fe0f}]?";
     let joining = r"[\p{Arabic}\p{Devanagari}\p{Bengali}\p{Kannada}\p{Malayalam}\p{Sinhala}\p{Tamil}\p{Telugu}&&[\p{L}\p{M}]]";

@@ -106,12 +106,13 @@ async fn settings_for_what_a_server_does_not_have_are_reported() {
     let gate = Gate::setup().server("git", tracker()).config(config).start().await;
     gate.agent("ci").tools().await;
     let checked = gate.cli("admin", &["check", "--connect"]).await.failure();
+    let listed = gate.cli("admin", &["servers"]).await.stderr;
     for fault in [
         "[servers.git.tools.create_isue] names a tool that the server does not have; did you mean",
         "[servers.git.tools.create_issue] fixes `org`, which is not in the tool's schema",
         "`git/close_*` in [toolsets.few] matches no tool of `git`",
     ] {
         gate.logged(fault).await;
-        assert!(checked.contains(fault), "{fault}");
+        assert!(checked.contains(fault) && listed.contains(fault), "{fault}");
     }
 }

@@ -10,7 +10,7 @@ use lockgate_config::ServerName;
 use lockgate_upstream::State;
 
 use crate::admin::{NOTHING, Options};
-use crate::terminal::{Line, Row, bad, dim, mark, plain, say, time};
+use crate::terminal::{Line, Row, bad, dim, mark, plain, say, time, warning};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -37,8 +37,11 @@ impl Args {
         let context = self.options.with(config);
         match self.command {
             None => {
-                let servers = context.admin()?.all("/servers", NOTHING).await?;
-                context.list::<Server>(servers, "The config has no servers.")
+                let servers: Vec<Server> = context.admin()?.all("/servers", NOTHING).await?;
+                for Server { name, warnings, .. } in &servers {
+                    warnings.iter().for_each(|it| warning(format!("server {name}: {it}")));
+                }
+                context.list(servers, "The config has no servers.")
             }
             Some(Command::Add(args)) => args.run(&context).await,
             Some(Command::Restart { name }) => {

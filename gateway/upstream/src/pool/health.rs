@@ -5,7 +5,6 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use lockgate_config::ServerConfig;
 use lockgate_wire::{ListKind, Params, Revision, method};
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
@@ -100,7 +99,7 @@ impl Upstream {
             state: status.state,
             since: status.since,
             revision: status.revision,
-            last_fault: status.last_fault.clone().or_else(|| self.0.server.document_fault.clone()),
+            last_fault: status.last_fault.clone(),
             stderr,
             sessions,
         }
@@ -259,16 +258,6 @@ impl Status {
 }
 
 impl Fault {
-    /// That of an API whose document has operations that cannot be offered.
-    pub(crate) fn of_document(config: &ServerConfig) -> Option<Self> {
-        let message = match config.openapi.as_ref()?.problems() {
-            [] => return None,
-            [only] => only.clone(),
-            [first, more @ ..] => format!("{first}; `lockgate check` lists {} more", more.len()),
-        };
-        Some(Self { cause: "document", message, time: Timestamp::now() })
-    }
-
     fn new(error: &Error, message: String) -> Self {
         let cause = match error.kind {
             Kind::Setup => "setup",
