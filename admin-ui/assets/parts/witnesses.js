@@ -34,5 +34,8 @@ function standing({ name, size, time, refusal, outage }) {
   const lead = (state) => h("strong", {}, `The witness ${name}${state}`);
   if (refusal) return notice("bad", [lead(" refuses the log"), `: ${refusal}. `, last]);
   if (outage) return notice("waiting", [lead(" cannot be reached"), `: ${outage}. `, last]);
-  return notice(time ? "good" : "", [lead(time ? " vouches for the log. " : " is being asked. "), last]);
+  return notice(time ? "good" : "", [
+    lead(time ? " vouches for the log. " : " is being asked. "),
+    last,
+  ]);
 }
