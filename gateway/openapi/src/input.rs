@@ -1,6 +1,6 @@
 //! A tool's arguments: one for each parameter, and one for each member of the body.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
@@ -20,14 +20,16 @@ const MAX_ARGUMENT: usize = 64;
 pub(crate) struct Input {
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) body: Option<Body>,
-    /// The arguments that make up the body. None if [`BODY`] is all of it.
-    pub(crate) members: Option<HashSet<String>>,
+    /// The body's members, by the arguments that stand for them. None if [`BODY`] is all of it.
+    pub(crate) members: Option<HashMap<String, String>>,
 }
 
 #[derive(Default)]
 struct Arguments {
     properties: Map<String, Value>,
     required: Vec<Value>,
+    /// In how many places the request has each name.
+    uses: HashMap<String, usize>,
 }
 
 impl Input {
@@ -38,25 +40,27 @@ impl Input {
         withheld: &Withheld,
         writer: &mut Writer<'a>,
     ) -> Result<(Self, Value)> {
-        let mut input = Self { parameters: Vec::new(), body: None, members: None };
-        let mut arguments = Arguments::default();
-        let declared = Parameter::all(entry, withheld, writer)?;
-        if let Some((body, schema)) = Body::read(entry, writer)? {
-            input.members = arguments.add_body(schema, body.is_required);
-            input.body = Some(body);
-        }
+        let mut declared = Parameter::all(entry, withheld, writer)?;
         let mut unfilled = HashSet::<_>::from_iter(template.names());
-        for (mut parameter, schema) in declared {
-            // One that the path has no place for would be asked of the model, and never sent.
-            if parameter.place != Place::Path || unfilled.remove(&*parameter.name) {
-                parameter.argument = arguments.add_parameter(&parameter, schema)?;
-                input.parameters.push(parameter);
-            }
-        }
+        // One that the path has no place for would be asked of the model, and never sent.
+        declared.retain(|(it, _)| it.place != Place::Path || unfilled.remove(&*it.name));
         if let Some(name) = unfilled.into_iter().min() {
             return Err(format!("no parameter describes the `{}` in its path", printable(name)));
         }
-        let Arguments { properties, required } = arguments;
+
+        let mut input = Self { parameters: Vec::new(), body: None, members: None };
+        let mut arguments = Arguments::default();
+        declared.iter().for_each(|(parameter, _)| arguments.count(&parameter.name));
+        if let Some((body, schema)) = Body::read(entry, writer)? {
+            input.members = arguments.add_body(schema, body.is_required)?;
+            input.body = Some(body);
+        }
+        for (mut parameter, schema) in declared {
+            let Parameter { name, place, is_required, .. } = &parameter;
+            parameter.argument = arguments.add(name, place.as_str(), schema, *is_required)?;
+            input.parameters.push(parameter);
+        }
+        let Arguments { properties, required, .. } = arguments;
         let mut schema =
             json!({ "type": "object", "properties": properties, "additionalProperties": false });
         if !required.is_empty() {
@@ -67,37 +71,53 @@ impl Input {
 }
 
 impl Arguments {
-    /// Gives the names of the body's members, if each has become an argument.
-    fn add_body(&mut self, mut schema: Value, is_required: bool) -> Option<HashSet<String>> {
-        if !has_only_named_members(&schema) {
-            self.properties.insert(BODY.into(), schema);
-            self.required.extend(is_required.then(|| BODY.into()));
-            return None;
-        }
-        if let Value::Object(properties) = schema["properties"].take() {
-            self.properties = properties;
-        }
-        if is_required {
-            self.required = list(&schema["required"]).to_vec();
-        }
-        Some(self.properties.keys().cloned().collect())
+    fn count(&mut self, name: &str) {
+        *self.uses.entry(safe_name(name, MAX_ARGUMENT)).or_default() += 1;
     }
 
-    /// Gives the argument's name.
-    fn add_parameter(&mut self, parameter: &Parameter, schema: Value) -> Result<String> {
-        let own = safe_name(&parameter.name, MAX_ARGUMENT);
-        let suffix = format!("_in_{}", parameter.place.as_str());
-        let placed = safe_name(&parameter.name, MAX_ARGUMENT - suffix.len()) + &suffix;
-        let is_free = |name: &String| !name.is_empty() && !self.properties.contains_key(name);
-        let Some(name) = [own, placed].into_iter().find(is_free) else {
-            return Err(format!(
-                "its parameter `{}` has another's name",
-                printable(&parameter.name)
-            ));
+    /// Gives the body's members, if each has become an argument.
+    fn add_body(
+        &mut self,
+        mut schema: Value,
+        is_required: bool,
+    ) -> Result<Option<HashMap<String, String>>> {
+        if !has_only_named_members(&schema) {
+            self.count(BODY);
+            self.properties.insert(BODY.into(), schema);
+            self.required.extend(is_required.then(|| BODY.into()));
+            return Ok(None);
+        }
+        let mut members = HashMap::new();
+        let Value::Object(properties) = schema["properties"].take() else {
+            return Ok(Some(members));
         };
-        self.properties.insert(name.clone(), schema);
-        self.required.extend(parameter.is_required.then(|| name.clone().into()));
-        Ok(name)
+        let required = list(&schema["required"]).iter().filter_map(Value::as_str);
+        let required = HashSet::<_>::from_iter(required.filter(|_| is_required));
+        for (name, schema) in properties {
+            self.count(&name);
+            members.insert(self.add(&name, BODY, schema, required.contains(&*name))?, name);
+        }
+        Ok(Some(members))
+    }
+
+    /// Gives the argument's name. A name that stands in two places is neither's argument, or else
+    /// an override or a rule that was meant for the one would hold the other, and nobody would know.
+    fn add(&mut self, name: &str, place: &str, schema: Value, is_required: bool) -> Result<String> {
+        let mut argument = safe_name(name, MAX_ARGUMENT);
+        if argument.is_empty() || self.uses.get(&argument) > Some(&1) {
+            let suffix = format!("_in_{place}");
+            argument = safe_name(name, MAX_ARGUMENT - suffix.len()) + &suffix;
+        }
+        // As with `page[size]` beside `page_size`, or Twilio's `Date<` beside `Date>`.
+        let stem = safe_name(&argument, MAX_ARGUMENT - 2);
+        let numbered = (2..=9).map(|number| format!("{stem}_{number}"));
+        let mut names = [argument].into_iter().chain(numbered);
+        let Some(argument) = names.find(|it| !self.properties.contains_key(it)) else {
+            return Err(format!("its parameter `{}` has another's name", printable(name)));
+        };
+        self.properties.insert(argument.clone(), schema);
+        self.required.extend(is_required.then(|| argument.clone().into()));
+        Ok(argument)
     }
 }
 

@@ -70,7 +70,7 @@ impl Operation {
         // Each argument is taken out as it is used, so that none goes unsent in silence.
         let mut arguments = HashMap::from_iter(arguments.iter());
         let values = self.take_parameters(&mut arguments)?;
-        let body = self.take_body(&mut arguments)?;
+        let body = self.take_body(&mut arguments);
         if let Some(name) = arguments.keys().min() {
             return Err(format!("the tool has no argument `{}`", printable(name)));
         }
@@ -78,7 +78,7 @@ impl Operation {
         let segments = self.segments(&values)?;
         let mut uri = base[..Position::AfterPath].trim_end_matches('/').to_owned();
         uri.extend(segments.iter().flat_map(|segment| ["/", segment]));
-        let query = self.query(base, &values)?;
+        let query = self.query(base, &values, body.as_ref())?;
         if !query.is_empty() {
             uri.extend(["?", &query]);
         }
@@ -89,7 +89,8 @@ impl Operation {
                 request = request.header(name, header_value(parameter, value)?);
             }
         }
-        let request = match body {
+        let body = self.input.body.as_ref().zip(body);
+        let request = match body.map(|(body, value)| body.write(&value)).transpose()? {
             Some((media_type, bytes)) => request.header(CONTENT_TYPE, media_type).body(bytes),
             None if self.is_read() => request.body(Bytes::new()),
             // Some servers answer 411 to a write that states no length.
@@ -113,17 +114,14 @@ impl Operation {
         Ok(values)
     }
 
-    fn take_body(&self, arguments: &mut HashMap<&str, &Json>) -> Result<Option<(String, Bytes)>> {
-        let Some(body) = &self.input.body else { return Ok(None) };
-        let value = match &self.input.members {
-            None => arguments.remove(BODY).cloned(),
-            Some(names) => {
-                let given = arguments.extract_if(|name, _| names.contains(*name));
-                let members = BTreeMap::from_iter(given.map(|(name, it)| (name, it.clone())));
-                (body.is_required || !members.is_empty()).then(|| Object::from(members).into())
-            }
-        };
-        value.map(|value| body.write(&value)).transpose()
+    fn take_body(&self, arguments: &mut HashMap<&str, &Json>) -> Option<Json> {
+        let body = self.input.body.as_ref()?;
+        let Some(names) = &self.input.members else { return arguments.remove(BODY).cloned() };
+        let given = names.iter().filter_map(|(argument, member)| {
+            Some((member.as_str(), arguments.remove(argument.as_str())?.clone()))
+        });
+        let members = BTreeMap::from_iter(given);
+        (body.is_required || !members.is_empty()).then(|| Object::from(members).into())
     }
 
     fn segments(&self, values: &Values<'_>) -> Result<Vec<String>> {
@@ -134,14 +132,19 @@ impl Operation {
         })
     }
 
-    fn query(&self, base: &Url, values: &Values<'_>) -> Result<String> {
+    fn query(&self, base: &Url, values: &Values<'_>, body: Option<&Json>) -> Result<String> {
         let mut pairs = self.template.query.clone();
         let mut declared = HashSet::<_>::from_iter(pairs.iter().map(|(name, _)| fold(name)));
         declared.extend(self.input.parameters.iter().map(|parameter| fold(&parameter.name)));
+        // Rails and others read the query and the body as one, and the query wins.
+        declared.extend(self.input.members.iter().flat_map(HashMap::values).map(|it| fold(it)));
+        let body = body.and_then(Json::as_object).unwrap_or_default();
+        declared.extend(body.iter().map(|(member, _)| fold(member)));
         for (parameter, value) in values.iter().filter(|(it, _)| it.place == Place::Query) {
+            // A member may have the object's own name, if nothing else has that.
+            let is_own = |key: &str| key == parameter.name && key == parameter.argument;
             let is_taken = |key: &str| {
-                key != parameter.name
-                    && (declared.contains(&fold(key)) || self.withheld.has_query(key))
+                !is_own(key) && (declared.contains(&fold(key)) || self.withheld.has_query(key))
             };
             pairs.extend(parameter.style.in_query(&parameter.name, value, &is_taken)?);
         }

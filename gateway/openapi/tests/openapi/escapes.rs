@@ -83,6 +83,18 @@ fn a_member_of_an_object_cannot_pass_for_another_parameter_or_part() {
         let error = request(&api, json!({"filter": {key: "x"}})).unwrap_err();
         assert!(error.contains("another parameter"), "{key}");
     }
+    for (schema, mut arguments) in [
+        (json!({"properties": {"to": {}}}), json!({})),
+        (json!({"type": "object"}), json!({"body": {"to": "ops"}})),
+    ] {
+        let body = body_of("application/json", schema);
+        let filter = parameters(&[("filter", "query")]);
+        let api = one("/", json!({"parameters": filter, "requestBody": body}));
+        arguments["filter"] = json!({"other": "x"});
+        assert_eq!(target(&api, arguments.clone()), "/?other=x");
+        arguments["filter"] = json!({"To": "eve"});
+        assert!(request(&api, arguments).unwrap_err().contains("another parameter"));
+    }
     let api = one("/", json!({"requestBody": body_of("multipart/form-data", json!({}))}));
     for name in ["a\"; filename=\"b", "a\r\nContent-Type: b", "_method"] {
         request(&api, json!({"body": {name: "x"}})).unwrap_err();

@@ -52,8 +52,9 @@ fn parameters_of_the_path_and_of_the_operation_stand_beside_the_body_under_names
     let schema = &tool(&api)["inputSchema"];
     assert_eq!(schema["properties"]["page_size"], json!({"maximum": 5}));
     assert_eq!(schema["required"], json!(["id_in_path"]));
+    assert_eq!(schema["properties"].get("id"), None);
 
-    let arguments = json!({"id": 1, "id_in_path": 2, "id_in_header": [3, 4], "page_size": 5, "filter": ["a"], "none": null});
+    let arguments = json!({"id_in_body": 1, "id_in_path": 2, "id_in_header": [3, 4], "page_size": 5, "filter": ["a"], "none": null});
     assert_eq!(
         target(&api, arguments.clone()),
         "/%C3%A9/2.json?filter=%5B%22a%22%5D&page%5Bsize%5D=5"
@@ -64,6 +65,14 @@ fn parameters_of_the_path_and_of_the_operation_stand_beside_the_body_under_names
     assert_eq!(request(&api, json!({})).unwrap_err(), "`id_in_path` is missing");
     let stray = request(&api, json!({"id_in_path": 2, "admin": true}));
     assert_eq!(stray.unwrap_err(), "the tool has no argument `admin`");
+}
+
+#[test]
+fn parameters_whose_names_differ_only_in_signs_are_numbered() {
+    let parameters = ["at", "at<", "at>"].map(|name| json!({"name": name, "in": "query"}));
+    let api = one("/", json!({ "parameters": parameters }));
+    let arguments = json!({"at_in_query": 1, "at_in_query_2": 2, "at_in_query_3": 3});
+    assert_eq!(target(&api, arguments), "/?at=1&at%3C=2&at%3E=3");
 }
 
 #[test]
