@@ -43,6 +43,28 @@ pub enum CallerField {
     Id,
 }
 
+impl ToolOverride {
+    /// Keywords whose schemas are about the same arguments as their parent.
+    pub const IN_PLACE: [&str; 3] = ["allOf", "anyOf", "oneOf"];
+
+    /// Whether the operator says that the tool does not only read.
+    pub fn writes(&self) -> bool {
+        self.hints.contains(&("readOnlyHint", false))
+    }
+
+    /// The fixed arguments that are not among those of an input schema, if it names its own.
+    pub fn unknown_arguments(&self, schema: &Value) -> Vec<&str> {
+        let branches = Self::IN_PLACE.iter().filter_map(|it| schema[it].as_array()).flatten();
+        let parts = Vec::from_iter(branches.chain([schema]));
+        let known = Vec::from_iter(parts.iter().filter_map(|it| it["properties"].as_object()));
+        if known.is_empty() || parts.iter().any(|it| it.get("$ref").is_some()) {
+            return Vec::new();
+        }
+        let is_unknown = |key: &&str| !known.iter().any(|it| it.contains_key(*key));
+        self.fixed.keys().map(String::as_str).filter(is_unknown).collect()
+    }
+}
+
 impl CallerField {
     /// How the file writes it.
     pub fn as_str(self) -> &'static str {
@@ -87,9 +109,10 @@ impl ServerConfig {
             if listed.contains_key(name) && self.is_displaced(name) {
                 faults.push(format!("{place} takes the name of the tool `{name}`, and hides it"));
             }
-            let Some(known) = schema["properties"].as_object() else { continue };
-            for key in settings.fixed.keys().filter(|key| !known.contains_key(*key)) {
-                faults.push(format!("{place} fixes `{key}`, which is not in the tool's schema"));
+            for key in settings.unknown_arguments(schema) {
+                faults.push(format!(
+                    "{place} fixes `{key}`, which is not in the tool's schema, so it is not offered"
+                ));
             }
         }
         faults

@@ -48,8 +48,10 @@ pub struct Offered {
     pub server: String,
     /// The server's own name for it.
     pub name: String,
-    /// As the server wrote it.
+    /// As the server wrote it, but for the operator's annotations.
     pub definition: Value,
+    /// The arguments that the operator sets.
+    pub fixed: Vec<String>,
     /// What its annotations say.
     pub claimed: ToolFacts,
     /// What policy believes of them.

@@ -21,6 +21,7 @@ fn offer(name: &str, facts: ToolFacts, required: &[&str], properties: &Value) ->
         server: "app".into(),
         name: name.into(),
         definition: json!({"name": name, "inputSchema": schema}),
+        fixed: Vec::new(),
         claimed: facts,
         believed: facts,
     }

@@ -108,6 +108,32 @@ async fn a_write_is_sent_once_whatever_comes_back_and_a_credential_stays_under_i
 }
 
 #[tokio::test]
+async fn an_override_fixes_a_path_and_makes_a_write_of_a_get_in_a_searched_set() {
+    let api = Api::start(None);
+    let settings = "toolsets.all = { tools = ['api/*'], search = true }
+        [servers.api.tools]
+        read = { name = 'launch', read_only = false }
+        write.from_caller.status = 'key'";
+    let gate = api.setup().config(settings).start().await;
+    let agent = gate.agent("ci").on("/mcp/all");
+    let call = async |name, status| {
+        let arguments = json!({"status": status, "to": "200"});
+        agent.call("lockgate__call", json!({"name": name, "arguments": arguments})).await
+    };
+
+    for status in ["307", "500"] {
+        call("api__launch", status).await.in_state("unknown");
+        assert_eq!(api.take(), [format!("GET /v1/answers/{status} ")]);
+    }
+    let found = agent.call("lockgate__find_tools", json!({"query": "launch"})).await.result();
+    let hints = &found["structuredContent"]["tools"][0]["annotations"];
+    assert_eq!(*hints, json!({"readOnlyHint": false}));
+
+    call("api__write", "200").await.refusal();
+    assert_eq!(api.take(), ["POST /v1/answers/ci "]);
+}
+
+#[tokio::test]
 async fn tokens_certificates_and_users_own_keys_reach_an_api() {
     let pki = Pki::new();
     let (api, plain, provider) =

@@ -67,6 +67,10 @@ async fn the_model_sees_the_override_and_everybody_else_what_is_really_sent() {
     let refusal = gate.agent("ci").call("git__file_bug", sent("c")).await.refusal();
     assert!(refusal.contains("the caller's user"), "{refusal}");
     gate.logged("takes the name of the tool `file_bug`").await;
+
+    let explain = ["policy", "explain", "git/create_issue", "--live", "--principal", "ada"];
+    let explained = gate.cli("admin", &explain).await.ok();
+    assert!(explained.starts_with("ask, from ours"), "{explained}");
 }
 
 #[tokio::test]
@@ -100,11 +104,30 @@ async fn the_operators_annotations_are_believed_over_the_servers() {
 }
 
 #[tokio::test]
+async fn a_draft_goes_by_the_operators_annotations_and_wants_no_fixed_value_vouched() {
+    let text = json!({"type": "string"});
+    let all = json!({"properties": {"owner": text, "to": text}, "required": ["owner", "to"]});
+    let tools = [Tool::new("get_rid"), Tool::new("share").with(json!({ "inputSchema": all }))];
+    let config = "[servers.a.tools]
+        get_rid.destructive = true
+        share = { fixed.owner = 'example', destructive = false }";
+    let gate = Gate::setup().server("a", Mock::modern().offering(tools)).config(config);
+    let gate = gate.start().await;
+    let draft = gate.cli("admin", &["policy", "suggest", "--from", "catalog"]).await.ok();
+    assert!(draft.contains("run.vouched([args.to])"), "{draft}");
+    assert!(draft.contains("can delete or overwrite:\n#   a/get_rid"), "{draft}");
+}
+
+#[tokio::test]
 async fn settings_for_what_a_server_does_not_have_are_reported() {
     let config = "servers.git.tools = { create_isue.name = 'bug', create_issue.fixed.org = 'x' }
         toolsets.few.tools = ['git/close_*']";
     let gate = Gate::setup().server("git", tracker()).config(config).start().await;
-    gate.agent("ci").tools().await;
+    // With `org` in the place of `owner`, the model would choose the owner.
+    assert!(!gate.agent("ci").tools().await.contains(&"git__create_issue".to_owned()));
+    let refusal = gate.agent("ci").call("git__create_issue", sent("a")).await.refusal();
+    assert!(refusal.contains("lacks an argument that the operator fixes"), "{refusal}");
+    assert_eq!(gate.server("git").calls("create_issue"), 0);
     let checked = gate.cli("admin", &["check", "--connect"]).await.failure();
     let listed = gate.cli("admin", &["servers"]).await.stderr;
     for fault in [

@@ -106,8 +106,14 @@ pub(super) async fn explain_call(
     let pin = engine.reader().pins().await?.into_iter().rfind(|pin| {
         (&pin.server, &pin.tool) == (&call.server, &call.tool) && pin.state.is_usable()
     });
-    let pin = pin.filter(|_| call.kind.is_none_or(|kind| kind == Kind::Tool));
-    let tool = pin.map(|pin| engine.tool_facts(&pin)).unwrap_or_default();
+    let mut tool = ToolFacts::default();
+    if call.kind.is_none_or(|kind| kind == Kind::Tool) {
+        tool = pin.map(|pin| engine.tool_facts(&pin)).unwrap_or_default();
+        let given = call.arguments.take().unwrap_or(lockgate_wire::Json::EMPTY_OBJECT);
+        calls::check_arguments(&given)?;
+        let sent = engine.as_sent(&call.server, &call.tool, &principal.subject, &given);
+        call.arguments = Some(sent.map_err(Problem::bad_request)?);
+    }
     Ok(Json(call.under(&policy, &principal.subject, &tool)?.into()))
 }
 

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use lockgate_engine::Engine;
 use lockgate_policy::author::{self, Offered, Suggester};
-use lockgate_store::{Pin, PinState};
+use lockgate_store::Pin;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
@@ -69,12 +69,5 @@ fn offered(engine: &Engine, pins: &[Pin]) -> Vec<Offered> {
     };
     let tools = pins.chunk_by(|a, b| (&a.server, &a.tool) == (&b.server, &b.tool));
     let usable = tools.filter_map(|pins| pins.iter().rfind(|pin| pin.state.is_usable()));
-    let offers = usable.filter(is_listed).map(|pin| Offered {
-        server: pin.server.clone(),
-        name: pin.tool.clone(),
-        definition: pin.definition.read().unwrap_or_default(),
-        claimed: engine.tool_facts(&Pin { state: PinState::Accepted, ..pin.clone() }),
-        believed: engine.tool_facts(pin),
-    });
-    offers.collect()
+    usable.filter(is_listed).map(|pin| engine.offered(pin)).collect()
 }

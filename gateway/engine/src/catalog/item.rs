@@ -13,6 +13,8 @@ use super::{memory, names, overrides};
 
 const PENDING: &str = "This tool is new or has changed, and waits for an operator to accept it \
                        (`lockgate tools diff`).";
+const MISFIT: &str = "This tool lacks an argument that the operator fixes, and waits for the config \
+                      to be mended (`lockgate servers`).";
 
 /// A tool, prompt, resource or template.
 #[derive(Debug)]
@@ -37,6 +39,8 @@ pub(crate) struct Tool {
     pub(crate) mirrored: Arc<MirroredArguments>,
     /// Its `execution.taskSupport`.
     pub(crate) task_support: Option<String>,
+    /// Its override fixes an argument that it lacks. The one that was meant would be the model's.
+    pub(super) is_misfit: bool,
     schema: Json,
     schema_digest: Digest,
     validates: bool,
@@ -80,13 +84,16 @@ impl Tool {
         state: PinState,
     ) -> Result<Self, InvalidMark> {
         let schema = definition.get("inputSchema").cloned().unwrap_or(Json::TRUE);
-        let mirrored = MirroredArguments::of_schema(&schema.read().unwrap_or(true.into()))?;
+        let parsed = schema.read().unwrap_or(true.into());
+        let mirrored = MirroredArguments::of_schema(&parsed)?;
+        let settings = definition.string("name").and_then(|name| server.tools.get(&*name));
         Ok(Self {
             digest,
             state,
             facts: facts(Some(server), definition, state),
             mirrored: Arc::new(mirrored),
             task_support: definition.object("execution").and_then(|it| it.read("taskSupport")),
+            is_misfit: settings.is_some_and(|it| !it.unknown_arguments(&parsed).is_empty()),
             schema_digest: Digest::of(schema.text().as_bytes()),
             schema,
             validates: server.check_arguments,
@@ -96,6 +103,7 @@ impl Tool {
     /// Says why the tool may not be called with `arguments`, if it may not.
     pub(crate) fn check(&self, arguments: &serde_json::Value) -> Result<(), String> {
         match self.state {
+            PinState::Pinned | PinState::Accepted if self.is_misfit => Err(MISFIT.into()),
             PinState::Pinned | PinState::Accepted => {
                 memory::schema(&self.schema, self.schema_digest, self.validates).check(arguments)
             }

@@ -256,7 +256,7 @@ fn is_shown(
 ) -> bool {
     let subject = &caller.principal.subject;
     let (kind, facts) = match &item.tool {
-        Some(tool) if !tool.state.is_usable() => return false,
+        Some(tool) if !tool.state.is_usable() || tool.is_misfit => return false,
         // The gateway's own tools are answered first, so a server's under their names never are.
         Some(_) if !caller.route.is_merged() && own_tools::is_own(&item.offered_name) => {
             return false;

@@ -2,13 +2,12 @@
 
 use lockgate_config::{CallerField, Fixed, ServerConfig, ToolOverride};
 use lockgate_core::Call;
+use lockgate_policy::author::Offered;
 use lockgate_policy::{Kind, Subject, fold_case};
+use lockgate_store::{Pin, PinState};
 use lockgate_wire::{Json, Object};
 
 use crate::Engine;
-
-/// Keywords whose schemas are about the same arguments as their parent.
-const IN_PLACE: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 
 /// Makes a server's definition the one that agents see.
 pub(super) fn redefine(settings: &ToolOverride, definition: &mut Object) {
@@ -29,6 +28,11 @@ pub(super) fn redefine(settings: &ToolOverride, definition: &mut Object) {
 }
 
 pub(super) fn set_hints(settings: &ToolOverride, hints: &mut Object) {
+    // The server said these of a tool that it took for a read.
+    if settings.writes() && hints.is_true("readOnlyHint") {
+        hints.remove("destructiveHint");
+        hints.remove("idempotentHint");
+    }
     for (name, hint) in &settings.hints {
         hints.set(*name, Json::of(hint));
     }
@@ -43,7 +47,7 @@ fn hide_fixed(settings: &ToolOverride, schema: &mut Object, is_root: bool) {
         required.retain(|key| !settings.fixed.contains_key(key));
         schema.set("required", Json::of(&required));
     }
-    for keyword in IN_PLACE.into_iter().filter(|_| is_root) {
+    for keyword in ToolOverride::IN_PLACE.into_iter().filter(|_| is_root) {
         if let Some(mut branches) = schema.read::<Vec<Object>>(keyword) {
             branches.iter_mut().for_each(|branch| hide_fixed(settings, branch, false));
             schema.set(keyword, Json::of(&branches));
@@ -97,6 +101,38 @@ fn value(fixed: &Fixed, subject: &Subject) -> Result<Json, String> {
 }
 
 impl Engine {
+    /// `arguments` as policy would see them if `subject` called this tool, or why it could not.
+    pub fn as_sent(
+        &self,
+        server: &str,
+        tool: &str,
+        subject: &Subject,
+        arguments: &Json,
+    ) -> Result<Json, String> {
+        match self.config().server(server) {
+            Some(server) => with_fixed(server, tool, subject, arguments),
+            None => Ok(arguments.clone()),
+        }
+    }
+
+    /// A definition as a policy is drafted for it.
+    pub fn offered(&self, pin: &Pin) -> Offered {
+        let config = self.config();
+        let settings = config.server(&pin.server).and_then(|it| it.tools.get(&pin.tool));
+        let mut definition = pin.definition.as_object().unwrap_or_default();
+        if let Some(settings) = settings {
+            definition.edit("annotations", |hints| set_hints(settings, hints));
+        }
+        Offered {
+            server: pin.server.clone(),
+            name: pin.tool.clone(),
+            definition: definition.to_json().read().unwrap_or_default(),
+            fixed: settings.iter().flat_map(|it| it.fixed.keys().cloned()).collect(),
+            claimed: self.tool_facts(&Pin { state: PinState::Accepted, ..pin.clone() }),
+            believed: self.tool_facts(pin),
+        }
+    }
+
     /// A stored call's arguments without those that are hidden from the model.
     pub(crate) fn as_the_model_sees(&self, call: &Call, arguments: &Json) -> Json {
         let fixed = self.fixed_keys(call);

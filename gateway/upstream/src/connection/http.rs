@@ -195,7 +195,8 @@ impl Http {
     ) -> Result<()> {
         if let Some(api) = &connection.server.config.openapi {
             let Some(inbox) = own else { return Ok(()) };
-            let request = ApiRequest { api, endpoint: &self.endpoint, inbox };
+            let overrides = &connection.server.config.tools;
+            let request = ApiRequest { api, overrides, endpoint: &self.endpoint, inbox };
             return Box::pin(request.answer(connection, &message)).await;
         }
         let headers =

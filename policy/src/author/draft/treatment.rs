@@ -1,8 +1,8 @@
 //! What a draft does with one tool, and on which condition.
 
-use super::Offered;
-use super::arguments::{self, Argument, words};
+use super::arguments::{self, Argument, Role, words};
 use super::conditions::{fetching, writing};
+use super::{Offered, is_plain};
 
 /// A longer condition is past reading, and may be past what a policy takes.
 const LONGEST_CONDITION: usize = 2048;
@@ -30,7 +30,13 @@ pub(super) enum Reason {
 
 impl Treatment {
     pub(super) fn of(tool: &Offered) -> Self {
-        let arguments = arguments::of(&tool.definition["inputSchema"]);
+        let mut arguments = arguments::of(&tool.definition["inputSchema"]);
+        // No request names what the operator sets, and no model can change it.
+        for argument in &mut arguments {
+            if is_plain(argument.name) && tool.fixed.iter().any(|it| it == argument.name) {
+                argument.role = Role::Choice;
+            }
+        }
         let treatment = Self::by_annotations(tool, arguments);
         match &treatment {
             Self::Fetch(when) | Self::Write(when) | Self::Guess(when)

@@ -111,7 +111,7 @@ async fn a_client_revokes_its_own_sign_in_by_either_token() {
 
 #[tokio::test]
 async fn a_token_for_one_server_opens_no_other_route_however_it_is_refreshed() {
-    let company = Company::start("").await;
+    let company = Company::start("toolsets.few.tools = ['pay/echo']").await;
     let gate = &company.gate;
     let client = Client::register(gate).await;
     let code = company.code(&client, json!({"resource": format!("{PUBLIC_URL}/mcp/pay")})).await;
@@ -129,6 +129,13 @@ async fn a_token_for_one_server_opens_no_other_route_however_it_is_refreshed() {
         assert_refused(&on("/mcp/mail").call("echo", json!({})).await, 401, "audience");
         assert_refused(&company.echo(tokens).await, 401, "audience");
     }
+
+    let code = company.code(&client, json!({"resource": format!("{PUBLIC_URL}/mcp/few")})).await;
+    let tokens = client.redeem(gate, &code, json!({})).await.json();
+    let on = |route| agent(gate, &string(&tokens["access_token"])).on(route);
+    assert_eq!(on("/mcp/few").call("pay__echo", json!({})).await.text(), "{}");
+    assert_refused(&on("/mcp/pay").call("echo", json!({})).await, 401, "audience");
+    assert_refused(&company.echo(&tokens).await, 401, "audience");
 }
 
 #[tokio::test]

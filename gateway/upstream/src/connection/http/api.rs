@@ -1,11 +1,13 @@
 //! A REST API in the place of a stateless server. The gateway answers MCP's requests from the API's
 //! document, and only a call goes out.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::LOCATION;
 use http::{Request, StatusCode};
+use lockgate_config::ToolOverride;
 use lockgate_openapi::{Api, Operation};
 use lockgate_wire::framing::Frame;
 use lockgate_wire::{Json, ListKind, Message, Object, Reply, Revision, RpcError, method};
@@ -21,6 +23,7 @@ const MAX_REDIRECTS: usize = 5;
 /// One request to an API.
 pub(super) struct ApiRequest<'a> {
     pub(super) api: &'a Api,
+    pub(super) overrides: &'a BTreeMap<String, ToolOverride>,
     pub(super) endpoint: &'a Endpoint,
     pub(super) inbox: &'a Arc<Inbox>,
 }
@@ -70,11 +73,13 @@ impl ApiRequest<'_> {
                 Ok(request) => request,
                 Err(cause) => return Ok(Ok(lockgate_openapi::refusal(&cause))),
             };
-        let sent = match operation.is_read() {
+        let is_read =
+            operation.is_read() && !self.overrides.get(&*name).is_some_and(ToolOverride::writes);
+        let sent = match is_read {
             true => self.read(request).await?,
             false => self.write(request).await?,
         };
-        self.result(operation, sent).await.map(Ok)
+        self.result(operation, is_read, sent).await.map(Ok)
     }
 
     /// Follows redirects as long as they stay under the server's `url`.
@@ -114,7 +119,7 @@ impl ApiRequest<'_> {
         Err(self.endpoint.failure(status, &said))
     }
 
-    async fn result(&self, operation: &Operation, sent: Sent) -> Result<Object> {
+    async fn result(&self, operation: &Operation, is_read: bool, sent: Sent) -> Result<Object> {
         let Sent { mut response, credentials, refusal } = sent;
         if let Some(share) = self.inbox.share.get() {
             response.extensions_mut().insert(share.clone());
@@ -129,7 +134,7 @@ impl ApiRequest<'_> {
         *whole.body_mut() = match body {
             Ok(body) => body,
             // A model that takes a write for failed sends it again.
-            Err(cause) if whole.status().is_success() && !operation.is_read() => {
+            Err(cause) if whole.status().is_success() && !is_read => {
                 return Ok(operation.result_without_body(whole.status(), &cause.to_string()));
             }
             Err(cause) => return Err(cause.after_start()),

@@ -133,6 +133,7 @@ fn offered((tool, claimed): &(Tool, ToolFacts)) -> Option<Offered> {
         server: tool.server.clone(),
         name: tool.tool.clone(),
         definition: tool.definition.read().unwrap_or_default(),
+        fixed: Vec::new(),
         claimed: *claimed,
         believed: if is_believed { *claimed } else { ToolFacts::default() },
     })
