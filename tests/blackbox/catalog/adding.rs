@@ -122,8 +122,16 @@ async fn a_server_json_is_shown_and_nothing_is_done_until_it_is_confirmed() {
 async fn an_api_is_added_only_if_it_can_be_reached() {
     let get = json!({"get": {"operationId": "orders", "responses": {}}});
     let document = json!({"openapi": "3.1.0", "info": {}, "paths": {"/orders": get}});
-    let gate = Gate::setup().file("shop.json", &document.to_string()).unstarted();
+    let gate = Gate::setup().file("shop.json", &document.to_string());
+    let gate = gate.config("toolsets.all.tools = ['*/*']").unstarted();
     let api = Mock::modern();
+    for (name, file, cause) in [
+        ("all", "shop.json", "a tool set is at /mcp/all already"),
+        ("shop", &api.url(), "download the document"),
+    ] {
+        let refusal = add(&gate, &[name, &api.url(), "--openapi", file]).await.failure();
+        assert!(refusal.contains(cause), "{refusal}");
+    }
     let args = ["shop", &api.url(), "--openapi", "shop.json", "--json"];
     api.go_down().await;
     assert!(add(&gate, &args).await.failure().contains("shop was not added"));

@@ -101,6 +101,8 @@ impl Args {
         config: &Config,
         policy: &Policy,
     ) -> Result<Option<Plan>> {
+        let is_a_sets = config.tool_sets.contains_key(&self.name);
+        ensure!(!is_a_sets, "a tool set is at /mcp/{} already; choose another name", self.name);
         let questions = Questions::new(context.json);
         let mut secrets = Secrets::new(config, &self.name);
         let table = self.origin.table(&self.name, config, &mut secrets, &questions).await?;

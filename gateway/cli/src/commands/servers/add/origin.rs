@@ -72,6 +72,8 @@ impl Origin {
         }
         let server = NewServer::at(&form.secrets.typed("url", url, false)?, &headers);
         let Some(document) = &self.openapi else { return Ok(server) };
+        let is_remote = document.to_string_lossy().contains("://");
+        ensure!(!is_remote, "--openapi names a file; download the document, and give its path");
         let document = std::path::absolute(document)?;
         let nearby = document.strip_prefix(config.path.with_file_name("")).unwrap_or(&document);
         Ok(server.described_by(&nearby.to_string_lossy()))
