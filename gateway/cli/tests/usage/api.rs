@@ -89,6 +89,8 @@ const ROUTES: &[(&str, &[&str])] = &[
     ("POST /audit/receipts/{id}", READERS),
     ("POST /audit/verify", READERS),
     ("GET /audit/verification", READERS),
+    ("GET /audit/witnesses", READERS),
+    ("POST /audit/cosignatures", READERS),
     ("POST /audit/rotate", ADMINS),
     ("POST /audit/erase", ADMINS),
     ("GET /audit/archive", ADMINS),

@@ -29,7 +29,7 @@ fn who_gave_a_grant_can_revoke_it() {
     let desk = Desk::serving();
     desk.run_as("approver", &format!("approvals approve {} --grant run", desk.hold("{}"))).ok();
     let id = desk.run_as("approver", "grants list --json").json()["items"][0]["id"].take();
-    desk.run_as("auditor", &format!("grants revoke {id}")).fails("only who gave");
+    desk.run_as("auditor", &format!("grants revoke {id}")).fails("only those who gave");
     desk.run_as("approver", &format!("grants revoke {id}")).ok();
     assert_eq!(
         desk.run_as("admin", "grants list --json").json(),

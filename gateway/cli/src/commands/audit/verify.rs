@@ -31,8 +31,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "OLD-CHECKPOINT")]
     since: Option<PathBuf>,
     /// Demand this witness's cosignature: its key, or a file that holds it; once for each witness
-    #[arg(long, value_name = "KEY", value_parser = witnesses::key)]
-    witness: Vec<WitnessKey>,
+    #[arg(long, value_name = "KEY")]
+    witness: Vec<String>,
 }
 
 impl Args {
@@ -40,13 +40,13 @@ impl Args {
         let since =
             self.since.map(|it| if it.is_dir() { it.join(File::Checkpoint.name()) } else { it });
         let (since, key) = (since.as_deref().map(read).transpose()?, self.key.as_deref());
+        let demanded = witnesses::keys(&self.witness)?;
         match self.path {
             None => {
-                live::run(context, key.map(keyring).transpose()?, since.as_deref(), &self.witness)
-                    .await
+                live::run(context, key.map(keyring).transpose()?, since.as_deref(), &demanded).await
             }
             Some(path) if path.is_dir() => {
-                of_bundle(context, &path, key.context(NO_KEY)?, since.as_deref(), &self.witness)
+                of_bundle(context, &path, key.context(NO_KEY)?, since.as_deref(), &demanded)
             }
             Some(path) => {
                 ensure!(
@@ -57,7 +57,7 @@ impl Args {
                 ensure!(since.is_none(), "a receipt cannot be checked with --since; get a bundle");
                 let key =
                     key.context("a receipt holds no key; give the one you trust with --key")?;
-                of_receipt(context, &path, &keyring(key)?, &self.witness)
+                of_receipt(context, &path, &keyring(key)?, &demanded)
             }
         }
     }

@@ -18,12 +18,13 @@ pub(super) struct Witnessed {
     time: Timestamp,
 }
 
-/// A witness's key, or the file that holds it.
-pub(super) fn key(text: &str) -> Result<WitnessKey> {
-    match fs::read(text) {
-        Ok(saved) => Ok(WitnessKey::from_saved(&saved)?),
-        Err(cause) => text.parse().map_err(|fault| anyhow::anyhow!("{fault}, or a file: {cause}")),
-    }
+/// Each is a witness's key, or the file that holds it.
+pub(super) fn keys(given: &[String]) -> Result<Vec<WitnessKey>> {
+    let key = |text: &String| match fs::read(text) {
+        Ok(saved) => WitnessKey::from_saved(&saved).with_context(|| text.clone()),
+        Err(_) => text.parse().context("--witness is neither a file that can be read, nor a key"),
+    };
+    given.iter().map(key).collect()
 }
 
 pub(super) fn demand(witnesses: &[WitnessKey], cosigned: &Cosigned) -> Result<Vec<Witnessed>> {
