@@ -5,6 +5,8 @@
 /** @import { Visit } from "./lib/navigation.js" */
 
 import { h } from "./lib/dom.js";
+import { accessPage } from "./pages/access.js";
+import { accessChangesPage } from "./pages/access-changes.js";
 import { accountsPage } from "./pages/accounts.js";
 import { auditPage } from "./pages/audit.js";
 import { awayPage } from "./pages/away.js";
@@ -61,7 +63,16 @@ const SECTIONS = [
       "/policy/proposals": proposalsPage,
     },
   },
-  { title: "Audit", needs: "may_read_audit", pages: { "/audit": auditPage, "/calls/*": callPage } },
+  {
+    title: "Audit",
+    needs: "may_read_audit",
+    pages: {
+      "/audit": auditPage,
+      "/audit/access": accessPage,
+      "/audit/changes": accessChangesPage,
+      "/calls/*": callPage,
+    },
+  },
   {
     title: "People",
     needs: "may_read_state",

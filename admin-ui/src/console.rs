@@ -31,6 +31,8 @@ pub(crate) const PAGES: &[&str] = &[
     "/policy/draft",
     "/policy/proposals",
     "/audit",
+    "/audit/access",
+    "/audit/changes",
     "/people",
     "/people/{user}",
     "/keys",
@@ -66,6 +68,7 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
         "parts/states.js" "parts/stops.js" "parts/syntax.js" "parts/values.js" "parts/views.js"
         "parts/witnesses.js"
         "routes.js"
+        "pages/access.js" "pages/access-changes.js"
         "lib/period.js" "parts/unknown.js";
     "text/css; charset=utf-8":
         "styles/base.css" "styles/data.css" "styles/frame.css" "styles/inbox.css"

@@ -129,6 +129,12 @@ words! {
         ClockJumped = "clock.jumped",
         /// A policy came into force.
         PolicyLoaded = "policy.loaded",
+        /// The config's servers, or its mapping of the provider's roles, are new to the log.
+        ConfigRecorded = "config.recorded",
+        /// A principal of the config or the identity provider is new to the log, or has changed.
+        PrincipalSet = "principal.set",
+        /// It has left the config, or the provider no longer vouches for it.
+        PrincipalRemoved = "principal.removed",
         /// A key was made.
         KeyCreated = "key.created",
         /// A key was revoked.
@@ -195,6 +201,8 @@ words! {
         AuditErased = "audit.erased",
         /// Old records were handed over and removed from the store.
         AuditArchived = "audit.archived",
+        /// Copies of archived records that still bear on who has access.
+        AuditCarried = "audit.carried",
         /// The store was checked against its own tree and checkpoints.
         AuditVerified = "audit.verified",
         /// A new key signs the checkpoints.

@@ -17,7 +17,7 @@ pub use event::{Decided, Event, Outcome};
 pub use explain::{Explanation, Reason};
 pub use lint::{Inventory, Listed, Offer, Unmatched};
 pub use propose::{Proposal, Proposer, Trial};
-pub use replay::{Change, Replay, Replayer};
+pub use replay::{Change, Comparison, Replay, Replayer};
 pub use report::{CaseReport, TestReport};
 pub use simulator::Simulator;
 pub use suggest::Suggester;

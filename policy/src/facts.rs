@@ -91,6 +91,31 @@ pub struct ToolFacts {
     pub open_world: bool,
 }
 
+impl ToolFacts {
+    /// What MCP's hints come to, each looked up by its name.
+    pub fn hinted(hint: impl Fn(&str) -> Option<bool>) -> Self {
+        let assumed = Self::default();
+        let read_only = hint("readOnlyHint").unwrap_or(assumed.read_only);
+        Self {
+            read_only,
+            destructive: !read_only && hint("destructiveHint").unwrap_or(assumed.destructive),
+            idempotent: hint("idempotentHint").unwrap_or(assumed.idempotent),
+            open_world: hint("openWorldHint").unwrap_or(assumed.open_world),
+        }
+    }
+
+    /// All that hints can come to.
+    pub(crate) fn all() -> Vec<Self> {
+        let of_bits = |bits: u8| Self {
+            read_only: bits & 1 != 0,
+            destructive: bits & 2 != 0,
+            idempotent: bits & 4 != 0,
+            open_world: bits & 8 != 0,
+        };
+        (0..16).map(of_bits).filter(|tool| !(tool.read_only && tool.destructive)).collect()
+    }
+}
+
 impl Default for ToolFacts {
     fn default() -> Self {
         Self { read_only: false, destructive: true, idempotent: false, open_world: true }

@@ -32,6 +32,12 @@ export function auditPage({ query }) {
       `Every decision, vote and change, in a signed log that anybody can verify. Times are those of ${ZONE}, in the filters too.`,
       takeaways(query),
     ),
+    h(
+      "nav",
+      { class: "buttons", "aria-label": "Questions" },
+      link("/audit/access", "Who had access to a tool?"),
+      link("/audit/changes", "What changed?"),
+    ),
     unknownNotice().element,
     verification(list.refresh),
     witnesses().element,

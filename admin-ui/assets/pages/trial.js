@@ -18,7 +18,11 @@ const VERDICTS = {
   deny: ["bad", "It would be denied."],
 };
 
-export function trialPage() {
+/** How often a verdict is asked for again: budgets, roles and the policy change under it. */
+const AGAIN_MS = 2000;
+
+/** @param {import("../lib/navigation.js").Visit} visit */
+export function trialPage({ signal }) {
   const result = h(
     "div",
     { "aria-live": "polite" },
@@ -27,6 +31,25 @@ export function trialPage() {
       "Describe a call to see what each rule makes of it. Nothing is sent or recorded.",
     ),
   );
+  /** The latest call that was tried, until a field changes. @type {object | null} */
+  let tried = null;
+  let shown = "";
+  /** @param {object} call */
+  const show = async (call) => {
+    const answer = await post("/policy/explain", call);
+    if (tried !== call || JSON.stringify(answer) === shown) return;
+    shown = JSON.stringify(answer);
+    fill(result, explanation(answer));
+  };
+  /** @param {string} why */
+  const withdraw = (why) => {
+    if (shown) fill(result, empty("Try it again", why));
+    shown = "";
+  };
+  const timer = setInterval(() => {
+    if (tried && shown && !document.hidden) show(tried).catch((error) => withdraw(cause(error)));
+  }, AGAIN_MS);
+  signal.addEventListener("abort", () => clearInterval(timer));
   /** @param {Record<string, string>} values */
   const work = async ({ principal, target, labels, text, cwd, request }) => {
     const [server, ...tool] = target.trim().split("/");
@@ -39,7 +62,8 @@ export function trialPage() {
       request: request || null,
       labels: labels.split(/[\s,]+/).filter(Boolean),
     };
-    fill(result, explanation(await post("/policy/explain", { ...call, arguments: read(text) })));
+    tried = { ...call, arguments: read(text) };
+    await show(tried);
     result.scrollIntoView({ block: "nearest" });
   };
   const call = form(
@@ -64,6 +88,10 @@ export function trialPage() {
     ),
     field("Labels of the run", input("labels"), "Optional, with commas between them."),
   );
+  call.addEventListener("input", () => {
+    tried = null;
+    withdraw("The call has changed since the last verdict.");
+  });
   return [policyHeading("/policy/try"), h("div", "pair", call, result)];
 }
 

@@ -1,6 +1,8 @@
 //! The audit log: searching it, and handing it over.
 
+pub mod access;
 pub(super) mod archives;
+pub mod changes;
 mod export;
 mod keeping;
 mod moment;
@@ -75,6 +77,8 @@ pub(super) fn routes() -> Routes {
         .route(Action::ReadAudit, routes!(span_of_period))
         .route(Action::ReadAudit, routes!(export::export_log))
         .route(Action::ReadAudit, routes!(report::write_report))
+        .route(Action::ReadAudit, routes!(access::tool_access))
+        .route(Action::ReadAudit, routes!(changes::list_access_changes))
         .merge(proof::routes())
         .merge(keeping::routes())
         .merge(witnesses::routes())

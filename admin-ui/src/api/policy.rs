@@ -18,7 +18,7 @@ use lockgate_engine::Engine;
 use lockgate_policy::{Action, Effect, Mode, Policy, RuleSummary, Unmatched};
 use lockgate_source::Source;
 pub use propose::Proposal;
-pub use replay::{Change, Replay};
+pub use replay::{Change, Draft, Replay};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -115,7 +115,7 @@ async fn compile(draft: String) -> Result<Arc<Policy>> {
 }
 
 /// Starts long work on a thread that serves no calls.
-fn aside<T: Send + 'static>(
+pub(super) fn aside<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> impl Future<Output = Result<T>> {
     let work = tokio::task::spawn_blocking(work);

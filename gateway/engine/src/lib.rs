@@ -4,6 +4,7 @@
 //! callers and time. Start at [`Engine::call`]. The engine speaks one model of MCP, shaped like the
 //! modern revision. It knows no listener, transport or database.
 
+mod access;
 mod accounts;
 mod approvals;
 mod audit;

@@ -90,6 +90,7 @@ impl Engine {
         let engine = Self(Arc::new(parts));
         let started = Record::of(Event::GatewayStarted).with("release", env!("CARGO_PKG_VERSION"));
         engine.store().recorder.log(started, None).await?;
+        engine.log_config(&engine.edition()).await?;
         engine.log_policy(&engine.policy()).await?;
         engine.store().upkeep.take_stock().await?;
         engine.join_replicas().await?;

@@ -139,6 +139,7 @@ impl Engine {
         reloaded.policy = Some(policy.version().to_owned());
         let changed = Vec::from_iter(changes.sections());
         self.store().recorder.log(reloaded.with("changed", changed), None).await?;
+        self.log_config(&new).await?;
         if policy.version() != old.rules.policy.version() {
             self.log_policy(policy).await?;
         }

@@ -23,7 +23,7 @@ pub use keys::{KeyError, NewKey, OwnKey, check_roles};
 use lockgate_config::{Config, ExposeSecret, KeyKind};
 pub use lockgate_net::oauth::{random_token, read_basic_authorization};
 use lockgate_policy::{Policy, Subject};
-use lockgate_store::{Key, KeyHash, Principals, Recorder, Standing, Store};
+use lockgate_store::{ConfiguredPrincipal, Key, KeyHash, Principals, Recorder, Standing, Store};
 use moka::sync::Cache;
 pub use oidc::{
     Answer, Arrival, Authorization, AuthorizationRequest, AuthorizationServer, Callback, Claims,
@@ -264,6 +264,19 @@ impl Identity {
         let seen = self.store.seen_principals().await?.into_iter();
         let seen = seen.map(|seen| Arc::new(Principal::new(seen.subject, seen.kind)));
         Ok(keys.chain(self.fixed()).chain(seen).collect())
+    }
+
+    /// The principals of the config, by id.
+    pub fn configured(&self) -> Vec<ConfiguredPrincipal> {
+        let keys = self.configured.values().map(|(_, principal)| principal.clone());
+        let describe = |it: Arc<Principal>| ConfiguredPrincipal {
+            subject: Subject::clone(&it.subject),
+            kind: it.kind,
+            credential: it.secret,
+        };
+        let mut principals: Vec<_> = keys.chain(self.fixed()).map(describe).collect();
+        principals.sort_by(|a, b| a.subject.id.cmp(&b.subject.id));
+        principals
     }
 
     /// The principals of the config that are no keys.

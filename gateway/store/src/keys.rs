@@ -161,7 +161,7 @@ impl Principals {
 
     /// Every key, in force or not, by name.
     pub async fn keys(&self) -> Result<Vec<Key>> {
-        self.all(&format!("SELECT {COLUMNS} FROM keys ORDER BY name"), &[]).await
+        self.read(all).await
     }
 
     /// When each key was last used, by its name.
@@ -205,6 +205,10 @@ pub(crate) fn of_person(view: View<'_>, person: Digest) -> Result<Vec<String>> {
     let mut keys: Vec<(String, String)> = view.db.all(sql, &[])?;
     keys.retain(|(_, user)| view.vault.user(user) == person);
     Ok(keys.into_iter().map(|(name, _)| name).collect())
+}
+
+pub(crate) fn all(view: View<'_>) -> Result<Vec<Key>> {
+    view.db.all(&format!("SELECT {COLUMNS} FROM keys ORDER BY name"), &[])
 }
 
 pub(crate) fn named(view: View<'_>, name: &str) -> Result<Option<Key>> {

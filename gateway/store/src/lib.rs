@@ -59,10 +59,10 @@ pub use lists::ListKey;
 pub use lockgate_core::Vault;
 use lockgate_core::{CallId, CallState, Sealed};
 pub use log::{
-    Archivable, ArchiveRefusal, Archived, Entry, Erased, LogFilter, Period, Survey, Surveyor,
-    Verification,
+    Alteration, Archivable, ArchiveRefusal, Archived, Configured, ConfiguredPrincipal, Entry,
+    Erased, Holder, LogFilter, Period, Roster, ServerTerms, Source, Survey, Surveyor, Verification,
 };
-pub use memory::{RunFilter, RunMemory, RunOrder, RunState};
+pub use memory::{RunFilter, RunMemory, RunOrder, RunState, Spending};
 pub use open::{Access, OFFLINE_ACTOR};
 pub use origins::{Origin, Origins};
 pub use page::{Page, Paging};

@@ -1,5 +1,6 @@
 //! The audit log: records, their payloads, and the tree over them.
 
+mod access;
 mod archive;
 mod cosignatures;
 mod erase;
@@ -20,6 +21,10 @@ mod verify;
 
 use std::ops::Range;
 
+pub use access::{
+    Alteration, Configured, ConfiguredPrincipal, Holder, Roster, ServerTerms, Source,
+};
+pub(crate) use access::{log_removed, log_seen};
 pub use archive::{Archivable, ArchiveRefusal, Archived};
 pub use erase::Erased;
 pub(crate) use head::{Head, frontier};

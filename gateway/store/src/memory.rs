@@ -1,6 +1,7 @@
 //! Reading what policy remembers: runs, budgets and stops.
 
 mod runs;
+mod spending;
 
 use std::cmp::Reverse;
 
@@ -9,6 +10,7 @@ use lockgate_core::{Label, Owner, Run, StopTarget, Stops};
 use lockgate_policy::{BudgetSummary, Per, Tallies};
 
 pub use self::runs::{RunFilter, RunOrder, RunState};
+pub use self::spending::Spending;
 use crate::state::layout::RUNS;
 use crate::state::load;
 use crate::tx::View;

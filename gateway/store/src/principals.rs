@@ -10,7 +10,7 @@ use lockgate_policy::Subject;
 use serde::{Deserialize, Serialize};
 
 use crate::tx::{Tx, View};
-use crate::{Principals, Result};
+use crate::{Principals, Result, log};
 
 const SELECT: &str = "SELECT id, kind, expires, mapping, subject FROM principals";
 /// A `mapping` that no settings have.
@@ -38,6 +38,9 @@ struct Sighting {
     subject: Subject,
     /// When the row was written. Tokens differ in their lives, so their expiry does not tell.
     noted: Option<Timestamp>,
+    /// Whether the log has it so. Earlier releases did not record roles.
+    #[serde(default)]
+    is_recorded: bool,
 }
 
 impl SeenPrincipal {
@@ -62,11 +65,17 @@ impl Principals {
         }
         let SeenPrincipal { subject, kind, expires, mapping } = seen;
         let id = subject.id.clone();
-        let sighting = Sighting { subject, noted: Some(Timestamp::now()) };
+        let sighting = Sighting { subject, noted: Some(Timestamp::now()), is_recorded: true };
         let sealed = self.seal(&purpose(&id, kind), &sighting);
         let sql = "INSERT INTO principals VALUES (?1, ?2, ?3, ?4, ?5)
                    ON CONFLICT (id, kind) DO UPDATE SET subject = ?3, expires = ?4, mapping = ?5";
         self.write(move |tx| {
+            if mapping == DISOWNED {
+                log::log_removed(tx, &id, kind)?;
+            } else {
+                let was = recorded(**tx, &id, kind)?;
+                log::log_seen(tx, &sighting.subject, kind, was.as_ref())?;
+            }
             if kind == KeyKind::Person {
                 // The provider vouches for them again, so its earlier refusal is no longer news.
                 let refused = "DELETE FROM principals WHERE id = ?1 AND mapping = ?2";
@@ -118,15 +127,28 @@ impl Principals {
 
     fn open(&self, row: Stored) -> Result<(SeenPrincipal, Option<Timestamp>)> {
         let (((id, kind), (expires, mapping)), sealed) = row;
-        let Sighting { subject, noted } = self.unseal(WHAT, &purpose(&id, kind), sealed)?;
+        let Sighting { subject, noted, .. } = self.unseal(WHAT, &purpose(&id, kind), sealed)?;
         Ok((SeenPrincipal { subject, kind, expires, mapping }, noted))
     }
 }
 
 /// Tasks, streams, votes, grants and its own keys go by a principal as last seen, which is now stale.
-pub(crate) fn disown(tx: &Tx<'_>, id: &str, kind: KeyKind) -> Result<()> {
-    let sql = "UPDATE principals SET expires = 0, mapping = ?3 WHERE id = ?1 AND kind = ?2";
-    tx.execute(sql, &[&id, &kind, &DISOWNED]).map(drop)
+pub(crate) fn disown(tx: &mut Tx<'_>, id: &str, kind: KeyKind) -> Result<()> {
+    let sql = "UPDATE principals SET expires = 0, mapping = ?3
+        WHERE id = ?1 AND kind = ?2 AND mapping <> ?3";
+    if tx.execute(sql, &[&id, &kind, &DISOWNED])? > 0 {
+        log::log_removed(tx, id, kind)?;
+    }
+    Ok(())
+}
+
+/// A principal as the log last has it, if it is still vouched for.
+fn recorded(view: View<'_>, id: &str, kind: KeyKind) -> Result<Option<Subject>> {
+    let sql = "SELECT subject FROM principals WHERE id = ?1 AND kind = ?2 AND mapping <> ?3";
+    let Some(sealed) = view.db.one(sql, &[&id, &kind, &DISOWNED])? else { return Ok(None) };
+    let plain = view.vault.open(&purpose(id, kind), sealed).unwrap_or_default();
+    let sighting = serde_json::from_slice::<Sighting>(&plain).ok();
+    Ok(sighting.filter(|it| it.is_recorded).map(|it| it.subject))
 }
 
 /// The ids of those that either listener has last seen as this person, each with when the latest

@@ -1,5 +1,8 @@
 //! Which calls of a real log another policy would decide otherwise.
 
+mod comparison;
+mod treatment;
+
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
@@ -9,6 +12,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::comparison::Comparison;
+use self::treatment::Treatment;
 use super::event::{Decided, Event, Outcome};
 use super::simulator::Simulator;
 use crate::access::HARNESS;
@@ -42,6 +47,8 @@ pub struct Replayer<'a> {
     doubted_people: HashSet<String>,
     /// The same for budgets that all share.
     doubts_all: bool,
+    /// What the policy did at the latest event, and to which call.
+    treated: Option<(Change, Treatment)>,
     replay: Replay,
 }
 
@@ -52,7 +59,7 @@ pub struct Replay {
     pub calls: u64,
     /// Those that would be decided otherwise.
     pub changed: Vec<Change>,
-    /// Those that seem to differ, but depend on erased arguments or results, or on a check.
+    /// Those that may differ, but depend on erased arguments or results, or on a check.
     pub uncertain: Vec<Change>,
 }
 
@@ -73,10 +80,15 @@ pub struct Change {
     pub server: String,
     /// The name of the tool or prompt, or the URI.
     pub tool: String,
-    /// What the rules said then.
+    /// What the rules said then, or in a [`Comparison`] what the policy in force does.
     pub was: Effect,
     /// What they would say now.
     pub now: Effect,
+    /// In a [`Comparison`], what else the policy in force does: its terms of approval, or what it
+    /// masks or withholds.
+    pub was_terms: String,
+    /// The same for the draft.
+    pub now_terms: String,
     /// The rules that would say so.
     pub rules: Vec<Arc<str>>,
 }
@@ -89,6 +101,8 @@ struct Open {
     is_reported: bool,
     /// The simulator's ordinal when its arguments were written.
     written: u64,
+    /// What the policy does to it.
+    effect: Effect,
 }
 
 #[derive(Debug, PartialEq)]
@@ -110,12 +124,14 @@ impl<'a> Replayer<'a> {
             doubted,
             doubted_people,
             doubts_all: false,
+            treated: None,
             replay,
         }
     }
 
     /// Takes the next event. Those of calls whose decision was not fed are ignored.
     pub fn feed(&mut self, event: &Event) {
+        self.treated = None;
         match event {
             Event::Decided(call) => self.decided(call),
             Event::Started { id, time } => self.started(id, *time),
@@ -150,10 +166,11 @@ impl<'a> Replayer<'a> {
         let is_approval = earlier.is_some() && call.effect == Effect::Allow;
         let unedited = earlier.as_ref().filter(|it| it.call.arguments == call.arguments);
         let written = unedited.map_or_else(|| self.simulator.next_ordinal(), |it| it.written);
+        let effect = earlier.as_ref().map_or(call.effect, |it| it.effect);
         let (stage, is_reported) =
             earlier.map_or((Stage::Waiting, false), |o| (o.stage, o.is_reported));
         let scope = self.policy.scope(&call.subject, &call.target());
-        let mut open = Open { call: call.clone(), scope, stage, is_reported, written };
+        let mut open = Open { call: call.clone(), scope, stage, is_reported, written, effect };
         if let Cow::Owned(masked) = open.scope.screened(&call.facts(call.time)) {
             open.call.arguments = Some(masked);
         }
@@ -161,6 +178,7 @@ impl<'a> Replayer<'a> {
         if open.stage == Stage::Waiting && !is_approval {
             let decision = self.decide(&open, call.time);
             self.compare(&mut open, &decision);
+            self.treat(&mut open, &decision);
             match decision.effect {
                 _ if open.lacks_arguments() => {}
                 Effect::Deny => open.stage = Stage::Denied,
@@ -180,6 +198,7 @@ impl<'a> Replayer<'a> {
         if open.stage == Stage::Waiting {
             // As in the gateway, a call is decided again just before it is sent.
             let decision = self.decide(&open, time);
+            self.treat(&mut open, &decision);
             if decision.effect == Effect::Deny && !open.lacks_arguments() {
                 self.compare(&mut open, &decision);
                 open.stage = Stage::Denied;
@@ -269,9 +288,13 @@ impl<'a> Replayer<'a> {
             let result = result.unwrap_or_default();
             scope.inspect_checked(&facts, Side::Results, result, checks, &mut inspection);
         }
-        if (inspects && had && result.is_none()) || !inspection.unchecked.is_empty() {
+        let is_unseen = (inspects && had && result.is_none()) || !inspection.unchecked.is_empty();
+        if is_unseen {
             self.doubted.insert(Arc::clone(&open.call.subject.id));
         }
+        let mut treatment = Treatment::of_result(scope, open.effect, &inspection);
+        treatment.is_uncertain = is_unseen || (inspects && open.lacks_arguments());
+        self.treated = Some((open.change(), treatment));
         inspection
     }
 
@@ -310,16 +333,42 @@ impl<'a> Replayer<'a> {
         if was == now || open.is_reported {
             return;
         }
-        // A call that a check masked was decided on what the log never had, too.
-        let is_uncertain = open.lacks_arguments()
-            || !unchecked.is_empty()
-            || !open.scope.rules_checked_by(|check| call.checks.has_mask(check)).is_empty()
-            || (!open.scope.is_stateless() && self.doubted.contains(&call.subject.id))
-            || (open.scope.reads.provenance()
-                && self.doubted_people.contains(&call.subject.person()))
-            || (self.doubts_all && open.shares_a_budget());
+        let is_uncertain = self.is_uncertain(open, decision);
         let list = if is_uncertain { &mut self.replay.uncertain } else { &mut self.replay.changed };
-        list.push(Change {
+        list.push(Change { was, now, rules: rules.clone(), ..open.change() });
+        open.is_reported = true;
+    }
+
+    fn treat(&mut self, open: &mut Open, decision: &Decision) {
+        let Open { call, scope, .. } = &*open;
+        let mut treatment = Treatment::of_call(scope, decision, call.arguments.as_ref());
+        // A call that never ran has no result to look into.
+        let is_freed = call.effect == Effect::Deny && decision.effect != Effect::Deny;
+        treatment.is_uncertain = self.is_uncertain(open, decision);
+        treatment.lacks_result = is_freed && scope.inspects_results();
+        open.effect = decision.effect;
+        self.treated = Some((open.change(), treatment));
+    }
+
+    /// Whether a decision rests on something that the log does not have.
+    fn is_uncertain(&self, open: &Open, decision: &Decision) -> bool {
+        let Open { call, scope, .. } = open;
+        // A call that a check masked was decided on what the log never had, too.
+        let is_unseen =
+            |check: &str| decision.unchecked.contains(check) || call.checks.has_mask(check);
+        open.lacks_arguments()
+            || !scope.rules_checked_by(is_unseen).is_empty()
+            || (!scope.is_stateless() && self.doubted.contains(&call.subject.id))
+            || (scope.reads.provenance() && self.doubted_people.contains(&call.subject.person()))
+            || (self.doubts_all && open.shares_a_budget())
+    }
+}
+
+impl Open {
+    /// This call, with no change yet.
+    fn change(&self) -> Change {
+        let call = &self.call;
+        Change {
             id: call.id.clone(),
             time: call.time,
             principal: Arc::clone(&call.subject.id),
@@ -327,15 +376,14 @@ impl<'a> Replayer<'a> {
             kind: call.kind,
             server: call.server.clone(),
             tool: call.name.clone(),
-            was,
-            now,
-            rules: rules.clone(),
-        });
-        open.is_reported = true;
+            was: self.effect,
+            now: self.effect,
+            was_terms: String::new(),
+            now_terms: String::new(),
+            rules: Vec::new(),
+        }
     }
-}
 
-impl Open {
     fn lacks_arguments(&self) -> bool {
         self.call.arguments.is_none()
             && self.scope.clauses.iter().any(|clause| {

@@ -66,13 +66,17 @@ impl Simulator {
     pub fn start(&mut self, facts: &Facts<'_>, decision: &Decision) {
         self.label(facts, &decision.labels, &decision.principal_labels);
         for charge in &decision.charges {
-            let budget = Arc::clone(&charge.budget);
-            let ledger = self.holdings(charge.per, facts).ledgers.entry(budget).or_default();
-            let (time, total) = ledger.last().copied().unwrap_or((facts.now, 0));
-            ledger.push((time.max(facts.now), total + i128::from(charge.amount)));
+            self.charge(facts, Arc::clone(&charge.budget), charge.per, charge.amount);
         }
         *self.holdings(Per::Run, facts).repeats.entry(fingerprint(facts)).or_default() += 1;
         self.count(facts, |tally| (&mut tally.started, &mut tally.last_started));
+    }
+
+    /// Spends millionths of a budget, from the share that this call would pay from.
+    pub fn charge(&mut self, facts: &Facts<'_>, budget: Arc<str>, per: Per, amount: i64) {
+        let ledger = self.holdings(per, facts).ledgers.entry(budget).or_default();
+        let (time, total) = ledger.last().copied().unwrap_or((facts.now, 0));
+        ledger.push((time.max(facts.now), total + i128::from(amount)));
     }
 
     /// Notes that a started call is out at its server, where other calls may come before its end.

@@ -235,7 +235,10 @@ async fn a_result_vouches_only_on_a_harnesss_word_and_does_so_in_a_replay_too() 
     let shown = gate.cli("lead", &["approvals", "show", &held]).await.ok();
     assert_says(&shown, &["first seen in the result of builtin/Grep"]);
     gate.write("draft.toml", POLICY);
-    let replay = gate.cli("auditor", &["policy", "replay", "draft.toml", "--json"]).await.json();
+    let replay = gate
+        .cli("auditor", &["policy", "replay", "draft.toml", "--against-log", "--json"])
+        .await
+        .json();
     assert_eq!(replay, json!({"calls": 4, "changed": []}));
 }
 
@@ -315,7 +318,10 @@ async fn a_replay_and_a_search_know_of_reports() {
     Use::begun(&gate, "bot", "Bash", "1").await.prints("ok").await;
     assert!(!has_passed(&gate, "bot").await);
     gate.write("draft.toml", POLICY);
-    let replay = gate.cli("auditor", &["policy", "replay", "draft.toml", "--json"]).await.json();
+    let replay = gate
+        .cli("auditor", &["policy", "replay", "draft.toml", "--against-log", "--json"])
+        .await
+        .json();
     assert_eq!(replay, json!({"calls": 5, "changed": []}));
 
     // Records are indexed once a block of them is full.

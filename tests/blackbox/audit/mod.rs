@@ -1,5 +1,6 @@
 //! The audit log, as an auditor and an operator use it.
 
+mod access;
 mod answers;
 mod archiving;
 mod complete;

@@ -4,6 +4,7 @@ pub(crate) mod issuer;
 mod keys;
 mod leaving;
 mod own_keys;
+mod past;
 mod people;
 mod server;
 mod settings;

@@ -78,8 +78,43 @@ async fn a_replay_of_the_policy_in_force_changes_nothing_and_a_laxer_one_shows_w
     assert!(passes(&gate.agent("ci"), "mail__send").await);
 
     assert_eq!(replay(&gate, LIMITS).await, json!({"calls": 9, "changed": []}));
+    let words = ["policy", "replay", "draft.toml", "--against-log", "--json"];
+    assert_eq!(gate.cli("auditor", &words).await.json(), json!({"calls": 9, "changed": []}));
     let changed = replay(&gate, ALLOW_ALL).await["changed"].take();
     assert_eq!(each(&changed, "was"), ["ask", "deny", "ask", "deny"]);
+}
+
+#[tokio::test]
+async fn a_draft_is_held_against_the_policy_in_force_in_all_that_anybody_would_notice() {
+    let mut gate = setup(ALLOW_ALL).start().await;
+    let refund = gate.agent("ci").call("pay__refund", json!({"cents": 900})).await;
+    refund.text();
+    gate.agent("ci").call("pay__echo", json!({"text": token()})).await.text();
+    let in_force = "default = 'allow'\n[[rule]]\nname = 'big'\ntools = ['pay/refund']\n\
+                    when = 'args.cents > 100'\neffect = 'ask'\n";
+    gate.recorded("call.ended", 2).await;
+    gate.write("policy.toml", in_force);
+    gate.kill_and_restart().await;
+    let with = async |more: &str| replay(&gate, &format!("{in_force}{more}")).await;
+
+    // The log says that the refund was allowed, which is no doing of the draft's.
+    assert_eq!(with("# the same").await, json!({"calls": 2, "changed": []}));
+    let misspelt = with("[[rule]]\nname = 'no'\ntools = ['pay/refnud']\neffect = 'deny'").await;
+    assert!(misspelt["warnings"].to_string().contains("refnud"), "{misspelt}");
+    let quorum = with("quorum = 2").await["changed"].take();
+    assert_eq!(each(&quorum, "was_terms"), ["needs 1 of role:approver, within 1h"]);
+    assert_eq!(each(&quorum, "now_terms"), ["needs 2 of role:approver, within 1h"]);
+    let guard = "[[rule]]\nname = 'leaks'\ntools = ['pay/echo']\nfind = ['token']\n\
+                 in = ['results']\neffect = 'deny'";
+    assert_eq!(each(&with(guard).await["changed"], "now_terms"), ["its result is withheld"]);
+    let observing = replay(&gate, &format!("mode = 'observe'\n{in_force}")).await;
+    assert_eq!(each(&observing["changed"], "now"), ["allow"]);
+    assert!(observing["warnings"].to_string().contains("only observes"), "{observing}");
+
+    gate.cli("admin", &["audit", "erase", "--principal", "ci"]).await.ok();
+    let doubted = with(guard).await;
+    assert_eq!(doubted["changed"], json!([]));
+    assert_eq!(each(&doubted["uncertain"], "tool"), ["refund", "echo"]);
 }
 
 #[tokio::test]

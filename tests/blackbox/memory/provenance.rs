@@ -61,7 +61,10 @@ async fn provenance(gate: &Gate, call: &str) -> Value {
 
 async fn assert_replays_alike(gate: &Gate) {
     gate.write("same.toml", POLICY);
-    let replay = gate.cli("auditor", &["policy", "replay", "same.toml", "--json"]).await.json();
+    let replay = gate
+        .cli("auditor", &["policy", "replay", "same.toml", "--against-log", "--json"])
+        .await
+        .json();
     assert_eq!(replay, json!({"calls": 3, "changed": []}));
 }
 
@@ -311,8 +314,11 @@ async fn a_draft_is_replayed_and_explained_with_the_requests_and_costs_nothing_u
     assert_eq!(gate.count("provenance WHERE voice <> 'person'"), 0);
 
     gate.write("draft.toml", POLICY);
-    let replay =
-        async || gate.cli("auditor", &["policy", "replay", "draft.toml", "--json"]).await.json();
+    let replay = async || {
+        gate.cli("auditor", &["policy", "replay", "draft.toml", "--against-log", "--json"])
+            .await
+            .json()
+    };
     let last = gate.recorded("call.started", 4).await;
     assert_eq!(each(&replay().await["changed"], "id"), [string(&last["call"])]);
     gate.cli("admin", &["audit", "erase", "--principal", "hook"]).await.ok();

@@ -1,5 +1,6 @@
 //! The console, in real Chromium and Firefox.
 
+mod access;
 mod aiming;
 mod auditing;
 pub(crate) mod browser;

@@ -1,6 +1,8 @@
 //! `lockgate audit`
 
+mod access;
 mod archive;
+mod changes;
 mod erase;
 pub(super) mod export;
 mod file;
@@ -29,6 +31,10 @@ pub(crate) enum Command {
     Prove(file::Prove),
     /// Write a printable report on a period
     Report(file::Report),
+    /// Show who could have called a tool at some time, and who could have approved
+    Access(access::Args),
+    /// Show what changed in policy, roles, keys and tools, and who changed it
+    Changes(changes::Args),
     /// Sign the log as it stands, and print the checkpoint
     Checkpoint,
     /// Print the keys that verify this log, to be kept apart from its bundles
@@ -61,6 +67,8 @@ impl Command {
             Self::Verify(args) => args.run(context).await,
             Self::Prove(args) => args.run(context).await,
             Self::Report(args) => args.run(context).await,
+            Self::Access(args) => args.run(context).await,
+            Self::Changes(args) => args.run(context).await,
             Self::Checkpoint => signing::checkpoint(context).await,
             Self::Key => signing::keys(context).await,
             Self::Witnesses => witnesses::list(context).await,

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use lockgate_admin::api::Page;
-use lockgate_admin::api::policy::{Change, PolicyText, Proposal, Replay};
+use lockgate_admin::api::policy::{Change, Draft, PolicyText, Proposal, Replay};
 use lockgate_config::policy_path;
+use lockgate_policy::Effect;
 
 use super::calls::target;
 use crate::admin::Context;
@@ -23,10 +24,13 @@ pub(crate) enum Command {
     Test(test::Args),
     /// Say why each rule matches an imagined call, or does not; needs no gateway
     Explain(Box<explain::Args>),
-    /// Show which calls in the log another policy would decide otherwise
+    /// Show which calls in the log another policy would treat otherwise than the one in force
     Replay {
         /// The other policy
         file: PathBuf,
+        /// Compare with the decisions that the log has, whichever policy made them
+        #[arg(long)]
+        against_log: bool,
     },
     /// Draft a policy from the servers' tools, or from the calls that ran
     Suggest {
@@ -45,11 +49,11 @@ impl Command {
         match self {
             Self::Test(args) => args.run(context),
             Self::Explain(args) => args.run(context).await,
-            Self::Replay { file } => {
+            Self::Replay { file, against_log } => {
                 // Compiled here first, so that a fault is reported under the file's own name.
                 let draft = read_policy(&file)?;
                 draft.warnings().iter().for_each(warning);
-                let draft = PolicyText { text: draft.text().to_owned() };
+                let draft = Draft { text: draft.text().to_owned(), against_log };
                 context.print(&context.admin()?.post("/policy/replay", &draft).await?, show_replay)
             }
             Self::Suggest { from } => {
@@ -92,16 +96,21 @@ fn show_proposal(proposal: &Proposal) {
     say("");
 }
 
-fn show_replay(Replay { calls, changed, uncertain }: &Replay) {
+fn show_replay(Replay { calls, changed, uncertain, warnings }: &Replay) {
+    warnings.iter().for_each(warning);
     if !changed.is_empty() {
         table(changed);
         say("");
     }
     say(format!("{} of {} would be decided otherwise.", changed.len(), count(*calls, "call")));
     if !uncertain.is_empty() {
-        say("These may be too, but depend on arguments or results that were erased:");
+        say(format!("{} more may be, but depend on what the log lacks:", uncertain.len()));
         table(uncertain);
     }
+}
+
+fn with_terms(effect: Effect, terms: &str) -> Line {
+    if terms.is_empty() { mark(effect) } else { mark(effect) + format!(" ({terms})") }
 }
 
 impl Row for Change {
@@ -113,8 +122,8 @@ impl Row for Change {
             plain(time::exact(self.time)),
             plain(&self.principal),
             plain(target(&self.server, &self.tool)),
-            mark(self.was),
-            mark(self.now),
+            with_terms(self.was, &self.was_terms),
+            with_terms(self.now, &self.now_terms),
             plain(self.rules.join(", ")),
         ]
     }

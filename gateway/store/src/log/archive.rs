@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::index::{self, BLOCK};
 use super::payload::SLOTS;
 use super::signing::Signers;
-use super::{Period, period, search, stored};
+use super::{Period, access, period, search, stored};
 use crate::forget::archived;
 use crate::slices::Search;
 use crate::tx::{Tx, View};
@@ -184,6 +184,7 @@ fn cut(
         return Ok(Err(ArchiveRefusal::Foreign));
     }
 
+    access::carry(tx, size)?;
     let record = Record::of(Event::AuditArchived).by(actor).with("start", start).with("size", size);
     let record = record.with("root", checkpoint.root.to_string());
     // The records that stay may name a policy whose own record goes.
