@@ -1,6 +1,7 @@
 //! Why a call would be decided as it is.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
@@ -9,8 +10,10 @@ use lockgate_core::DEFAULT_RUN;
 use lockgate_engine::Engine;
 use lockgate_policy::author::{self, Simulator};
 use lockgate_policy::{
-    Effect, Facts, Kind, Place, Policy, Stated, Subject, Target, ToolFacts, Traced, Verdicts,
+    Effect, Facts, Kind, Place, Policy, PrincipalLabel, Stated, Subject, Target, ToolFacts, Traced,
+    Verdicts,
 };
+use lockgate_store::Spending;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -20,7 +23,8 @@ use crate::api::{calls, keys, principal_id};
 use crate::extract::Body;
 use crate::problem::{Problem, Result};
 
-/// An imagined call: the first of a run that has nothing but the given labels and request.
+/// An imagined call, in a run that has nothing but the given labels and request. A gateway also
+/// counts the principal's labels, and what it has spent of each budget in the run `default`.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Explain {
@@ -114,7 +118,9 @@ pub(super) async fn explain_call(
         let sent = engine.as_sent(&call.server, &call.tool, &principal.subject, &given);
         call.arguments = Some(sent.map_err(Problem::bad_request)?);
     }
-    Ok(Json(call.under(&policy, &principal.subject, &tool)?.into()))
+    let id = principal.id().to_string();
+    let spending = engine.reader().spending(id, DEFAULT_RUN, policy.budgets()).await?;
+    Ok(Json(call.under(&policy, &principal.subject, &tool, spending)?.into()))
 }
 
 impl Explain {
@@ -124,6 +130,7 @@ impl Explain {
         policy: &Policy,
         subject: &Subject,
         tool: &ToolFacts,
+        spending: Spending,
     ) -> Result<author::Explanation, Problem> {
         let arguments = self.arguments.clone().unwrap_or(lockgate_wire::Json::EMPTY_OBJECT);
         calls::check_arguments(&arguments)?;
@@ -136,7 +143,13 @@ impl Explain {
             Facts { subject, target, tool, args, place, run: DEFAULT_RUN, now: Timestamp::now() };
 
         let mut simulator = Simulator::default();
-        simulator.label(&facts, &self.labels, &[]);
+        let lasting =
+            |name: String| PrincipalLabel { name: name.into(), duration: Duration::from_mins(1) };
+        let labels: Vec<_> = spending.labels.into_iter().map(lasting).collect();
+        simulator.label(&facts, &self.labels, &labels);
+        for (budget, spent) in spending.budgets {
+            simulator.charge(&facts, budget.name, budget.per, spent);
+        }
         if let Some(request) = &self.request {
             simulator.request(subject, DEFAULT_RUN, request);
         }

@@ -131,12 +131,5 @@ pub(super) fn facts(
     {
         overrides::set_hints(settings, &mut hints);
     }
-    let assumed = ToolFacts::default();
-    let read_only = hints.is_true("readOnlyHint");
-    ToolFacts {
-        read_only,
-        destructive: !read_only && hints.read("destructiveHint").unwrap_or(assumed.destructive),
-        idempotent: hints.read("idempotentHint").unwrap_or(assumed.idempotent),
-        open_world: hints.read("openWorldHint").unwrap_or(assumed.open_world),
-    }
+    ToolFacts::hinted(|name| hints.read(name))
 }

@@ -89,7 +89,7 @@ impl Args {
                 ..<_>::default()
             };
             note(dim(format!("As {} with the roles [{}]:", subject.id, subject.roles.join(", "))));
-            call.under(&policy, &subject, &tool)?.into()
+            call.under(&policy, &subject, &tool, <_>::default())?.into()
         };
         context.print(&explanation, show)
     }
