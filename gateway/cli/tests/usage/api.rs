@@ -82,6 +82,8 @@ const ROUTES: &[(&str, &[&str])] = &[
     ("GET /audit", READERS),
     ("GET /audit/key", READERS),
     ("GET /audit/span", READERS),
+    ("GET /audit/access", READERS),
+    ("GET /audit/changes", READERS),
     ("POST /audit/export", READERS),
     ("POST /audit/report", READERS),
     ("POST /audit/checkpoint", READERS),
