@@ -3,16 +3,16 @@
 /** @import { Approval, Background, Ending, Me } from "#api" */
 /** @import { Child } from "../lib/dom.js" */
 
-import { get, path } from "../lib/api.js";
+import { get, Problem, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { introduce, when } from "../lib/words.js";
+import { introduce, name, when } from "../lib/words.js";
 import { button } from "../parts/actions.js";
 import { callTimeline, stateOf } from "../parts/calls.js";
 import * as held from "../parts/held.js";
 import { part } from "../parts/held.js";
 import { aside, back, code, link, notice, tag } from "../parts/layout.js";
 import { requests, targets } from "../parts/provenance.js";
-import { region } from "../parts/states.js";
+import { empty, region } from "../parts/states.js";
 import { argumentsOf, changes } from "../parts/values.js";
 import { handOver, referrals, takeBack } from "./colleagues.js";
 import { grantNote } from "./granting.js";
@@ -50,33 +50,56 @@ export function approvalCard(id, { me, list, next }) {
     seen ??= approval;
     return [approval, background, seen?.version !== approval.version && approval.awaits_you];
   };
-  const card = region(load, ([approval, background, wasEdited], refresh) => {
-    const acknowledge = () => {
-      seen = approval;
-      refresh();
-      // The edit stands at the top, and the person may have scrolled past it.
-      scrollTo(0, 0);
-    };
-    const footer = wasEdited
-      ? [
-          h("p", "strong", "Somebody has just edited the arguments."),
-          button("Review the new version", acknowledge),
-        ]
-      : approval.awaits_you
-        ? choices(approval, refresh)
-        : outcome(approval, me, next, refresh);
-    return h(
-      "article",
-      {
-        class: "approval",
-        "aria-label": "The open call",
-        "data-about": `${id} ${approval.version}`,
-      },
-      body(approval, background, me, refresh),
-      h("div", { class: "decide", "aria-live": "polite" }, footer),
-    );
-  });
+  const card = region(
+    () => load().catch(refusal),
+    (shown, refresh) => {
+      if (!shown) return forOthers(me);
+      const [approval, background, wasEdited] = shown;
+      const acknowledge = () => {
+        seen = approval;
+        refresh();
+        // The edit stands at the top, and the person may have scrolled past it.
+        scrollTo(0, 0);
+      };
+      const footer = wasEdited
+        ? [
+            h("p", "strong", "Somebody has just edited the arguments."),
+            button("Review the new version", acknowledge),
+          ]
+        : approval.awaits_you
+          ? choices(approval, refresh)
+          : outcome(approval, me, next, refresh);
+      return h(
+        "article",
+        {
+          class: "approval",
+          "aria-label": "The open call",
+          "data-about": `${id} ${approval.version}`,
+        },
+        body(approval, background, me, refresh),
+        h("div", { class: "decide", "aria-live": "polite" }, footer),
+      );
+    },
+  );
   return { element: [back(list, "Inbox"), card.element], refresh: card.refresh };
+}
+
+/**
+ * A notice's link outlives an edit that moves its call, so a refusal is no failure.
+ * @param {unknown} error
+ */
+function refusal(error) {
+  if (error instanceof Problem && error.status === 403) return null;
+  throw error;
+}
+
+/** @param {Me} me */
+function forOthers(me) {
+  return empty(
+    "This call is not yours to decide",
+    `It is for other approvers than ${me.user ?? name(me.principal)}. An edit may have moved it to them.`,
+    ["If your own agent made it, it is among ", link("/my-calls", "your calls"), "."],
+  );
 }
 
 /** @type {(approval: Approval, background: Background, me: Me, refresh: () => Promise<void>) => Child} */

@@ -75,6 +75,6 @@ export function handOver({ id, may_hand_over }, refresh) {
 export function takeBack({ id, may_take_back, granting }, refresh) {
   const work = () => post(path`/approvals/${id}/take-back`).finally(refresh);
   // The call may be sent at any moment, so nothing is asked first.
-  const label = granting?.given ? "Take back, with the grant" : "Take back";
+  const label = granting?.in_force ? "Take back, with the grant" : "Take back";
   return may_take_back && action(label, work);
 }

@@ -89,7 +89,10 @@ export function grantNote(approval) {
     const isClosed = approval.awaits_you && approval.grants.length > 0 && votes.length > 0;
     return isClosed && h("p", "muted", "No grant can be given: it was approved without one.");
   }
-  const { given, terms, declined_by, released } = granting;
+  const { given, in_force, terms, declined_by, released } = granting;
+  if (given && terms && !in_force) {
+    return notice("", `The grant that came with it (${inWords(terms)}) is no longer in force.`);
+  }
   if (given && terms) {
     const siblings = released > 0 && ` It has released ${count(released, "waiting call")}.`;
     return notice("", [`Granted ${inWords(terms)}.`, siblings, " ", link("/grants", "See grants")]);

@@ -1,5 +1,5 @@
-// Like calls, decided together. The table changes only when the person says so, and a decision names
-// the calls that are ticked in it, each with the version that it shows.
+// Like calls, decided together. The table's calls change only when the person says so, and a decision
+// names those that are ticked in it, each with the version that it shows.
 
 /** @import { Approval, Counted, Me } from "#api" */
 /** @import { Child } from "../lib/dom.js" */
@@ -7,9 +7,20 @@
 
 import { get, path, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { learnNames } from "../lib/names.js";
 import { count, introduce } from "../lib/words.js";
 import { compare } from "../parts/comparison.js";
-import { arrived, body, choices, fateOf, summary, table, tickBox } from "../parts/group.js";
+import {
+  arrived,
+  body,
+  choices,
+  fateOf,
+  needsOf,
+  progress,
+  summary,
+  table,
+  tickBox,
+} from "../parts/group.js";
 import * as held from "../parts/held.js";
 import { back, link } from "../parts/layout.js";
 import { empty, region } from "../parts/states.js";
@@ -56,8 +67,11 @@ export function groupCard(group, inbox) {
 function sheet(shown, leftOut, { me, next, showAnew }) {
   const { calls } = shown;
   const comparison = compare(calls);
+  const ids = new Set(calls.map(({ id }) => id));
+  /** The shown calls that are still held, as they are now. */
+  let latest = new Map(calls.map((call) => [call.id, call]));
   /** The shown calls that still await the person, as they were shown. */
-  let open = new Set(calls.map(({ id }) => id));
+  let open = new Set(ids);
   /** @type {Map<string, "approve" | "reject">} */
   const decided = new Map();
   const chosen = () => calls.filter(({ id }) => open.has(id) && !leftOut.has(id));
@@ -73,6 +87,7 @@ function sheet(shown, leftOut, { me, next, showAnew }) {
     box: tickBox(`Call ${place + 1}`, (isChosen) => choose([call.id], isChosen)),
     fate: h("div", "fate"),
   }));
+  const needs = h("div", "needs");
   const report = h("p", "strong");
   const arrivals = h("div", "arrivals");
   const buttons = h("div", "buttons");
@@ -81,8 +96,11 @@ function sheet(shown, leftOut, { me, next, showAnew }) {
     for (const { call, box, fate } of rows) {
       box.disabled = !open.has(call.id);
       box.checked = !box.disabled && !leftOut.has(call.id);
-      fill(fate, box.disabled && fateOf(decided.get(call.id)));
+      const waiting = latest.get(call.id);
+      const end = box.disabled && fateOf(decided.get(call.id), Boolean(waiting));
+      fill(fate, waiting && progress(waiting, me), end);
     }
+    fill(needs, needsOf([...latest.values()]));
     const now = chosen();
     all.disabled = !open.size;
     all.checked = now.length > 0;
@@ -96,11 +114,15 @@ function sheet(shown, leftOut, { me, next, showAnew }) {
 
   const look = async () => {
     const waiting = await held.heldCalls();
+    await learnNames(JSON.stringify(waiting.map(({ votes }) => votes)));
     // An edit takes a call out of its group, so those that are still in it are as they were shown.
     const like = new Set(waiting.filter((it) => it.group === calls[0]?.group).map(({ id }) => id));
-    open = new Set(calls.map(({ id }) => id).filter((id) => like.has(id)));
-    // An approval may have been taken back.
-    for (const id of open) decided.delete(id);
+    open = new Set([...ids].filter((id) => like.has(id)));
+    latest = new Map(waiting.filter(({ id }) => ids.has(id)).map((it) => [it.id, it]));
+    // An approval may have been taken back, or set aside by an edit.
+    for (const { id, version, awaits_you } of latest.values()) {
+      if (awaits_you || version > 1) decided.delete(id);
+    }
     const later = like.size - open.size;
     replace(arrivals, String(later), () => later > 0 && arrived(later, showAnew));
     const undone = waiting.filter(({ id }) => decided.has(id)).length;
@@ -134,7 +156,7 @@ function sheet(shown, leftOut, { me, next, showAnew }) {
   const element = h(
     "article",
     { class: "approval", "aria-label": "The open group" },
-    body(shown, comparison, table(comparison, all, rows, me), me),
+    body(shown, comparison, { needs, table: table(comparison, all, rows) }, me),
     h("div", { class: "decide group", "aria-live": "polite" }, arrivals, report, buttons),
   );
   return { element, update: () => inTurn(look) };

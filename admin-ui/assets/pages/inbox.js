@@ -158,17 +158,18 @@ function entry({ subject, calls }, href, choose) {
     { class: "entry", href, click },
     h("span", "line", h("strong", {}, target(newest)), many, when(newest.created)),
     gist(newest.arguments),
-    h("span", "line muted", h("span", {}, name(newest.principal), " · ", where), standing(newest)),
+    h("span", "line muted", h("span", {}, name(newest.principal), " · ", where), standing(calls)),
     referralTag(newest),
   );
 }
 
-/** @param {Approval} call */
-function standing(call) {
+/** @param {Entry["calls"]} calls */
+function standing(calls) {
+  const [call] = calls;
   if (call.obstacle) return status("stopped", "Cannot run");
   if (call.state !== "held") return stateOf(call);
   if (!call.awaits_you) return h("span", {}, "Waits for others");
-  if (isEscalated(call)) return status("held", "Escalated");
+  if (calls.some(isEscalated)) return status("held", "Escalated");
   return call.version > 1 && status("held", "Edited");
 }
 

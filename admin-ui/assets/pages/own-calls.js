@@ -60,6 +60,7 @@ function entry(call) {
         "what",
         h("span", "line", h("strong", {}, target(call)), stateOf(call)),
         gist(call.arguments),
+        call.edited && h("span", "text", "An approver edited these arguments."),
         account(call).map((it) => it && h("span", "text", it)),
         aside(name(call.principal), " · ", call.run, " · ", when(call.created)),
       ),

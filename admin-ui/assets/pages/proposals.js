@@ -41,7 +41,7 @@ function card(proposal) {
       h(
         "p",
         {},
-        `People approved ${number(approved)} of its ${count(approved + turned_down, "call")} as they came. A call of `,
+        `People approved ${number(approved)} of its ${count(approved + turned_down, "decided call")} as they came. A call of `,
         h("strong", {}, target(proposal)),
         " would pass unasked where:",
       ),

@@ -6,10 +6,10 @@
 
 import { path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, number } from "../lib/words.js";
+import { count, name, number } from "../lib/words.js";
 import { ask, button, field, input } from "./actions.js";
 import * as held from "./held.js";
-import { notice, status } from "./layout.js";
+import { notice, status, tag } from "./layout.js";
 import { requests } from "./provenance.js";
 import { rowList } from "./values.js";
 
@@ -20,11 +20,10 @@ const SHORT_NAME = 8;
 /** @typedef {(verdict: "approve" | "reject", calls: Approval[], reason?: string) => Promise<void>} Decide */
 /** @typedef {ReturnType<typeof compare>} Comparison */
 
-/** @type {(shown: Shown, comparison: Comparison, table: HTMLElement, me: Me) => Child} */
-export function body({ calls, first, background }, comparison, table, me) {
+/** @type {(shown: Shown, comparison: Comparison, parts: { needs: Child, table: HTMLElement }, me: Me) => Child} */
+export function body({ calls, first, background }, comparison, { needs, table }, me) {
   const isOneRun = calls.every(({ run }) => run === first.run);
   const shared = comparison.shared.length > 0 && h("div", "box", rowList(comparison.shared));
-  const fewestVotes = calls.reduce((a, b) => (b.votes.length < a.votes.length ? b : a));
   return h(
     "div",
     "body",
@@ -33,20 +32,17 @@ export function body({ calls, first, background }, comparison, table, me) {
       {},
       h("p", "line", status("held", count(calls.length, "like call"))),
       held.headline(first, h("span", "muted", ` ${count(calls.length, "time")}`)),
-      isOneRun
-        ? held.whose(first, background, me)
-        : first.user && h("p", "muted about", "For ", h("strong", {}, first.user)),
+      isOneRun ? held.whose(first, background, me) : acrossRuns(first, background),
       comparison.sharedCircumstances(first),
       held.description(background),
     ),
     first.obstacle && notice("bad", first.obstacle),
-    calls.every(held.isEscalated) && held.escalation(first),
     held.hiddenNotice(shared, table),
     h(
       "div",
       "pair",
       held.part("Why they were held", held.reasons(first)),
-      held.part("Who must approve each", held.quorum(fewestVotes, me)),
+      held.part("Who must approve each", needs),
     ),
     isOneRun &&
       first.provenance &&
@@ -56,8 +52,32 @@ export function body({ calls, first, background }, comparison, table, me) {
   );
 }
 
-/** @type {(comparison: Comparison, all: Child, rows: { call: Approval, box: Child, fate: Child }[], me: Me) => HTMLElement} */
-export function table({ columns, circumstances }, all, rows, me) {
+/**
+ * The runs of like calls have the same labels.
+ * @type {(first: Approval, background: Background) => Child}
+ */
+function acrossRuns({ user }, { labels }) {
+  const tags = labels.map((label) => tag(label.name, "waiting"));
+  const person = user && h("span", {}, "For ", h("strong", {}, user));
+  const runs = h("span", {}, user ? "in several runs" : "In several runs");
+  return h("p", "muted about", person, runs, tags);
+}
+
+/**
+ * What the calls still need, which is not the same for each once some have votes or are escalated.
+ * @param {Approval[]} waiting
+ */
+export function needsOf(waiting) {
+  if (!waiting.length) return h("p", "muted", "None of them waits any longer.");
+  const alike = Map.groupBy(waiting, (call) => held.needs(call).join(", and "));
+  const lines = [...alike].map(([need, { length }]) =>
+    h("li", {}, status("held", alike.size > 1 ? `${count(length, "call")}: ${need}` : need)),
+  );
+  return h("ul", "plain", lines);
+}
+
+/** @type {(comparison: Comparison, all: Child, rows: { call: Approval, box: Child, fate: Child }[]) => HTMLElement} */
+export function table({ columns, circumstances }, all, rows) {
   const heads = columns.map(({ label }) =>
     h("th", { scope: "col" }, h("span", label.length <= SHORT_NAME ? "unbroken" : "", label)),
   );
@@ -76,7 +96,6 @@ export function table({ columns, circumstances }, all, rows, me) {
           "Open",
         ),
         circumstances(call),
-        call.votes.map(({ actor }) => h("p", "muted", `${held.who(actor, me)} approved`)),
         fate,
       ),
     ),
@@ -156,9 +175,21 @@ export function summary(verdicts, undone, lost) {
     .join(" ");
 }
 
-/** @param {"approve" | "reject"} [verdict] */
-export function fateOf(verdict) {
-  if (!verdict) return status("", "Changed");
+/**
+ * What others have done about a call that still waits.
+ * @type {(call: Approval, me: Me) => Child}
+ */
+export function progress(call, me) {
+  const others = call.votes.filter(({ actor }) => actor !== me.principal);
+  return [
+    others.map(({ actor }) => h("p", "muted", `${name(actor)} approved`)),
+    held.isEscalated(call) && h("p", {}, status("held", "Escalated")),
+  ];
+}
+
+/** @type {(verdict: "approve" | "reject" | undefined, waits: boolean) => Child} */
+export function fateOf(verdict, waits) {
+  if (!verdict) return status("", waits ? "Changed" : "Left your inbox");
   return verdict === "approve" ? status("approved", "You approved") : status("rejected");
 }
 

@@ -113,17 +113,21 @@ export function escalation({ missing }) {
 const party = (approver) =>
   PARTIES.get(approver) ?? approver.replace(/^(key|user):/, "").replace(/^role:/, "the role ");
 
+/** @param {Approval} approval */
+export function needs({ votes, missing }) {
+  const all = missing.map((need) => {
+    const who = need.approvers.map(party).join(" or ");
+    return `${count(need.votes, votes.length ? "more approval" : "approval")} from ${who}`;
+  });
+  // One vote counts for every rule that names its giver, so equal needs are one.
+  return [...new Set(all)];
+}
+
 /** @type {(approval: Approval, me: Me) => Child} */
-export function quorum({ votes, missing, by_grant }, me) {
+export function quorum(approval, me) {
+  const { votes, missing, by_grant } = approval;
   if (by_grant) return h("p", {}, status("approved", "A grant approved it"));
   if (!votes.length && !missing.length) return h("p", "muted", "Nobody approved it.");
-  // One vote counts for every rule that names its giver, so equal needs are one.
-  const needs = new Set(
-    missing.map((need) => {
-      const who = need.approvers.map(party);
-      return `${count(need.votes, votes.length ? "more approval" : "approval")} from ${who.join(" or ")}`;
-    }),
-  );
   return h(
     "ul",
     "plain",
@@ -136,6 +140,6 @@ export function quorum({ votes, missing, by_grant }, me) {
         h("span", "muted", when(time)),
       ),
     ),
-    [...needs].map((need) => h("li", {}, status("held", need))),
+    needs(approval).map((need) => h("li", {}, status("held", need))),
   );
 }

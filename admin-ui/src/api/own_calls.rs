@@ -39,6 +39,8 @@ pub struct OwnCall {
     /// Its arguments as last edited, unless they were erased.
     #[schema(value_type = Option<Object>)]
     pub arguments: Option<lockgate_wire::Json>,
+    /// Whether an approver has changed those.
+    pub edited: bool,
     /// When it was made.
     pub created: Timestamp,
     /// The rules that gave the latest decision.
@@ -91,9 +93,10 @@ async fn list_own_calls(
 
 impl OwnCall {
     async fn of(engine: &Engine, story: Story) -> Result<Self> {
-        let Story { call, arguments, hold, context, .. } = story;
+        let (edited, why_held) = (story.is_edited(), story.reasons().join(" "));
+        let Story { call, arguments, hold, .. } = story;
         let reason = match call.state {
-            CallState::Held => context.map(|context| context.reasons.join(" ")),
+            CallState::Held => Some(why_held),
             CallState::Denied | CallState::Rejected => {
                 engine.audit().note(call.last_record).await?
             }
@@ -110,6 +113,7 @@ impl OwnCall {
             server: call.server,
             tool: call.tool,
             arguments,
+            edited,
             created: call.created,
             rules: call.rules,
             reason: reason.filter(|reason| !reason.is_empty()),

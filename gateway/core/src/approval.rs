@@ -42,6 +42,9 @@ pub struct Context {
     pub meta: Object,
     /// Why it was held, in the policy's words.
     pub reasons: Vec<String>,
+    /// The rules that gave those reasons.
+    #[serde(default)]
+    pub rules: Vec<String>,
     /// Its targets, with what vouched for each when it was held.
     #[serde(default, skip_serializing_if = "Targets::is_empty")]
     pub targets: Targets,

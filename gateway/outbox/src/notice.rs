@@ -295,21 +295,16 @@ impl Notice {
 }
 
 impl Question {
-    fn of(
-        Story { call, arguments, place, context, .. }: Story,
-        hold: &Hold,
-        origins: Origins,
-        config: &Config,
-    ) -> Self {
+    fn of(story: Story, hold: &Hold, origins: Origins, config: &Config) -> Self {
         let missing = hold.missing().map(|(ask, votes)| Missing {
             rule: ask.rule.clone(),
             approvers: ask.present_approvers().map(ToString::to_string).collect(),
             votes,
         });
-        let mode = config.audit.payload_mode(&call.server, &call.tool);
+        let mode = config.audit.payload_mode(&story.call.server, &story.call.tool);
         // A reason may quote the arguments.
-        let context = context.filter(|_| mode != PayloadMode::Digest);
-        let reasons = context.and_then(|context| masked(&Json::of(&context.reasons))?.read());
+        let reasons = Some(story.reasons()).filter(|_| mode != PayloadMode::Digest);
+        let reasons = reasons.and_then(|reasons| masked(&Json::of(&reasons))?.read());
         let targets = origins.targets.into_iter().filter(|_| mode != PayloadMode::Digest);
         let targets = targets.filter_map(|(value, origin)| {
             let value = masked(&Json::of(&value))?.read()?;
@@ -321,7 +316,7 @@ impl Question {
             expires: hold.expires,
             reasons: reasons.unwrap_or_default(),
             missing: missing.collect(),
-            arguments: Arguments::of(arguments, mode).at(place.as_deref(), mode),
+            arguments: Arguments::of(story.arguments, mode).at(story.place.as_deref(), mode),
         }
     }
 }

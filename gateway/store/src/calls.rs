@@ -69,6 +69,19 @@ impl Story {
         Self { call, arguments: None, place: None, hold: None, context: None, server_task: None }
     }
 
+    /// Whether an approver has changed the call's arguments.
+    pub fn is_edited(&self) -> bool {
+        self.hold.as_ref().is_some_and(|hold| hold.version > 1)
+    }
+
+    /// Why the call was held, unless an edit has brought it under other rules.
+    pub fn reasons(&self) -> &[String] {
+        match &self.context {
+            Some(it) if !self.is_edited() || it.rules == self.call.rules => &it.reasons,
+            _ => &[],
+        }
+    }
+
     /// The rules that hold the call, and that a vote by `voter` counts for.
     pub fn open_to(&self, voter: &Voter, policy: &Policy) -> Vec<Arc<str>> {
         match (&self.hold, &self.context) {

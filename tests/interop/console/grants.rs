@@ -42,6 +42,8 @@ async fn a_quorum_sees_what_comes_of_a_grant_and_each_giver_can_revoke_it() {
     assert_eq!(holders, ["ci\nin the run two", "ci\nin the run one"]);
     lead.click("Revoke").await;
     assert_eq!(gate.recorded("grant.revoked", 1).await["actor"], "key:lead");
+    lead.open(&page(3)).await.see("is no longer in force").await;
+    assert_eq!(lead.texts(".decide button:not(.next)").await, ["Take back"]);
 }
 
 #[tokio::test]

@@ -68,6 +68,48 @@ async fn a_call_that_is_left_out_comes_later_or_is_edited_is_not_decided_with_it
 }
 
 #[tokio::test]
+async fn a_group_hides_no_label_or_escalation_and_keeps_up_with_what_others_do() {
+    let policy = format!(
+        "[[rule]]\nname = 'l'\ntools = ['pay/echo']\neffect = 'allow'\nlabel = ['untrusted']\n{TWO}\ntools = ['pay/refund']"
+    );
+    let mut gate =
+        Gate::start(&format!("{policy}\nescalate = {{ after = '1s', to = ['role:admin'] }}")).await;
+    let mut plain = refunds(&gate, [1]).await;
+    gate.recorded("call.escalated", 1).await;
+    gate.write("policy.toml", &policy);
+    gate.kill_and_restart().await;
+    for run in ["a", "b"] {
+        let agent = gate.agent("ci").hold(0).in_run(run);
+        agent.call("pay__echo", json!({})).await.text();
+        agent.call("pay__refund", json!({"cents": 9})).await.held();
+    }
+    plain.extend(refunds(&gate, [2, 3]).await);
+
+    let mut lead = Browser::signed_in(&gate, "lead", "/").await;
+    lead.see("3 times").await.see("2 calls: 2 approvals from the role approver").await;
+    assert!(lead.texts(".entry").await[0].contains("Escalated"));
+    assert_eq!(lead.texts(".fate").await, ["Escalated", "", ""]);
+
+    let finance = gate.person("finance");
+    finance.approve(&plain[1]).await;
+    finance.reject(&plain[2], "No").await;
+    lead.see("1 call: 1 more approval").await.see("finance approved").await;
+    lead.see("Left your inbox").await.check_usable().await;
+    finance.post(&format!("/approvals/{}/take-back", plain[1]), json!({})).await;
+    lead.miss("finance approved").await.click("Approve 2 calls").await.click("Approve").await;
+    lead.see("You approved 2 calls. 2 still wait for others").await;
+    let edit = json!({"arguments": {"cents": 999}});
+    finance.post(&format!("/approvals/{}/approve", plain[1]), edit).await;
+    lead.see("You approved 1 call. 1 still waits for others").await;
+
+    lead.use_phone().await.open("/approvals").await.click_on(".entry:has-text('2 runs')").await;
+    lead.see("In several runs").await;
+    assert_eq!(lead.texts(".about .tag").await, ["untrusted"]);
+    let ticks = lead.run("document.querySelector('.like .tick').offsetWidth").await;
+    assert_eq!(ticks, 36, "the rest of a phone's width is for the arguments");
+}
+
+#[tokio::test]
 async fn firefox_edits_a_call_digit_for_digit_and_approves_a_group() {
     let gate = Gate::start(ASK).await;
     let group = refunds(&gate, [9_007_199_254_740_993, 9_007_199_254_740_995]).await;

@@ -166,7 +166,12 @@ message = 'Money leaves the company.'
     ann.see("No rule allows this call").await.unfold("pay/refund").await.check_usable().await;
 
     ann.click("Sign out").await.fill("Your key", &secret("admin")).await.click("Sign in").await;
-    ann.click("Policy").await.click("Proposals").await.see("approved 21 of its 22 calls").await;
+    ann.click("Policy")
+        .await
+        .click("Proposals")
+        .await
+        .see("approved 21 of its 22 decided calls")
+        .await;
     ann.see("cents is from 100 to 119").await.see("20 calls would have passed unasked").await;
     ann.unfold("Show the 20 calls").await.check_usable().await;
     ann.save("Save the draft", &gate.path("draft.toml")).await;

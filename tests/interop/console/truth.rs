@@ -1,6 +1,6 @@
 //! A held call's page says what is so, and shows every argument.
 
-use lockgate_tests::{Gate, json, string};
+use lockgate_tests::{Gate, Mock, json, string};
 
 use super::browser::Browser;
 
@@ -43,6 +43,7 @@ async fn a_call_says_who_rejected_it_where_an_edit_took_it_and_what_stands_in_it
     lead.see("Your edit is saved").await.see("1 approval from the role finance").await;
     let page = lead.texts("main").await.concat();
     assert!(!page.contains("small sum") && !page.contains("You approved"), "{page}");
+    assert!(!page.contains("Take back"), "their vote counts for nothing: {page}");
 
     lead.open(&format!("/approvals/{}", refund("ci", 3).await)).await;
     let run = admin.list("/runs").await[0]["id"].clone();
@@ -100,4 +101,24 @@ async fn familiar_arguments_have_their_own_form_and_only_what_hides_is_flagged()
     assert_eq!(lead.texts(".box dt").await, names);
     assert_eq!(lead.texts(".box del").await, ["let x = 1;"]);
     assert_eq!(lead.texts(".box ins").await, ["let x = 2;", "fn main() {}"]);
+}
+
+#[tokio::test]
+async fn an_edit_that_moves_a_call_misleads_neither_its_old_approvers_nor_its_caller() {
+    let setup = Gate::setup().policy(BY_SIZE).server("pay", Mock::modern());
+    let setup = setup.key("bea", "kind = 'person'\nroles = ['finance-lead']");
+    let gate = setup.key("theirs", "user = 'auditor@example.com'").start().await;
+    let call = gate.agent("theirs").hold(0).call("pay__refund", json!({"cents": 2})).await.held();
+    let mut browser = Browser::signed_in(&gate, "lead", &format!("/approvals/{call}")).await;
+    browser.see("It is a small sum").await;
+
+    let edit = json!({"arguments": {"cents": 1500}});
+    gate.person("bea").post(&format!("/approvals/{call}/approve"), edit).await;
+    browser.see("An edit may have moved it").await.check_usable().await;
+    assert_eq!(gate.person("finance").list("/approvals").await[0]["reasons"], json!([]));
+
+    browser.click("Sign out").await.see("Your key").await;
+    let mut caller = browser.sign_in("auditor", "/my-calls").await;
+    caller.see("An approver edited these arguments").await.see("the role finance").await;
+    assert!(!caller.texts("main").await.concat().contains("small sum"));
 }

@@ -11,6 +11,8 @@ use utoipa::ToSchema;
 pub struct Granting {
     /// Whether it was given.
     pub given: bool,
+    /// Whether it has not yet ended, or been revoked or replaced.
+    pub in_force: bool,
     /// The narrowest of each term that they have voted for. None if there will be no grant.
     pub terms: Option<Terms>,
     /// Those who have approved without one.
@@ -43,6 +45,7 @@ impl Granting {
         let plain = hold.votes.iter().filter(|vote| vote.grant.is_none());
         Some(Self {
             given: is_carried && reach.is_some(),
+            in_force: grant.is_some(),
             terms: reach.map(Terms::from),
             declined_by: plain.map(|vote| vote.actor.clone()).collect(),
             released: grant.map_or(0, |grant| grant.released.len()),

@@ -56,11 +56,6 @@ impl Approval {
             }
             arguments = payload(entry, "arguments").or(arguments);
         }
-        // The reasons are those of the rules that first held it.
-        let has_moved = records.first().is_some_and(|first| first.record.rules != self.rules);
-        if has_moved && !self.edits.is_empty() {
-            self.reasons.clear();
-        }
     }
 }
 

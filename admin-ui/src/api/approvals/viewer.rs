@@ -1,5 +1,6 @@
 //! Which approvals a person may see, and how each looks to them.
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use lockgate_audit::Digest;
@@ -10,8 +11,11 @@ use lockgate_policy::{Action, Policy, Subject};
 use lockgate_store::{CallFilter, Story};
 
 use super::{Approval, Granting, Missing, Obstacles, Vote};
+use crate::api::runs::Label;
 use crate::auth::Person;
 use crate::problem::Result;
+
+type Labels = BTreeSet<String>;
 
 /// A person, looking at approvals under one version of the policy.
 #[derive(Clone)]
@@ -101,15 +105,17 @@ impl Viewer {
         let mut votes = stories.iter().flat_map(|story| &story.hold).flat_map(|hold| &hold.votes);
         let has_grant = votes.any(|vote| vote.grant.is_some());
         let grants = if has_grant { engine.reader().grants().await? } else { Vec::new() };
+        let labels = labels_by_run(engine, &stories).await?;
         let mut approvals = Vec::new();
         for story in stories {
             let handed = self.handed(engine, &story, &away).await?;
             let stands_in_for = self.stands_in_for(engine, &story, &away);
             let granting = Granting::of(&story, &grants);
+            let (definition, labels) = (story.call.definition, labels.get(&story.call.run.id));
             if let Some(approval) = self.view(engine, story, &obstacles) {
                 // A group would hide that a call was handed over, and its approval would void a grant.
                 let stands_alone = !handed.is_empty() || granting.is_some();
-                let group = approval.group.filter(|_| !stands_alone);
+                let group = group(&approval, definition, labels).filter(|_| !stands_alone);
                 approvals.push(Approval { handed, stands_in_for, granting, group, ..approval });
             }
         }
@@ -118,7 +124,10 @@ impl Viewer {
 
     fn view(&self, engine: &Engine, story: Story, obstacles: &Obstacles) -> Option<Approval> {
         let theirs = self.may_decide(&story);
-        let own_vote = engine.vote_of(&story, &self.person.0.subject).cloned();
+        // The vote of an editor who has moved the call to other approvers counts for nothing.
+        let counts = |vote: &&lockgate_core::Vote| !vote.rules.is_empty();
+        let own_vote = engine.vote_of(&story, &self.person.0.subject).filter(counts).cloned();
+        let reasons = story.reasons().to_vec();
         let Story { call, arguments, place, hold, context, .. } = story;
         let hold = hold?;
         let is_held = call.state == CallState::Held;
@@ -131,8 +140,7 @@ impl Viewer {
         let was_approved = call.state == CallState::Approved
             || call.state == CallState::Delegated
             || call.state.may_have_output();
-        // The vote of an editor who has moved the call to other approvers counts for nothing.
-        let votes = hold.votes.iter().filter(|vote| !vote.rules.is_empty()).map(|vote| Vote {
+        let votes = hold.votes.iter().filter(counts).map(|vote| Vote {
             actor: vote.actor.clone(),
             rules: vote.rules.clone(),
             time: vote.time,
@@ -140,7 +148,7 @@ impl Viewer {
         let targets =
             context.iter().filter(|_| hold.version == 1).flat_map(|it| &it.targets.listed);
         let unvouched = targets.filter(|target| target.record.is_none());
-        let mut approval = Approval {
+        Some(Approval {
             obstacle: obstacles.before(&call),
             unvouched: unvouched.map(|target| target.value.clone()).collect(),
             group: None,
@@ -158,7 +166,7 @@ impl Viewer {
             links: place.as_ref().map(|place| place.shown_links()).unwrap_or_default(),
             cwd: place.map(|place| place.cwd.clone()),
             rules: call.rules,
-            reasons: context.as_ref().map(|it| it.reasons.clone()).unwrap_or_default(),
+            reasons,
             provenance: None,
             version: hold.version,
             created: call.created,
@@ -175,19 +183,30 @@ impl Viewer {
             stands_in_for: Vec::new(),
             granting: None,
             by_grant: was_approved && hold.missing().next().is_some(),
-        };
-        approval.group = group(&approval, call.definition);
-        Some(approval)
+        })
     }
 }
 
+/// The labels of the runs that held calls belong to.
+async fn labels_by_run(engine: &Engine, stories: &[Story]) -> Result<HashMap<i64, Labels>> {
+    let held = stories.iter().filter(|story| story.call.state == CallState::Held);
+    let runs: BTreeSet<_> = held.map(|story| story.call.run.id).collect();
+    let mut labels = HashMap::new();
+    for id in runs {
+        let run = engine.reader().run_by_id(id).await?;
+        let own = run.into_iter().flat_map(|run| run.labels);
+        labels.insert(id, own.map(|label| Label::from(label).name).collect());
+    }
+    Ok(labels)
+}
+
 /// Like calls share all that a group shows only once. An edit is to be read on its call's own page.
-fn group(call: &Approval, definition: Option<Digest>) -> Option<String> {
+fn group(call: &Approval, definition: Option<Digest>, labels: Option<&Labels>) -> Option<String> {
     if !call.awaits_you || call.version > 1 || call.arguments.is_none() {
         return None;
     }
     let what = (&call.kind, &call.server, &call.tool, definition);
-    let why = (&call.rules, &call.reasons, &call.obstacle);
+    let why = (&call.rules, &call.reasons, &call.obstacle, labels);
     let shared = lockgate_wire::Json::of(&(&call.principal, &call.user, what, why));
     Some(format!("{:.16}", Digest::of(shared.text().as_bytes()).to_string()))
 }

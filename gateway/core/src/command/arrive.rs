@@ -301,6 +301,7 @@ impl Arrive {
             client: self.client.clone(),
             meta: self.meta.clone(),
             reasons: decision.messages.clone(),
+            rules: names(&decision.rules),
             targets: self.evaluated.targets()?,
             checks: case.verdicts.clone(),
             met: case.scope.met().to_vec(),

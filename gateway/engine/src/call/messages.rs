@@ -97,9 +97,8 @@ pub(crate) fn status(story: &Story) -> String {
     let Some(hold) = story.hold.as_ref().filter(|_| story.call.state == CallState::Held) else {
         return format!("This call is {}.", story.call.state);
     };
-    let reasons = story.context.iter().flat_map(|context| &context.reasons);
     let sentences = [format!("This call is held for approval by {}.", approvers(hold))].into_iter();
-    sentences.chain(reasons.cloned()).collect::<Vec<_>>().join(" ")
+    sentences.chain(story.reasons().iter().cloned()).collect::<Vec<_>>().join(" ")
 }
 
 /// Why a call that is over has no result to give.
@@ -216,9 +215,8 @@ pub(super) fn state_lost(server: &str, loss: Loss) -> String {
 /// would try the original again.
 pub(super) fn edit(story: &Story, shown: impl Fn(&Json) -> Json) -> Option<String> {
     use CallState::{Denied, Expired, Rejected, Withdrawn};
-    let edited = story.hold.as_ref()?.version > 1;
     let sent = !matches!(story.call.state, Denied | Expired | Rejected | Withdrawn);
-    let arguments = shown(story.arguments.as_ref().filter(|_| edited && sent)?);
+    let arguments = shown(story.arguments.as_ref().filter(|_| story.is_edited() && sent)?);
     Some(format!(
         "An approver edited the arguments of this call, on purpose. It was approved as: {arguments}"
     ))

@@ -7,8 +7,9 @@ use crate::terminal::{count, say, time};
 
 /// What has come of the votes for a grant.
 pub(super) fn granting(call: &Approval) -> Option<String> {
-    let Granting { given, terms, declined_by, released } = call.granting.as_ref()?;
+    let Granting { given, in_force, terms, declined_by, released } = call.granting.as_ref()?;
     Some(match terms.as_ref().map(in_words) {
+        Some(terms) if *given && !in_force => format!("A grant {terms} is no longer in force."),
         Some(terms) if *given && *released > 0 => {
             format!("Granted {terms}. That has released {}.", count(*released, "waiting call"))
         }

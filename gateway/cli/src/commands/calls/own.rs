@@ -25,5 +25,7 @@ fn why(call: &OwnCall) -> String {
         format!("Waits for {} of {} (rule: {}).", it.votes, it.approvers.join(" or "), it.rule)
     });
     let rejected = call.rejected_by.iter().map(|person| format!("Rejected by {person}."));
-    waits.chain(rejected).chain(call.reason.clone()).collect::<Vec<_>>().join(" ")
+    let edited = call.edited.then(|| "An approver edited its arguments.".to_owned());
+    let sentences = edited.into_iter().chain(waits).chain(rejected).chain(call.reason.clone());
+    sentences.collect::<Vec<_>>().join(" ")
 }
