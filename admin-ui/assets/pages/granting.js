@@ -87,7 +87,7 @@ export function grantNote(approval) {
   const { granting, state, votes } = approval;
   if (!granting) {
     const isClosed = approval.awaits_you && approval.grants.length > 0 && votes.length > 0;
-    return isClosed && h("p", "muted", "No grant can be given: it was approved without one.");
+    return isClosed && h("p", "muted", "No grant can be given: an earlier vote came without one.");
   }
   const { given, in_force, terms, declined_by, released } = granting;
   if (given && terms && !in_force) {

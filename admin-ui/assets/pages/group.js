@@ -8,7 +8,8 @@
 import { get, path, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { learnNames } from "../lib/names.js";
-import { count, introduce } from "../lib/words.js";
+import { count, introduce, number } from "../lib/words.js";
+import { action } from "../parts/actions.js";
 import { compare } from "../parts/comparison.js";
 import {
   arrived,
@@ -23,7 +24,7 @@ import {
 } from "../parts/group.js";
 import * as held from "../parts/held.js";
 import { back, link } from "../parts/layout.js";
-import { empty, region } from "../parts/states.js";
+import { cause, empty, region } from "../parts/states.js";
 
 /** As many as the API takes at once. Any further ones count as having come later. */
 const MOST = 1000;
@@ -75,6 +76,7 @@ function sheet(shown, leftOut, { me, next, showAnew }) {
   /** @type {Map<string, "approve" | "reject">} */
   const decided = new Map();
   const chosen = () => calls.filter(({ id }) => open.has(id) && !leftOut.has(id));
+  const approved = () => [...decided.keys()].filter((id) => decided.get(id) === "approve");
 
   /** @type {(ids: string[], isChosen: boolean) => void} */
   const choose = (ids, isChosen) => {
@@ -105,10 +107,11 @@ function sheet(shown, leftOut, { me, next, showAnew }) {
     all.disabled = !open.size;
     all.checked = now.length > 0;
     all.indeterminate = all.checked && now.length < open.size;
-    replace(buttons, `calls ${now.map(({ id }) => id)}`, () =>
+    const undo = () => inTurn(takeBack);
+    replace(buttons, `calls ${now.map(({ id }) => id)} ${approved().length > 0}`, () =>
       now.length
         ? choices(now, comparison.ranges(now), (...vote) => inTurn(() => decide(...vote)))
-        : held.nextButton(next),
+        : [approved().length > 0 && action("Take back", undo), held.nextButton(next)],
     );
   };
 
@@ -150,6 +153,18 @@ function sheet(shown, leftOut, { me, next, showAnew }) {
     if (failed.length) {
       throw new Error(`The gateway could not take your vote on ${count(failed.length, "call")}`);
     }
+  };
+
+  const takeBack = async () => {
+    const given = approved();
+    const answers = await Promise.allSettled(
+      given.map((id) => post(path`/approvals/${id}/take-back`)),
+    );
+    const refusals = answers.filter((answer) => answer.status === "rejected");
+    await look();
+    if (!refusals[0]) return;
+    const kept = `${count(refusals.length, "approval")} of ${number(given.length)}`;
+    throw new Error(`${kept} could not be taken back. ${cause(refusals[0].reason)}`);
   };
 
   redraw();

@@ -36,6 +36,12 @@ async fn forty_like_calls_are_cleared_in_three_taps_or_two_keys_and_each_has_its
         assert_eq!(gate.events(id), ["call.held", "call.voted", "call.approved"]);
     }
 
+    gate.agent("ci").hold(50).wait(&approved[0]).await.text();
+    lead.click("Take back").await.see("1 approval of 40 could not be taken back").await;
+    lead.click("Close").await.click("Approve 39 calls").await.click("Approve").await;
+    lead.see("You approved 40 calls").await;
+    assert_eq!(gate.records("vote.withdrawn").len(), 39);
+
     let rejected = refunds(&gate, 41..=80).await;
     lead.use_phone().await.open("/approvals").await;
     lead.click_on(".entry").await.click("Reject 40 calls").await.click("Reject").await;
