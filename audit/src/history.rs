@@ -1,5 +1,7 @@
 //! What all the records of one call say together.
 
+use std::mem;
+
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{Arrival, Denial, Event, Fate, Outcome, Record, Stage};
@@ -20,9 +22,10 @@ pub struct History {
     pub votes: Vec<Act>,
     /// The edits of its arguments.
     pub edits: Vec<Act>,
-    /// When people's votes first met its quorum. A release by a grant is no such approval.
+    /// When people's votes first met its quorum. A release by a grant is no such approval, nor is
+    /// one that was taken back.
     pub approved: Option<Timestamp>,
-    /// The votes that stood when it last did.
+    /// The votes that stood when it last did, but for those taken back since.
     pub approvers: Vec<Act>,
     /// The grants that let it pass or have released it, each by the index of its `grant.given`.
     pub grants: Vec<u64>,
@@ -32,6 +35,8 @@ pub struct History {
     pub is_left_to_prompt: bool,
     /// The later word on an unknown outcome.
     pub settlement: Option<Settlement>,
+    /// One of `approvers` has taken their vote back. The others may still carry the call.
+    has_lost_an_approver: bool,
 }
 
 /// Something that a person did to a call.
@@ -85,6 +90,7 @@ impl History {
             is_observed: false,
             is_left_to_prompt: false,
             settlement: None,
+            has_lost_an_approver: false,
         };
         history.enter(stage, record);
         Some(history)
@@ -105,7 +111,11 @@ impl History {
             }
             Event::VoteWithdrawn => {
                 let voter = record.detail.get("voter").and_then(|voter| voter.as_str());
-                self.votes.retain(|vote| Some(vote.actor.as_str()) != voter);
+                let is_theirs = |vote: &Act| Some(vote.actor.as_str()) == voter;
+                self.has_lost_an_approver |= self.approvers.iter().any(is_theirs);
+                self.approvers.retain(|vote| !is_theirs(vote));
+                self.votes.retain(|vote| !is_theirs(vote));
+                self.undo_approval();
             }
             Event::CallEdited => {
                 self.votes.clear();
@@ -144,6 +154,14 @@ impl History {
         Some(decided.duration_since(came).max(SignedDuration::ZERO))
     }
 
+    /// An approval is undone once the call waits without a vote that it rested on.
+    fn undo_approval(&mut self) {
+        if self.stage == Stage::Held && mem::take(&mut self.has_lost_an_approver) {
+            self.approved = None;
+            self.approvers.clear();
+        }
+    }
+
     fn enter(&mut self, stage: Stage, record: &Record) {
         self.stage = stage;
         // Each step from a hold names its rules again, which matters once the hold is archived.
@@ -152,7 +170,10 @@ impl History {
             self.held_by.clone_from(&record.rules);
         }
         match stage {
-            Stage::Held => self.grants.clear(),
+            Stage::Held => {
+                self.grants.clear();
+                self.undo_approval();
+            }
             Stage::Approved => {
                 self.grants = record.grants().collect();
                 if self.grants.is_empty() {

@@ -1,6 +1,7 @@
 //! The printable report.
 
-use lockgate_tests::{Gate, json};
+use lockgate_tests::http::Request;
+use lockgate_tests::{Gate, Mock, json, secret};
 
 use super::{POLICY, audit, boundary, echo, read, traffic};
 
@@ -78,6 +79,38 @@ async fn a_report_counts_the_calls_that_were_held_long_before_its_period() {
     let counts = [&found["calls"], &found["fates"]["rejected"], &found["fates"]["waiting"]];
     assert_eq!(counts, [3, 1, 2]);
     assert_eq!((&found["approved"], &found["fault"]), (&json!(1), &json!(null)));
+}
+
+#[tokio::test]
+async fn an_approval_that_was_taken_back_is_none_and_a_harnesss_failure_is_one() {
+    let setup = Gate::setup().policy(POLICY).server("pay", Mock::modern());
+    let gate = setup.key("ci", "roles = ['agent', 'harness']").start().await;
+    let lead = gate.person("lead");
+    let held = gate.agent("ci").hold(0).call("pay__refund", json!({ "cents": 1 })).await.held();
+    lead.approve(&held).await;
+    lead.post(&format!("/approvals/{held}/take-back"), json!({})).await;
+    gate.person("finance").reject(&held, "no").await;
+    let mut input = json!({ "tool_name": "Bash", "tool_use_id": "1", "tool_input": {} });
+    for (route, event) in [("pre", "PreToolUse"), ("post", "PostToolUseFailure")] {
+        input["hook_event_name"] = event.into();
+        let hook = Request::new("POST", &gate.url(&format!("/hooks/{route}-tool-use")));
+        let hook = hook.header("authorization", &format!("Bearer {}", secret("ci")));
+        hook.json(&input).send().await.json().await;
+        input["error"] = "no such file".into();
+    }
+    gate.recorded("call.reported", 1).await;
+
+    let found = audit(&gate, "auditor", "report --json --out report.html").await.json();
+    assert_eq!([&found["calls"], &found["approved"], &found["failed"]], [2, 0, 1]);
+    let said = words(&read(&gate, "report.html"));
+    assert!(
+        said.contains("key:lead|1|0|0|1") && said.contains("Rejected by key:finance"),
+        "{said}"
+    );
+    assert!(!gate.cli("auditor", &["calls", "show", &held]).await.ok().contains("approved by"));
+    assert!(
+        audit(&gate, "auditor", "report --from 2999-01-01").await.failure().contains("not begun")
+    );
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use lockgate_audit::{Census, Denial, Fate, History, Measure, Record, Stage};
+use lockgate_audit::{Census, Denial, Event, Fate, History, Measure, Record, Stage};
 use lockgate_core::{Call, CallState};
 
 use crate::disk::Disk;
@@ -31,7 +31,10 @@ fn the_reading_of_any_period_is_what_the_core_knew_at_its_end() {
             for call in world.disk.calls() {
                 let history = history(&world.log, call);
                 check_history(&history, call, &world.disk, seed);
-                if approved.contains(call.id.as_str()) {
+                let loses_a_vote = |it: &Record| {
+                    it.event == Event::VoteWithdrawn && it.call.as_deref() == Some(call.id.as_str())
+                };
+                if approved.contains(call.id.as_str()) && !world.log.iter().any(loses_a_vote) {
                     assert!(history.approved.is_some(), "seed {seed}: {history:#?}");
                 }
                 seen.insert(history.fate());

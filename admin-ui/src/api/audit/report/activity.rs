@@ -92,9 +92,11 @@ pub(super) fn approvals(tally: &Tally) -> Section {
     });
 
     let approvers = tally.approvers.iter().map(|(approver, it)| {
-        [approver.clone(), number(it.approvals), number(it.rejections), number(it.edits)]
+        let [a, b, c, d] = [it.approvals, it.rejections, it.edits, it.taken_back].map(number);
+        [approver.clone(), a, b, c, d]
     });
-    let votes = [("", "Person"), ("n", "Approved"), ("n", "Rejected"), ("n", "Edited")];
+    let votes =
+        [("", "Person"), ("n", "Approved"), ("n", "Rejected"), ("n", "Edited"), ("n", "Took back")];
     let row = |held: &History| {
         let [time, principal, tool, call] = about(&held.latest);
         let after = held.time_to_decide().map(duration).unwrap_or_default();

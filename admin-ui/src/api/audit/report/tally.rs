@@ -1,6 +1,6 @@
 //! Adding up the records of a period in one pass. What is listed one by one is bounded.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 
 use jiff::{SignedDuration, Timestamp};
 use lockgate_audit::{Event, Figures, History, Outcome, Record, Stage};
@@ -33,6 +33,8 @@ pub(super) struct Tally {
     pub(super) definitions: Latest<Entry>,
     pub(super) administration: Latest<Entry>,
     pub(super) failed_authentications: u64,
+    /// The calls that were counted as left to their harness, which has yet to report on them.
+    delegated: HashSet<String>,
 }
 
 #[derive(Default)]
@@ -40,6 +42,7 @@ pub(super) struct Votes {
     pub(super) approvals: u64,
     pub(super) rejections: u64,
     pub(super) edits: u64,
+    pub(super) taken_back: u64,
 }
 
 /// The latest [`LISTED`] items, and how many there were.
@@ -60,6 +63,16 @@ impl Surveyor for Tally {
             Event::CallVoted => self.votes_of(record).approvals += 1,
             Event::CallRejected => self.votes_of(record).rejections += 1,
             Event::CallEdited => self.votes_of(record).edits += 1,
+            Event::VoteWithdrawn => {
+                if let Some(voter) = record.detail.get("voter").and_then(|it| it.as_str()) {
+                    self.approvers.entry(voter.to_owned()).or_default().taken_back += 1;
+                }
+                self.administration.push(entry);
+            }
+            Event::CallReported if record.outcome.is_some() => {
+                let is_counted = record.call.as_ref().is_some_and(|it| self.delegated.remove(it));
+                self.all.failed += u64::from(is_counted && record.outcome == Some(Outcome::Failed));
+            }
             Event::CallSettled => self.administration.push(entry),
             _ if record.event.as_str().starts_with("call.") => {}
             Event::AuthFailed => {
@@ -94,6 +107,8 @@ impl Surveyor for Tally {
             self.denials.push(call);
         } else if call.stage == Stage::Ended(Outcome::Unknown) {
             self.unknown.push(call);
+        } else if call.stage == Stage::Ended(Outcome::Delegated) {
+            self.delegated.extend(call.latest.call);
         }
     }
 }
