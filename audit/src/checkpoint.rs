@@ -59,18 +59,17 @@ impl Checkpoint {
     }
 
     /// Like [`Checkpoint::open`], for a copy that a person has saved, perhaps with a byte order
-    /// mark or CRLF.
+    /// mark or CRLF, or with the cosignatures that a witness has put below the log's signature.
     pub fn open_saved<'k>(
         note: &[u8],
         trusted: &'k Keyring,
     ) -> Result<(Self, &'k VerifierKey), CheckpointError> {
-        Self::open(saved::restore(note).as_bytes(), trusted)
+        Self::open(without_cosignatures(&saved::restore(note)).as_bytes(), trusted)
     }
 
     /// What a note that its reader has kept says, whoever has signed it.
     pub fn of_kept(note: &str) -> Result<Self, CheckpointError> {
-        let end = note.match_indices('\n').nth(4).map_or(note.len(), |(at, _)| at + 1);
-        Ok(Note::parse(&note.as_bytes()[..end])?.checkpoint)
+        Ok(Note::parse(without_cosignatures(note).as_bytes())?.checkpoint)
     }
 
     /// The text that is signed.
@@ -114,6 +113,12 @@ impl From<&Frontier> for Checkpoint {
 pub(crate) fn parse_decimal(text: &str) -> Option<u64> {
     let plain = text == "0" || !text.starts_with(['0', '+']);
     text.parse().ok().filter(|_| plain)
+}
+
+fn without_cosignatures(note: &str) -> &str {
+    let end = note.match_indices('\n').nth(4).map_or(note.len(), |(at, _)| at + 1);
+    let (signed, rest) = note.split_at(end);
+    if rest.lines().all(|line| parse_signature(line).is_some()) { signed } else { note }
 }
 
 /// The key's name, its id in hex, and the signature.

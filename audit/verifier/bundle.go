@@ -65,7 +65,8 @@ func verifyBundle(dir string, trusted keyring, sinceFile string, witnesses []wit
 	if err := b.checkAbsences(); err != nil {
 		return "", err
 	}
-	if err := checkWitnesses(witnesses, b.cosigned, b.last); err != nil {
+	cosigners, err := checkWitnesses(witnesses, b.cosigned, b.last)
+	if err != nil {
 		return "", err
 	}
 	if sinceFile != "" {
@@ -73,8 +74,8 @@ func verifyBundle(dir string, trusted keyring, sinceFile string, witnesses []wit
 			return "", fmt.Errorf("%s: %w", sinceFile, err)
 		}
 	}
-	return fmt.Sprintf("%d records of %s from record %d on, with %d payloads",
-		len(b.records), b.signed.origin, b.first, len(b.kept)), nil
+	return fmt.Sprintf("%d records of %s from record %d on, with %d payloads%s",
+		len(b.records), b.signed.origin, b.first, len(b.kept), cosigners), nil
 }
 
 func readLines(path string) ([]string, error) {
@@ -228,7 +229,7 @@ func (b *bundle) checkSince(path string) error {
 	if err != nil {
 		return err
 	}
-	older, err := openCheckpoint(text, b.trusted)
+	older, err := openCheckpoint(cosignatureLines.ReplaceAll(text, []byte("$1")), b.trusted)
 	switch {
 	case err != nil:
 		return err

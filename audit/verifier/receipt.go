@@ -40,7 +40,8 @@ func verifyReceipt(path string, trusted keyring, witnesses []witness) (string, e
 	if err != nil {
 		return "", fmt.Errorf("checkpoint: %w", err)
 	}
-	if err := checkWitnesses(witnesses, claim.Cosignatures, tree); err != nil {
+	cosigners, err := checkWitnesses(witnesses, claim.Cosignatures, tree)
+	if err != nil {
 		return "", err
 	}
 	previous := int64(-1)
@@ -59,7 +60,8 @@ func verifyReceipt(path string, trusted keyring, witnesses []witness) (string, e
 			}
 		}
 	}
-	return fmt.Sprintf("%d records of call %q are in %s", len(claim.Records), claim.Call, tree.origin), nil
+	return fmt.Sprintf("%d records of call %q are in %s%s",
+		len(claim.Records), claim.Call, tree.origin, cosigners), nil
 }
 
 // refuseRepeats reads one value, and fails if an object in it has a key twice, in any letter case.

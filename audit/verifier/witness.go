@@ -7,7 +7,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+	"time"
 
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
@@ -15,6 +17,9 @@ import (
 
 // The code of C2SP's Ed25519 cosignatures, which package note does not know.
 const cosignatureV1 = 4
+
+// cosignatureLines matches a checkpoint as a witness keeps it. The first group is the log's signature.
+var cosignatureLines = regexp.MustCompile(`(\n\n— .*\n)(— .*\n)+$`)
 
 // witness is a note.Verifier for cosignatures.
 type witness struct {
@@ -56,27 +61,38 @@ func (w witness) Verify(body, signature []byte) bool {
 	return ed25519.Verify(w.public, []byte(message), signature[8:])
 }
 
-// checkWitnesses demands that each witness has cosigned a tree that extends last.
-func checkWitnesses(witnesses []witness, all []cosignature, last checkpoint) error {
+// checkWitnesses demands that each witness has cosigned a tree that extends last, and says when.
+// A cosignature vouches for nothing before its time.
+func checkWitnesses(witnesses []witness, all []cosignature, last checkpoint) (string, error) {
+	said := ""
 	for _, w := range witnesses {
-		if err := w.check(all, last); err != nil {
-			return fmt.Errorf("witness %s: %w", w.name, err)
+		when, err := w.check(all, last)
+		if err != nil {
+			return "", fmt.Errorf("witness %s: %w", w.name, err)
 		}
+		said += fmt.Sprintf("; cosigned by %s at %s", w.name, when.UTC().Format(time.RFC3339))
 	}
-	return nil
+	return said, nil
 }
 
-func (w witness) check(all []cosignature, last checkpoint) error {
+func (w witness) check(all []cosignature, last checkpoint) (time.Time, error) {
 	for _, claim := range all {
 		tree, err := openNote([]byte(claim.Checkpoint), w)
 		if errors.As(err, new(*note.UnverifiedNoteError)) {
 			continue
 		} else if err != nil {
-			return err
+			return time.Time{}, err
 		}
-		return tree.extends(last, claim.Proof)
+		return claim.time(), tree.extends(last, claim.Proof)
 	}
-	return errors.New("it has not cosigned these records")
+	return time.Time{}, errors.New("it has not cosigned these records")
+}
+
+// time reads the seconds that follow the key's id, in a note that has been verified.
+func (c cosignature) time() time.Time {
+	words := strings.Fields(c.Checkpoint)
+	signature, _ := base64.StdEncoding.DecodeString(words[len(words)-1])
+	return time.Unix(int64(binary.BigEndian.Uint64(signature[4:])), 0)
 }
 
 func (c checkpoint) extends(older checkpoint, hashes []string) error {

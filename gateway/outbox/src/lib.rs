@@ -39,7 +39,7 @@ use tracing::Instrument;
 pub use witness::{Objection, WitnessStanding};
 
 use crate::audience::Audience;
-use crate::checkpoints::{Checkpoints, Folder, Keeper};
+use crate::checkpoints::{Checkpoints, Folder};
 use crate::email::Email;
 use crate::follow::{Destination, Follower};
 use crate::notice::{Channel, Notices};
@@ -128,12 +128,7 @@ impl Outbox {
 
     /// Has the witnesses cosign the log as it stands, as far as they do so promptly.
     pub async fn ask_witnesses(&self) {
-        if self.witnesses.is_empty() || !self.checkpoints.sign().await {
-            return;
-        }
-        let Some(signed) = self.checkpoints.latest() else { return };
-        // How each has fared is in its standing, and its own task tries again.
-        let asking = join_all(self.witnesses.iter().map(|witness| witness.keep(&signed)));
+        let asking = join_all(self.witnesses.iter().map(|it| it.ask(&self.checkpoints)));
         tokio::time::timeout(WITNESS_WAIT, asking).await.ok();
     }
 

@@ -9,7 +9,7 @@ use lockgate_store::{LogFeed, Recorder, Store};
 use tokio::sync::{Mutex, watch};
 use url::Url;
 
-use crate::checkpoints::{Keeper, Signed};
+use crate::checkpoints::{Checkpoints, Keeper, Signed};
 use crate::post::{self, Poster};
 use crate::retry::Failure;
 
@@ -65,6 +65,13 @@ pub enum Objection {
     Unintelligible,
 }
 
+impl Objection {
+    /// Whether it says that records were lost or changed, and not that a setting is wrong.
+    pub fn is_of_the_records(self) -> bool {
+        matches!(self, Self::Rewritten | Self::Shorter)
+    }
+}
+
 #[derive(Debug, Default)]
 struct Trouble {
     refusal: Option<Objection>,
@@ -107,6 +114,42 @@ impl Witness {
             refusal: *refusal,
             outage: outage.clone(),
         })
+    }
+
+    /// Has the log cosigned as it stands. How that fares is in the standing.
+    pub(crate) async fn ask(&self, checkpoints: &Checkpoints) {
+        // A replica that got in first may not have stored its cosignature yet, or ever.
+        for _ in 0..TRIES {
+            let is_signed = checkpoints.sign().await;
+            let Some(signed) = checkpoints.latest().filter(|_| is_signed) else { return };
+            if !matches!(self.present(&signed).await, Ok(false)) {
+                return;
+            }
+        }
+    }
+
+    /// Like `submit`, one at a time, and with the standing kept up.
+    async fn present(&self, signed: &Signed) -> Result<bool, Failure> {
+        let mut cosigned = self.turn.lock().await;
+        if *cosigned == Some(signed.size) {
+            return Ok(true);
+        }
+        match self.submit(signed).await {
+            Ok(Ok(true)) => {
+                *cosigned = Some(signed.size);
+                self.trouble.send_replace(Trouble::default());
+                Ok(true)
+            }
+            Ok(Ok(false)) => Ok(false),
+            Ok(Err(objection)) => {
+                self.raise_alarm(objection, signed.size).await?;
+                Err(Failure::Refused(objection.to_string()))
+            }
+            Err(failure) => {
+                self.trouble.send_modify(|it| it.outage = Some(failure.to_string()));
+                Err(failure)
+            }
+        }
     }
 
     /// Has `signed` cosigned, and keeps the cosignature. Returns false if another replica has
@@ -168,25 +211,6 @@ impl Witness {
 
 impl Keeper for Arc<Witness> {
     async fn keep(&self, signed: &Signed) -> Result<(), Failure> {
-        let mut cosigned = self.turn.lock().await;
-        if *cosigned == Some(signed.size) {
-            return Ok(());
-        }
-        match self.submit(signed).await {
-            Ok(Ok(true)) => {
-                *cosigned = Some(signed.size);
-                self.trouble.send_replace(Trouble::default());
-                Ok(())
-            }
-            Ok(Ok(false)) => Ok(()),
-            Ok(Err(objection)) => {
-                self.raise_alarm(objection, signed.size).await?;
-                Err(Failure::Refused(objection.to_string()))
-            }
-            Err(failure) => {
-                self.trouble.send_modify(|it| it.outage = Some(failure.to_string()));
-                Err(failure)
-            }
-        }
+        self.present(signed).await.map(drop)
     }
 }

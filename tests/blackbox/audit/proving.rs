@@ -15,7 +15,7 @@ async fn a_receipt_proves_one_call_offline_and_reveals_no_other() {
     traffic(&gate, 130).await;
     audit(&gate, "auditor", &format!("prove {held} --out receipt")).await.ok();
     save(&gate, &format!("prove {other}"), "short").await;
-    assert!(audit(&gate, "auditor", "prove nothing").await.failure().contains("no record"));
+    assert!(audit(&gate, "auditor", "prove nothing").await.failure().contains("no call with"));
     save(&gate, "key", "key").await;
     gate.stop().await;
 

@@ -49,6 +49,7 @@ async fn bundles_receipts_archives_and_the_store_are_cosigned_and_an_outage_hold
     let port = Port::reserve();
     let mut gate = Gate::setup().server("pay", Mock::modern()).start().await;
     let mut process = witnessed(&mut gate, &port).await;
+    audit(&gate, "auditor", "export --out short").await.ok();
     let early = echo(&gate, "ci", "early").await;
     traffic(&gate, 130).await;
     let middle = boundary().await;
@@ -63,6 +64,11 @@ async fn bundles_receipts_archives_and_the_store_are_cosigned_and_an_outage_hold
     let latest = Request::new("GET", &format!("http://{}/{log}/checkpoint", port.address()));
     let latest = latest.header("host", "witness.example.com").send().await.text().await;
     assert!(latest.starts_with(&origin) && latest.matches('—').count() == 2, "{latest}");
+    // A true beginning of the log is cosigned too. The witness's own checkpoint shows it for one.
+    gate.write("latest", &latest);
+    verify(&gate, "--since latest").await.ok();
+    verify(&gate, "short").await.ok();
+    assert!(verify(&gate, "short --since latest").await.failure().contains("rolled back"));
 
     process.kill().await.unwrap();
     let late = echo(&gate, "ci", "late").await;
@@ -96,6 +102,23 @@ async fn bundles_receipts_archives_and_the_store_are_cosigned_and_an_outage_hold
 }
 
 #[tokio::test]
+async fn a_new_log_does_not_pass_for_the_old_one_with_a_new_key() {
+    let port = Port::reserve();
+    let mut gate = Gate::start("default = 'allow'").await;
+    let mut process = witnessed(&mut gate, &port).await;
+    verify(&gate, "").await.ok();
+    process.kill().await.unwrap();
+
+    let other = audit(&Gate::start("default = 'allow'").await, "auditor", "key").await.ok();
+    let both = other.clone() + &read(&gate, "key");
+    for (keys, cause) in [(other, "no --key names"), (both, "several logs")] {
+        gate.write("key", &keys);
+        let start = ["witness", "--key", "key", "--listen", "127.0.0.1:0"];
+        assert!(gate.cli("nobody", &start).await.failure().contains(cause));
+    }
+}
+
+#[tokio::test]
 async fn a_log_that_the_holder_of_the_secret_has_cut_short_or_rewritten_raises_the_alarm() {
     let port = Port::reserve();
     let mut gate = Gate::on_sqlite("default = 'allow'").await;
@@ -117,6 +140,8 @@ async fn a_log_that_the_holder_of_the_secret_has_cut_short_or_rewritten_raises_t
     audit(&gate, "auditor", "verify forged --key key").await.ok();
     assert!(verify(&gate, "forged").await.failure().contains("has not cosigned"));
     assert!(audit(&gate, "auditor", "witnesses").await.failure().contains("another history"));
+    let report = audit(&gate, "auditor", "report --json").await.json();
+    assert!(string(&report["fault"]).contains("the witness team refuses the log"));
     let metrics = Request::new("GET", &gate.admin_url("/metrics"));
     let bearer = format!("Bearer {}", lockgate_tests::secret("auditor"));
     let metrics = metrics.header("authorization", &bearer).send().await.text().await;

@@ -40,7 +40,8 @@ async fn another_witness_cosigns_for_both_verifiers_and_catches_a_rewritten_log(
     audit(&gate, &format!("prove {call} --out receipt")).await;
     for path in ["honest", "receipt"] {
         audit(&gate, &format!("verify {path} --key key --witness {witness}")).await;
-        go_verifier(&gate, &format!("{path} --witness {witness}")).await.ok();
+        let said = go_verifier(&gate, &format!("{path} --witness {witness}")).await.ok();
+        assert!(said.contains("cosigned by witness.example.com at 20"), "{said}");
     }
 
     // Whoever holds the secret puts other calls in the place of those.

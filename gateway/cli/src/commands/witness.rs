@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
@@ -49,7 +49,8 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn run(self) -> Result<()> {
         self.logging.start()?;
-        let rings = self.key.iter().map(|path| keyring(path)).collect::<Result<Vec<_>>>()?;
+        let rings =
+            self.key.iter().map(|path| keys_of_one_log(path)).collect::<Result<Vec<_>>>()?;
         let mut keys = rings.iter().flat_map(Keyring::keys).cloned();
         let trusted = Keyring::new(keys.next().context("no key is given")?, keys);
         let witness = Witness::open(&self.data, trusted)
@@ -71,6 +72,17 @@ impl Args {
         signals.unless_received(serve_router(listener, move || limits, router, stop)).await;
         Ok(())
     }
+}
+
+/// A rotation keeps the origin. A key with another is that of a new log, which may have any history.
+fn keys_of_one_log(path: &std::path::Path) -> Result<Keyring> {
+    let keys = keyring(path)?;
+    ensure!(
+        keys.keys().array_windows().all(|[a, b]| a.origin() == b.origin()),
+        "{} holds the keys of several logs, which no rotation explains; give each log its own --key",
+        path.display()
+    );
+    Ok(keys)
 }
 
 async fn add_checkpoint(State(witness): State<Arc<Witness>>, body: Bytes) -> Response {

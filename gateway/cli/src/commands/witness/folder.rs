@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use jiff::Timestamp;
 use lockgate_audit::witness::{Cosigner, Refusal, Submission, WitnessKey};
 use lockgate_audit::{Checkpoint, Digest, Keyring};
@@ -30,6 +30,7 @@ impl Witness {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         let lock = File::create(folder.join("lock"))?;
         lock.try_lock().context("another witness is using it")?;
+        refuse_forgotten_logs(folder, &trusted)?;
         if !fs::exists(folder.join(SECRET))? {
             replace(folder, SECRET, &rand::random::<[u8; 32]>())?;
         }
@@ -47,7 +48,7 @@ impl Witness {
 
     /// The last checkpoint that it has cosigned for the log whose origin has this digest.
     pub(super) fn latest(&self, log: Digest) -> io::Result<Option<String>> {
-        match fs::read_to_string(self.folder.join(format!("{log}.checkpoint"))) {
+        match fs::read_to_string(self.folder.join(checkpoint_file(log))) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             read => read.map(Some),
         }
@@ -80,14 +81,30 @@ impl Witness {
             return Ok(Err(refusal));
         }
         let cosignature = self.cosigner.cosign(origin, &new, Timestamp::now());
-        replace(
-            &self.folder,
-            &format!("{log}.checkpoint"),
-            format!("{note}{cosignature}").as_bytes(),
-        )?;
+        replace(&self.folder, &checkpoint_file(log), format!("{note}{cosignature}").as_bytes())?;
         info!(origin, size, "cosigned");
         Ok(Ok(cosignature))
     }
+}
+
+fn checkpoint_file(log: Digest) -> String {
+    format!("{log}.checkpoint")
+}
+
+/// Else an operator could pass off a whole new log as the old one with a new key.
+fn refuse_forgotten_logs(folder: &Path, trusted: &Keyring) -> Result<()> {
+    let logs = trusted.keys().iter().map(|key| Digest::of(key.origin().as_bytes()));
+    let followed: Vec<_> = logs.map(|log| folder.join(checkpoint_file(log))).collect();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        ensure!(
+            path.extension() != Some("checkpoint".as_ref()) || followed.contains(&path),
+            "it has cosigned a log that no --key names. A rotation keeps a key's first part, so \
+             a key with another is of a new log. To give up the old one, move {} out",
+            path.display()
+        );
+    }
+    Ok(())
 }
 
 /// Writes a file that only its owner can read, whole and for good.
