@@ -106,6 +106,8 @@ async fn a_persons_address_finds_their_calls_and_votes_and_filters_an_export() {
 
     let events =
         ["call.approved", "call.voted", "call.ended", "call.started", "call.ended", "call.started"];
+    // The log begins with the roles of each of their three keys.
+    let events = [&events[..], &["principal.set"; 3]].concat();
     for filter in ["--user LEAD@example.com", "--principal lead@example.com"] {
         let found = audit(&gate, "auditor", &format!("list {filter} --json")).await.json();
         assert_eq!(each(&found["items"], "event"), events, "{filter}");

@@ -20,14 +20,16 @@ async fn each_scope_takes_its_own_payloads_and_every_proof_stays_valid() {
     for scope in [format!("--before {cutoff}"), format!("--call {call}"), "--principal bot".into()]
     {
         let erased = audit(&gate, "admin", &format!("erase {scope} --json")).await.json();
-        assert_eq!((&erased["payloads"], &erased["complete"]), (&json!(2), &json!(true)));
+        // Age also takes the addresses that were recorded with four people's keys.
+        let count = if scope.starts_with("--before") { 6 } else { 2 };
+        assert_eq!((&erased["payloads"], &erased["complete"]), (&json!(count), &json!(true)));
         let (gone, out) = (left.pop().unwrap(), format!("bundle{}", left.len()));
         export(&gate, &out, "").await;
         let payloads = read(&gate, &format!("{out}/payloads.jsonl"));
         assert!(!payloads.contains(gone) && left.iter().all(|it| payloads.contains(it)), "{scope}");
         assert!(payloads.contains("too much") && payloads.contains("inputSchema"));
     }
-    assert_eq!(export(&gate, "period", &format!("--to {end}")).await["payloads"]["erased"], 6);
+    assert_eq!(export(&gate, "period", &format!("--to {end}")).await["payloads"]["erased"], 10);
     save(&gate, &format!("prove {call}"), "later-receipt").await;
     for words in ["--since before", "bundle1 --since before", "receipt", "later-receipt"] {
         audit(&gate, "auditor", &format!("verify {words} --key key")).await.ok();
@@ -51,7 +53,8 @@ async fn retention_erases_by_itself() {
     echo(&gate, "ci", "fleeting").await;
     let kept = "payloads WHERE live = 1 AND name IN ('arguments', 'result')";
     eventually("the erasure", async || (gate.count(kept) == 0).then_some(())).await;
-    assert_eq!(export(&gate, "bundle", "").await["payloads"]["erased"], 2);
+    // Those two, and the addresses of four people's keys.
+    assert_eq!(export(&gate, "bundle", "").await["payloads"]["erased"], 6);
     assert!(gate.recorded("audit.erased", 1).await["erasure"]["before"].is_string());
 }
 
