@@ -198,8 +198,11 @@ impl Command for Arrive {
         let digests = self.evaluated.digests.as_ref();
         let grants = step.apply_grants(&call, digests, &mut asks, &authority)?;
         let prompt = self.can_prompt.then(|| Prompt::take_from(&mut asks, &decision)).flatten();
-        if call.is_builtin() && asks.iter().any(|ask| ask.approvers == [Approver::Client]) {
-            return self.deny(step, call, &decision, Cause::Other("gateway"), NO_PROMPT);
+        if call.is_builtin()
+            && let Some(ask) = asks.iter().find(|ask| ask.approvers == [Approver::Client])
+        {
+            let reason = format!("The rule `{}` asks about it. {NO_PROMPT}", ask.rule);
+            return self.deny(step, call, &decision, Cause::Other("gateway"), &reason);
         }
         let repeat = Repeat {
             call: call.id.clone(),
