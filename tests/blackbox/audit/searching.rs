@@ -21,7 +21,7 @@ async fn each_filter_finds_its_records_among_many() {
 
     let both = ["call.ended", "call.started"];
     for (filter, events) in [
-        ("--principal bot", &both[..]),
+        ("--principal bot", &["call.ended", "call.started", "principal.set"][..]),
         ("--run nightly --from 24h", &both),
         ("--server mail --event call.started", &["call.started"]),
         ("--tool fail --principal key:bot --from 2020-01-01", &both),
