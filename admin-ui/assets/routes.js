@@ -9,6 +9,10 @@ import { accessPage } from "./pages/access.js";
 import { accessChangesPage } from "./pages/access-changes.js";
 import { accountsPage } from "./pages/accounts.js";
 import { auditPage } from "./pages/audit.js";
+import { approvalEvidencePage } from "./pages/audit-approval.js";
+import { exceptionsPage } from "./pages/audit-exceptions.js";
+import { samplePage } from "./pages/audit-sample.js";
+import { textPage } from "./pages/audit-text.js";
 import { awayPage } from "./pages/away.js";
 import { callPage } from "./pages/call.js";
 import { connectPage } from "./pages/connect.js";
@@ -68,6 +72,10 @@ const SECTIONS = [
     needs: "may_read_audit",
     pages: {
       "/audit": auditPage,
+      "/audit/text": textPage,
+      "/audit/approval": approvalEvidencePage,
+      "/audit/sample": samplePage,
+      "/audit/exceptions": exceptionsPage,
       "/audit/access": accessPage,
       "/audit/changes": accessChangesPage,
       "/calls/*": callPage,

@@ -31,6 +31,10 @@ pub(crate) const PAGES: &[&str] = &[
     "/policy/draft",
     "/policy/proposals",
     "/audit",
+    "/audit/text",
+    "/audit/approval",
+    "/audit/sample",
+    "/audit/exceptions",
     "/audit/access",
     "/audit/changes",
     "/people",
@@ -67,6 +71,8 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
         "parts/layout.js" "parts/notifications.js" "parts/provenance.js" "parts/records.js"
         "parts/states.js" "parts/stops.js" "parts/syntax.js" "parts/values.js" "parts/views.js"
         "parts/witnesses.js"
+        "pages/audit-approval.js" "pages/audit-exceptions.js" "pages/audit-sample.js"
+        "pages/audit-text.js" "parts/questions.js"
         "routes.js"
         "pages/access.js" "pages/access-changes.js"
         "lib/period.js" "parts/unknown.js";

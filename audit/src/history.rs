@@ -184,7 +184,7 @@ impl History {
             Stage::Started => {
                 self.grants = record.grants().collect();
                 self.is_observed = record.observed;
-                self.is_left_to_prompt = record.detail.contains_key("left_to_prompt");
+                self.is_left_to_prompt = record.is_left_to_prompt();
             }
             _ => {}
         }
@@ -193,12 +193,11 @@ impl History {
 
 impl Act {
     fn of(index: u64, record: &Record) -> Self {
-        let capacity = record.detail.get("as").and_then(|capacity| capacity.as_str());
         Self {
             index,
             time: record.time,
             actor: record.actor.clone().unwrap_or_default(),
-            is_own: matches!(capacity, Some("caller" | "client")),
+            is_own: record.is_by_caller(),
         }
     }
 }

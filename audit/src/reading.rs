@@ -144,6 +144,21 @@ impl Record {
         self.listed("grants").filter_map(Value::as_u64)
     }
 
+    /// Whether its actor is the person behind its call, or answered at that call's client.
+    pub fn is_by_caller(&self) -> bool {
+        matches!(self.detail.get("as").and_then(Value::as_str), Some("caller" | "client"))
+    }
+
+    /// Whether it starts its call on condition that a harness's own prompt will ask.
+    pub fn is_left_to_prompt(&self) -> bool {
+        self.detail.contains_key("left_to_prompt")
+    }
+
+    /// Whether the log keeps its payload of this name with secrets masked.
+    pub fn has_masked(&self, payload: &str) -> bool {
+        self.listed("masked").any(|name| name == payload)
+    }
+
     /// Whether it says that its call never reached its server.
     fn says_unsent(&self) -> bool {
         self.detail.get("sent") == Some(&Value::Bool(false))

@@ -197,6 +197,8 @@ words! {
         AuthFailed = "auth.failed",
         /// A person exported records.
         AuditExported = "audit.exported",
+        /// A person searched the payloads.
+        AuditSearched = "audit.searched",
         /// Payloads of earlier records were erased.
         AuditErased = "audit.erased",
         /// Old records were handed over and removed from the store.

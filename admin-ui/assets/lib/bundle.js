@@ -18,10 +18,16 @@ export async function toTar(stream) {
     at = start + Number(length);
     files.set(name, [...(files.get(name) ?? []), stream.slice(start, at)]);
   }
-  const entries = [...files].flatMap(([name, pieces]) => {
-    const file = new Blob(pieces);
-    return [header(`bundle/${name}`, file.size), file, new Uint8Array(-file.size & (BLOCK - 1))];
-  });
+  return tar([...files].map(([name, pieces]) => [`bundle/${name}`, new Blob(pieces)]));
+}
+
+/** @param {[string, Blob][]} files */
+export function tar(files) {
+  const entries = files.flatMap(([name, file]) => [
+    header(name, file.size),
+    file,
+    new Uint8Array(-file.size & (BLOCK - 1)),
+  ]);
   return new Blob([...entries, new Uint8Array(2 * BLOCK)]);
 }
 

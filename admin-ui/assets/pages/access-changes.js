@@ -7,7 +7,8 @@ import { h } from "../lib/dom.js";
 import { inLocalTime, ZONE } from "../lib/period.js";
 import { capital, moment, name, sentence } from "../lib/words.js";
 import { button, closeButton, dialog, field, filters, input } from "../parts/actions.js";
-import { aside, back, heading, notice, table } from "../parts/layout.js";
+import { aside, heading, notice, table } from "../parts/layout.js";
+import { questions } from "../parts/questions.js";
 import { empty, paged } from "../parts/states.js";
 import { patch } from "../parts/values.js";
 
@@ -23,11 +24,11 @@ export function accessChangesPage({ query }) {
     ],
   );
   return [
-    back("/audit", "Audit"),
     heading(
       "What changed",
       "Policy, roles, keys and tools. The gateway sees that a file has changed, but not who edited it.",
     ),
+    questions("/audit/changes"),
     filters(
       field("From", input("from", { value: query.from, placeholder: "30d, or a date" })),
       field("Before", input("to", { value: query.to, placeholder: "2026-12-01 09:30" })),

@@ -9,7 +9,6 @@ import { capital, moment, name, sentence } from "../lib/words.js";
 import { field, filters, input } from "../parts/actions.js";
 import {
   aside,
-  back,
   code,
   facts,
   heading,
@@ -19,6 +18,7 @@ import {
   table,
   tag,
 } from "../parts/layout.js";
+import { questions } from "../parts/questions.js";
 import { empty, region } from "../parts/states.js";
 
 /** @type {Record<string, string>} */
@@ -37,11 +37,11 @@ export function accessPage({ query }) {
     return get("/audit/access", { server, tool: tool.join("/"), at });
   };
   return [
-    back("/audit", "Audit"),
     heading(
       "Who had access",
       "Who could have called a tool, and who could have approved, with roles and keys as they were.",
     ),
+    questions("/audit/access"),
     filters(
       field(
         "Tool",

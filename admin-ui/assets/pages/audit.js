@@ -8,6 +8,7 @@ import { inLocalTime, ZONE } from "../lib/period.js";
 import { moment, name, sentence, target } from "../lib/words.js";
 import { field, filters, input, select } from "../parts/actions.js";
 import { aside, heading, link, notice, table } from "../parts/layout.js";
+import { questions } from "../parts/questions.js";
 import { cause, EVENTS, happening } from "../parts/records.js";
 import { empty, paged } from "../parts/states.js";
 import { unknownNotice } from "../parts/unknown.js";
@@ -32,12 +33,7 @@ export function auditPage({ query }) {
       `Every decision, vote and change, in a signed log that anybody can verify. Times are those of ${ZONE}, in the filters too.`,
       takeaways(query),
     ),
-    h(
-      "nav",
-      { class: "buttons", "aria-label": "Questions" },
-      link("/audit/access", "Who had access to a tool?"),
-      link("/audit/changes", "What changed?"),
-    ),
+    questions("/audit"),
     unknownNotice().element,
     verification(list.refresh),
     witnesses().element,
@@ -74,7 +70,7 @@ const nothing = () =>
   );
 
 /** @param {LogRecord[]} records */
-function recordTable(records) {
+export function recordTable(records) {
   return table(records, {
     Event: (it) => [happening(it), aside(cause(it))],
     About: (it) => (it.call ? link(path`/calls/${it.call}`, target(it)) : target(it)),

@@ -33,20 +33,13 @@ const JOINT = ["call.approved", "grant.given"];
 /** @param {import("../lib/navigation.js").Visit} visit */
 export function callPage({ me, id, signal }) {
   const load = () => Promise.all([get(path`/calls/${id}`), get(path`/calls/${id}/records`)]);
-  const receipt = async () =>
-    save(await fetchFile(path`/audit/receipts/${id}`), `receipt-${id}.json`);
   const page = region(
     load,
     (
       /** @type {[Call, { items: Chapter[], archived?: string }]} */ [call, { items, archived }],
       refresh,
     ) => [
-      heading(
-        target(call),
-        null,
-        me.may_manage && cancelButton(call, refresh),
-        action("Save receipt", receipt),
-      ),
+      heading(target(call), null, me.may_manage && cancelButton(call, refresh), saveReceipt(id)),
       facts({
         State: [stateOf(call), aside(call.message)],
         Agent: name(call.principal),
@@ -55,6 +48,7 @@ export function callPage({ me, id, signal }) {
         Id: code(call.id),
       }),
       call.summary && deciders(call.summary),
+      h("p", {}, link(path`/audit/approval?call=${id}`, evidence(call))),
       archived && notice("waiting", sentence(archived)),
       nextStep(call, me, refresh),
       section("Story", story(items)),
@@ -64,11 +58,29 @@ export function callPage({ me, id, signal }) {
   return [back("/audit", "Audit"), page.element];
 }
 
+/** @param {string} id */
+export const saveReceipt = (id) =>
+  action("Save receipt", async () =>
+    save(await fetchFile(path`/audit/receipts/${id}`), `receipt-${id}.json`),
+  );
+
+/** @param {Call} call */
+const evidence = ({ summary }) =>
+  summary?.held_by.length ? "What the approvers saw" : "The policy and the tool, as they were";
+
 /**
  * Who and what decided the call.
  * @param {CallSummary} summary
  */
-function deciders({ held_by, edited_by, approved_by, rejected_by, denied_by, grants, settlement }) {
+export function deciders({
+  held_by,
+  edited_by,
+  approved_by,
+  rejected_by,
+  denied_by,
+  grants,
+  settlement,
+}) {
   /** @param {Deed[]} deeds */
   const people = (deeds) =>
     deeds.map(({ actor, own }) => name(actor) + (own ? " (its caller)" : "")).join(", ");

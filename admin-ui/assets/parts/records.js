@@ -48,6 +48,7 @@ export const EVENTS = {
   "auth.revoked": "Sign-in ended",
   "auth.failed": "Credentials refused",
   "audit.exported": "Log exported",
+  "audit.searched": "Payloads searched",
   "audit.erased": "Payloads erased",
 };
 

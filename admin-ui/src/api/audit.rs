@@ -1,19 +1,27 @@
 //! The audit log: searching it, and handing it over.
 
 pub mod access;
+mod approval;
 pub(super) mod archives;
+mod caveats;
 pub mod changes;
+mod exceptions;
 mod export;
 mod keeping;
 mod moment;
 mod proof;
 mod report;
+mod sample;
 pub(super) mod search;
 mod stream;
+mod text;
 mod witnesses;
 
+pub use approval::{ApprovalEvidence, ApprovalStep, ArgumentsSeen};
 use axum::Json;
 use axum::extract::State;
+pub use caveats::Caveats;
+pub use exceptions::{ExceptionItem, ExceptionList, Exceptions};
 pub use export::{Export, Format, Frame};
 pub use keeping::{Archive, Erase};
 use lockgate_audit::Record;
@@ -23,8 +31,10 @@ use lockgate_store::Period;
 pub use moment::{Deadline, InvalidMoment, Moment};
 pub use proof::{Consistency, Rotation, SignedCheckpoint, VerifierKeys, Verifying};
 pub use report::{Report, ReportFormat, WriteReport};
+pub use sample::{ApprovalSample, DrawSample, DrawnCall};
 pub use search::{Filter, Found};
 use serde::{Deserialize, Serialize};
+pub use text::Searched;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 pub use witnesses::Witness;
@@ -79,6 +89,9 @@ pub(super) fn routes() -> Routes {
         .route(Action::ReadAudit, routes!(report::write_report))
         .route(Action::ReadAudit, routes!(access::tool_access))
         .route(Action::ReadAudit, routes!(changes::list_access_changes))
+        .route(Action::ReadAudit, routes!(exceptions::list_exceptions))
+        .route(Action::ReadAudit, routes!(approval::show_evidence))
+        .route(Action::ReadAudit, routes!(sample::draw_sample))
         .merge(proof::routes())
         .merge(keeping::routes())
         .merge(witnesses::routes())

@@ -123,12 +123,16 @@ impl CallSummary {
         let Some(call) = engine.audit().history(id.into(), u64::MAX).await? else {
             return Ok(None);
         };
+        Self::from_history(engine, call).await.map(Some)
+    }
+
+    pub(super) async fn from_history(engine: &Engine, call: History) -> Result<Self> {
         let mut grants = Vec::new();
         for id in &call.grants {
             grants.push(UsedGrant::find(engine, *id).await?);
         }
         let fate = call.fate();
-        Ok(Some(Self {
+        Ok(Self {
             fate,
             denied_by: call.denial().map(|cause| cause.to_string()),
             rejected_by: call.latest.actor.filter(|_| fate == Fate::Rejected),
@@ -137,7 +141,7 @@ impl CallSummary {
             approved_by: call.approvers.into_iter().map(Deed::from).collect(),
             grants,
             settlement: call.settlement.map(Settlement::from),
-        }))
+        })
     }
 }
 

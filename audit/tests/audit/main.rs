@@ -12,3 +12,4 @@ mod record;
 mod tampering;
 mod tree;
 mod witness;
+mod words;

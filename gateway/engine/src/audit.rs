@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use lockgate_audit::{Erasure, Event, Keyring, Record};
 use lockgate_outbox::WitnessStanding;
-use lockgate_store::{ArchiveRefusal, Erased, Error, Verification};
+use lockgate_store::{ArchiveRefusal, Erased, Error, TextSearch, Verification};
 use serde_json::Value;
 
 use crate::Engine;
@@ -74,6 +74,17 @@ impl Engine {
     /// Adds the latest records to the statistics, and returns whether more may be left.
     pub async fn add_up(&self) -> Result<bool> {
         self.store().upkeep.add_up().await
+    }
+
+    /// Records that `actor` has searched payloads, and which records they are shown.
+    pub async fn record_search(&self, actor: String, search: &TextSearch) -> Result<()> {
+        let found: Vec<_> = search.found.iter().map(|entry| entry.index).collect();
+        let record = Record::of(Event::AuditSearched)
+            .by(actor)
+            .with("start", search.covered.start)
+            .with("end", search.covered.end)
+            .with("found", found);
+        self.store().recorder.log(record, None).await
     }
 
     /// Records that `actor` is given a part of the log, as the members of `what` describe it.

@@ -60,7 +60,8 @@ pub use lockgate_core::Vault;
 use lockgate_core::{CallId, CallState, Sealed};
 pub use log::{
     Alteration, Archivable, ArchiveRefusal, Archived, Configured, ConfiguredPrincipal, Entry,
-    Erased, Holder, LogFilter, Period, Roster, ServerTerms, Source, Survey, Surveyor, Verification,
+    Erased, Holder, LogFilter, Period, Roster, ServerTerms, Source, Survey, Surveyor, TextSearch,
+    Verification,
 };
 pub use memory::{RunFilter, RunMemory, RunOrder, RunState, Spending};
 pub use open::{Access, OFFLINE_ACTOR};

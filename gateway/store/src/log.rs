@@ -7,6 +7,7 @@ mod erase;
 mod export;
 mod head;
 mod index;
+mod lasting;
 mod payload;
 mod period;
 mod postings;
@@ -17,6 +18,7 @@ mod tail;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod text;
 mod verify;
 
 use std::ops::Range;
@@ -35,6 +37,7 @@ pub(crate) use search::find_all;
 pub use search::{Entry, LogFilter};
 pub(crate) use signing::Signers;
 pub use survey::{Survey, Surveyor};
+pub use text::TextSearch;
 pub use verify::Verification;
 
 use crate::sql::Connection;

@@ -9,6 +9,7 @@ mod exporting;
 mod growing;
 mod payloads;
 mod proving;
+mod questions;
 mod report;
 mod searching;
 mod witnessing;

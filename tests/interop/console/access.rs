@@ -31,12 +31,12 @@ async fn an_auditor_gets_the_verdict_of_now_keeps_a_draft_and_asks_who_had_acces
     auditor.click("Discard the draft").await.click("See what would change").await;
     auditor.see("None of 2 calls").await;
 
-    auditor.open("/audit").await.click("Who had access to a tool?").await.check_usable().await;
+    auditor.open("/audit").await.click("Access").await.check_usable().await;
     auditor.fill("Tool", "pay/refund").await.click("Search").await;
     auditor.see("It took 1 of role:approver").await.see("lead@example.com").await;
     auditor.check_usable().await.fill("At", "2020-01-01").await.click("Search").await;
     auditor.see("The log cannot tell").await.check_usable().await;
-    auditor.open("/audit").await.click("What changed?").await.see("replaced").await;
+    auditor.open("/audit").await.click("Changes").await.see("replaced").await;
     auditor.check_usable().await.click("Show the difference").await.see("refunds").await;
     auditor.check_usable().await;
 }

@@ -14,6 +14,7 @@ mod operating;
 mod pages;
 mod people;
 mod provenance;
+mod questions;
 mod reporting;
 mod truth;
 mod unseen;

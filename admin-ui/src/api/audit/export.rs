@@ -196,6 +196,7 @@ impl Export {
             rule,
             event,
             outcome,
+            text: None,
             after: None,
         }
     }

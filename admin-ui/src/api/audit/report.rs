@@ -20,7 +20,7 @@ use utoipa::ToSchema;
 
 use self::figure::{Figure, Section, minute, number};
 use self::tally::Tally;
-use super::{Moment, Times, archives};
+use super::{Caveats, Moment, Times};
 use crate::auth::Person;
 use crate::extract::Body;
 use crate::problem::{Problem, Result};
@@ -113,16 +113,15 @@ async fn write(engine: &Engine, actor: String, period: Period) -> Result<Report>
     let now = Timestamp::now();
     let (tally, survey) = engine.audit().survey(period, Tally::default()).await?;
     let whole = engine.audit().verification().await?;
-    let known_fault = whole.as_ref().and_then(|it| it.fault.clone());
-    let objection = objection(engine).await?;
+    let Caveats { fault, archived } = Caveats::of(engine, &survey).await?;
     let report = Report {
         from: period.from,
         to: period.to.map_or(now, |to| to.min(now)),
         figures: tally.all.clone(),
         failed_authentications: tally.failed_authentications,
         policies: survey.policies.iter().map(|(version, _)| version.clone()).collect(),
-        fault: survey.verification.fault.clone().or(known_fault).or(objection),
-        archived: archives::describe_all(&survey.archives),
+        fault,
+        archived,
         page: String::new(),
     };
 
@@ -150,15 +149,6 @@ async fn write(engine: &Engine, actor: String, period: Period) -> Result<Report>
     let what = json!({ "format": "report", "from": period.from, "to": period.to });
     engine.record_export(actor, what).await?;
     Ok(Report { page, ..report })
-}
-
-/// A log that was rewritten with the secret passes every check of its own.
-async fn objection(engine: &Engine) -> Result<Option<String>> {
-    engine.ask_witnesses().await;
-    Ok(engine.witnesses().await?.into_iter().find_map(|witness| {
-        let why = witness.refusal.filter(|it| it.is_of_the_records())?;
-        Some(format!("the witness {} refuses the log, since {why}", witness.name))
-    }))
 }
 
 impl Report {

@@ -10,8 +10,9 @@ use lockgate_store::{LogFilter, Period};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Entry, Moment, Times, archives};
+use super::{Entry, Moment, Searched, Times, archives, text};
 use crate::api::{Page, people, principal_id};
+use crate::auth::Person;
 use crate::extract::{Paging, Query};
 use crate::problem::{Problem, Result};
 
@@ -45,6 +46,9 @@ pub struct Filter {
     /// With this outcome, such as `failed`.
     #[param(value_type = Option<String>)]
     pub outcome: Option<Outcome>,
+    /// Whose kept arguments, result or notes have each of these words, in any case. A page may then
+    /// be short or empty, and yet have a `next`.
+    pub text: Option<String>,
     /// With a higher index than this, for following the log.
     pub after: Option<u64>,
 }
@@ -59,6 +63,9 @@ pub struct Found<T> {
     /// Why there may be less than was looked for: a name that nothing has, or an archive.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// Only in a search by `text`: how much this page has read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub searched: Option<Searched>,
 }
 
 /// Whose records or calls are wanted.
@@ -75,11 +82,17 @@ pub(crate) struct Whose {
     responses((status = OK, body = Found<Entry>)))]
 pub(super) async fn search_log(
     State(engine): State<Engine>,
-    Query(filter): Query<Filter>,
+    auditor: Person,
+    Query(mut filter): Query<Filter>,
     paging: Paging,
 ) -> Result<Json<Found<Entry>>> {
+    let words = filter.text.take();
     let filter = filter.resolve(&engine).await?;
-    let page = engine.audit().search(filter.clone(), paging.by_number()?).await?;
+    let paging = paging.by_number()?;
+    if let Some(words) = words {
+        return text::search(&engine, auditor.actor(), &words, filter, paging).await.map(Json);
+    }
+    let page = engine.audit().search(filter.clone(), paging).await?;
     let page = Page::of(page, |entry| Entry::new(entry.index, entry.record));
     Found::explained(&engine, page, &filter).await.map(Json)
 }
@@ -99,6 +112,7 @@ impl Filter {
             rule,
             event,
             outcome,
+            text: _,
             after,
         } = self;
         if let Some(event) = event.as_deref().filter(|event| Event::named(event).is_none()) {
@@ -173,7 +187,7 @@ impl<T> Found<T> {
             }
             notes.extend(archived);
         }
-        Ok(Self { items: page.items, next: page.next, notes })
+        Ok(Self { items: page.items, next: page.next, notes, searched: None })
     }
 }
 

@@ -1,14 +1,18 @@
 //! `lockgate audit`
 
 mod access;
+mod approval;
 mod archive;
 mod changes;
 mod erase;
+mod exceptions;
 pub(super) mod export;
 mod file;
 mod list;
 mod live;
+mod sample;
 mod signing;
+mod text;
 pub(super) mod verify;
 pub(super) mod which;
 mod witnesses;
@@ -35,6 +39,12 @@ pub(crate) enum Command {
     Access(access::Args),
     /// Show what changed in policy, roles, keys and tools, and who changed it
     Changes(changes::Args),
+    /// Show who approved a call, what they saw, and the policy and the tool of that moment
+    Approval(approval::Args),
+    /// Draw approved calls by a seed, and write their receipts
+    Sample(sample::Args),
+    /// List what went round the usual way: grants, edits, stops, erasures and more
+    Exceptions(exceptions::Args),
     /// Sign the log as it stands, and print the checkpoint
     Checkpoint,
     /// Print the keys that verify this log, to be kept apart from its bundles
@@ -69,6 +79,9 @@ impl Command {
             Self::Report(args) => args.run(context).await,
             Self::Access(args) => args.run(context).await,
             Self::Changes(args) => args.run(context).await,
+            Self::Approval(args) => args.run(context).await,
+            Self::Sample(args) => args.run(context).await,
+            Self::Exceptions(args) => args.run(context).await,
             Self::Checkpoint => signing::checkpoint(context).await,
             Self::Key => signing::keys(context).await,
             Self::Witnesses => witnesses::list(context).await,

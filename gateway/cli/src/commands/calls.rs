@@ -119,7 +119,7 @@ pub(super) fn show(call: &Call) {
     }
 }
 
-fn deciders(summary: &CallSummary) -> [(&'static str, Line); 6] {
+pub(super) fn deciders(summary: &CallSummary) -> [(&'static str, Line); 6] {
     let people = |deeds: &[Deed]| {
         plain(deeds.iter().map(|deed| deed.actor.as_str()).collect::<Vec<_>>().join(", "))
     };

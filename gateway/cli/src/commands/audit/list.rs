@@ -22,6 +22,9 @@ const STRIDE: u64 = 1000;
 pub(crate) struct Args {
     #[command(flatten)]
     which: Which,
+    /// Whose kept arguments, result or notes have each of these words, in any case
+    #[arg(long, value_name = "WORDS", conflicts_with = "follow", allow_hyphen_values = true)]
+    text: Option<String>,
     /// How many records at most, the latest first
     #[arg(long, value_name = "N", default_value_t = 100)]
     limit: usize,
@@ -32,9 +35,12 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, context: &Context) -> Result<()> {
-        let Self { which, limit, follow } = self;
+        let Self { which, text, limit, follow } = self;
+        let filter = Filter { text, ..Filter::from(which) };
+        if filter.text.is_some() {
+            return super::text::search(context, filter, limit).await;
+        }
         let admin = context.admin()?;
-        let filter = Filter::from(which);
         if follow {
             explain(&admin, "/audit", &filter).await?;
             let following = self::follow(&admin, filter, limit, context.json);

@@ -68,6 +68,7 @@ impl From<Which> for Filter {
             rule,
             event,
             outcome,
+            text: None,
             after: None,
         }
     }
