@@ -63,7 +63,7 @@ export function handOver({ id, may_hand_over }, refresh) {
       post(path`/approvals/${id}/hand-over`, { to, reason: reason || undefined }).finally(refresh);
     return ask(
       { title, submit: "Hand over", work },
-      h("p", "muted", "They are told. Its other approvers, and you, can still decide it."),
+      h("p", "muted", "It is marked in their inbox. All its approvers can still decide it."),
       field("To", colleagueChoice(items)),
       field("Message", input("reason"), "Optional. The agent is not told."),
     );

@@ -138,7 +138,8 @@ async fn a_server_that_invents_tools_fills_neither_the_store_nor_the_log() {
     agent.tools().await;
     gate.sql(
         "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 10000)
-         INSERT INTO pins SELECT server, 'old' || n, digest, definition, 'pending', seen - n
+         INSERT INTO pins (server, tool, digest, definition, state, seen)
+         SELECT server, 'old' || n, digest, definition, 'pending', seen - n
          FROM pins, numbers WHERE tool = 'echo'",
     );
     for round in 0..5 {
