@@ -92,7 +92,9 @@ async fn each_vote_is_shown_with_the_arguments_the_policy_and_the_tool_that_it_s
     assert_eq!(edited.status, 200);
     gate.write("policy.toml", &format!("{POLICY}\n[[rule]]\nname = 'later'\nlabel = ['seen']"));
     gate.kill_and_restart().await;
-    gate.person("lead").approve(&call).await;
+    let again = json!({ "version": 2 });
+    let voted = gate.person("lead").post(&format!("/approvals/{call}/approve"), again).await;
+    assert_eq!(voted.status, 200);
     gate.write("policy.toml", "default = 'deny'");
     gate.kill_and_restart().await;
 
