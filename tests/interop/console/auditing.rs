@@ -50,7 +50,8 @@ async fn the_audit_pages_tell_the_whole_story_and_export_what_they_show() {
     admin.open("/audit?principal=lead@example.com").await.click("Export").await;
     admin.see("match your search").await.save("Export", &gate.path("votes.csv")).await;
     let votes = fs::read_to_string(gate.path("votes.csv")).unwrap();
-    assert!(votes.lines().count() == 2 && votes.contains("call.voted"), "{votes}");
+    let events: Vec<_> = votes.lines().filter_map(|line| line.split(',').nth(2)).collect();
+    assert_eq!(events, ["event", "principal.set", "call.voted"]);
 
     // An hour ago in Tokyo, which in UTC is yet to come.
     let hour_ago = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(9 - 1);
