@@ -139,7 +139,9 @@ async fn a_log_that_the_holder_of_the_secret_has_cut_short_or_rewritten_raises_t
 
     audit(&gate, "auditor", "verify forged --key key").await.ok();
     assert!(verify(&gate, "forged").await.failure().contains("has not cosigned"));
-    assert!(audit(&gate, "auditor", "witnesses").await.failure().contains("another history"));
+    for command in ["witnesses", "verify"] {
+        assert!(audit(&gate, "auditor", command).await.failure().contains("another history"));
+    }
     let report = audit(&gate, "auditor", "report --json").await.json();
     assert!(string(&report["fault"]).contains("the witness team refuses the log"));
     let metrics = Request::new("GET", &gate.admin_url("/metrics"));

@@ -29,7 +29,7 @@ impl Caveats {
 }
 
 /// A log that was rewritten with the secret passes every check of its own.
-async fn objection(engine: &Engine) -> Result<Option<String>> {
+pub(super) async fn objection(engine: &Engine) -> Result<Option<String>, lockgate_store::Error> {
     engine.ask_witnesses().await;
     Ok(engine.witnesses().await?.into_iter().find_map(|witness| {
         let why = witness.refusal.filter(|it| it.is_of_the_records())?;

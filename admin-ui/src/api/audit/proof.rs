@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::archives;
 use super::stream::Stream;
+use super::{archives, caveats};
 use crate::api::{Nothing, Routes};
 use crate::auth::Person;
 use crate::extract::{Body, Path, Query};
@@ -148,7 +148,7 @@ async fn prove_call(
     Ok(Json(receipt))
 }
 
-/// Checks the store's records against its tree, its checkpoints, its payloads and its index.
+/// Checks the store's records against its tree, checkpoints, payloads, index and witnesses.
 ///
 /// The answer is JSON Lines: `{"progress":[DONE,TOTAL]}` now and then, and at last `{"result":…}`,
 /// whose `fault` is null if all is well, or `{"error":CAUSE}`.
@@ -159,11 +159,21 @@ async fn verify_store(State(engine): State<Engine>, auditor: Person, _: Body<Not
     let watcher = stream.clone();
     let progress = move |done, total| watcher.offer(Verifying::Progress(done, total).line());
     tokio::spawn(async move {
-        let found = engine.verify(actor, progress).await;
+        let found = verify(&engine, actor, progress).await;
         let last = found.map_or_else(|it| Verifying::Error(it.to_string()), Verifying::Result);
         stream.finish(Ok(last.line())).await;
     });
     response
+}
+
+async fn verify(
+    engine: &Engine,
+    actor: String,
+    progress: impl FnMut(u64, u64) + Send + 'static,
+) -> Result<Verification, lockgate_store::Error> {
+    let found = engine.verify(actor, progress).await?;
+    let objection = caveats::objection(engine).await?;
+    Ok(Verification { fault: found.fault.or(objection), ..found })
 }
 
 /// What the latest check of the store found; null if there has been none.
