@@ -8,6 +8,9 @@ use lockgate_tests::{
 };
 use tokio::process::Command;
 
+const WITNESS: &str =
+    "lockgate-witness/5f0c2a9e41d7b386+88f44974+BNdamAGCsQq31Uv+08lkBzoO4XLz2qYjJa8CGmj3B1Ea";
+
 async fn promtool(words: &[&str]) -> Output {
     Output::of(Command::new(installed("promtool")).args(words), "").await
 }
@@ -20,6 +23,9 @@ async fn every_panel_has_data_and_a_dead_server_raises_its_alert() {
 
     let setup = Gate::setup().server("pay", Mock::modern()).server("mail", Mock::legacy());
     let setup = setup.key("prometheus", "kind = 'person'\nroles = ['metrics']");
+    let nobody = Port::reserve();
+    let witness = format!("url = 'http://{}', key = '{WITNESS}'", nobody.address());
+    let setup = setup.config(&format!("witnesses.away = {{ {witness} }}"));
     let gate = setup.config("sinks.copy.file = 'copy.jsonl'").start().await;
     for tool in ["pay__echo", "pay__fail", "mail__echo"] {
         gate.agent("ci").call(tool, json!({})).await;
@@ -50,10 +56,12 @@ async fn every_panel_has_data_and_a_dead_server_raises_its_alert() {
         let found: Value = serde_json::from_str(&found.stdout).ok()?;
         found.as_array().filter(|series| !series.is_empty()).cloned()
     };
-    let alerts = eventually("an alert", async || series("ALERTS").await).await;
+    let alerts = eventually("an alert", async || series("ALERTS{witness=''}").await).await;
     let labels = json!(alerts.iter().map(|alert| &alert["metric"]).collect::<Vec<_>>());
     assert_eq!(each(&labels, "alertname"), ["LockgateServerDown"]);
     assert_eq!(each(&labels, "server"), ["mail"]);
+    let of_witness = "ALERTS{alertname='LockgateWitnessDown', witness='away'}";
+    eventually(of_witness, async || series(of_witness).await).await;
 
     let dashboard = std::fs::read_to_string(files.join("dashboard.json")).unwrap();
     let dashboard: Value = serde_json::from_str(&dashboard).unwrap();
