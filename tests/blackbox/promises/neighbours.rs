@@ -92,7 +92,7 @@ async fn a_call_that_the_database_refuses_takes_no_other_call_with_it() {
              BEGIN SELECT RAISE(ABORT, 'refused'); END"
         )
     } else {
-        format!("ALTER TABLE records ADD CHECK (line NOT {of_bot})")
+        format!("ALTER TABLE records ADD CHECK (line NOT {of_bot}) NOT VALID")
     });
 
     let agent = gate.agent("ci");
