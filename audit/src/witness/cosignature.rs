@@ -66,9 +66,4 @@ impl Cosigned {
         };
         witness.time_of(note).ok_or_else(|| CosignatureError::Forged(witness.name().to_owned()))
     }
-
-    /// Whether nobody claims to have cosigned.
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
 }
