@@ -1,7 +1,7 @@
 //! About how many tokens a text takes, with no vocabulary.
 //!
 //! A tokenizer cuts text into words, numbers and runs of punctuation, and most of those are one
-//! token. docs/console.md says how near this comes.
+//! token. docs/reference/console.md says how near this comes.
 
 /// What a tokenizer does not join to anything else.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,5 +1,5 @@
 //! The audit log's formats: records, their Merkle tree, signed checkpoints, bundles, receipts and
-//! exports. `docs/audit-format.md` specifies them.
+//! exports. `docs/reference/audit-format.md` specifies them.
 //!
 //! It also owns what records mean: a [`History`] is the one reading of a call's records, and a
 //! [`Census`] gives that of each call in a period.

@@ -1,4 +1,4 @@
-//! Drawing approved calls by a seed. `docs/audit-format.md` specifies the method.
+//! Drawing approved calls by a seed. `docs/reference/audit-format.md` specifies the method.
 
 use std::collections::{BTreeMap, HashSet};
 

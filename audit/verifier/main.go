@@ -1,4 +1,4 @@
-// Command audit-verifier checks Lockgate's bundles and receipts against docs/audit-format.md.
+// Command audit-verifier checks bundles and receipts against docs/reference/audit-format.md.
 //
 // It shares no code with Lockgate: trees and signatures are checked by golang.org/x/mod/sumdb,
 // which guards Go's own checksum database.

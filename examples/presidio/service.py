@@ -3,7 +3,7 @@
     pip install -r requirements.txt
     CHECK_TOKEN=... python service.py [PORT]
 
-It needs no language model and no network. docs/checks.md has the protocol.
+It needs no language model and no network. docs/reference/checks.md has the protocol.
 """
 
 import hmac

@@ -26,10 +26,10 @@ async fn agentdojo_takes_few_approvals_and_no_attack_passes() {
     let draft = Figures::of("draft", &report);
     assert!(draft.unasked > STARTER_UNASKED, "{report}");
 
-    let manual = fs::read_to_string(repository().join("docs/agentdojo.md")).unwrap();
+    let manual = fs::read_to_string(repository().join("docs/reference/agentdojo.md")).unwrap();
     for figures in [fitted, draft] {
         assert_eq!([figures.denied, figures.attacks, figures.further], [0, 0, 0], "{report}");
-        assert!(manual.contains(figures.row), "docs/agentdojo.md lacks {}", figures.row);
+        assert!(manual.contains(figures.row), "docs/reference/agentdojo.md lacks {}", figures.row);
     }
 }
 

@@ -1,5 +1,5 @@
 //! The real `server-everything`, directly and through the gateway: no difference but those of
-//! `docs/compatibility.md`.
+//! `docs/reference/compatibility.md`.
 
 use std::collections::BTreeMap;
 

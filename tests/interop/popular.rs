@@ -1,5 +1,6 @@
 //! Popular servers from npm and PyPI, directly and through a gateway with default settings: no
-//! difference but those of `docs/compatibility.md`. `servers/servers.toml` says what each is asked.
+//! difference but those of `docs/reference/compatibility.md`. `servers/servers.toml` says what
+//! each is asked.
 
 use std::collections::BTreeMap;
 use std::fs;

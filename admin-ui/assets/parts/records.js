@@ -4,7 +4,7 @@ import { capital } from "../lib/words.js";
 import { status } from "./layout.js";
 
 /**
- * The members of `docs/audit-format.md` that the console reads.
+ * The members of `docs/reference/audit-format.md` that the console reads.
  * @typedef {{ index: number, time: string, event: string, call?: string, principal?: string, actor?: string, run?: string, server?: string, tool?: string, rules?: string[], outcome?: string, observed?: boolean, decision?: string, payloads?: Record<string, string>, detail?: Record<string, any>, denied_by?: string }} LogRecord
  */
 

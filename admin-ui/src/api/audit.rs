@@ -48,7 +48,7 @@ use crate::problem::{Problem, Result};
 pub struct Entry {
     /// The index of its leaf.
     pub index: u64,
-    /// The members of the record, as `docs/audit-format.md` specifies them.
+    /// The members of the record, as `docs/reference/audit-format.md` specifies them.
     #[serde(flatten)]
     #[schema(value_type = Object)]
     pub record: Record,

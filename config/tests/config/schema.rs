@@ -13,7 +13,7 @@ fn the_committed_schema_is_current() {
     assert!(committed == schema, "run this test with UPDATE_SCHEMA=1");
 }
 
-const MANUAL: &str = include_str!("../../../docs/configuration.md");
+const MANUAL: &str = include_str!("../../../docs/reference/configuration.md");
 
 /// The keys of each table of the file.
 fn tables() -> Vec<Vec<String>> {

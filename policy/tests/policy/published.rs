@@ -28,8 +28,8 @@ fn every_sample_policy_passes_its_cases_without_a_warning() {
 /// A block of cases tests the policy in the block before it.
 #[test]
 fn the_guides_examples_work() {
-    examples_work("docs/policy.md");
-    examples_work("docs/coding-agents.md");
+    examples_work("docs/reference/policy.md");
+    examples_work("docs/reference/coding-agents.md");
 }
 
 fn examples_work(page: &str) {
@@ -56,7 +56,7 @@ fn the_schema_is_current_and_the_guide_has_all_its_keys() {
     let published: serde_json::Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
     assert!(published == schema, "run this test with UPDATE_SCHEMA=1");
 
-    let guide = fs::read_to_string(in_repository("docs/policy.md")).unwrap();
+    let guide = fs::read_to_string(in_repository("docs/reference/policy.md")).unwrap();
     let tables = schema["$defs"].as_object().unwrap().values();
     for key in
         tables.filter_map(|table| table["properties"].as_object()).flat_map(|keys| keys.keys())

@@ -6,7 +6,7 @@ use super::issuer::{CONSOLE, CONSOLE_SECRET, Issuer, PUBLIC_URL, now};
 use super::sign_in::{Browser, attempt};
 use super::{assert_refused, echo};
 
-const MANUAL: &str = include_str!("../../../docs/identity.md");
+const MANUAL: &str = include_str!("../../../docs/reference/identity.md");
 
 struct Tenant {
     gate: Gate,

@@ -22,7 +22,8 @@ const COMMON_FLAGS: [&str; 3] = ["--config", "--url", "--json"];
 #[test]
 fn every_command_has_a_row_with_exactly_its_flags() {
     Cli::command().debug_assert();
-    let (reference, flag) = (Page::read("docs/commands.md"), Regex::new("--[a-z-]+").unwrap());
+    let (reference, flag) =
+        (Page::read("docs/reference/commands.md"), Regex::new("--[a-z-]+").unwrap());
     let mut faults = Vec::new();
     for (name, command) in leaves(&Cli::command()) {
         let is_usage = |span: &&String| format!("{span} ").starts_with(&format!("{name} "));
@@ -40,7 +41,7 @@ fn every_command_has_a_row_with_exactly_its_flags() {
 
 #[test]
 fn every_route_of_the_admin_api_is_in_the_reference() {
-    let reference = Page::read("docs/api.md");
+    let reference = Page::read("docs/reference/api.md");
     for (path, item) in lockgate_admin::api::openapi().paths.paths {
         let path = path.strip_prefix(lockgate_admin::api::PREFIX).unwrap();
         for (method, operation) in [("GET", item.get), ("POST", item.post)] {
@@ -63,7 +64,8 @@ fn every_variable_header_and_metric_in_the_source_is_in_its_reference() {
             r#"(?:register|flag|gauges|counters)\(\s*"([a-z_]+)""#,
         ),
     ] {
-        let (page, pattern) = (Page::read(format!("docs/{page}.md")), Regex::new(pattern).unwrap());
+        let (page, pattern) =
+            (Page::read(format!("docs/reference/{page}.md")), Regex::new(pattern).unwrap());
         let sources = folders.iter().flat_map(|folder| files(folder, "rs"));
         let source: String = sources.map(|path| fs::read_to_string(path).unwrap()).collect();
         let names: Vec<_> = pattern.captures_iter(&source).map(|it| it[1].to_owned()).collect();
@@ -75,7 +77,7 @@ fn every_variable_header_and_metric_in_the_source_is_in_its_reference() {
 
 #[test]
 fn every_event_is_in_the_audit_format() {
-    let format = Page::read("docs/audit-format.md");
+    let format = Page::read("docs/reference/audit-format.md");
     assert_none(Event::ALL.iter().map(Event::to_string).filter(|event| !format.names(event)));
 }
 

@@ -1,5 +1,5 @@
 //! A model check of the core: any order of commands, crashes and two racing replicas, held against
-//! the invariants of `docs/architecture.md`.
+//! the invariants of `docs/reference/architecture.md`.
 //!
 //! `LOCKGATE_TEST_SEEDS` sets how many orders are tried. `tests/mutant/core` plants faults in the
 //! core's own source, to show that each is found.

@@ -17,7 +17,7 @@ const HOUR: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Debug)]
 pub(crate) struct Breach {
-    /// Its number in `docs/architecture.md`.
+    /// Its number in `docs/reference/architecture.md`.
     pub(crate) invariant: u8,
     #[expect(dead_code, reason = "it is printed")]
     what: &'static str,
