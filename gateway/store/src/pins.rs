@@ -3,7 +3,10 @@
 mod meaning;
 mod offers;
 mod review;
+#[cfg(test)]
+mod tests;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -88,6 +91,9 @@ pub struct Sighting {
     pub definition: Json,
 }
 
+/// The states of one server's definitions, by tool. They take one query, however long its list is.
+struct States(HashMap<String, Vec<(Digest, PinState)>>);
+
 impl Pins {
     /// Notes what a server shows as its `part` (its tools, or its instructions). Returns, for each
     /// definition, the digest and the state of the pin that means the same. All that is not flagged is
@@ -107,11 +113,12 @@ impl Pins {
         let (name, marker) = (server.clone(), seen.clone());
         // Comparing takes time in proportion to what a server sends, so the writer is spared it.
         let (sightings, settled) = self
-            .read_latest(move |view| {
+            .read(move |view| {
+                let states = States::of(view.db, &name)?;
                 let mut judged = Vec::new();
                 let mut settled = view.db.setting(&marker)?.map(|_| Vec::new());
                 for mut sighting in sightings {
-                    let known = recognize(view.db, &name, &sighting)?;
+                    let known = recognize(view.db, &name, &states, &sighting)?;
                     sighting.digest = known.map_or(sighting.digest, |(digest, _)| digest);
                     let is_decided = known.is_some_and(|(_, state)| state != PinState::Pending);
                     let is_flagged = !is_decided && !flags(sighting.definition.text()).is_empty();
@@ -134,9 +141,14 @@ impl Pins {
             let waits = |is_flagged: bool| is_flagged || !(first || follow);
             let any_waits = sightings.iter().any(|(_, is_flagged)| waits(*is_flagged));
             let crowded = any_waits && thin_out(tx, &server)?;
+            let states = States::of(tx.db, &server)?;
             let note = |(it, is_flagged): &(Sighting, bool)| {
-                let state = if waits(*is_flagged) { PinState::Pending } else { PinState::Pinned };
-                Ok((it.digest, sight(tx, &server, it, state, crowded)?))
+                let if_new = if waits(*is_flagged) { PinState::Pending } else { PinState::Pinned };
+                let state = match states.get(it) {
+                    Some(state) if state != PinState::Pending || state == if_new => state,
+                    _ => sight(tx, &server, it, if_new, crowded)?,
+                };
+                Ok((it.digest, state))
             };
             sightings.iter().map(note).collect()
         })
@@ -157,15 +169,38 @@ impl Reader {
     }
 }
 
+impl States {
+    fn of(db: &dyn Connection, server: &str) -> Result<Self> {
+        let sql = "SELECT tool, digest, state FROM pins WHERE server = ?1";
+        let mut by_tool: HashMap<_, Vec<_>> = HashMap::new();
+        for (tool, pin) in db.all::<(String, (Digest, PinState))>(sql, &[&server])? {
+            by_tool.entry(tool).or_default().push(pin);
+        }
+        Ok(Self(by_tool))
+    }
+
+    fn get(&self, sighting: &Sighting) -> Option<PinState> {
+        let pins = self.0.get(&sighting.tool)?;
+        pins.iter().find(|(digest, _)| *digest == sighting.digest).map(|(_, state)| *state)
+    }
+
+    fn has_others(&self, sighting: &Sighting) -> bool {
+        let mut pins = self.0.get(&sighting.tool).into_iter().flatten();
+        pins.any(|(digest, _)| *digest != sighting.digest)
+    }
+}
+
 /// The pin that a sighting falls under, if there is one.
 fn recognize(
     db: &dyn Connection,
     server: &str,
-    Sighting { tool, digest, definition }: &Sighting,
+    states: &States,
+    sighting: &Sighting,
 ) -> Result<Option<(Digest, PinState)>> {
-    let exact: Option<(Digest, PinState)> =
-        db.one(&format!("SELECT digest, state FROM pins {ONE}"), &[&server, tool, digest])?;
-    if exact.is_some_and(|(_, state)| state != PinState::Pending) {
+    let Sighting { tool, digest, definition } = sighting;
+    let exact = states.get(sighting).map(|state| (*digest, state));
+    let is_decided = exact.is_some_and(|(_, state)| state != PinState::Pending);
+    if is_decided || !states.has_others(sighting) {
         return Ok(exact);
     }
     let alike = alike(db, server, tool, *digest, definition)?;

@@ -87,9 +87,7 @@ impl Pins {
             "SELECT tool, digest, withdrawn, offered_to, offered_for FROM pins
              WHERE server = ?1 AND {which}"
         );
-        let server = offering.server.clone();
-        let pins: Vec<((String, Digest), Standing)> =
-            self.read_latest(move |view| view.db.all(&sql, &[&server])).await?;
+        let pins: Vec<((String, Digest), Standing)> = self.all(&sql, &[&offering.server]).await?;
         let mut changes = Vec::new();
         for ((tool, digest), before) in pins {
             let after = offering.bear_on(digest, before.clone());
