@@ -11,6 +11,7 @@ mod people;
 mod principal;
 mod standing;
 mod strangers;
+mod version;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -35,15 +36,12 @@ pub use principal::{Entrance, Principal};
 pub use strangers::{SharedRead, Turn};
 
 use self::strangers::Turns;
+use self::version::{LastEnding, Version};
 
 const ANONYMOUS: &str = "anonymous";
 /// How many answers of the store are kept, and for how long. A later [`Version`] has no use for them.
 const REMEMBERED: u64 = 100_000;
 const REMEMBERED_FOR: Duration = Duration::from_hours(1);
-
-/// The generation of the config, and the store's epoch. It is taken before the store is asked, so an
-/// answer from before a revocation is never used after it.
-type Version = (u64, u64);
 
 /// Why a request was not let in. The message never holds the credential.
 #[derive(Debug, thiserror::Error)]
@@ -126,6 +124,7 @@ struct Checks {
     /// The stored keys that were in force at the last read. Only one of these is looked up.
     hashes: parking_lot::RwLock<HashSet<KeyHash>>,
     reading: SharedRead<Result<(), lockgate_store::Error>>,
+    last_ending: LastEnding,
     /// Each listener has its own, so that a flood at the agents' keeps no person waiting.
     agents: Turns,
     people: Turns,
@@ -354,10 +353,6 @@ impl Identity {
 
     fn configured_key(&self, name: &str) -> Option<&(Key, Arc<Principal>)> {
         self.configured.values().find(|(key, _)| key.name == name)
-    }
-
-    fn version(&self) -> Version {
-        (self.generation, self.store.epoch())
     }
 }
 

@@ -50,18 +50,16 @@ impl Identity {
         if principal.subject.user.is_none() || self.issuer(principal) == Issuer::Store {
             return Ok(());
         }
-        let key = (self.version(), principal.subject.clone());
-        // What another replica has done is in force here from the very next request. Only a token
-        // family is spared that read: it ends with its person, and word of that comes with the commit.
-        let is_remembered = !self.has_replicas || principal.has_family;
-        let standing = match self.standings.get(&key).filter(|_| is_remembered) {
+        // A token family ends with its person, and word of that comes with the commit.
+        let version =
+            if principal.has_family { self.version_as_heard() } else { self.version().await? };
+        let key = (version, principal.subject.clone());
+        let standing = match self.standings.get(&key) {
             Some(standing) => standing,
             None => {
                 let credential = self.store.credential(&principal.subject, self.issuer(principal));
                 let standing = Box::pin(self.store.standing(credential)).await?;
-                if is_remembered {
-                    self.standings.insert(key, standing);
-                }
+                self.standings.insert(key, standing);
                 standing
             }
         };

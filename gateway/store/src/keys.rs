@@ -125,7 +125,7 @@ impl Principals {
         heirs: Heirs,
         actor: String,
     ) -> Result<Result<Key, AccessRefusal>> {
-        self.write(move |tx| {
+        self.write_ending(move |tx| {
             if !heirs.remain(**tx)? {
                 return Ok(Err(AccessRefusal::LastAdmin));
             }

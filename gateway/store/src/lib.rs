@@ -67,7 +67,7 @@ pub use memory::{RunFilter, RunMemory, RunOrder, RunState, Spending};
 pub use open::{Access, OFFLINE_ACTOR};
 pub use origins::{Origin, Origins};
 pub use page::{Page, Paging};
-pub use people::{Credential, Cutoff, Disabling, Heirs, Holdings, Issuer, Standing};
+pub use people::{Credential, Cutoff, Disabling, EndingId, Heirs, Holdings, Issuer, Standing};
 pub use pins::{Definition, Offering, Pin, PinState, Review, Sighting};
 pub use principals::SeenPrincipal;
 pub use relocate::relocate;

@@ -4,16 +4,17 @@
 //! hold: those of the config, and the provider's tokens.
 
 mod credential;
+mod endings;
 mod holdings;
 
 use std::collections::BTreeSet;
 
 pub use credential::{Credential, Cutoff, Heirs, Issuer, Standing};
+pub use endings::EndingId;
 pub use holdings::Holdings;
 use jiff::Timestamp;
 use lockgate_audit::{Digest, Event, Record};
 use serde_json::json;
-use tokio::sync::watch;
 
 use crate::sql::row;
 use crate::tx::{Tx, View};
@@ -50,17 +51,6 @@ pub(crate) struct Marked {
 row! { Marked { mark, principal, expires } }
 
 impl Principals {
-    /// Grows whenever a credential may have ended. In this process, that is before the change is
-    /// acknowledged; another replica's comes a moment after.
-    pub fn endings(&self) -> watch::Receiver<u64> {
-        self.watchers.endings.subscribe()
-    }
-
-    /// The present value of [`Self::endings`].
-    pub fn epoch(&self) -> u64 {
-        *self.watchers.endings.borrow()
-    }
-
     /// How the log names a person. It confirms no guess at their address.
     pub fn person_id(&self, user: &str) -> String {
         format!("{PREFIX}{}", self.vault.user(user))
@@ -84,7 +74,7 @@ impl Principals {
             expires: Timestamp::UNIX_EPOCH,
         };
         let marked = configured.into_iter().map(marked).collect();
-        self.write(move |tx| {
+        self.write_ending(move |tx| {
             if is_disabled(**tx, person)? {
                 return Ok(Ok(()));
             }
@@ -101,7 +91,7 @@ impl Principals {
     pub async fn enable(&self, user: String, actor: String, reason: Option<String>) -> Result<()> {
         let person = self.vault.user(&user);
         let about = json!({ "user": user, "reason": reason });
-        self.write(move |tx| enable(tx, person, &actor, Some(about))).await
+        self.write_ending(move |tx| enable(tx, person, &actor, Some(about))).await
     }
 
     /// The latest time that this person was disabled, if ever.

@@ -154,6 +154,20 @@ async fn a_revoked_key_fails_everywhere_from_the_next_request() {
 }
 
 #[tokio::test]
+async fn a_revocation_of_which_no_word_comes_is_found_in_the_store() {
+    let fleet = Fleet::start(ALLOW_ALL, Mock::modern()).await;
+    let gate = &fleet.gates[0];
+    let made = gate.cli("admin", &["keys", "create", "new", "--json"]).await.json();
+    let agent = gate.agent("ci").bearer(&string(&made["secret"]));
+    agent.tools().await;
+    gate.sql(
+        "UPDATE keys SET revoked = created; INSERT INTO settings VALUES ('last ending', '12345678')",
+    );
+    let is_refused = async || agent.request("tools/list", json!({})).await.status == 401;
+    eventually("the refusal", async || is_refused().await.then_some(())).await;
+}
+
+#[tokio::test]
 async fn a_tool_that_is_accepted_on_one_replica_appears_on_all() {
     let fleet = Fleet::start(ALLOW_ALL, Mock::modern().offering([Tool::new("old")])).await;
     let agents = fleet.gates.each_ref().map(|it| it.agent("ci"));

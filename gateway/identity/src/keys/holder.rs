@@ -47,15 +47,12 @@ impl Identity {
         if let Some((_, principal)) = self.configured.get(&hash) {
             return Ok(principal.clone());
         }
-        let version = self.version();
+        let version = self.version().await?;
         let Found { principal, maker } = match self.seen.get(&(version, hash)) {
             Some(found) => found,
             None => {
                 let found = Box::pin(self.stored_holder(hash)).await?;
-                // Another replica's revocation is in force here from the very next request.
-                if !self.has_replicas {
-                    self.seen.insert((version, hash), found.clone());
-                }
+                self.seen.insert((version, hash), found.clone());
                 found
             }
         };

@@ -28,7 +28,7 @@ impl Principals {
         heirs: Heirs,
         actor: String,
     ) -> Result<Result<Key, AccessRefusal>> {
-        self.write(move |tx| {
+        self.write_ending(move |tx| {
             // What an expired key has lost must not come back with a later expiry.
             if !named(**tx, &name)?.is_some_and(|key| key.is_in_force(tx.now)) {
                 return Ok(Err(AccessRefusal::NotFound));
