@@ -67,8 +67,13 @@ impl Cost {
 /// What `work` gives, unless its conditions and schemas take more than about a millisecond in all.
 /// They are cut short then, so `work` must keep nothing of them but what it returns.
 pub fn if_cheap<T>(work: impl FnOnce() -> T) -> Option<T> {
+    if_within(CHEAP, work)
+}
+
+/// [`if_cheap`], for so many steps in all.
+pub(crate) fn if_within<T>(steps: usize, work: impl FnOnce() -> T) -> Option<T> {
     let _reset = Reset;
-    ALLOWANCE.set(Some(CHEAP));
+    ALLOWANCE.set(Some(steps));
     let outcome = work();
     (ALLOWANCE.get() > Some(0)).then_some(outcome)
 }

@@ -38,45 +38,52 @@ impl Provenance {
         let shown = self.sources().find(|source| source.has(&words))?;
         // A source that shows what the model has sent may only be repeating it.
         let atoms = self.key.atoms_of_target(target);
-        let is_echo = self.sent_before(shown.record).any(|sent| sent.may_have(&atoms));
+        let mut sent = self.ledgers().flat_map(|ledger| ledger.sent_before(shown.record));
+        let is_echo = sent.any(|sent| sent.may_have(&atoms));
         (!is_echo).then_some(shown)
     }
 
     /// What the person has asked for.
     pub fn requests(&self) -> impl Iterator<Item = &Note> {
-        self.notes().filter(|note| note.voice == Voice::Person)
+        self.ledgers().flat_map(Ledger::vouching).filter(|note| note.voice == Voice::Person)
     }
 
     /// About how many bytes one look-up reads.
     pub(crate) fn size(&self) -> usize {
-        self.own.size() + self.others.iter().map(Ledger::size).sum::<usize>()
+        let last_shown = self.last_shown();
+        self.ledgers().map(|ledger| ledger.size_before(last_shown)).sum()
     }
 
-    fn sources(&self) -> impl Iterator<Item = &Note> {
-        self.own.notes().iter().filter(|note| matches!(note.voice, Voice::Source(_)))
+    fn sources(&self) -> impl DoubleEndedIterator<Item = &Note> {
+        self.own.vouching().iter().filter(|note| matches!(note.voice, Voice::Source(_)))
     }
 
-    fn sent_before(&self, record: u64) -> impl Iterator<Item = &Note> {
-        self.notes().filter(move |note| note.voice == Voice::Model && note.record < record)
+    /// What the model has sent since this record bears on no answer.
+    fn last_shown(&self) -> u64 {
+        self.sources().next_back().map_or(0, |source| source.record)
     }
 
-    fn notes(&self) -> impl Iterator<Item = &Note> {
-        self.others.iter().chain([&self.own]).flat_map(Ledger::notes)
+    fn ledgers(&self) -> impl Iterator<Item = &Ledger> {
+        self.others.iter().chain([&self.own])
     }
 
-    /// The notes on which an answer can depend. Each record has its own, which never change, but
-    /// they can lose their words.
-    fn telling(&self) -> impl Iterator<Item = (u64, bool)> {
-        let last_shown = self.sources().last().map_or(0, |source| source.record);
-        let notes = self.requests().chain(self.sources()).chain(self.sent_before(last_shown));
-        notes.map(|note| (note.record, note.words.is_some()))
+    /// The notes that can vouch. Each record has its own, which never change, but they can lose
+    /// their words.
+    fn vouching(&self) -> impl Iterator<Item = (u64, bool)> {
+        self.requests().chain(self.sources()).map(|note| (note.record, note.words.is_some()))
+    }
+
+    /// The notes that can keep a source from vouching.
+    fn echoing(&self) -> impl Iterator<Item = (u64, usize, Option<u64>)> {
+        let last_shown = self.last_shown();
+        self.ledgers().filter_map(move |ledger| ledger.outline_before(last_shown))
     }
 }
 
 /// Two are equal if they vouch for the same. So one call's start does not send the next one back.
 impl PartialEq for Provenance {
     fn eq(&self, other: &Self) -> bool {
-        self.telling().eq(other.telling())
+        self.vouching().eq(other.vouching()) && self.echoing().eq(other.echoing())
     }
 }
 

@@ -10,10 +10,14 @@ use crate::compile::Compiled;
 use crate::decision::{Decision, Effect, Mode};
 use crate::expression::{Bindings, Failure, Memory, Reads};
 use crate::facts::{BUILTIN, Facts, ToolFacts};
+use crate::meter;
 use crate::policy::{ScopeKey, Standing};
 use crate::ruling::Ruling;
 use crate::state::State;
 use crate::trial::{Claim, Finding, Trial};
+
+/// The steps that [`Scope::revise`] may take, which are about a tenth of a millisecond.
+const REVISING: usize = 2000;
 
 /// The rules, budgets and handles that apply when one subject calls one target.
 ///
@@ -152,6 +156,36 @@ impl Scope {
         evaluation.no_laxer_than(unmasked)
     }
 
+    /// The same evaluation on another memory, if that takes next to no work. Only the clauses that
+    /// read the memory are tried again.
+    pub fn revise(
+        &self,
+        facts: &Facts<'_>,
+        earlier: &Evaluation,
+        memory: Memory,
+    ) -> Option<Evaluation> {
+        // Searching the arguments, for a guard or a handle, is not metered.
+        let searches = |clause: &Clause| clause.guard().is_some() || clause.handle().is_some();
+        let mut stateful = self.clauses.iter().filter(|clause| clause.reads().state());
+        if earlier.unmasked.is_some() || earlier.keeps_default || stateful.any(|it| searches(it)) {
+            return None;
+        }
+        let trial = Trial::open(self, facts, memory.clone());
+        let mut kept = earlier.claims.iter().peekable();
+        let claim_of = |clause: &Arc<Clause>| {
+            let before = kept.next_if(|(its, _)| Arc::ptr_eq(its, clause));
+            if !clause.reads().state() {
+                return before.cloned();
+            }
+            let claim = trial.evaluate(clause);
+            claim.counts().then(|| (Arc::clone(clause), claim))
+        };
+        let claims =
+            meter::if_within(REVISING, || self.clauses.iter().filter_map(claim_of).collect())?;
+        let verdicts = earlier.verdicts.clone();
+        Some(Evaluation { memory, claims, keeps_default: false, verdicts, unmasked: None })
+    }
+
     /// Whether a clause's condition is met, or cannot be told not to be.
     pub(crate) fn may_apply(&self, clause: &Clause, bindings: &Bindings<'_>) -> bool {
         let Some(when) = &clause.when else { return true };
@@ -163,9 +197,9 @@ impl Scope {
         let mut claims = Vec::new();
         for clause in &self.clauses {
             let is_met = met.iter().any(|name| *name == clause.name());
-            match if is_met { trial.apply(clause, None) } else { trial.evaluate(clause) } {
-                Claim::Found(Finding::Unmet | Finding::Clean) => {}
-                claim => claims.push((Arc::clone(clause), claim)),
+            let claim = if is_met { trial.apply(clause, None) } else { trial.evaluate(clause) };
+            if claim.counts() {
+                claims.push((Arc::clone(clause), claim));
             }
         }
         // Running out of budget must not get a hidden tool as far as an approver.

@@ -50,7 +50,7 @@ pub(crate) enum Finding {
 }
 
 /// A [`Finding`], as far as it can be known without looking anything up.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Claim {
     Found(Finding),
     /// A budget on these terms would be charged `amount`.
@@ -134,6 +134,11 @@ impl<'a> Trial<'a> {
 }
 
 impl Claim {
+    /// Whether it bears on the decision.
+    pub(crate) fn counts(&self) -> bool {
+        !matches!(self, Self::Found(Finding::Unmet | Finding::Clean))
+    }
+
     pub(crate) fn settle<S: State>(
         &self,
         clause: &Clause,

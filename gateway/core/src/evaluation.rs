@@ -1,7 +1,8 @@
 //! Conditions are evaluated before the writer, and their values are checked on it.
 //!
 //! A condition can be costly, so no other caller may wait for one. Its value is used only if all
-//! that it read is still so; otherwise the command goes back with [`Stale::Memory`]. Budgets and
+//! that it read is still so. Otherwise the step tries it again, if that takes next to no work and
+//! the call is allowed; in any other case the command goes back with [`Stale::Memory`]. Budgets and
 //! handles are mere look-ups, and are settled in the step, where racing calls see each other.
 
 use std::sync::Arc;
@@ -14,6 +15,9 @@ use lockgate_policy::{
 };
 
 use crate::{ArgumentDigests, Case, Context, Halt, Owner, Result, Stale, Step};
+
+/// A condition reads all of the arguments before its cost is counted, so the step takes no larger.
+const REVISED: usize = 4 << 10;
 
 /// A case, with the values of its conditions on one state of its run.
 #[derive(Debug, Clone)]
@@ -117,7 +121,7 @@ impl Step<'_> {
         let mut state = PolicyState { step: self, evaluated, situation };
         let memory = case.scope.recall(&mut state)?;
         if memory != *evaluation.memory() {
-            return Err(Halt::Stale(Stale::Memory(memory.into())));
+            return state.decide_on(memory);
         }
         case.scope.conclude(evaluation, self.now, &mut state)
     }
@@ -139,6 +143,21 @@ struct PolicyState<'a> {
 }
 
 impl PolicyState<'_> {
+    /// Decides on another memory than the conditions were evaluated on. What an approver or a check
+    /// is shown must be of the same memory, so a call that needs either goes back.
+    fn decide_on(&mut self, memory: Memory) -> Result<Decision> {
+        let Evaluated { case, evaluation, .. } = self.evaluated;
+        if case.arguments.text().len() <= REVISED
+            && let Some(revised) = case.scope.revise(&case.facts(), evaluation, memory.clone())
+        {
+            let decision = case.scope.conclude(&revised, self.step.now, self)?;
+            if decision.effect == Effect::Allow && decision.unchecked.is_empty() {
+                return Ok(decision);
+            }
+        }
+        Err(Halt::Stale(Stale::Memory(memory.into())))
+    }
+
     fn owner(&self, per: Per) -> Owner {
         Owner::new(per, &self.evaluated.case.subject.id, self.situation.run)
     }

@@ -1,16 +1,9 @@
 //! Keeping each run's ledger of what was asked for, shown and sent.
 
-use lockgate_policy::{Ledger, Note, Provenance, WordKey};
+use lockgate_policy::{Ledger, Note, Provenance};
 
 use crate::state::Change;
 use crate::{Result, Step, Vault};
-
-impl Vault {
-    /// The key under which a ledger's words are hashed.
-    pub fn word_key(&self) -> WordKey {
-        WordKey(self.fingerprint("words", &[]).0)
-    }
-}
 
 impl Step<'_> {
     /// What can vouch for a call of this run. A harness and its MCP client have different

@@ -3,6 +3,7 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use lockgate_audit::Digest;
+use lockgate_policy::WordKey;
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
 use ring::hmac;
 
@@ -12,7 +13,10 @@ const TAG: usize = 16;
 /// Seals and fingerprints under one root key. Every use names its purpose, so that what was made
 /// for one is worth nothing for another.
 #[derive(Debug)]
-pub struct Vault(hmac::Key);
+pub struct Vault {
+    root: hmac::Key,
+    words: WordKey,
+}
 
 impl Vault {
     /// Seals `plain` as text that is safe to hand to a client.
@@ -27,12 +31,20 @@ impl Vault {
 
     /// The vault of this root key.
     pub fn new(root: &[u8]) -> Self {
-        Self(hmac::Key::new(hmac::HMAC_SHA256, root))
+        let root = hmac::Key::new(hmac::HMAC_SHA256, root);
+        let mut vault = Self { root, words: WordKey::default() };
+        vault.words = WordKey(vault.fingerprint("words", &[]).0);
+        vault
+    }
+
+    /// The key under which a ledger's words are hashed.
+    pub fn word_key(&self) -> WordKey {
+        self.words
     }
 
     /// A keyed digest, which confirms no guess to someone who lacks the key.
     pub fn fingerprint(&self, purpose: &str, parts: &[&[u8]]) -> Digest {
-        let mut context = hmac::Context::with_key(&self.0);
+        let mut context = hmac::Context::with_key(&self.root);
         for part in std::iter::once(&purpose.as_bytes()).chain(parts) {
             context.update(&(part.len() as u64).to_be_bytes());
             context.update(part);

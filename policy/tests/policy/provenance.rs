@@ -327,7 +327,7 @@ fn a_full_ledger_forgets_old_requests_and_never_what_the_model_has_sent() {
     assert_eq!(["ann", "bob", "cy", "dee"].map(is_vouched), [false, true, true, false]);
     assert!(provenance.own.size() < 450_000 * 8);
     let is_lost = |it: &&lockgate_policy::Note| it.voice == Voice::Model && it.words.is_none();
-    assert_eq!(provenance.own.notes().iter().filter(is_lost).count(), 1);
+    assert_eq!(provenance.own.sent_before(u64::MAX).iter().filter(is_lost).count(), 1);
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod grants;
 mod oracle;
 mod reading;
 mod replica;
+mod revising;
 mod vouching;
 mod world;
 

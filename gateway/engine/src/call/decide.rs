@@ -101,19 +101,17 @@ impl Engine {
         &self,
         command: &mut C,
     ) -> Result<Attempted<C::Output>, Error> {
-        // Each start changes its run's history. So that a call which reads that is not sent back
-        // for ever, it keeps its turn: the run's other calls wait until it has been decided.
         let case = command.facts().0.map(|evaluated| evaluated.case().clone());
         let case = case.filter(|_| self.policy().reads_history());
-        let turn = case.as_ref().map(|case| {
+        let run = case.as_ref().map(|case| {
             let run = [case.principal().clone(), case.run().clone()];
             self.0.turns.runs.get_with(run, Arc::default)
         });
-        let _turn = match &turn {
-            Some(turn) if case.is_some_and(|it| it.reads_history()) => Some(Ok(turn.write().await)),
-            Some(turn) => Some(Err(turn.read().await)),
+        let mut shared = match &run {
+            Some(run) => Some(run.read().await),
             None => None,
         };
+        let mut _alone = None;
         loop {
             let stale = match self.store().run(command.clone()).await {
                 Err(Error::Halted(Halt::Stale(stale))) => stale,
@@ -122,6 +120,14 @@ impl Engine {
             match (stale, command.facts()) {
                 (Stale::Memory(memory), (Some(evaluated), _)) => {
                     let case = evaluated.case().clone();
+                    // Each start changes its run's history. So that a call which reads that is not
+                    // sent back for ever, the run's other calls now wait until it has been decided.
+                    if let Some(run) = run.as_ref().filter(|_| case.reads_history())
+                        && let Some(shared) = shared.take()
+                    {
+                        drop(shared);
+                        _alone = Some(run.write().await);
+                    }
                     let (principal, size) = (case.principal().clone(), case.size());
                     let evaluate = move || Evaluated::on(case.clone(), (*memory).clone());
                     *evaluated = Box::pin(self.compute(&principal, size, evaluate)).await?;
