@@ -9,8 +9,8 @@ use futures_util::future::BoxFuture;
 use http::Uri;
 use http::uri::Scheme;
 use hyper::rt::{Read, Write};
+use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
-use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
 use hyper_util::client::proxy::matcher::Intercept;
 use hyper_util::rt::TokioIo;
 use tokio::io::{self, AsyncRead, AsyncWrite};
@@ -37,7 +37,7 @@ pub(crate) struct Connector {
 #[error(transparent)]
 pub(crate) struct TlsFailure(pub(crate) io::Error);
 
-type Socket = Box<dyn Io>;
+pub(crate) type Socket = Box<dyn Io>;
 
 pub(crate) trait Io: Read + Write + Send + Unpin {
     /// Whether requests on it go to a proxy that needs their whole URL.
@@ -53,12 +53,6 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for TokioIo<T> {}
 impl Io for Socket {
     fn is_proxied(&self) -> bool {
         true
-    }
-}
-
-impl Connection for Socket {
-    fn connected(&self) -> Connected {
-        Connected::new().proxy(self.as_ref().is_proxied())
     }
 }
 
@@ -81,6 +75,10 @@ impl Connector {
         let is_loopback = host.eq_ignore_ascii_case("localhost")
             || host.parse().is_ok_and(|address: IpAddr| address.to_canonical().is_loopback());
         (!is_loopback).then_some(proxy)
+    }
+
+    pub(crate) fn open(&self, uri: &Uri) -> BoxFuture<'static, Result<Socket, BoxError>> {
+        self.clone().call(uri.clone())
     }
 
     async fn connect(mut self, uri: Uri) -> Result<Socket, BoxError> {

@@ -10,6 +10,7 @@ mod connector;
 mod error;
 mod kept;
 pub mod oauth;
+mod pool;
 mod public;
 mod retry_after;
 mod tls;

@@ -17,7 +17,7 @@ use tokio::sync::oneshot;
 
 use self::api::ApiRequest;
 use super::{Connection, Inbox, Owned, Transport};
-use crate::http::{Endpoint, EventStream, Response, Resumption, StandingStream};
+use crate::http::{Endpoint, EventStream, Response, Resumption, StandingStream, USUAL_HEADERS};
 use crate::lost::Suspicion;
 use crate::server::Server;
 use crate::session::Era;
@@ -334,7 +334,7 @@ impl Http {
     }
 
     fn session_headers(&self, connection: &Connection) -> HeaderMap {
-        let mut headers = HeaderMap::new();
+        let mut headers = HeaderMap::with_capacity(USUAL_HEADERS);
         if let Some(session) = self.session.get() {
             headers.insert(SESSION_ID, session.clone());
         }

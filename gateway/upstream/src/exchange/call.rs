@@ -13,6 +13,7 @@ use super::questions::{ServerRequests, check_deliverable};
 use super::task::{Follower, ServerTask};
 use super::{Context, Event, Mailbox};
 use crate::connection::{InFlight, Waiter};
+use crate::http::USUAL_HEADERS;
 use crate::{Error, Kind, Link, Resend, Result};
 
 /// How many rounds in a row a server may demand without asking anything.
@@ -164,6 +165,7 @@ impl Call {
         }
         let mut headers = HeaderMap::new();
         if session.connection.is_stateless() {
+            headers.reserve(USUAL_HEADERS);
             self.with.mirrored.write(self.permit.arguments(), &mut headers);
         }
         let method = self.permit.call().method();

@@ -27,6 +27,7 @@ use crate::user_keys::SessionKey;
 use crate::{Error, Kind, Resend, Result};
 
 const EVENT_STREAM: &str = "text/event-stream";
+const ANSWERS: HeaderValue = HeaderValue::from_static("application/json, text/event-stream");
 /// Room for three redirects, a new token and a closed connection.
 const MAX_RESENDS: usize = 5;
 const RESUME_ATTEMPTS: usize = 3;
@@ -126,8 +127,8 @@ impl Endpoint {
         message: Bytes,
         resend: Resend,
     ) -> Result<Response> {
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        headers.insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
+        headers.insert(ACCEPT, ANSWERS);
         self.send(Method::POST, headers, message, resend).await
     }
 
@@ -143,7 +144,7 @@ impl Endpoint {
         headers.entry(ACCEPT_ENCODING).or_insert(CODINGS);
         let mut token = self.authorize(&mut request, None).await?;
         let credentials = Secrets::of_credentials(&self.url, &self.headers, token.as_deref());
-        let response = self.write(&request).await?;
+        let response = self.write(&mut request, Resend::Never).await?;
         let mut refusal = None;
         if response.status().is_client_error() {
             // A new token serves the next call.
@@ -255,21 +256,23 @@ impl Endpoint {
     async fn send(
         &self,
         method: Method,
-        headers: HeaderMap,
+        mut headers: HeaderMap,
         body: Bytes,
         resend: Resend,
     ) -> Result<Response> {
         let mut request = Request::new(Full::new(body));
         *request.method_mut() = method;
         *request.uri_mut() = self.target.lock().clone();
-        *request.headers_mut() = self.headers.clone();
-        request.headers_mut().extend(headers);
-        request.headers_mut().entry(ACCEPT_ENCODING).or_insert(CODINGS);
+        for (name, value) in &self.headers {
+            headers.entry(name).or_insert_with(|| value.clone());
+        }
+        headers.entry(ACCEPT_ENCODING).or_insert(CODINGS);
+        *request.headers_mut() = headers;
         let mut token = self.authorize(&mut request, None).await?;
 
         let mut may_cross = resend == Resend::Harmless;
         for _ in 0..=MAX_RESENDS {
-            let response = match self.write(&request).await {
+            let response = match self.write(&mut request, resend).await {
                 // It may have crossed with the close of a kept connection.
                 Err(lockgate_net::Error::Broken(_)) if mem::take(&mut may_cross) => continue,
                 response => response?,
@@ -290,12 +293,27 @@ impl Endpoint {
         Err(Error::new(Kind::Setup, "the server redirects too often"))
     }
 
-    async fn write(&self, request: &Request<Full<Bytes>>) -> Result<Response, lockgate_net::Error> {
-        let mut copy = request.clone();
-        let Some(cookies) = &self.cookies else { return self.client.send(copy).await };
-        cookies.lock().attach(request.uri(), copy.headers_mut());
+    /// A request that is never sent again gives up its headers.
+    async fn write(
+        &self,
+        request: &mut Request<Full<Bytes>>,
+        resend: Resend,
+    ) -> Result<Response, lockgate_net::Error> {
+        let headers = match resend {
+            Resend::Harmless => request.headers().clone(),
+            Resend::Never => mem::take(request.headers_mut()),
+        };
+        let mut copy = Request::new(request.body().clone());
+        copy.method_mut().clone_from(request.method());
+        copy.uri_mut().clone_from(request.uri());
+        *copy.headers_mut() = headers;
+        if let Some(cookies) = &self.cookies {
+            cookies.lock().attach(request.uri(), copy.headers_mut());
+        }
         let response = self.client.send(copy).await?;
-        cookies.lock().keep(request.uri(), response.headers());
+        if let Some(cookies) = &self.cookies {
+            cookies.lock().keep(request.uri(), response.headers());
+        }
         Ok(response)
     }
 
