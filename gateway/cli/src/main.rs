@@ -21,6 +21,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use lockgate_supervisor::{SUPERVISE_COMMAND, forbid_core_dumps, supervise};
+use tokio::runtime::{Builder, Runtime};
 
 use crate::cli::Cli;
 use crate::commands::hook;
@@ -48,7 +49,15 @@ fn main() -> ExitCode {
 
 /// Runs `work` to its end. A read of stdin cannot be interrupted, so none is waited for afterwards.
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    run_on(Runtime::new()?, work)
+}
+
+/// The same with no threads to start, for a command that runs before each of a harness's tools.
+fn block_on_this_thread<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    run_on(Builder::new_current_thread().enable_all().build()?, work)
+}
+
+fn run_on<T>(runtime: Runtime, work: impl Future<Output = T>) -> T {
     let outcome = runtime.block_on(work);
     runtime.shutdown_background();
     outcome

@@ -90,6 +90,13 @@ const WORDINGS: &[(&str, &[&str])] = &[
 ];
 
 static SIGNS: LazyLock<Signs> = LazyLock::new(Signs::new);
+/// Invisible characters, each together with whatever gives it a use. This is large, and few
+/// definitions have any.
+static IN_CONTEXT: LazyLock<Regex> = LazyLock::new(|| {
+    let writing = WRITING.join("|");
+    compile(&format!("{writing}|(?<direction>{DIRECTION}+)|(?<stray>{INVISIBLE})"))
+});
+static HAS_RIGHT_TO_LEFT: LazyLock<Regex> = LazyLock::new(|| compile(RIGHT_TO_LEFT));
 
 /// One reason for a person to read a definition before a model does.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -132,16 +139,11 @@ pub fn flags(definition: &str) -> Vec<Flag> {
 
 struct Signs {
     invisible: Regex,
-    /// Invisible characters, each together with whatever gives it a use.
-    in_context: Regex,
-    right_to_left: Regex,
     wordings: Vec<(&'static str, Regex)>,
 }
 
 impl Signs {
-    #[expect(clippy::expect_used, reason = "the patterns are constants, which every test compiles")]
     fn new() -> Self {
-        let compile = |pattern: &str| Regex::new(pattern).expect("a valid pattern");
         let wordings = WORDINGS.iter().map(|(why, wordings)| {
             // With ASCII's word boundaries the search is one pass, whatever script a text is in.
             let pattern = (wordings.join("|").replace(' ', r"\s+"))
@@ -150,27 +152,24 @@ impl Signs {
                 .replace(r"\w", r"(?-u:\w)");
             (*why, compile(&format!("(?i){pattern}")))
         });
-        let writing = WRITING.join("|");
-        Self {
-            invisible: compile(INVISIBLE),
-            in_context: compile(&format!(
-                "{writing}|(?<direction>{DIRECTION}+)|(?<stray>{INVISIBLE})"
-            )),
-            right_to_left: compile(RIGHT_TO_LEFT),
-            wordings: wordings.collect(),
-        }
+        Self { invisible: compile(INVISIBLE), wordings: wordings.collect() }
     }
 
     fn stray_invisible(&self, text: &str) -> Option<usize> {
         if !self.invisible.is_match(text) {
             return None;
         }
-        let marks = if self.right_to_left.is_match(text) { MAX_DIRECTION_MARKS } else { 0 };
-        self.in_context.captures_iter(text).find_map(|found| {
+        let marks = if HAS_RIGHT_TO_LEFT.is_match(text) { MAX_DIRECTION_MARKS } else { 0 };
+        IN_CONTEXT.captures_iter(text).find_map(|found| {
             let needless = found.name("direction").filter(|it| it.as_str().chars().count() > marks);
             Some(found.name("stray").or(needless)?.start())
         })
     }
+}
+
+#[expect(clippy::expect_used, reason = "the patterns are constants, which tests compile")]
+fn compile(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a valid pattern")
 }
 
 /// What the tag characters at the start of `text` say to a model, which reads them as ASCII.

@@ -30,7 +30,7 @@ use self::event::Event;
 use self::input::Input;
 use crate::remote::{Remote, stated_listener};
 use crate::signals::Signals;
-use crate::{block_on, terminal};
+use crate::{block_on_this_thread, terminal};
 
 /// The status that both harnesses take as a denial, if stderr gives a reason.
 const BLOCK: i32 = 2;
@@ -58,7 +58,7 @@ impl Args {
     pub(crate) fn run(self) -> ! {
         let mut event = Event::default();
         fail_on_panic(&event);
-        let answer = block_on(async {
+        let answer = block_on_this_thread(async {
             let asking = within(self.timeout, async {
                 let input = read_input().await?;
                 event = Event::of(&input);
@@ -198,7 +198,7 @@ pub(crate) fn refuse_usage(error: &clap::Error) -> ! {
     let cause = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
     let mut input = Bytes::new();
     if !io::stdin().is_terminal() {
-        input = block_on(within(BRIEF, read_input())).unwrap_or_default();
+        input = block_on_this_thread(within(BRIEF, read_input())).unwrap_or_default();
     }
     fail(&Event::of(&input), &format!("{cause}; see `lockgate hook --help`"))
 }

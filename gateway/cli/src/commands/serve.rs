@@ -54,6 +54,7 @@ impl Args {
         let mut gateway = Gateway::start(config, policy).await?;
         gateway.follow_files(reloader);
         allocator::trim();
+        tokio::spawn(allocator::keep_trimmed());
         say(format!("agents: {}/mcp", gateway.addresses.agents_url));
         say(format!("admin: {}", gateway.addresses.admin_url));
 
