@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use crate::{Arrival, Denial, Outcome, Record, Stage};
+use crate::{Arrival, Decision, Denial, Digest, Event, Outcome, Record, Stage};
 
 /// Something that is counted.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -34,7 +35,32 @@ pub struct Unfinished {
     pub since: Timestamp,
 }
 
+/// The members of a record that its counting reads.
+#[derive(Deserialize)]
+struct Counted {
+    time: Timestamp,
+    event: Event,
+    call: Option<String>,
+    #[serde(default)]
+    rules: Vec<String>,
+    decision: Option<Decision>,
+    #[serde(default)]
+    observed: bool,
+    outcome: Option<Outcome>,
+    #[serde(default)]
+    detail: Map<String, Value>,
+    arguments: Option<Digest>,
+}
+
 impl Record {
+    /// Reads no more of a leaf than [`Self::count`] needs, since every record is counted.
+    pub fn parse_for_counting(line: &str) -> Result<Self, serde_json::Error> {
+        let Counted { time, event, call, rules, decision, observed, outcome, detail, arguments } =
+            serde_json::from_str(line)?;
+        let bare = Self::of(event);
+        Ok(Self { time, call, rules, decision, observed, outcome, detail, arguments, ..bare })
+    }
+
     /// Counts a record that moves its call, given what that call was `before`. Returns what it is
     /// now, unless it has ended.
     pub fn count(

@@ -61,3 +61,19 @@ fn a_digest_has_one_spelling() {
         assert!(text.parse::<Digest>().is_err(), "{text}");
     }
 }
+
+#[test]
+fn a_record_counts_the_same_however_much_of_it_is_read() {
+    let first =
+        full_line().replace("call.ended", "call.held").replace(r#""arguments""#, r#""later""#);
+    let denied = full_line().replace("call.ended", "call.denied").replace(r#""ask""#, r#""deny""#);
+    for line in [full_line(), first, denied.replace("true", "false"), denied] {
+        let count = |record: Record| {
+            let mut sums = Vec::new();
+            let left = record.count(None, |measure, by| sums.push((measure, by)));
+            (record.call, sums, left.map(|it| (it.held, it.since)))
+        };
+        let whole = Record::parse(line.as_bytes()).unwrap();
+        assert_eq!(count(Record::parse_for_counting(&line).unwrap()), count(whole));
+    }
+}

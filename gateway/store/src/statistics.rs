@@ -92,7 +92,7 @@ impl Batch {
             batch.next = index + 1;
             batch.records += 1;
             // Reporting a damaged record is for verification.
-            Record::parse(line.as_bytes()).map_or(Ok(()), |record| batch.add(view, &record))
+            Record::parse_for_counting(&line).map_or(Ok(()), |record| batch.add(view, &record))
         })?;
         Ok(batch)
     }
