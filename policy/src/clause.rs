@@ -149,6 +149,11 @@ impl Clause {
         self.rule()?.guard.as_ref()
     }
 
+    /// The effect of a rule that does not depend on what a guard finds.
+    pub(crate) fn unguarded_effect(&self) -> Option<Effect> {
+        self.rule().filter(|rule| rule.guard.is_none())?.effect
+    }
+
     pub(crate) fn check(&self) -> Option<&Check> {
         self.rule()?.check.as_ref()
     }

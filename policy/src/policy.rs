@@ -45,9 +45,10 @@ impl Policy {
         let compiled = compile(source)?;
         let mut version = hex::encode(Sha256::digest(source.text()));
         version.truncate(16);
-        let standings = Cache::builder()
-            .max_capacity(CACHE_BYTES)
-            .weigher(|_, standing: &Arc<Standing>| weight(standing.clauses.len(), ""));
+        let standings =
+            Cache::builder().max_capacity(CACHE_BYTES).weigher(|_, standing: &Arc<Standing>| {
+                weight(standing.clauses.len() + standing.bars.len(), "")
+            });
         let scopes = Cache::builder().max_capacity(CACHE_BYTES).weigher(
             |key: &Arc<ScopeKey>, scope: &Arc<Scope>| weight(scope.clauses.len(), &key.name),
         );
@@ -156,7 +157,11 @@ impl Policy {
             let Compiled { access, clauses, .. } = &self.compiled;
             let indices = access.clauses(subject).into_iter();
             let clauses: Vec<_> = indices.filter_map(|index| clauses.get(index).cloned()).collect();
+            let bars = clauses
+                .iter()
+                .filter(|it| it.when.is_none() && it.unguarded_effect() == Some(Effect::Deny));
             Arc::new(Standing {
+                bars: bars.cloned().collect(),
                 roles: access.roles(subject).into(),
                 has_ask: clauses.iter().any(|clause| clause.ask().is_some()),
                 clauses,
@@ -179,6 +184,8 @@ pub(crate) struct Standing {
     pub(crate) roles: Arc<[String]>,
     /// Those whose `who` covers the subject, by name.
     pub(crate) clauses: Vec<Arc<Clause>>,
+    /// Those of them that deny whatever a call brings.
+    pub(crate) bars: Vec<Arc<Clause>>,
     has_ask: bool,
     /// Agents never need these.
     actions: OnceLock<Vec<Action>>,

@@ -20,26 +20,20 @@ impl Policy {
         if self.mode() == Mode::Observe {
             return true;
         }
-        let start = format!("{server}/");
+        let start = [server, "/"].concat();
         let covers_all = |glob: &Glob| glob.as_str().ends_with('*') && glob.matches(&start);
         let covers_some =
             |glob: &Glob| glob.prefix().starts_with(&start) || start.starts_with(glob.prefix());
 
-        let mut may_pass = self.compiled.default != Effect::Deny;
-        for clause in self.standing(subject).clauses.iter().filter(|it| it.guard().is_none()) {
-            match clause.rule().and_then(|rule| rule.effect) {
-                Some(Effect::Deny)
-                    if clause.when.is_none() && has_target(clause, kind, covers_all) =>
-                {
-                    return false;
-                }
-                Some(Effect::Allow | Effect::Ask) => {
-                    may_pass |= has_target(clause, kind, covers_some)
-                }
-                _ => {}
-            }
+        let standing = self.standing(subject);
+        if standing.bars.iter().any(|clause| has_target(clause, kind, covers_all)) {
+            return false;
         }
-        may_pass
+        let lets_pass = |clause: &Clause| {
+            matches!(clause.unguarded_effect(), Some(Effect::Allow | Effect::Ask))
+                && has_target(clause, kind, covers_some)
+        };
+        self.compiled.default != Effect::Deny || standing.clauses.iter().any(|it| lets_pass(it))
     }
 }
 

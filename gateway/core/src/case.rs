@@ -1,6 +1,6 @@
 //! A call as policy sees it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use lockgate_audit::Digest;
@@ -60,6 +60,7 @@ pub struct Case {
     pub(crate) unmasked: Option<Arc<Self>>,
     place: Option<Arc<Place>>,
     as_sent: Input,
+    fingerprint: OnceLock<Digest>,
     value: Value,
     tool: ToolFacts,
     now: Timestamp,
@@ -101,6 +102,7 @@ impl Case {
             definition: tool.map(|(digest, _)| digest),
             tool: tool.map(|(_, facts)| facts).unwrap_or_default(),
             value: serde_json::from_str(arguments.text())?,
+            fingerprint: OnceLock::new(),
             masked_by: Vec::new(),
             sent: None,
             verdicts: Verdicts::default(),
@@ -197,6 +199,18 @@ impl Case {
 
     /// Equal for two calls when principal, target, arguments and place are.
     pub(crate) fn fingerprint(&self) -> Digest {
+        *self.fingerprint.get_or_init(|| self.take_fingerprint())
+    }
+
+    /// Few calls need their fingerprint. A step may take that of a small one, but of no other.
+    pub(crate) fn prepare_fingerprint(&self) {
+        const SMALL: usize = 512;
+        if self.size() > SMALL || self.as_sent.place.is_some() {
+            self.fingerprint();
+        }
+    }
+
+    fn take_fingerprint(&self) -> Digest {
         let arguments = self.as_sent.arguments.canonical();
         let parts = [&self.subject.id, self.kind.as_str(), &self.server, &self.name, &arguments];
         let mut parts = parts.map(str::as_bytes).to_vec();

@@ -18,8 +18,8 @@ use std::sync::Arc;
 
 pub(crate) use answer::Attempt;
 pub(crate) use decide::Turns;
-use lockgate_core::command::{Admission, Arrive, Blocked};
-use lockgate_core::{CallId, Case, Evaluated, Permit};
+use lockgate_core::command::{Admission, Blocked};
+use lockgate_core::{CallId, Case, Permit};
 use lockgate_store::Story;
 use lockgate_wire::{InputRequest, Reply, RpcError, Task, code};
 pub(crate) use remote::{DriverReport, DriverRequest, RemoteRequests};
@@ -131,23 +131,19 @@ impl Engine {
                 target = self.resolve(caller, request) => target?,
                 Some(()) = is_cancelled => return Err(Fault::Refused(messages::GIVEN_UP.into())),
             };
-            let inputs = (target.clone(), caller.clone(), request.clone());
-            let prepare = move || {
-                let (target, caller, request) = &inputs;
-                let subject = &caller.principal.subject;
-                let fixed = target.with_fixed(subject, &request.arguments);
-                let arguments = fixed.as_ref().unwrap_or(&request.arguments);
-                let case = target.case(&rules, subject, caller.run_name(), arguments)?;
-                let barred = target.validate(caller, request, &fixed, &case)?;
-                let key = request.idempotency_key.as_deref();
-                let evaluated = Evaluated::new(case.clone());
-                let mut arrive = Arrive::new(evaluated, caller.client.clone(), &request.meta, key);
-                arrive.can_prompt = caller.can_prompt;
-                arrive.barred = barred.or(arrive.barred);
-                Ok::<_, RpcError>(arrive)
-            };
             let principal = caller.principal.id();
-            let mut arrive = self.compute(principal, request.size(), prepare).await??;
+            let prepare = || target.arrival(&rules, caller, request);
+            let mut arrive = match decide::at_once(request.size(), prepare) {
+                Some(arrive) => arrive?,
+                None => {
+                    let inputs = Box::new((target.clone(), caller.clone(), request.clone()));
+                    let prepare = move || {
+                        let (target, caller, request) = &*inputs;
+                        target.arrival(&rules, caller, request)
+                    };
+                    Box::pin(self.compute_apart(principal, prepare)).await??
+                }
+            };
             let id = arrive.id.clone();
             let run = caller.run.as_deref();
             debug!(call = %id, %principal, run, %target, "call arrived");
@@ -200,7 +196,18 @@ impl Attempt<'_> {
         running.listen(outlet);
 
         // This task drives the call for as long as it waits for it, so most calls need no other.
-        let mut answering = std::pin::pin!(Self { is_first: true, ..self }.attend(&id));
+        let answering = async {
+            // Only a call that can become a task has anything to wait for but its driver and its caller.
+            if !request.as_task && !self.takes_task() {
+                tokio::select! {
+                    biased;
+                    () = running.has_news() => {}
+                    () = outlet.is_now(Presence::Away) => {}
+                }
+            }
+            Self { is_first: true, ..self }.attend(&id).await
+        };
+        let mut answering = std::pin::pin!(answering);
         let answer = tokio::select! {
             biased;
             () = &mut driver => return answering.await,

@@ -1,6 +1,6 @@
 //! Who asks, by which route, and in which run.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use lockgate_core::command::Fork;
@@ -57,7 +57,8 @@ impl Caller {
 
     /// The name of the caller's run.
     pub(crate) fn run_name(&self) -> Arc<str> {
-        self.run.clone().unwrap_or_else(|| DEFAULT_RUN.into())
+        static DEFAULT: LazyLock<Arc<str>> = LazyLock::new(|| DEFAULT_RUN.into());
+        self.run.as_ref().unwrap_or_else(|| &DEFAULT).clone()
     }
 
     pub(crate) fn check_run(&self) -> Result<(), String> {

@@ -40,9 +40,13 @@ impl Engine {
         let counting = self.repeat("adding up the statistics", || async {
             Ok(if store.upkeep.add_up().await? { Duration::ZERO } else { ADD_UP })
         });
-        let stocktaking = self.repeat("counting what principals have stored", || async {
-            store.upkeep.take_stock().await.map(|()| TAKE_STOCK)
-        });
+        let stocktaking = async {
+            // The start has taken stock.
+            if self.pause(TAKE_STOCK).await {
+                let chore = || async { store.upkeep.take_stock().await.map(|()| TAKE_STOCK) };
+                self.repeat("counting what principals have stored", chore).await;
+            }
+        };
         let ageing = self.repeat("erasing old payloads", || async {
             let Some(retention) = self.config().audit.retention else { return Ok(BEAT) };
             store.upkeep.erase_aged(retention).await?;

@@ -128,6 +128,11 @@ fn accepted() -> Served {
 
 impl Accept {
     fn of(headers: &HeaderMap) -> Self {
+        // What the protocol has clients send.
+        if headers.get(header::ACCEPT).is_some_and(|it| it == "application/json, text/event-stream")
+        {
+            return Self { json: true, events: true };
+        }
         let takes = |names: [&str; 3]| {
             let lists = headers.get_all(header::ACCEPT).iter().flat_map(|list| list.to_str());
             let ranges = lists.flat_map(|list| list.split(','));

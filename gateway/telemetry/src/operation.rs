@@ -50,7 +50,8 @@ pub struct Sending(Operation, ServerName);
 struct Operation {
     method: &'static str,
     began: Instant,
-    span: Option<Span>,
+    /// Boxed, since most have none, and thousands may wait.
+    span: Option<Box<Span>>,
 }
 
 impl Telemetry {
@@ -74,7 +75,7 @@ impl Telemetry {
             span.set("mcp.protocol.version", &revision.to_string());
             span.set("network.transport", "tcp");
             span.set("network.protocol.name", "http");
-            Some(span)
+            Some(Box::new(span))
         });
         Serving(Operation { method, began: Instant::now(), span })
     }
@@ -102,7 +103,7 @@ impl Telemetry {
             let mut span = Span::begin(&exporter.tracer, SpanKind::Client, &parent, name, meta)?;
             span.set("lockgate.call.id", id);
             span.set("lockgate.server", server);
-            Some(span)
+            Some(Box::new(span))
         });
         Sending(Operation { method, began: Instant::now(), span }, server.clone())
     }

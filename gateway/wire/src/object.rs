@@ -25,7 +25,8 @@ impl Object {
         if !json.is_object() {
             return Err(serde_json::Error::custom("expected an object").into());
         }
-        let (mut parts, mut members) = (split::parts(json.text()), Vec::new());
+        let mut parts = split::parts(json.text());
+        let mut members = Vec::new();
         while let Some((key, value)) = parts.next().zip(parts.next()) {
             members.push((json.unquote(key)?, json.part(value)));
         }
@@ -136,6 +137,9 @@ impl Object {
 
     /// Closes the object.
     pub fn to_json(&self) -> Json {
+        if self.is_empty() {
+            return Json::EMPTY_OBJECT;
+        }
         let mut text = String::with_capacity(self.size_hint());
         self.write(&mut text, None);
         Json::assembled(text)

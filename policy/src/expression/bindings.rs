@@ -43,6 +43,8 @@ pub(super) const FIELDS: [(&str, Reads); 15] = [
 /// The identifier that stands for a query is this, followed by the query's index.
 pub(super) const QUERY: &str = "@query";
 
+const MEMBER_OF_ARGS: &str = "args.";
+
 /// What an expression reads beyond the tool and the principal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Reads(u8);
@@ -208,6 +210,13 @@ impl<'a> Json<'a> {
         Self { json: Some(json), converted: OnceLock::new() }
     }
 
+    /// The member at this path, if that is one key and leads to what is converted in no time.
+    fn scalar(&self, path: &str) -> Option<CowVal<'_, '_>> {
+        let member = self.json?.get(path)?;
+        let is_nested = path.contains('.') || member.is_array() || member.is_object();
+        (!is_nested).then(|| CowVal::Owned(from_json(member)))
+    }
+
     fn get(&self) -> Option<CowVal<'_, '_>> {
         let json = self.json?;
         Some(CowVal::Borrowed(self.converted.get_or_init(|| from_json(json)).as_ref()))
@@ -257,6 +266,8 @@ impl VariableResolver for Resolver<'_, '_> {
             "run.labels" => list(&memory.labels.as_ref()?.run),
             "run.repeats" => count(memory.repeats?),
             VOUCHER => CowVal::Borrowed(self.bindings.voucher.as_ref()?),
+            // The interpreter tries the whole of `args.x` as a name, before it goes the long way.
+            _ if name.starts_with(MEMBER_OF_ARGS) => args.scalar(&name[MEMBER_OF_ARGS.len()..])?,
             _ => {
                 let index: usize = name.strip_prefix(QUERY)?.parse().ok()?;
                 self.queries.get(index)?.answer(memory.tallies.as_ref()?)

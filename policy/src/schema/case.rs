@@ -89,6 +89,12 @@ fn split(uri: &str) -> (&str, &str) {
 
 /// Must be called within a budget.
 pub(super) fn check(root: &Value, targets: &Targets, arguments: &Value) -> Result<(), String> {
+    // Most arguments are flat, and spelled as the schema's own properties are.
+    if let (Some(members), Some(declared)) = (arguments.as_object(), root.get("properties"))
+        && members.iter().all(|(key, it)| !is_nested(it) && declared.get(key).is_some())
+    {
+        return Ok(());
+    }
     Check { root, targets }.values(vec![arguments], vec![root])
 }
 
@@ -100,13 +106,13 @@ struct Check<'a> {
 impl<'a> Check<'a> {
     /// Checks all the values at one place together, so that a long list reads its schema once.
     fn values(&self, mut values: Vec<&Value>, schemas: Vec<&'a Value>) -> Result<(), String> {
-        values.retain(|value| value.is_array() || value.is_object());
+        values.retain(|value| is_nested(value));
         if values.is_empty() || schemas.is_empty() {
             return Ok(());
         }
         let schemas = self.expand(schemas);
         let items = values.iter().filter_map(|value| value.as_array()).flatten();
-        let items = items.filter(|item| item.is_array() || item.is_object());
+        let items = items.filter(|item| is_nested(item));
         self.values(items.collect(), under(&schemas, &FOR_ITEMS).collect())?;
 
         let declared = declared_keys(&schemas);
@@ -116,7 +122,7 @@ impl<'a> Check<'a> {
         for (key, member) in values.iter().filter_map(|value| value.as_object()).flatten() {
             let known = declared.get(key.as_str());
             if known.is_some_and(|schemas| !schemas.is_empty()) {
-                if member.is_array() || member.is_object() {
+                if is_nested(member) {
                     by_key.entry(key).or_default().push(member);
                 }
                 continue;
@@ -176,6 +182,10 @@ fn declared_keys<'a>(schemas: &[&'a Value]) -> BTreeMap<&'a str, Vec<&'a Value>>
         }
     }
     declared
+}
+
+fn is_nested(value: &Value) -> bool {
+    value.is_array() || value.is_object()
 }
 
 fn under<'a>(schemas: &[&'a Value], keywords: &[&str]) -> impl Iterator<Item = &'a Value> {

@@ -49,7 +49,6 @@ pub struct Arrive {
     people: People,
     client: Arc<Client>,
     meta: Object,
-    fingerprint: Digest,
     idempotency_key: Option<Digest>,
     arguments: Sealed,
     /// The arguments as they are recorded if it is denied.
@@ -97,6 +96,7 @@ impl Arrive {
         idempotency_key: Option<&str>,
     ) -> Self {
         let case = &evaluated.case;
+        case.prepare_fingerprint();
         let arguments = case.seal("arguments", &case.arguments);
         let redacted = match case.redact(&case.arguments) {
             Some(redacted) => case.seal("arguments", &redacted),
@@ -114,7 +114,6 @@ impl Arrive {
             can_prompt: false,
             outage: None,
             people: People::new(),
-            fingerprint: case.fingerprint(),
             idempotency_key: idempotency_key.map(digest),
             redacted: redacted.without_copy(),
             place: case.seal_place(),
@@ -245,7 +244,9 @@ impl Arrive {
         }
         Ok(match step.call(&binding.call)? {
             Some(call) if call.unsent => None,
-            _ if binding.fingerprint != self.fingerprint => Some(Admission::Refused(KEY_IN_USE)),
+            _ if binding.fingerprint != self.case().fingerprint() => {
+                Some(Admission::Refused(KEY_IN_USE))
+            }
             Some(call) => Some(Admission::Stored(call.id)),
             None => Some(Admission::Refused(KEY_LOST)),
         })
@@ -256,7 +257,7 @@ impl Arrive {
             return Ok(Earlier::default());
         }
         let erased = step.erased_repeats(call);
-        let Some(repeat) = step.repeat(run.id, self.fingerprint)? else {
+        let Some(repeat) = step.repeat(run.id, self.case().fingerprint())? else {
             return Ok(Earlier { erased: erased?, ..Earlier::default() });
         };
         let answers =
@@ -280,7 +281,7 @@ impl Arrive {
         prompt: Option<Prompt>,
     ) -> Result<Admission> {
         if self.evaluated.counts_repeats() || decision.once.is_some() {
-            call.fingerprint = Some(self.fingerprint);
+            call.fingerprint = Some(self.case().fingerprint());
         }
         self.bind_key(step, &call.id);
         let case = &self.evaluated.case;
@@ -321,8 +322,8 @@ impl Arrive {
             );
             return self.deny(step, call, decision, Cause::Other("limit"), &reason);
         }
-        call.fingerprint = Some(self.fingerprint);
-        step.change(Change::Repeat(call.run.id, self.fingerprint, repeat));
+        call.fingerprint = Some(self.case().fingerprint());
+        step.change(Change::Repeat(call.run.id, self.case().fingerprint(), repeat));
         self.bind_key(step, &call.id);
 
         let principal = call.principal.clone();
@@ -377,7 +378,8 @@ impl Arrive {
     fn bind_key(&self, step: &mut Step<'_>, call: &CallId) {
         if let Some(key) = self.idempotency_key {
             let expires = step.after(KEY_LIFE);
-            let binding = Binding { call: call.clone(), fingerprint: self.fingerprint, expires };
+            let binding =
+                Binding { call: call.clone(), fingerprint: self.case().fingerprint(), expires };
             step.change(Change::Binding(key, binding));
         }
     }

@@ -54,6 +54,10 @@ impl Content for Object {
     fn masked_as(self, text: &Json) -> Option<Self> {
         text.as_object()
     }
+
+    fn bytes(&self) -> usize {
+        self.size_hint()
+    }
 }
 
 impl Content for Params {

@@ -39,6 +39,11 @@ impl Turns {
     }
 }
 
+/// The cheap half of [`Engine::compute`]. It can borrow, and so spares most calls their copies.
+pub(super) fn at_once<T>(size: usize, work: impl FnOnce() -> T) -> Option<T> {
+    if size > SMALL { None } else { lockgate_policy::if_cheap(work) }
+}
+
 impl Engine {
     /// Does work on `size` bytes of a principal's. If it turns out to be costly, it is done again
     /// on a thread that serves nobody, and a principal has one such thread at a time.
@@ -48,11 +53,18 @@ impl Engine {
         size: usize,
         work: impl Fn() -> T + Send + 'static,
     ) -> Result<T, Error> {
-        if size <= SMALL
-            && let Some(done) = lockgate_policy::if_cheap(&work)
-        {
-            return Ok(done);
+        match at_once(size, &work) {
+            Some(done) => Ok(done),
+            None => Box::pin(self.compute_apart(principal, work)).await,
         }
+    }
+
+    /// The costly half of [`Self::compute`].
+    pub(super) async fn compute_apart<T: Send + 'static>(
+        &self,
+        principal: &Arc<str>,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Error> {
         debug!(%principal, "costly work waits its turn");
         let turn = self.0.turns.principals.get_with_by_ref(principal, Arc::default);
         let _turn = turn.lock().await;
@@ -151,16 +163,32 @@ impl Engine {
         size: usize,
         screen: impl Fn(&Door) -> T + Send + Sync + 'static,
     ) -> Result<T, Error> {
+        match at_once(size, || screen(door)) {
+            Some(screened) if screened.query().is_none() => Ok(screened),
+            tried => Box::pin(self.screen_slowly(door, size, screen, tried)).await,
+        }
+    }
+
+    async fn screen_slowly<T: Awaiting + Send + 'static>(
+        &self,
+        door: &Door,
+        size: usize,
+        screen: impl Fn(&Door) -> T + Send + Sync + 'static,
+        tried: Option<T>,
+    ) -> Result<T, Error> {
         let screen = Arc::new(screen);
         let through = |door: Door| {
             let screen = screen.clone();
             move || screen(&door)
         };
         let principal = door.case().principal();
-        let screened = self.compute(principal, size, through(door.clone())).await?;
+        let screened = match tried {
+            Some(screened) => screened,
+            None => self.compute_apart(principal, through(door.clone())).await?,
+        };
         let Some(query) = screened.query() else { return Ok(screened) };
         drop(screened);
-        let verdicts = Box::pin(self.consult(&query)).await;
+        let verdicts = self.consult(&query).await;
         self.compute(principal, size, through(door.checked(verdicts))).await
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use lockgate_core::command::{End, FollowTask};
 use lockgate_core::{
-    Call, CallState, Case, Conclusion, Door, FromServer, Measured, Permit, Screened,
+    Call, CallState, Case, Conclusion, Door, FromServer, Measured, Permit, Screened, ToServer,
 };
 use lockgate_store::{Story, Urgency};
 use lockgate_upstream::{Context, Error, Event, Exchange, Loss, ServerTask};
@@ -152,11 +152,18 @@ impl Driver {
             Box::new(self.end(CallState::Failed, Some(note)).unsent())
         };
         let session = target.session().map_err(refused)?;
+        let meta = engine.pass(door, meta, Door::meta).await.map_err(refused)?;
+        let responses = match responses.is_empty() {
+            true => ToServer::default(),
+            false => {
+                Box::pin(engine.pass(door, responses, Door::answers)).await.map_err(refused)?
+            }
+        };
         let gateway = engine.clone();
         let context = Context {
             stops: Arc::new(move || gateway.store().known_stops()),
-            meta: engine.pass(door, meta, Door::meta).await.map_err(refused)?,
-            responses: engine.pass(door, responses, Door::answers).await.map_err(refused)?,
+            meta,
+            responses,
             tasks: target.may_become_task(&client),
             needs_task: target.needs_task(wants_task),
             mirrored: target.tool.as_ref().map(|tool| tool.mirrored.clone()).unwrap_or_default(),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use lockgate_core::command::Arrive;
 use lockgate_core::{Call, Case, Evaluated, Input, Rules};
 use lockgate_policy::{self as policy, Kind, Place, Subject, ToolFacts};
 use lockgate_upstream::{Link, Tenant};
@@ -231,6 +232,26 @@ impl Target {
         let input = Input { arguments, place: self.place.clone() };
         let case = Case::new(rules.clone(), subject.clone(), run, target, tool, input, now);
         case.map(Arc::new).map_err(RpcError::invalid_params)
+    }
+
+    /// The command that brings a request for this target to the store.
+    pub(super) fn arrival(
+        &self,
+        rules: &Arc<Rules>,
+        caller: &Caller,
+        request: &CallRequest,
+    ) -> Result<Arrive, RpcError> {
+        let subject = &caller.principal.subject;
+        let fixed = self.with_fixed(subject, &request.arguments);
+        let arguments = fixed.as_ref().unwrap_or(&request.arguments);
+        let case = self.case(rules, subject, caller.run_name(), arguments)?;
+        let barred = self.validate(caller, request, &fixed, &case)?;
+        let key = request.idempotency_key.as_deref();
+        let mut arrive =
+            Arrive::new(Evaluated::new(case), caller.client.clone(), &request.meta, key);
+        arrive.can_prompt = caller.can_prompt;
+        arrive.barred = barred.or(arrive.barred);
+        Ok(arrive)
     }
 
     /// Why the call is barred, if it is. What policy denies anyway is left for policy to deny, so

@@ -99,6 +99,12 @@ impl RunningCall {
         self.progress.lock().over.is_some()
     }
 
+    /// Returns once there is something for its caller to hear, besides notifications.
+    pub(super) async fn has_news(&self) {
+        let has_news = |it: &Progress| it.over.is_some() || it.round.is_some() || it.task.is_some();
+        self.progress.until(|progress| has_news(progress).then_some(())).await;
+    }
+
     /// Sends the call's notifications to `outlet` too, for as long as that is open.
     pub(super) fn listen(&self, outlet: &Outlet) {
         let mut listeners = self.listeners.lock();

@@ -227,6 +227,7 @@ impl<'a> Waiter<'a> {
             self.started.filter(|_| sight.is_plain && attempt.is_some_and(Attempt::takes_task));
         let slow = slow.map(|started| started + engine.config().waiting.task_after);
         let retry = must_retry.then(|| Instant::now() + RETRY);
+        let next = [slow, deadline, retry].into_iter().flatten().min();
 
         let change = async {
             match (&sight.running, &mut self.watch) {
@@ -251,10 +252,15 @@ impl<'a> Waiter<'a> {
                     running.cancel(caller.principal.id());
                 }
             }
-            () = until(slow) => return Some(Waited::Task),
-            () = until(deadline) => {}
             () = engine.0.closing.cancelled(), if !is_in_hand => {}
-            () = until(retry) => return None,
+            () = until(next) => {
+                if next == slow {
+                    return Some(Waited::Task);
+                }
+                if next != deadline {
+                    return None;
+                }
+            }
         }
         Some(Waited::Unfinished(None))
     }

@@ -60,9 +60,11 @@ impl Endpoint {
             writer,
         };
         let trace = sender.trace.clone();
+        let outlet = exchange.outlet.clone();
+        // Boxed, since spawning copies a future many times over.
+        let answering = Box::pin(exchange.run(request, trace, presence));
         tokio::spawn(async move {
-            let outlet = exchange.outlet.clone();
-            exchange.run(request, trace, presence).await;
+            answering.await;
             outlet.finish().await;
         });
     }
