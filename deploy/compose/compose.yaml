@@ -1,4 +1,4 @@
-# Lockgate with PostgreSQL, on this machine's loopback. docs/reference/deployment.md says how to start it.
+# Lockgate with PostgreSQL, on this machine's loopback. docs/guides/deploy.md says how to start it.
 name: lockgate
 
 services:

@@ -26,7 +26,7 @@ pub(crate) struct PolicyFile {
     pub(crate) default: Option<Effect>,
     /// Whether decisions bind. Default: enforce.
     pub(crate) mode: Option<Mode>,
-    /// For each role, the roles that it inherits.
+    /// For each role, the roles that it inherits, to any depth.
     #[serde(default)]
     pub(crate) roles: BTreeMap<String, At<Vec<String>>>,
     /// Rules allow, ask, deny, label or mask.
@@ -49,9 +49,10 @@ pub(crate) struct PolicyFile {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct RuleTable {
-    /// Unique among rules, budgets and handles. Logs and approvers show it.
+    /// Unique among rules, budgets, handles and sources. Logs and approvers show it.
     pub(crate) name: At<String>,
-    /// `role:NAME`, `key:NAME` or `user:NAME`. Default: everyone.
+    /// Whose calls it covers: `role:NAME`, `key:NAME` or `user:NAME`. Users are compared without
+    /// case. Default: everyone.
     pub(crate) who: List,
     /// Patterns on SERVER/TOOL. A rule that names no tools, resources or prompts covers all tools.
     pub(crate) tools: List,
@@ -59,13 +60,15 @@ pub(crate) struct RuleTable {
     pub(crate) resources: List,
     /// Patterns on SERVER/PROMPT.
     pub(crate) prompts: List,
-    /// A CEL condition over `args`, `tool`, `principal`, `run` and `now`.
+    /// A condition in CEL, which the call must meet.
     pub(crate) when: Option<At<String>>,
     /// What becomes of a matching call.
     pub(crate) effect: Option<At<Effect>>,
     /// What the model is told when this rule stops or holds a call.
     pub(crate) message: Option<String>,
-    /// `role:NAME`, `user:NAME`, `key:NAME`, `caller` or `client`. Default: `role:approver`.
+    /// Who may approve: `role:NAME`, `user:NAME`, `key:NAME`, `caller` (the person behind the
+    /// agent) or `client` (the harness's own prompt). Without `caller`, nobody approves their own
+    /// agent. Default: `role:approver`.
     pub(crate) approvers: List,
     /// How many distinct people must approve. Default: 1.
     pub(crate) quorum: Option<At<NonZeroU32>>,
@@ -81,9 +84,9 @@ pub(crate) struct RuleTable {
     pub(crate) grants: List,
     /// For this long, the same call in the run gets the stored result.
     pub(crate) once: Option<At<HumanDuration>>,
-    /// Labels to put on the run.
+    /// Labels to put on the run, as the call starts.
     pub(crate) label: List,
-    /// Labels to put on the principal, each with how long it lasts.
+    /// Labels to put on the principal, each with how long it lasts: `{ untrusted = "1h" }`.
     #[serde(default)]
     pub(crate) label_principal: BTreeMap<String, At<HumanDuration>>,
     /// Match only where one of these is found: `token`, `private_key`, `card_number` or a pattern.
@@ -91,9 +94,11 @@ pub(crate) struct RuleTable {
     /// Where `find` or `check` looks. Default: both.
     #[serde(rename = "in")]
     pub(crate) sides: Option<At<Vec<Side>>>,
-    /// Replace what `find` finds. Default: false.
+    /// Replace each find with `[masked:NAME]`, and leave every other byte. A masked number becomes
+    /// a string. Default: false.
     pub(crate) mask: Option<At<bool>>,
-    /// The service that gives the verdict: one of the config's `[checks.NAME]`.
+    /// The service that gives the verdict, in place of an `effect`: one of the config's
+    /// `[checks.NAME]`.
     pub(crate) check: Option<At<String>>,
     /// A larger result is withheld: a size such as "100KiB", or a number of bytes.
     pub(crate) max_result: Option<At<Bytes>>,
@@ -119,9 +124,10 @@ pub(crate) enum Bytes {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct BudgetTable {
-    /// Unique among rules, budgets and handles. What is spent is kept under this name.
+    /// Unique among rules, budgets, handles and sources. What is spent is kept under this name.
     pub(crate) name: At<String>,
-    /// `role:NAME`, `key:NAME` or `user:NAME`. Default: everyone.
+    /// Whose calls it covers: `role:NAME`, `key:NAME` or `user:NAME`. Users are compared without
+    /// case. Default: everyone.
     pub(crate) who: List,
     /// Patterns on SERVER/TOOL. A budget that names no tools, resources or prompts covers all tools.
     pub(crate) tools: List,
@@ -131,9 +137,10 @@ pub(crate) struct BudgetTable {
     pub(crate) prompts: List,
     /// A CEL condition: only calls that meet it are charged.
     pub(crate) when: Option<At<String>>,
-    /// What a call costs: a number, or CEL that gives one. Default: 1.
+    /// What a call costs: a number, or CEL that gives one. It is exact to a millionth. One that is
+    /// negative, missing or not a number is denied. Default: 1.
     pub(crate) amount: Option<At<Amount>>,
-    /// The most that may be spent within the window.
+    /// The most that may be spent within the window, up to 9 × 10¹².
     pub(crate) limit: At<serde_json::Number>,
     /// Who shares the budget. Default: principal.
     pub(crate) per: Option<Per>,
@@ -141,13 +148,13 @@ pub(crate) struct BudgetTable {
     pub(crate) window: Option<At<HumanDuration>>,
     /// What becomes of a call that would pass the limit. Default: deny.
     pub(crate) over: Option<Over>,
-    /// What the model is told then.
+    /// What the model is told when a call would pass the limit.
     pub(crate) message: Option<String>,
     /// With `over = "ask"`, who may approve. Default: `role:approver`.
     pub(crate) approvers: List,
-    /// With `over = "ask"`, how many distinct people must. Default: 1.
+    /// With `over = "ask"`, how many distinct people must approve. Default: 1.
     pub(crate) quorum: Option<At<NonZeroU32>>,
-    /// With `over = "ask"`, whether they may change the arguments. Default: false.
+    /// With `over = "ask"`, whether approvers may change the arguments. Default: false.
     pub(crate) editable: Option<At<bool>>,
     /// With `over = "ask"`, the time to be approved and collected. Default: 1h.
     pub(crate) expires: Option<At<HumanDuration>>,
@@ -162,7 +169,7 @@ pub(crate) struct BudgetTable {
 pub(crate) struct EscalateTable {
     /// How long the call waits without them. It must be less than `expires`.
     pub(crate) after: At<HumanDuration>,
-    /// `role:NAME`, `user:NAME`, `key:NAME` or `caller`.
+    /// Who may then approve too: `role:NAME`, `user:NAME`, `key:NAME` or `caller`.
     pub(crate) to: At<Vec<At<String>>>,
 }
 
@@ -183,17 +190,18 @@ pub(crate) enum Over {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct HandleTable {
-    /// Unique among rules, budgets and handles. Issued values are kept under this name.
+    /// Unique among rules, budgets, handles and sources. Issued values are kept under this name.
     pub(crate) name: At<String>,
-    /// A pattern on the SERVER/TOOL whose results issue values.
+    /// A pattern on the SERVER/TOOL whose results issue values. An error result issues none.
     pub(crate) from: At<String>,
     /// CEL over `result` that gives the value: a text, a whole number or a list of them.
     pub(crate) value: At<String>,
     /// Patterns on the tools that take the value. Default: all tools.
     pub(crate) tools: List,
-    /// The argument that carries it, or a path such as `items.cart_id`. If it is absent, the call passes.
+    /// The argument that carries a value or a list of them, or a path through objects and lists
+    /// such as `items.cart_id`. If it is absent or null, the call passes.
     pub(crate) argument: At<String>,
-    /// Who owns a value: `principal` (the default) or `run`.
+    /// Who owns a value. Default: principal.
     pub(crate) per: Option<At<Per>>,
     /// What the model is told when it uses a value that is not its own.
     pub(crate) message: Option<String>,

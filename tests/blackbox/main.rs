@@ -40,3 +40,4 @@ mod requests;
 mod search;
 mod server_sessions;
 mod slots;
+mod tutorial;

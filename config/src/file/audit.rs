@@ -12,7 +12,8 @@ use crate::PayloadMode;
 pub(crate) struct Audit {
     /// How much of a call's arguments and result is kept. Default: "kept".
     pub payloads: Option<PayloadMode>,
-    /// Other modes, by a glob on `SERVER/TOOL`. The strictest that matches wins.
+    /// Other modes, by a glob on `SERVER/TOOL`. Of those that match and the server's own
+    /// `payloads`, the strictest wins.
     pub payloads_of: IndexMap<At<String>, PayloadMode>,
     /// The age at which payloads are erased. Default: never.
     pub retention: Option<At<HumanDuration>>,

@@ -19,7 +19,7 @@ pub(crate) struct Auth {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Oidc {
-    /// The provider's issuer, exactly as its tokens spell it.
+    /// The provider's issuer, exactly as its tokens spell it. It is https, unless on loopback.
     pub issuer: At<String>,
     /// Further values of `iss` that the same keys sign.
     #[serde(default)]
@@ -68,20 +68,24 @@ pub(crate) struct ConsoleClient {
     pub scopes: Option<Vec<At<String>>>,
 }
 
-/// Makes the gateway the authorization server of its own clients.
+/// Makes the gateway the authorization server of its own clients. It needs `[auth.oidc]`, and an
+/// https `public_url` unless the gateway is on loopback.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct AuthServer {
-    /// The gateway's one registration at the provider of `[auth.oidc]`.
+    /// The gateway's one registration at the provider of `[auth.oidc]`. The console uses it too,
+    /// unless `[auth.oidc.console]` is set.
     pub client_id: At<String>,
     /// Its secret.
     pub client_secret: At<String>,
     /// What it asks for besides `openid` and `offline_access`. Default: `email` and `profile`.
     pub scopes: Option<Vec<At<String>>>,
-    /// Further parameters for the provider's sign-in. An empty one is left out.
+    /// Further parameters for the provider's sign-in, or another `prompt`. An empty one is left
+    /// out.
     #[serde(default)]
     pub parameters: IndexMap<At<String>, String>,
-    /// How long an access token lasts, and so how often the provider is asked. Default: "10m".
+    /// How long an access token lasts, and so how often the provider is asked: an hour at most.
+    /// Default: "10m".
     pub access_token_ttl: Option<At<HumanDuration>>,
     /// How long a client can refresh before its person must sign in again. Default: "30d".
     pub session: Option<At<HumanDuration>>,
@@ -102,7 +106,7 @@ pub(crate) struct RegisteredClient {
     /// Where people are sent back to.
     #[serde(default)]
     pub redirect_uris: Vec<At<String>>,
-    /// Its secret, unless it is a public client.
+    /// Its secret, of 20 bytes or more, unless it is a public client.
     pub client_secret: Option<At<String>>,
     /// Makes it a machine, which gets tokens for itself with these roles.
     #[serde(default)]

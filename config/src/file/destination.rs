@@ -23,7 +23,8 @@ pub(crate) struct Webhook {
     pub ca_file: Option<At<String>>,
 }
 
-/// A service that gives verdicts on arguments and results.
+/// A service that gives verdicts on arguments and results. Its name has letters, digits, `_` and
+/// `-`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Check {
@@ -53,7 +54,8 @@ pub(crate) struct Search {
     pub ca_file: Option<At<String>>,
 }
 
-/// A Slack app that tells of held calls. It has either `bot_token` or `webhook_url`.
+/// A Slack app that tells of held calls. It has either a `bot_token` with at least one of
+/// `channel`, `channels` and `direct`, or a `webhook_url`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Slack {
@@ -97,7 +99,7 @@ pub(crate) struct Email {
     pub smtp: At<String>,
     /// The sender: `ADDRESS`, or `NAME <ADDRESS>`.
     pub from: At<String>,
-    /// The name to log in with.
+    /// The name to log in with, by PLAIN or LOGIN.
     pub username: Option<At<String>>,
     /// Its password.
     pub password: Option<At<String>>,

@@ -44,13 +44,14 @@ pub fn schema() -> serde_json::Value {
 #[serde(default, deny_unknown_fields)]
 #[schemars(title = "lockgate.toml")]
 pub(crate) struct File {
-    /// Where agents connect. Default: "127.0.0.1:8470".
+    /// Where agents connect: `IP:PORT` or `localhost:PORT`. Port 0 picks a free one. Default:
+    /// "127.0.0.1:8470".
     pub listen: Option<At<Address>>,
     /// The URL by which agents reach the gateway through a proxy.
     pub public_url: Option<At<String>>,
-    /// Further values of the `Host` header to accept from agents.
+    /// Further values of the `Host` header to accept from agents: `name` or `name:port`.
     pub allowed_hosts: Vec<At<String>>,
-    /// Further web origins that may call the agents' listener.
+    /// Further web origins that may call the agents' listener, such as `https://app.example.com`.
     pub allowed_origins: Vec<At<String>>,
     /// Allows plain HTTP off loopback, as behind a proxy that ends TLS.
     pub danger_plain_http: bool,
@@ -59,13 +60,15 @@ pub(crate) struct File {
     pub policy: Option<At<String>>,
     /// The folder of the store. Default: "data".
     pub data_dir: Option<At<String>>,
-    /// The URL of a PostgreSQL store, which replicas share. Default: SQLite in `data_dir`.
+    /// The `postgres://` or `postgresql://` URL of a store that replicas share. It needs `secret`.
+    /// Default: SQLite in `data_dir`.
     pub store: Option<At<String>>,
     /// The roots to trust for that store in place of the system's, in PEM.
     pub store_ca_file: Option<At<String>>,
     /// The gateway's own secret, of 32 bytes or more. Default: one that is made in `data_dir`.
     pub secret: Option<At<String>>,
-    /// The secret that `secret` takes over from, while it is being rotated.
+    /// The secret that `secret` takes over from, while it is being rotated. An empty one counts as
+    /// none.
     pub previous_secret: Option<At<String>>,
     pub admin: Listener,
     pub auth: Auth,
@@ -124,7 +127,8 @@ pub(crate) struct Key {
     /// Which listener it opens.
     #[serde(default)]
     pub kind: KeyKind,
-    /// What the caller sends as its bearer token.
+    /// What the caller sends as its bearer token: ASCII without spaces, and no other key's. One of
+    /// under 20 characters draws a warning.
     pub secret: At<String>,
     /// Its roles in the policy.
     #[serde(default)]
@@ -140,7 +144,7 @@ pub(crate) struct Key {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Limits {
-    /// The largest message, in either direction. Default: "16MiB".
+    /// The largest message in either direction, from 1 KiB to 1 GiB. Default: "16MiB".
     pub message_size: Option<Size>,
     /// Messages in one batch. Default: 64.
     pub batch: Option<NonZeroUsize>,
@@ -151,26 +155,28 @@ pub(crate) struct Limits {
     /// Keys in force that one person has made for their own agents. With 0, only admins make keys.
     /// Default: 10.
     pub own_keys: Option<usize>,
-    /// Requests a second of one principal. Default: 5000.
+    /// Requests a second of one principal, on each replica. That many may come at once. Default:
+    /// 5000.
     pub rate: Option<NonZeroUsize>,
     /// Bytes of payloads and records that one principal may add to the store in a day.
     /// Default: "5GiB".
     pub stored_per_day: Option<Size<{ 1 << 20 }>>,
     /// Connections to one listener, as far as the limit on open files allows. Default: 20000.
     pub connections: Option<NonZeroUsize>,
-    /// Bytes of one listener's open requests and unread answers, of which one principal gets at most
-    /// half. Default: "512MiB", or four times `message_size` if that is more.
+    /// Bytes of one listener's open requests and unread answers, of which one principal gets at
+    /// most half. It is at least 1 MiB, and four times `message_size`. Default: "512MiB", or four
+    /// times `message_size` if that is more.
     pub bytes_in_flight: Option<At<Size<1024>>>,
-    /// How long a client may take over a request's headers, over its body, or to read on.
-    /// Default: "2m".
+    /// How long a client may take over a request's headers, over its body, or to read on. It also
+    /// ends an idle connection, so keep it above a load balancer's idle time. Default: "2m".
     pub client_timeout: Option<At<HumanDuration>>,
 }
 
-/// The run that a principal's calls share when they name none.
+/// The default run, which a principal's calls share when they name none.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Runs {
-    /// It ends after this long with no open call. Default: "24h".
+    /// It ends after this long with no open call, or up to two minutes later. Default: "24h".
     pub default_idle: Option<At<HumanDuration>>,
     /// Lets `lockgate__history` work in it, though it may mix conversations.
     pub default_history: bool,
@@ -183,7 +189,8 @@ pub(crate) struct Waiting {
     /// How long each client, by the name that it gives itself, is kept waiting for an approval or a
     /// server's task. `default` is for all that neither this table nor the built-in one names.
     pub hold: IndexMap<String, HumanDuration>,
-    /// A call becomes a task after this long, for a client that declares Tasks. Default: "2s".
+    /// A call to a server without Tasks becomes a task after this long, for a client that declares
+    /// Tasks. Default: "2s".
     pub task_after: Option<At<HumanDuration>>,
     /// How long a client can poll a task. Default: "24h".
     pub task_ttl: Option<At<HumanDuration>>,

@@ -10,16 +10,19 @@ use crate::{ClientAuth, Grant};
 #[schemars(rename = "ServerOAuth")]
 pub(crate) struct OAuth {
     pub grant: At<Grant>,
-    /// The only authorization server to use. Default: the first allowed one that the server names.
+    /// The only authorization server to use, spelt as in its metadata. Default: the first allowed
+    /// one that the server names.
     pub issuer: Option<At<String>>,
     /// Origins that discovery may lead to, besides the server's and those of this table's URLs.
     #[serde(default)]
     pub allowed_origins: Vec<At<String>>,
-    /// The token endpoint, in place of discovery.
+    /// The token endpoint, in place of discovery. The grant "user" then needs `authorization_url`
+    /// and `issuer` too.
     pub token_url: Option<At<String>>,
     /// The authorization endpoint, to go with `token_url` for the grant "user".
     pub authorization_url: Option<At<String>>,
-    /// A client that was registered by hand. Default: the gateway registers itself.
+    /// A client that was registered by hand. It needs `issuer` or `token_url`. Default: the gateway
+    /// registers itself.
     pub client_id: Option<At<String>>,
     /// That client's secret.
     pub client_secret: Option<At<String>>,

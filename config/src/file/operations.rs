@@ -26,6 +26,6 @@ pub(crate) struct Tracing {
 pub(crate) struct Shutdown {
     /// How long it goes on serving once `/readyz` has turned. Default: "0s".
     pub notice: Option<HumanDuration>,
-    /// How long running calls may then take to end. Default: "20s".
+    /// How long running calls may take to end, once `notice` is over. Default: "20s".
     pub drain: Option<At<HumanDuration>>,
 }

@@ -8,11 +8,12 @@ use serde::Deserialize;
 use super::{At, Headers, OAuth, ToolOverride};
 use crate::{ClientFeature, HttpMode, PayloadMode, ServerRevision, Share};
 
-/// An MCP server. It has either `command` or `url`.
+/// An MCP server. It has either `command` or `url`. Its name has ASCII letters, digits, `_` and
+/// `-`, with no `__` and no `_` at its end. `lockgate` and `builtin` are reserved.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Server {
-    /// The program to start: a name in `PATH`, or a path.
+    /// The program to start: a name in `PATH`, or a path if it has a slash.
     pub command: Option<At<String>>,
     /// The program's arguments.
     pub args: Option<At<Vec<At<String>>>>,
@@ -25,18 +26,20 @@ pub(crate) struct Server {
     /// its own calls. For a system that cannot confine it. Default: false.
     pub danger_unconfined: Option<At<bool>>,
 
-    /// The server's http or https endpoint.
+    /// The server's http or https endpoint. A `user:password` in it is sent as Basic authorization.
     pub url: Option<At<String>>,
     /// An OpenAPI 3.0 or 3.1 document, in JSON or YAML. `url` is then that of a REST API, and each
-    /// operation is a tool.
+    /// operation is a tool. `transport` and `revision` do not apply.
     pub openapi: Option<At<String>>,
-    /// Headers to send with every request.
+    /// Headers to send with every request to `url`. Those that frame or route a message, such as
+    /// `Mcp-Session-Id`, are refused.
     pub headers: Option<Headers>,
     /// A PEM file of further certificate authorities to trust.
     pub ca_file: Option<At<String>>,
     /// A PEM file of the certificate to show in mutual TLS, with its chain.
     pub client_cert_file: Option<At<String>>,
-    /// A PEM file of that certificate's key. Default: `client_cert_file`.
+    /// A PEM file of that certificate's key, which no server may reach. Default:
+    /// `client_cert_file`.
     pub client_key_file: Option<At<String>>,
     pub oauth: Option<At<OAuth>>,
     /// Which HTTP transport the server speaks. Default: "auto".
@@ -70,19 +73,22 @@ pub(crate) struct Server {
     pub call_timeout: Option<At<HumanDuration>>,
     /// How long an unused session or process is kept. Default: "10m".
     pub reap_after: Option<At<HumanDuration>>,
-    /// How many sessions or processes the server may have. Default: 1000, but more than 32
-    /// processes only while the machine has room.
+    /// How many sessions or processes the server may have. Further calls wait their turn. Default:
+    /// 1000, but more than 32 processes only while the machine has room.
     pub max_sessions: Option<NonZeroUsize>,
-    /// How many calls may be out at the server at once. Default: 10000.
+    /// How many calls may be out at the server at once. Each takes a connection to an HTTP server,
+    /// so keep this well under the limit on open files. Default: 10000.
     pub max_calls: Option<NonZeroUsize>,
     /// How long lists are cached if the server states no `ttlMs`. Default: "60s".
     pub list_ttl: Option<HumanDuration>,
-    /// How long a list on `/mcp` waits for this server before it goes on without it. Default: "4s"
-    /// for a `command`, "1500ms" for a `url`.
+    /// How long a list on `/mcp` waits for this server, if none of its lists is at hand. Default:
+    /// "4s" for a `command`, "1500ms" for a `url`.
     pub list_wait: Option<HumanDuration>,
-    /// Checks a call's arguments against the tool's `inputSchema`. Default: true.
+    /// Checks a call's arguments against the tool's `inputSchema`. Turn it off for a server that
+    /// takes what its schemas forbid. Default: true.
     pub check_arguments: Option<bool>,
-    /// Follows the server's tasks for clients that cannot. Default: true.
+    /// Follows the server's tasks for clients that cannot. Without it, the server sees what each
+    /// client declares. Default: true.
     pub bridge_tasks: Option<bool>,
     /// What a legacy server is told that its clients can answer. Default: all three.
     pub client_features: Option<Vec<ClientFeature>>,
@@ -91,7 +97,8 @@ pub(crate) struct Server {
 }
 
 /// Confines the program to what is granted here. No path may overlap the config, the policy,
-/// `data_dir` or a `${file:}`.
+/// `data_dir`, a `${file:}`, a sink's `file` or `checkpoint_file`. Symbolic links are followed, and
+/// a folder is refused too if the gateway reads one of those through a link in it.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Sandbox {
@@ -101,8 +108,8 @@ pub(crate) struct Sandbox {
     pub write: Vec<At<String>>,
     /// TCP ports that it may connect to: on the `hosts`, or without those on any host.
     pub ports: Vec<NonZeroU16>,
-    /// The only hosts that it may connect to, each as `NAME` or `NAME:PORT`. A name alone is open
-    /// on `ports`, or without those on 80 and 443.
+    /// The only hosts that it may connect to, each as `NAME` or `NAME:PORT`, with no pattern. A
+    /// name alone is open on `ports`, or without those on 80 and 443.
     pub hosts: Option<At<Vec<At<String>>>>,
 }
 
@@ -110,7 +117,8 @@ pub(crate) struct Sandbox {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct UserKey {
-    /// The header that carries the key to a server with a `url`.
+    /// The header that carries the key to a server with a `url`, which must be https or on
+    /// loopback.
     pub header: Option<At<String>>,
     /// What goes before the key in that header. Default: "Bearer " in `Authorization`, else nothing.
     pub prefix: Option<At<String>>,

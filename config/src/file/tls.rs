@@ -10,7 +10,7 @@ use crate::KeyKind;
 pub(crate) struct Tls {
     /// The certificate, and after it those that vouch for it.
     pub cert_file: At<String>,
-    /// Its private key.
+    /// Its private key, unencrypted.
     pub key_file: At<String>,
     /// The authorities of client certificates. Without any, none is asked for.
     pub client_ca_file: Option<At<String>>,

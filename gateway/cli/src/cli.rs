@@ -32,12 +32,26 @@ pub(crate) struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     /// See the real gateway at work before a sample server, with nothing to set up
+    ///
+    /// It works in a temporary folder, and stays up for a client of your own, with a link to the
+    /// console. Without a terminal it approves by itself and exits.
     Demo,
     /// Write a config and a policy, and print a first key of each kind
+    ///
+    /// It also makes the store, and never overwrites anything. The config has mode 0600. The keys
+    /// are shown once: `agent` has the role `agent`, and `admin` has `admin` and `approver`.
     Init(init::Args),
     /// Check the config and the policy
+    ///
+    /// An error in either file fails the check. A rule that names a server or a label that does not
+    /// exist is a warning; with --connect it fails the check, as does a server that cannot be
+    /// reached. The store is not opened, so a key or a role that the config lacks is only ever a
+    /// warning.
     Check(check::Args),
     /// Run the gateway
+    ///
+    /// Once it is ready it prints `agents: URL/mcp` and `admin: URL` on stdout. It logs to stderr,
+    /// reloads its files when they change, and stops on SIGINT or SIGTERM.
     Serve(serve::Args),
     /// Print the snippet that points a client at the gateway
     Connect(connect::Args),
@@ -65,9 +79,14 @@ enum Command {
     Stop(stop::Stop),
     /// Lift a stop
     Resume(stop::Resume),
-    /// Show how the servers are doing, or restart one
+    /// Show how the servers are doing, or add or restart one
+    ///
+    /// By itself it shows each server's state, since when, and its last error. --json adds its
+    /// stderr.
     Servers(servers::Args),
     /// Review and accept the definitions of tools
+    ///
+    /// Each command first reads the servers again, so only --digest is sure to accept what you saw.
     Tools(OnGateway<tools::Command>),
     /// Make, list, rotate and revoke keys
     Keys(OnGateway<keys::Command>),
@@ -92,7 +111,8 @@ enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
-    #[command(name = demo::shop::COMMAND, hide = true)]
+    /// Be the sample shop of the demo and the tutorial: an MCP server on stdio
+    #[command(name = demo::shop::COMMAND)]
     Shop,
 }
 

@@ -1,4 +1,4 @@
-//! The sample policies, the guide's examples and the schema.
+//! The sample policies, the manual's examples and the schema.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -27,9 +27,11 @@ fn every_sample_policy_passes_its_cases_without_a_warning() {
 
 /// A block of cases tests the policy in the block before it.
 #[test]
-fn the_guides_examples_work() {
+fn the_manuals_examples_work() {
     examples_work("docs/reference/policy.md");
-    examples_work("docs/reference/coding-agents.md");
+    examples_work("docs/reference/conditions.md");
+    examples_work("docs/guides/write-a-policy.md");
+    examples_work("docs/guides/contain-prompt-injection.md");
 }
 
 fn examples_work(page: &str) {
@@ -48,19 +50,11 @@ fn examples_work(page: &str) {
 }
 
 #[test]
-fn the_schema_is_current_and_the_guide_has_all_its_keys() {
+fn the_schema_is_current() {
     let (path, schema) = (in_repository("config/policy.schema.json"), lockgate_policy::schema());
     if env::var_os("UPDATE_SCHEMA").is_some() {
         fs::write(&path, format!("{schema:#}\n")).unwrap();
     }
     let published: serde_json::Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
     assert!(published == schema, "run this test with UPDATE_SCHEMA=1");
-
-    let guide = fs::read_to_string(in_repository("docs/reference/policy.md")).unwrap();
-    let tables = schema["$defs"].as_object().unwrap().values();
-    for key in
-        tables.filter_map(|table| table["properties"].as_object()).flat_map(|keys| keys.keys())
-    {
-        assert!(guide.contains(&format!("`{key}`")), "the guide lacks `{key}`");
-    }
 }

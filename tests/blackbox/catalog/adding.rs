@@ -80,8 +80,8 @@ async fn with_no_gateway_the_config_keeps_its_bytes_its_mode_and_its_link() {
     symlink("real.toml", gate.path("lockgate.toml")).unwrap();
 
     let binary = built("lockgate");
-    add(&gate, &["shop", "--accept", "--", binary.to_str().unwrap(), "__shop"]).await.ok();
-    let table = format!("[servers.shop]\r\ncommand = {binary:?}\r\nargs = [\"__shop\"]\r\n");
+    add(&gate, &["shop", "--accept", "--", binary.to_str().unwrap(), "sample-shop"]).await.ok();
+    let table = format!("[servers.shop]\r\ncommand = {binary:?}\r\nargs = [\"sample-shop\"]\r\n");
     assert_eq!(text(&gate, "real.toml"), format!("{kept}\r\n\r\n{table}"));
     assert_eq!(gate.path("real.toml").metadata().unwrap().permissions().mode() & 0o777, 0o640);
 

@@ -1,54 +1,30 @@
 //! Holds the manual against the program.
 
+mod generated;
 mod page;
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use clap::{Command, CommandFactory, Parser};
-use lockgate_audit::Event;
+use clap::Parser;
 use lockgate_config::{Config, Source};
 use lockgate_policy::Policy;
 use lockgate_policy::author::Cases;
 use regex::Regex;
 
-use self::page::{Page, files};
+use self::page::{Page, files, root};
 use super::Cli;
 
-/// The reference gives these once, for all commands that take them.
-const COMMON_FLAGS: [&str; 3] = ["--config", "--url", "--json"];
+/// The reference is for looking things up. All the rest is read, so it must stay short.
+const MOST_WORDS: usize = 20_000;
 
 #[test]
-fn every_command_has_a_row_with_exactly_its_flags() {
-    Cli::command().debug_assert();
-    let (reference, flag) =
-        (Page::read("docs/reference/commands.md"), Regex::new("--[a-z-]+").unwrap());
-    let mut faults = Vec::new();
-    for (name, command) in leaves(&Cli::command()) {
-        let is_usage = |span: &&String| format!("{span} ").starts_with(&format!("{name} "));
-        let usages: Vec<_> = reference.rows.iter().flatten().filter(is_usage).collect();
-        let written = usages.iter().flat_map(|it| flag.find_iter(it)).map(|it| it.as_str().into());
-        let real = command.get_arguments().filter_map(|it| Some(format!("--{}", it.get_long()?)));
-        let (written, real): (BTreeSet<String>, _) = (written.collect(), real.collect());
-        let odd = written.symmetric_difference(&real);
-        let odd = odd.filter(|flag| !COMMON_FLAGS.contains(&flag.as_str()));
-        faults.extend(odd.map(|flag| format!("{name} {flag}")));
-        faults.extend(usages.is_empty().then_some(name));
-    }
-    assert_none(faults);
-}
-
-#[test]
-fn every_route_of_the_admin_api_is_in_the_reference() {
-    let reference = Page::read("docs/reference/api.md");
-    for (path, item) in lockgate_admin::api::openapi().paths.paths {
-        let path = path.strip_prefix(lockgate_admin::api::PREFIX).unwrap();
-        for (method, operation) in [("GET", item.get), ("POST", item.post)] {
-            let route = format!("{method} {path}");
-            assert_eq!(reference.names(&route), operation.is_some(), "{route}");
-        }
-    }
+fn the_pages_outside_the_reference_stay_short() {
+    let pages = files("", "md").into_iter();
+    let pages = pages.filter(|page| !page.starts_with(root().join("docs/reference")));
+    let texts = pages.map(|page| fs::read_to_string(page).unwrap());
+    let words: usize = texts.map(|text| text.split_whitespace().count()).sum();
+    assert!(words <= MOST_WORDS, "they have {words} words");
 }
 
 #[test]
@@ -76,12 +52,6 @@ fn every_variable_header_and_metric_in_the_source_is_in_its_reference() {
 }
 
 #[test]
-fn every_event_is_in_the_audit_format() {
-    let format = Page::read("docs/reference/audit-format.md");
-    assert_none(Event::ALL.iter().map(Event::to_string).filter(|event| !format.names(event)));
-}
-
-#[test]
 fn every_link_within_the_repository_leads_somewhere() {
     let mut broken = Vec::new();
     for page in Page::all() {
@@ -99,10 +69,20 @@ fn every_link_within_the_repository_leads_somewhere() {
 }
 
 #[test]
-fn the_readme_leads_to_every_page() {
-    let readme = Page::read("README.md");
-    let targets = readme.links.iter().filter_map(|link| link.split('#').next());
-    let targets: Vec<_> = targets.map(|file| readme.path.with_file_name(file)).collect();
+fn every_page_that_a_source_file_names_exists() {
+    let mention = Regex::new(r"\bdocs/(reference|guides|explanation)/[a-z-]+\.md").unwrap();
+    let sources = ["rs", "js", "go", "py", "toml", "yaml"].into_iter().flat_map(|it| files("", it));
+    let source: String = sources.map(|path| fs::read_to_string(path).unwrap_or_default()).collect();
+    let pages = mention.find_iter(&source).map(|page| page.as_str().to_owned());
+    assert_none(pages.filter(|page| !root().join(page).exists()));
+}
+
+#[test]
+fn the_index_leads_to_every_page() {
+    let index = Page::read("docs/README.md");
+    let targets = index.links.iter().filter_map(|link| link.split('#').next());
+    let mut targets: Vec<_> = targets.map(|file| index.path.with_file_name(file)).collect();
+    targets.push(index.path.clone());
     let lost = files("docs", "md").into_iter().filter(|page| !targets.contains(page));
     assert_none(lost.map(|page| page.display().to_string()));
 }
@@ -137,20 +117,6 @@ fn every_key_in_an_example_belongs_to_one_of_the_files() {
     let pages = Page::all();
     let examples = pages.iter().flat_map(|page| page.blocks_in("toml"));
     assert_none(examples.filter(|text| !knows_its_keys(text)).map(str::to_owned));
-}
-
-/// Every command that can be run, by the words that name it.
-fn leaves(group: &Command) -> Vec<(String, Command)> {
-    let mut found = Vec::new();
-    for command in group.get_subcommands().filter(|it| !it.is_hide_set()) {
-        if command.has_subcommands() {
-            let inner = leaves(command).into_iter();
-            found.extend(inner.map(|(name, leaf)| (format!("{command} {name}"), leaf)));
-        } else {
-            found.push((command.to_string(), command.clone()));
-        }
-    }
-    found
 }
 
 #[track_caller]

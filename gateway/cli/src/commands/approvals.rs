@@ -103,8 +103,12 @@ pub(crate) enum Command {
     /// Say that you are back, and need no deputy
     Back,
     /// Show like calls that await you, with what differs between them
+    ///
+    /// It also prints the command that decides them.
     Groups,
     /// Vote on several calls that were never edited
+    ///
+    /// An edited call is left out. The exit status is 1 if any vote was not counted.
     Decide {
         /// `approve` or `reject`
         #[arg(value_parser = word::<Verdict>)]
@@ -117,6 +121,10 @@ pub(crate) enum Command {
         reason: Option<String>,
     },
     /// Decide held calls as they arrive; without a terminal, print them
+    ///
+    /// For each call you can approve, reject, edit, grant or skip, and your vote carries the
+    /// version that was shown. Like calls come first, as a group from which you can leave some out.
+    /// With --json, arrivals are printed one a line.
     Watch,
 }
 

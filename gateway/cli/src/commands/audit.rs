@@ -28,8 +28,14 @@ pub(crate) enum Command {
     /// Search the log, or follow it
     List(Box<list::Args>),
     /// Write a period as a bundle that anyone can verify, or as JSON Lines, CSV or OCSF
+    ///
+    /// A bundle is written whole or not at all, and only its owner can read it. Without --to, it
+    /// holds the record of its own export.
     Export(Box<export::Args>),
     /// Verify a bundle or a receipt, which needs no gateway, or else the live store
+    ///
+    /// A bundle or a receipt fails without --key. Get that key apart from the bundle, since a
+    /// forger would replace the copy that is in it.
     Verify(verify::Args),
     /// Write a receipt for one call, which verifies offline
     Prove(file::Prove),

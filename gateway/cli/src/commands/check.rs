@@ -16,7 +16,8 @@ use crate::terminal::{bad, count, dim, good, note, say, warning};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// Also start or reach every server, and hold the policy against what it offers
+    /// Also start or reach every server, and hold the policy against what it offers; this also
+    /// warns of flawed schemas
     #[arg(long)]
     connect: bool,
 }

@@ -16,6 +16,8 @@ use crate::terminal::{Line, Row, bad, dim, note, plain, say, time, warning};
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
     /// Make a key, and print its secret once
+    ///
+    /// The secret stands alone on stdout.
     Create {
         /// A name that no key has or had
         name: String,

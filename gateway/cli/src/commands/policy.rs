@@ -21,10 +21,19 @@ use crate::terminal::{
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
     /// Run files of cases against a policy; needs no gateway
+    ///
+    /// By default it runs policy.test.toml beside the config's policy.
     Test(test::Args),
     /// Say why each rule matches an imagined call, or does not; needs no gateway
+    ///
+    /// The call is the first of its run. With --live a running gateway answers, which knows stored
+    /// keys, trusted annotations, the caller's labels, and what is spent of each budget. For a
+    /// budget per run, that is in the run `default`.
     Explain(Box<explain::Args>),
     /// Show which calls in the log another policy would treat otherwise than the one in force
+    ///
+    /// It needs a running gateway, and the role `auditor` or `admin`. --json prints `calls`, a
+    /// number, and the list `changed`, with `uncertain` and `warnings` if there are any.
     Replay {
         /// The other policy
         file: PathBuf,
@@ -33,6 +42,10 @@ pub(crate) enum Command {
         against_log: bool,
     },
     /// Draft a policy from the servers' tools, or from the calls that ran
+    ///
+    /// From the catalog it drafts rules on targets. From the log it writes the narrowest policy
+    /// that admits the calls that ran: it names callers and tools, and has no conditions. It needs
+    /// a running gateway, and the role `auditor` or `admin`.
     Suggest {
         /// What to draft from [default: log if any call in it ran, or else catalog]
         #[arg(long, value_name = "BASIS", value_parser = ["catalog", "log"])]

@@ -45,7 +45,7 @@ pub(crate) enum Command {
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Which {
-    /// The run's id or name
+    /// The run's id, or else its name
     run: String,
     /// Whose run it is, where several have that name
     #[arg(long)]

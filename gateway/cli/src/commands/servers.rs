@@ -23,8 +23,12 @@ pub(crate) struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     /// Add a server to the config, from a URL, a command or a server.json
+    ///
+    /// It works on the files and the store, with or without a running gateway.
     Add(Box<add::Args>),
     /// End a server's sessions and processes, so that its next use begins afresh
+    ///
+    /// This holds at every replica. Running calls get five seconds.
     Restart {
         /// The server's name
         #[arg(value_parser = |name: &str| ServerName::new(name).map_err(|it| it.to_string()))]

@@ -17,6 +17,8 @@ pub(crate) enum Command {
         id: String,
     },
     /// Withdraw a call that waits, or cancel one that runs
+    ///
+    /// It says so if the server could not be told.
     Cancel {
         /// The id of a task, or of any other call
         id: String,

@@ -28,6 +28,13 @@ pub(crate) enum Command {
         name: Option<String>,
     },
     /// Accept definitions: they become usable, and their annotations count
+    ///
+    /// Without --digest it takes, for each tool, the definition that waits, or else the latest. If
+    /// several wait, NAME fails and --all accepts all that are on offer.
+    ///
+    /// A flagged definition needs its digest or its tool's name. One that its server no longer
+    /// offers needs its digest. So does a rejected one, unless it is the only one of the tool that
+    /// you name.
     Accept {
         #[arg(help = NAME_HELP, required_unless_present = "all")]
         name: Option<String>,
@@ -58,6 +65,8 @@ pub(crate) enum Command {
         digest: Option<String>,
     },
     /// Take note of the definitions that their servers no longer offer
+    ///
+    /// They then leave `tools diff` and the console.
     Dismiss {
         #[arg(help = NAME_HELP)]
         name: Option<String>,

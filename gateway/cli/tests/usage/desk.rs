@@ -49,7 +49,7 @@ impl Desk {
     pub(crate) fn shop() -> Self {
         let mut config = format!(
             "listen = '127.0.0.1:0'\nadmin.listen = '127.0.0.1:0'\n\
-             servers.shop = {{ command = '{BINARY}', args = ['__shop'] }}\n"
+             servers.shop = {{ command = '{BINARY}', args = ['sample-shop'] }}\n"
         );
         for role in ["agent", "guest", "approver", "auditor", "admin"] {
             let (kind, secret) = (if role == "agent" { "agent" } else { "person" }, secret(role));

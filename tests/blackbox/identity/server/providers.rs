@@ -9,7 +9,7 @@ use super::{CONSOLE, CONSOLE_SECRET, Company, Issuer};
 use crate::identity::sign_in::{Browser, attempt};
 use crate::identity::{assert_refused, echo};
 
-const GUIDE: &str = include_str!("../../../../docs/reference/sign-in.md");
+const GUIDE: &str = include_str!("../../../../docs/guides/set-up-sign-in.md");
 
 /// A gateway with the settings under that heading of the guide, but for its issuer and client id.
 async fn company(heading: &str, description: Value) -> Company {

@@ -15,7 +15,7 @@ pub(super) struct Page {
     /// Its fenced blocks, each after its language.
     pub(super) blocks: Vec<(String, String)>,
     /// All that stands in backticks.
-    pub(super) spans: Vec<String>,
+    spans: Vec<String>,
     /// The same, for each row of a table.
     pub(super) rows: Vec<Vec<String>>,
 }
@@ -53,10 +53,6 @@ impl Page {
         page
     }
 
-    pub(super) fn names(&self, name: &str) -> bool {
-        self.spans.iter().any(|span| span == name)
-    }
-
     pub(super) fn blocks_in(&self, language: &str) -> impl Iterator<Item = &str> {
         self.blocks.iter().filter(move |(its, _)| its == language).map(|(_, text)| text.as_str())
     }
@@ -78,7 +74,7 @@ pub(super) fn files(folder: impl AsRef<Path>, extension: &str) -> Vec<PathBuf> {
     found
 }
 
-fn root() -> &'static Path {
+pub(super) fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
 

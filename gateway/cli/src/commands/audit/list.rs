@@ -28,7 +28,7 @@ pub(crate) struct Args {
     /// How many records at most, the latest first
     #[arg(long, value_name = "N", default_value_t = 100)]
     limit: usize,
-    /// Print those, the earliest first, and then each new one as it comes
+    /// Print those, the earliest first, and then each new one as it comes; with --json, one a line
     #[arg(long, short, conflicts_with = "to")]
     follow: bool,
 }

@@ -22,7 +22,7 @@ pub(crate) struct Args {
     /// Any text of your own choosing; with the same period it draws the same calls
     #[arg(long, value_name = "TEXT")]
     seed: String,
-    /// How many calls [default: 25]
+    /// How many calls, up to 1,000 [default: 25]
     #[arg(long, value_name = "N")]
     size: Option<usize>,
     #[command(flatten)]

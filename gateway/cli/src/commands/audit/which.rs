@@ -29,7 +29,7 @@ pub(super) struct Which {
     /// About this server
     #[arg(long)]
     server: Option<String>,
-    /// About this tool, by its name at its server
+    /// About this tool, by its name at its server or as SERVER/TOOL
     #[arg(long)]
     tool: Option<String>,
     /// Decided by this rule
