@@ -38,9 +38,15 @@ impl<'a> Attempt<'a> {
 
     /// Attends a call of the caller's, in whatever state it is.
     pub(crate) async fn attend(self, id: &CallId) -> Result<Answer, Fault> {
-        let Self { engine, caller, request, outlet, .. } = self;
-        let waiter = Waiter::new(engine, Some((caller, outlet)), Purpose::Answer(&self));
-        let (story, waited) = waiter.wait(id).await?;
+        let caller = Some((self.caller, self.outlet));
+        let waiter = Waiter::new(self.engine, caller, Purpose::Answer(&self));
+        // Boxed, since answering takes more room than waiting.
+        let answering = Box::pin(self.answer(id, waiter.wait(id).await?));
+        answering.await
+    }
+
+    async fn answer(self, id: &CallId, (story, waited): (Story, Waited)) -> Result<Answer, Fault> {
+        let Self { engine, caller, request, .. } = self;
         let call = &story.call;
         let answer = match waited {
             Waited::Over(conclusion) => Answer::Reply(self.outcome(&story, conclusion).await?),

@@ -1,5 +1,6 @@
 //! One request of either era, from its method to its response.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use http::{HeaderMap, StatusCode};
@@ -40,7 +41,7 @@ impl Endpoint {
         sender: &Sender,
         client: Arc<Client>,
         era: Era,
-        request: Request,
+        mut request: Request,
         writer: Arc<Writer>,
     ) {
         let presence = writer.presence();
@@ -51,7 +52,7 @@ impl Endpoint {
         let sink = move |notification: Notification| {
             stream.send(notification.to_json());
         };
-        let exchange = Exchange {
+        let mut exchange = Exchange {
             outlet: Outlet::new(sink, presence.subscribe(), &request.params.meta, client.log_level),
             engine: self.engine.clone(),
             caller: sender.caller(client),
@@ -62,7 +63,7 @@ impl Endpoint {
         let trace = sender.trace.clone();
         let outlet = exchange.outlet.clone();
         // Boxed, since spawning copies a future many times over.
-        let answering = Box::pin(exchange.run(request, trace, presence));
+        let answering = Box::pin(async move { exchange.run(&mut request, trace, &presence).await });
         tokio::spawn(async move {
             answering.await;
             outlet.finish().await;
@@ -71,25 +72,28 @@ impl Endpoint {
 }
 
 impl Exchange {
+    /// It borrows, since a future keeps room for its arguments twice, and thousands may wait.
     async fn run(
-        mut self,
-        Request { id, method, mut params }: Request,
+        &mut self,
+        Request { id, method, params }: &mut Request,
         trace: Option<TraceHeaders>,
-        presence: Arc<watch::Sender<Presence>>,
+        presence: &watch::Sender<Presence>,
     ) {
+        let method: &str = method;
         let revision = self.revision();
         // A method that a client has made up could be any text.
-        let name = if method::is_known(&method) { &method } else { "other" };
+        let name = if method::is_known(method) { method } else { "other" };
         debug!(principal = %self.caller.principal.id(), method = name, "an MCP request arrives");
-        let serving = self.engine.telemetry().serving((&id, &method, &mut params), revision, trace);
+        let serving =
+            self.engine.telemetry().serving((&*id, method, &mut *params), revision, trace);
         let named = self.engine.name_run(&mut self.caller, &params.meta).await;
-        let reply = match (named, &*method) {
+        let reply = match (named, method) {
             (Err(error), _) => Err(error),
             (_, method::CALL_TOOL | method::GET_PROMPT | method::READ_RESOURCE) => {
-                self.call(&method, params).await
+                self.call(method, params).await
             }
             // Most requests are calls, whose tasks need not be as large as any other's.
-            _ => Box::pin(self.dispatch(&method, params)).await,
+            _ => Box::pin(self.dispatch(method, take(params))).await,
         };
         self.outlet.close();
         self.engine.telemetry().served(serving, &reply);
@@ -98,11 +102,11 @@ impl Exchange {
         if presence == Presence::Cancelled {
             return;
         }
-        let reply = toward_client::reply(revision, &method, reply);
+        let reply = toward_client::reply(revision, method, reply);
         let status = self.status(&reply);
-        let response = Response { id: Some(id), reply };
+        let response = Response { id: Some(id.clone()), reply };
         // A list is the gateway's own text. A slice of a server's would keep all of that.
-        let message = match ListKind::of_method(&method) {
+        let message = match ListKind::of_method(method) {
             Some(kind) => response.to_pieces(kind.member()),
             None => response.to_json().into(),
         };
@@ -147,18 +151,24 @@ impl Exchange {
         }
     }
 
-    async fn call(&self, method: &str, params: Params) -> Reply {
+    /// Fails with the reply to a request that is no call.
+    fn call_request(&self, method: &str, params: Params) -> Result<CallRequest, Reply> {
         let as_task = method == method::CALL_TOOL
             && self.revision() == Revision::V2025_11_25
             && params.members.has("task");
-        let mut request = CallRequest::parse(method, params, self.idempotency_key.clone())?;
+        let mut request =
+            CallRequest::parse(method, params, self.idempotency_key.clone()).map_err(Err)?;
         request.as_task = as_task;
         if let Era::Modern(mirrored) = &self.era {
             request.mirrored = Some(mirrored.clone());
         }
-        let mut request = match request.unwrapped(&self.caller.route) {
+        request.unwrapped(&self.caller.route).map_err(Ok)
+    }
+
+    async fn call(&self, method: &str, params: &mut Params) -> Reply {
+        let mut request = match self.call_request(method, take(params)) {
             Ok(request) => request,
-            Err(refusal) => return Ok(refusal),
+            Err(reply) => return reply,
         };
         loop {
             match (self.engine.call(&self.caller, &request, &self.outlet).await, &self.era) {
