@@ -31,6 +31,8 @@ pub struct Provenance {
 impl Provenance {
     /// The note that vouches for `target`, if any does.
     pub fn voucher(&self, target: &str) -> Option<&Note> {
+        // Each call is first evaluated as for a new run, where there is nothing to search.
+        self.vouching().next()?;
         let words = self.key.target(target)?;
         if let Some(request) = self.requests().find(|request| request.has(&words)) {
             return Some(request);

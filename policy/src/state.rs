@@ -32,6 +32,16 @@ pub trait State {
     /// The millionths charged to a budget after `since`, by this run, this principal or all.
     fn spent(&mut self, budget: &str, per: Per, since: Timestamp) -> Result<i64, Self::Error>;
 
+    /// No less than [`Self::spent`], for a state that can tell that more cheaply.
+    fn spent_at_most(
+        &mut self,
+        budget: &str,
+        per: Per,
+        since: Timestamp,
+    ) -> Result<i64, Self::Error> {
+        self.spent(budget, per, since)
+    }
+
     /// Whether the handle `name` was issued with all of these values to this run or principal.
     fn owns(&mut self, name: &str, values: &[String], per: Per) -> Result<bool, Self::Error>;
 }

@@ -153,8 +153,11 @@ impl Claim {
             Self::Presents(..) => Finding::Foreign,
             Self::Costs { amount, per, window, limit } => {
                 let since = window.and_then(|window| now.checked_sub(window).ok());
-                let spent =
-                    state.spent(&clause.name, per, since.unwrap_or(Timestamp::UNIX_EPOCH))?;
+                let since = since.unwrap_or(Timestamp::UNIX_EPOCH);
+                let mut spent = state.spent_at_most(&clause.name, per, since)?;
+                if !(0..=limit.saturating_sub(amount)).contains(&spent) {
+                    spent = state.spent(&clause.name, per, since)?;
+                }
                 match spent.checked_add(amount) {
                     Some(total) => Finding::Costs { amount, spent, is_over: total > limit },
                     None => Finding::BadAmount("the total is too large".to_owned()),

@@ -199,6 +199,13 @@ impl policy::State for PolicyState<'_> {
         self.step.spent(budget.into(), &self.owner(per), since)
     }
 
+    /// A window's start moves with each call. The minute that it is in does not, so the row for
+    /// that can be kept in mind.
+    fn spent_at_most(&mut self, budget: &str, per: Per, since: Timestamp) -> Result<i64> {
+        let minute = since.as_second().div_euclid(60) * 60;
+        self.spent(budget, per, Timestamp::from_second(minute).unwrap_or(since).min(since))
+    }
+
     fn owns(&mut self, handle: &str, _values: &[String], per: Per) -> Result<bool> {
         let owner = self.owner(per);
         let presented = self.evaluated.handles.iter().filter(|(name, _)| **name == *handle);

@@ -81,7 +81,9 @@ impl Upkeep {
         for budget in self.all::<String>("SELECT DISTINCT budget FROM charges", &[]).await? {
             let known = policy.budgets().into_iter().find(|it| *it.name == budget);
             let window = known.and_then(|it| it.window);
-            let opens = window.map(|window| now.checked_sub(window).unwrap_or(Timestamp::MIN));
+            // A step first reckons from the start of the minute in which a window opens.
+            let reach = window.map(|window| window.saturating_add(Duration::from_mins(1)));
+            let opens = reach.map(|reach| now.checked_sub(reach).unwrap_or(Timestamp::MIN));
             let horizon = opens.unwrap_or(cut).min(cut).as_millisecond();
             let is_covered = format!(
                 "EXISTS ({LATER} AND later.time > charges.time AND later.time <= {horizon})"
