@@ -7,7 +7,7 @@ use std::{
 use globset::GlobMatcher;
 use lockgate_audit::witness::WitnessKey;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Endpoint, Webhook};
 
@@ -39,7 +39,9 @@ pub struct Witness {
 }
 
 /// How much of a call's arguments and result the log keeps. A stricter mode is greater.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum PayloadMode {
     /// All of them.

@@ -12,12 +12,13 @@ use lockgate_audit::{Digest, Outcome};
 use lockgate_config::PayloadMode;
 use lockgate_policy::{Kind, PrincipalLabel};
 use lockgate_wire::{Json, Object, Reply, method};
+use serde::{Deserialize, Serialize};
 pub use state::CallState;
 
 use crate::command::Prompt;
 
 /// One call, without its payloads.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Call {
     /// The id that the gateway minted.
     pub id: CallId,
@@ -72,7 +73,7 @@ pub struct Call {
 }
 
 /// The run of a call.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunRef {
     /// Tells it from earlier runs of the same name.
     pub id: i64,
@@ -133,7 +134,7 @@ impl Call {
 }
 
 impl Permit {
-    /// The call, as started.
+    /// The call, as started. Its records may have yet to get their indexes.
     pub fn call(&self) -> &Call {
         &self.call
     }

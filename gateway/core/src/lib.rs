@@ -19,6 +19,7 @@ mod evaluation;
 mod grant;
 mod memory;
 mod payload;
+mod pending;
 mod provenance;
 mod query;
 mod state;
@@ -35,7 +36,8 @@ pub use door::{Awaiting, Clearance, Door, FromServer, Measured, Screened, ToServ
 pub use evaluation::Evaluated;
 pub use grant::{ArgumentDigests, ArgumentPattern, Narrowing, Reach, StandingGrant};
 pub use memory::{Binding, DEFAULT_RUN, ErasedRepeats, Label, Owner, Repeat, Run, RunUse};
-pub use payload::{Logged, Sealed};
+pub use payload::{Ciphertext, Logged, Sealed};
+pub use pending::{Pending, step_ahead};
 pub use query::Query;
 pub use state::{Settings, State, Table};
 pub use step::{Command, Effects, Entry, Halt, Stale, Step, step};

@@ -118,6 +118,15 @@ impl Owner {
         }
     }
 
+    /// The one that is displayed so.
+    pub fn named(name: &str) -> Self {
+        match name.strip_prefix("run:").and_then(|id| id.parse().ok()) {
+            Some(run) => Self::Run(run),
+            None if name == "all" => Self::All,
+            None => Self::Principal(name.into()),
+        }
+    }
+
     pub(crate) fn run(&self) -> Option<i64> {
         if let Self::Run(run) = self { Some(*run) } else { None }
     }

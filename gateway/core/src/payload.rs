@@ -3,39 +3,49 @@
 
 use std::borrow::Cow;
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use bytes::Bytes;
+use derive_more::{Deref, From};
 use lockgate_audit::{Digest, Salt};
 use lockgate_config::PayloadMode;
 use lockgate_policy::mask_secrets;
 use lockgate_wire::Json;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::Vault;
 
 /// A payload that is ready to be written.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Sealed {
     /// Its name in its record.
-    pub name: &'static str,
+    pub name: Cow<'static, str>,
     /// What the record commits to.
     pub digest: Digest,
     /// What the log keeps.
     pub logged: Logged,
     /// The value as it was, if the log does not keep it so. A call needs it while it is alive.
-    pub working_copy: Option<Bytes>,
+    pub working_copy: Option<Ciphertext>,
 }
 
 /// What the log keeps of a payload.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Logged {
     /// The value and its salt, encrypted.
-    Whole(Bytes),
+    Whole(Ciphertext),
     /// The same, with its secrets masked.
-    Masked(Bytes),
+    Masked(Ciphertext),
     /// Its digest alone.
     Digest,
     /// Not even that.
     Nothing,
 }
+
+/// What the vault has sealed. In JSON it is base 64.
+#[derive(Debug, Clone, Deref, From)]
+#[from(Vec<u8>)]
+pub struct Ciphertext(Bytes);
 
 impl Sealed {
     /// The purpose under which what the log keeps is sealed.
@@ -70,7 +80,16 @@ impl Sealed {
     /// A value that is only a working copy.
     pub(crate) fn unlogged(vault: &Vault, name: &'static str, value: &Json) -> Self {
         let working_copy = Some(vault.seal(Self::WORKING_COPY, &[value.text().as_bytes()]).into());
-        Self { name, digest: Digest([0; 32]), logged: Logged::Nothing, working_copy }
+        Self { name: name.into(), digest: Digest([0; 32]), logged: Logged::Nothing, working_copy }
+    }
+
+    /// About how many bytes it takes in the store.
+    pub fn size(&self) -> u64 {
+        let logged = match &self.logged {
+            Logged::Whole(sealed) | Logged::Masked(sealed) => sealed.len(),
+            Logged::Digest | Logged::Nothing => 0,
+        };
+        logged.max(self.working_copy.as_ref().map_or(0, |copy| copy.len())) as u64
     }
 
     /// For a value that nothing will ask for again.
@@ -78,14 +97,31 @@ impl Sealed {
         Self { working_copy: None, ..self }
     }
 
-    fn logging(vault: &Vault, name: &'static str, json: &str, form: fn(Bytes) -> Logged) -> Self {
+    fn logging(
+        vault: &Vault,
+        name: &'static str,
+        json: &str,
+        form: fn(Ciphertext) -> Logged,
+    ) -> Self {
         let salt = Salt(rand::random());
         let logged = form(vault.seal(Self::LOGGED, &[json.as_bytes(), &salt.0]).into());
         Self {
-            name,
+            name: name.into(),
             digest: Digest::of_payload(&salt, json.as_bytes()),
             logged,
             working_copy: None,
         }
+    }
+}
+
+impl Serialize for Ciphertext {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&BASE64.encode(&self.0))
+    }
+}
+
+impl<'de> Deserialize<'de> for Ciphertext {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        BASE64.decode(<&str>::deserialize(deserializer)?).map(Self::from).map_err(de::Error::custom)
     }
 }

@@ -2,6 +2,7 @@
 
 mod table;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,6 +35,8 @@ pub struct State {
     pub stops: Stops,
     /// Whether those have changed since they were saved.
     pub stops_changed: bool,
+    /// Those of whom steps have changed rows that [steps ahead](crate::Pending) read, since that was saved.
+    pub outdated: BTreeSet<Owner>,
     /// By principal: when it ends, if it is a stored key. A revoked one has ended before all times.
     pub key_ends: Table<Arc<str>, Option<Timestamp>>,
     /// By person: whether they are disabled.
@@ -118,23 +121,59 @@ impl State {
         Self { replica, log_size, first_new_run: log_size, stops, ..Self::default() }
     }
 
+    /// The state for steps that are taken ahead of the log, and so begin no run.
+    pub fn ahead(replica: Arc<str>, stops: Stops) -> Self {
+        Self::new(replica, u64::MAX >> 2, stops)
+    }
+
+    /// What is worth keeping for the next steps ahead of the log: all that stays true until its
+    /// owner is [outdated](Self::outdated). That a run is missing does not, if a step in turn
+    /// `may_begin_run`.
+    pub fn into_next_ahead(mut self, may_begin_run: bool) -> Self {
+        let is_full = self.is_full();
+        let fresh = Self::ahead(self.replica, self.stops);
+        if is_full {
+            return fresh;
+        }
+        if may_begin_run {
+            self.live_runs.rows.retain(|_, run| run.is_some());
+        }
+        let Self { key_ends, disabled, runs, live_runs, labels, tallies, .. } = self;
+        Self { key_ends, disabled, runs, live_runs, labels, tallies, ..fresh }
+    }
+
+    /// Drops the runs and the labels of these owners, and with any principal's those of all.
+    pub fn forget(&mut self, owners: &BTreeSet<Owner>) {
+        if owners.is_empty() {
+            return;
+        }
+        let lasts = |run: i64| !owners.contains(&Owner::Run(run));
+        let principals_last = owners.iter().all(|owner| owner.run().is_some());
+        self.runs.rows.retain(|run, _| lasts(*run));
+        self.live_runs.rows.retain(|_, run| run.is_some_and(lasts));
+        self.labels.rows.retain(|owner, _| owner.run().map_or(principals_last, lasts));
+    }
+
     /// What is worth keeping once the changes have been saved: with it, an ordinary call reads
     /// nothing from the database.
     pub fn into_next_batch(mut self) -> Self {
+        let is_full = self.is_full();
         let mut fresh = Self::new(self.replica, self.log_size, self.stops);
         let ledgers = &self.ledgers.rows;
         let bytes = || ledgers.values().map(Ledger::size).sum::<usize>();
         if ledgers.len() <= LEDGERS && bytes() <= LEDGER_BYTES {
             fresh.ledgers = self.ledgers;
         }
-        let runs = self.live_runs.rows.len() + self.runs.rows.len() + self.conversations.rows.len();
-        let credentials = self.key_ends.rows.len() + self.disabled.rows.len();
-        if runs + credentials + self.tallies.rows.len() > CAPACITY {
+        if is_full {
             return fresh;
         }
         self.calls
             .rows
             .retain(|_, it| it.as_ref().is_some_and(|it| it.state == CallState::Started));
+        // The start of a budget's window moves on, and is never asked for again.
+        let is_lasting = |until| [Timestamp::UNIX_EPOCH, Timestamp::MAX].contains(&until);
+        self.charges.rows.retain(|(_, _, until), _| is_lasting(*until));
+        fresh.charges = self.charges;
         fresh.key_ends = self.key_ends;
         fresh.disabled = self.disabled;
         let Self { calls, runs, live_runs, conversations, labels, tallies, histories, .. } = self;
@@ -152,7 +191,16 @@ impl State {
         run.cast_unsigned() >= self.first_new_run
     }
 
+    fn is_full(&self) -> bool {
+        let runs = self.live_runs.rows.len() + self.runs.rows.len() + self.conversations.rows.len();
+        let credentials = self.key_ends.rows.len() + self.disabled.rows.len();
+        runs + credentials + self.tallies.rows.len() + self.charges.rows.len() > CAPACITY
+    }
+
     fn change(&mut self, change: Change) {
+        // Nobody can have read a run that has only now begun.
+        let is_known = |owner: &Owner| owner.run().is_none_or(|run| !self.is_new(run));
+        self.outdated.extend(change.outdates().filter(is_known));
         match change {
             Change::Call(call) => self.change_call(*call),
             Change::Hold(call, hold) => self.holds.set(call, Some(hold)),

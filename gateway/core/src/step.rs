@@ -12,7 +12,7 @@ use lockgate_policy::{Decision, Effect, Kind, Memory, Verdicts};
 use lockgate_wire::Json;
 
 use crate::state::Change;
-use crate::{Call, CallId, CallState, Case, Hold, Result, Rules, Sealed, State, Table};
+use crate::{Call, CallId, CallState, Case, Hold, Pending, Result, Rules, Sealed, State, Table};
 
 /// One thing that can happen to a call, a run or a stop.
 pub trait Command: Send + Sync + 'static {
@@ -21,6 +21,11 @@ pub trait Command: Send + Sync + 'static {
 
     /// Its rule. It may be tried any number of times, since it changes nothing itself.
     fn step(&self, step: &mut Step<'_>) -> Result<Self::Output>;
+
+    /// The same, if it comes to a step of an [ordinary call](Pending).
+    fn step_ahead(&self, _step: Step<'_>) -> Result<Option<(Self::Output, Pending)>> {
+        Ok(None)
+    }
 }
 
 /// What `command` comes to. The effects are all made, or none.
@@ -29,9 +34,7 @@ pub fn step<C: Command>(
     command: &C,
     now: Timestamp,
 ) -> Result<(C::Output, Effects)> {
-    // The store keeps milliseconds, and what is in memory must agree with it.
-    let now = Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now);
-    let mut step = Step { state, now, effects: Effects::default() };
+    let mut step = Step::new(state, now);
     let output = command.step(&mut step)?;
     Ok((output, step.effects))
 }
@@ -94,10 +97,16 @@ pub struct Entry {
 pub struct Step<'a> {
     pub(crate) state: &'a State,
     pub(crate) now: Timestamp,
-    effects: Effects,
+    pub(crate) effects: Effects,
 }
 
-impl Step<'_> {
+impl<'a> Step<'a> {
+    pub(crate) fn new(state: &'a State, now: Timestamp) -> Self {
+        // The store keeps milliseconds, and what is in memory must agree with it.
+        let now = Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now);
+        Self { state, now, effects: Effects::default() }
+    }
+
     pub(crate) fn change(&mut self, change: Change) {
         self.effects.changes.push(change);
     }
@@ -118,8 +127,11 @@ impl Step<'_> {
 
     /// Appends a record, and lends it to be filled in.
     pub(crate) fn log(&mut self, event: Event) -> &mut Entry {
-        let record = Record::new(self.now, event);
-        self.effects.entries.push_mut(Entry { record, sealed: Vec::new(), unsealed: Vec::new() })
+        self.append(Record::new(self.now, event))
+    }
+
+    pub(crate) fn append(&mut self, record: Record) -> &mut Entry {
+        self.effects.entries.push_mut(Entry::of(record))
     }
 
     /// Appends a record about a call.
@@ -228,6 +240,10 @@ impl Call {
 }
 
 impl Entry {
+    pub(crate) fn of(record: Record) -> Self {
+        Self { record, sealed: Vec::new(), unsealed: Vec::new() }
+    }
+
     pub(crate) fn about(&mut self, principal: &str, run: &str) -> &mut Self {
         self.record.principal = Some(principal.to_owned());
         self.record.run = Some(run.to_owned());

@@ -38,7 +38,8 @@ impl Engine {
             Ok(if store.upkeep.sweep().await? { Duration::ZERO } else { BEAT })
         });
         let counting = self.repeat("adding up the statistics", || async {
-            Ok(if store.upkeep.add_up().await? { Duration::ZERO } else { ADD_UP })
+            let leads = *store.feed.leading().borrow();
+            Ok(if leads && store.upkeep.add_up().await? { Duration::ZERO } else { ADD_UP })
         });
         let stocktaking = async {
             // The start has taken stock.

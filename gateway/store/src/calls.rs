@@ -19,7 +19,7 @@ use crate::sql::{AsJson, ToRow};
 use crate::state::layout::CALLS;
 use crate::state::load;
 use crate::tx::View;
-use crate::{AuditReader, Page, Paging, Reader, Replicas, Result, Store};
+use crate::{AuditReader, Page, Paging, Reader, Replicas, Result, Store, pending};
 
 /// A call gets its driver far sooner after its start than this.
 const UNDRIVEN: Duration = Duration::from_mins(1);
@@ -94,7 +94,17 @@ impl Story {
 impl Reader {
     /// One call.
     pub async fn story(&self, id: CallId) -> Result<Option<Story>> {
-        self.read(move |view| Ok(stories(view, &[id])?.pop())).await
+        let story = move |view: View<'_>| Ok(stories(view, &[id])?.pop());
+        let as_folded = story.clone();
+        let (found, is_behind) = self
+            .read(move |view| {
+                let found = as_folded(view)?;
+                let may_be_pending =
+                    found.as_ref().is_none_or(|it| it.call.state == CallState::Started);
+                Ok((found, may_be_pending && pending::is_behind(view.db)?))
+            })
+            .await?;
+        if is_behind { self.read_latest(story).await } else { Ok(found) }
     }
 
     /// The calls that match `filter`, the newest first.

@@ -59,14 +59,24 @@ const LEAVE: [Times; 8] = [
     ("device_codes", &["expires"], "true"),
 ];
 
+/// When the machine was booted, by a clock that says `now`.
+pub(crate) fn booted(now: Timestamp) -> Timestamp {
+    let uptime = Duration::try_from(clock_gettime(UPTIME)).unwrap_or_default();
+    now.checked_sub(uptime).unwrap_or(Timestamp::MIN)
+}
+
+/// Whether the clock has jumped since it gave `known` for [`booted`].
+pub(crate) fn has_jumped(known: Timestamp, now: Timestamp) -> bool {
+    booted(now).duration_since(known).abs() > SLACK
+}
+
 /// Has the store follow any jump. `known` is when the machine was booted, by the clock at the last
 /// look; the same by the clock of now is returned.
 pub(crate) fn follow(tx: &mut Tx<'_>, known: Option<Timestamp>) -> Result<Timestamp> {
-    let uptime = Duration::try_from(clock_gettime(UPTIME)).unwrap_or_default();
-    let booted = tx.before(uptime);
-    if let Some(known) = known.filter(|known| booted.duration_since(*known).abs() <= SLACK) {
+    if let Some(known) = known.filter(|known| !has_jumped(*known, tx.now)) {
         return Ok(known);
     }
+    let booted = booted(tx.now);
     let stored = tx.db.one("SELECT time FROM boots WHERE id = ?1", &[&*BOOT])?;
     let mut by = match stored {
         Some(stored) => booted.duration_since(stored),

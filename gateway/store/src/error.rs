@@ -34,6 +34,9 @@ pub enum Error {
     /// The log disagrees with its own tree, checkpoints or digests.
     #[error("the store was altered: {0}")]
     Altered(String),
+    /// The writer tries again, and has ordinary calls wait meanwhile.
+    #[error("a call was started on what a transaction was about to change")]
+    Overtaken,
     /// Two gateways would each take the other's calls for lost.
     #[error("another gateway is serving from {}; stop it, or use another data_dir", .0.display())]
     InUse(PathBuf),

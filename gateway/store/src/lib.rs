@@ -25,6 +25,7 @@ mod memory;
 mod open;
 mod origins;
 mod page;
+mod pending;
 mod people;
 mod pins;
 mod principals;

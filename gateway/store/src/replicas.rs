@@ -27,7 +27,8 @@ impl Replicas {
     /// their calls can be recovered.
     pub async fn renew_lease(&self, evict: bool) -> Result<()> {
         let renewed = self.write(move |tx| {
-            let sql = "INSERT INTO leases VALUES (?1, ?2, ?3) ON CONFLICT (id) DO UPDATE SET expires = ?3";
+            let sql = "INSERT INTO leases (id, since, expires) VALUES (?1, ?2, ?3)
+                ON CONFLICT (id) DO UPDATE SET expires = ?3";
             tx.execute(sql, &[tx.replica, &tx.now, &tx.after(LEASE)])?;
             if evict {
                 tx.drop_expired(&["leases"])?;

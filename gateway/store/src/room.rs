@@ -6,12 +6,10 @@ use std::collections::HashMap;
 use std::mem;
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
 pub(crate) use disk::Disk;
 use disk::Space;
 use jiff::Timestamp;
 use lockgate_audit::Erasure;
-use lockgate_core::{Logged, Sealed};
 use parking_lot::Mutex;
 
 use crate::tx::Tx;
@@ -212,14 +210,6 @@ impl Ledger {
         let left = free.saturating_sub(self.promised + wanted);
         if left < (total + wanted).min(space.size / 5) { Err(NoRoom::Share) } else { Ok(()) }
     }
-}
-
-pub(crate) fn bytes_of(payload: &Sealed) -> u64 {
-    let logged = match &payload.logged {
-        Logged::Whole(sealed) | Logged::Masked(sealed) => sealed.len(),
-        Logged::Digest | Logged::Nothing => 0,
-    };
-    logged.max(payload.working_copy.as_ref().map_or(0, Bytes::len)) as u64
 }
 
 /// Takes what an erasure frees off the count.

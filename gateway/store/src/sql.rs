@@ -36,6 +36,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0016_pages.sql"),
     include_str!("../migrations/0017_surveys.sql"),
     include_str!("../migrations/0018_cosignatures.sql"),
+    include_str!("../migrations/0019_pending.sql"),
 ];
 
 #[cfg(test)]
@@ -84,8 +85,14 @@ pub(crate) trait Connection: Erasing + Send {
     /// Hands `visit` the statement's rows, and returns how many it has changed.
     fn run(&self, sql: &str, values: &[Value], visit: Visit<'_>) -> Result<usize>;
 
-    /// A query that gives `count` rows of `width` parameters.
-    fn placeholders(&self, count: usize, width: usize) -> String;
+    /// [`Self::run`] with a query for `rows` in the place of `?ROWS`. Its columns are `column1` and
+    /// on. With no `visit` it may return before it has run, and the next statement fails for it.
+    fn run_for(&self, sql: &str, rows: Rows, visit: Option<Visit<'_>>) -> Result<()>;
+
+    /// Returns once every statement so far has run.
+    fn settle(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// [`Self::run`], for more rows than memory holds.
     fn stream(&self, sql: &str, values: &[Value], visit: Visit<'_>) -> Result<()> {
@@ -154,9 +161,9 @@ impl dyn Connection + '_ {
     }
 
     pub(crate) fn set(&self, name: &str, value: Vec<u8>) -> Result<()> {
-        let sql =
-            "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2";
-        self.execute(sql, &[&name, &value]).map(drop)
+        let sql = "INSERT INTO settings (name, value) ?ROWS
+            ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+        Rows::of([(name, value)]).execute(self, sql)
     }
 }
 

@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use lockgate_audit::{Checkpoint, Digest, Record};
-use lockgate_core::{Command, Entry, Halt, Sealed, Settings, State, Vault};
+use lockgate_core::{Command, Entry, Halt, Owner, Sealed, Settings, State, Vault};
 use tracing::debug;
 
 use crate::log::{Attachment, Head};
 use crate::mark::{MARKED, Mark};
 use crate::sql::{Connection, Params, Rows, ToRow};
 use crate::watch::{Changes, ENDINGS};
-use crate::{Error, Result, clock, room, state, went_back};
+use crate::writer::Work;
+use crate::{Error, Result, clock, state};
 
 /// One moment of the store, to read.
 #[derive(Clone, Copy)]
@@ -50,13 +51,14 @@ pub(crate) struct Tx<'a> {
 }
 
 impl<'a> Tx<'a> {
+    /// With it comes how many records the log is known to have had, if it has lost some.
     pub(crate) fn begin(
         view: View<'a>,
         replica: &'a Arc<str>,
         settings: Settings,
         cache: &'a mut Cache,
         mark: &mut Mark,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Option<u64>)> {
         view.db.begin_write()?;
         // That is so at the start too, and after a failure.
         let has_moved = cache.head.catch_up(view)?;
@@ -64,7 +66,7 @@ impl<'a> Tx<'a> {
             cache.state = None;
         }
         let lost = if has_moved || mark.heard.last.is_some() { mark.check(view)? } else { None };
-        let mut tx = Self {
+        let tx = Self {
             view,
             now: Timestamp::now(),
             replica,
@@ -74,10 +76,7 @@ impl<'a> Tx<'a> {
             changed_rows: 0.into(),
             moves_head: false,
         };
-        if lost.is_some() {
-            went_back::notice(&mut tx, lost)?;
-        }
-        Ok(tx)
+        Ok((tx, lost))
     }
 
     /// Returns what has changed, and whether anything had to be flushed.
@@ -86,6 +85,8 @@ impl<'a> Tx<'a> {
         if self.moves_head {
             self.cache.head.save(self.view)?;
         }
+        // A stop, an ended credential or a new policy bears on held calls, and their approvers see it.
+        self.changes.holds |= self.changes.outdated.contains(&Owner::All);
         if is_shared && !self.changes.is_empty() {
             crate::replicas::broadcast(self.view, self.replica, &self.changes)?;
         }
@@ -123,15 +124,16 @@ impl<'a> Tx<'a> {
         Ok(Some(Ok(output)))
     }
 
-    /// Loads what `is_ready` asks the state for, until it is satisfied.
-    pub(crate) fn load(&mut self, is_ready: impl Fn(&State, Timestamp) -> bool) -> Result<()> {
-        // The rows that sum up others must be read with those as they are now.
-        self.save()?;
-        let db = self.view.db;
-        let now = self.now;
-        let state = self.state()?;
-        while !is_ready(state, now) {
-            state::load(db, state)?;
+    /// Does some work in its order.
+    pub(crate) fn run_all(&mut self, batch: &mut [impl Work]) -> Result<()> {
+        for next in 0..batch.len() {
+            while !batch[next].run(self)? {
+                // All of it is asked, so that the rows of all come with the same statements.
+                let now = self.now;
+                let state = self.state()?;
+                batch[next + 1..].iter().for_each(|work| work.ask(state, now));
+                self.load()?;
+            }
         }
         Ok(())
     }
@@ -139,9 +141,21 @@ impl<'a> Tx<'a> {
     /// Takes one command's step in the middle of plain statements.
     pub(crate) fn run<C: Command>(&mut self, command: &C) -> Result<C::Output> {
         self.forget_state()?;
-        self.load(|state, now| is_ready(command, state, now))?;
-        let output = self.try_step(command)?.ok_or(Error::Halted(Halt::NotLoaded))?;
-        self.save().and(output)
+        loop {
+            match self.try_step(command)? {
+                Some(output) => return self.save().and(output),
+                None => self.load()?,
+            }
+        }
+    }
+
+    /// Loads what steps have asked for.
+    fn load(&mut self) -> Result<()> {
+        let db = self.view.db;
+        let state = self.cache.state(db, self.replica, self.settings)?;
+        // The rows that sum up others must be read with those as they are now.
+        state::save(db, state, &mut self.changes)?;
+        state::load(db, state)
     }
 
     /// Writes the rows and the records that steps have made so far.
@@ -174,6 +188,7 @@ impl<'a> Tx<'a> {
     /// Has every replica forget what it keeps in mind, as if a record had been added.
     pub(crate) fn move_head(&mut self) {
         self.moves_head = true;
+        self.changes.outdated.insert(Owner::All);
     }
 
     /// Has the stored times follow any jump of the clock.
@@ -216,6 +231,8 @@ impl<'a> Tx<'a> {
     /// Appends a record of something that happens now.
     pub(crate) fn log(&mut self, record: Record, payload: Option<Attachment>) -> Result<()> {
         let payload = payload.map(|(name, value)| Sealed::new(self.vault, name, &value));
+        // It may tell of any change that plain statements can make.
+        self.move_head();
         self.push(record.at(self.now), payload.as_slice())?;
         self.cache.head.write_rows(self.view.db)
     }
@@ -235,33 +252,39 @@ impl<'a> Tx<'a> {
         self.changes.log = true;
         self.changes.progress.is_due |= MARKED.contains(event);
         self.changes.endings |= ENDINGS.contains(event);
-        self.changes.events.push(record.event.clone());
-        if let Some(principal) = &record.principal {
-            let bytes = payloads.iter().map(room::bytes_of).sum::<u64>();
-            self.changes.stored.push((principal.clone(), room::RECORD + bytes));
-        }
+        self.changes.added.note(&record, payloads);
         self.changes.progress.last =
             Some(self.cache.head.append(self.view.db, record, payloads)?);
         Ok(())
     }
 
     fn state(&mut self) -> Result<&mut State> {
-        let log_size = self.next_index();
-        let state = match &mut self.cache.state {
+        self.cache.state(self.view.db, self.replica, self.settings)
+    }
+}
+
+impl Cache {
+    fn state(
+        &mut self,
+        db: &dyn Connection,
+        replica: &Arc<str>,
+        settings: Settings,
+    ) -> Result<&mut State> {
+        let log_size = self.head.frontier().size();
+        let state = match &mut self.state {
             Some(state) => state,
             unknown => {
-                let stops = state::load::stops(self.view.db)?;
-                unknown.insert(State::new(self.replica.clone(), log_size, stops))
+                unknown.insert(State::new(replica.clone(), log_size, state::load::stops(db)?))
             }
         };
         state.log_size = log_size;
-        state.settings = self.settings;
+        state.settings = settings;
         Ok(state)
     }
 }
 
-/// Whether `state` has all that a command's step reads. If not, it notes what is wanted.
+/// Has `state` note the next rows that a command's step reads, and that it lacks.
 #[expect(clippy::disallowed_methods, reason = "the output is dropped")]
-pub(crate) fn is_ready(command: &impl Command, state: &State, now: Timestamp) -> bool {
-    !matches!(lockgate_core::step(state, command, now), Err(Halt::NotLoaded))
+pub(crate) fn ask(command: &impl Command, state: &State, now: Timestamp) {
+    lockgate_core::step(state, command, now).ok();
 }

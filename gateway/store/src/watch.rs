@@ -1,18 +1,18 @@
 //! Telling those who wait for a call that it has changed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use lockgate_audit::Event;
-use lockgate_core::Stops;
+use lockgate_audit::{Event, Record};
+use lockgate_core::{Owner, Sealed, Stops};
 use lockgate_wire::Json;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{broadcast, watch};
 
 use crate::mark::Progress;
-use crate::{CallId, Store};
+use crate::{CallId, Store, room};
 
 /// Signals that a listener may fall behind by.
 const BACKLOG: usize = 1024;
@@ -62,8 +62,7 @@ pub(crate) struct Changes {
     pub(crate) calls: Vec<CallId>,
     pub(crate) holds: bool,
     pub(crate) log: bool,
-    /// Whether it has one of the [`ENDINGS`]. A replica of an earlier release does not say.
-    #[serde(default)]
+    /// Whether it has one of the [`ENDINGS`].
     pub(crate) endings: bool,
     /// Whether a token family has ended.
     pub(crate) families: bool,
@@ -71,13 +70,33 @@ pub(crate) struct Changes {
     pub(crate) stops: Option<(u64, Stops)>,
     /// For this replica alone.
     #[serde(skip)]
-    pub(crate) events: Vec<Event>,
-    /// The bytes of each record that is a principal's. For this replica alone.
+    pub(crate) added: Added,
+    /// Whose rows it has changed, of those that ordinary calls read. The leases tell other replicas.
     #[serde(skip)]
-    pub(crate) stored: Vec<(String, u64)>,
+    pub(crate) outdated: BTreeSet<Owner>,
     pub(crate) progress: Progress,
     /// For other replicas alone.
     pub(crate) signals: Vec<Json>,
+}
+
+/// The records that a replica has added, as it counts them.
+#[derive(Debug, Default)]
+pub(crate) struct Added {
+    pub(crate) events: Vec<Event>,
+    /// The bytes of those that are a principal's.
+    pub(crate) stored: Vec<(String, u64)>,
+}
+
+impl Added {
+    pub(crate) fn note(&mut self, record: &Record, payloads: &[Sealed]) {
+        self.events.push(record.event.clone());
+        let Some(principal) = &record.principal else { return };
+        let bytes = room::RECORD + payloads.iter().map(Sealed::size).sum::<u64>();
+        match self.stored.last_mut() {
+            Some((last, total)) if last == principal => *total += bytes,
+            _ => self.stored.push((principal.clone(), bytes)),
+        }
+    }
 }
 
 impl Changes {
@@ -144,13 +163,9 @@ impl Watchers {
         if changes.endings {
             self.endings.send_modify(|epoch| *epoch += 1);
         }
-        let mut appended = self.appended.lock();
-        changes.events.iter().for_each(|event| *appended.entry(event.clone()).or_default() += 1);
         let calls = self.calls.lock();
         let of_calls = changes.calls.iter().filter_map(|call| calls.get(call));
-        // A stop or an ended credential stands in the way of held calls, and their approvers see it.
-        let of_holds = changes.holds || changes.stops.is_some() || changes.endings;
-        let of_all = [of_holds.then_some(&self.holds), changes.log.then_some(&self.log)];
+        let of_all = [changes.holds.then_some(&self.holds), changes.log.then_some(&self.log)];
         of_calls.chain(of_all.into_iter().flatten()).for_each(|it| it.send_replace(()));
     }
 }

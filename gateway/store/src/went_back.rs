@@ -33,6 +33,8 @@ pub(crate) fn halt(tx: &mut Tx<'_>, event: Record, known: Option<u64>) -> Result
     tx.execute("DELETE FROM sign_in_links", &[])?;
     tx.execute("DELETE FROM token_families", &[])?;
     tx.changes.families = true;
+    // No replica is to take the appends that it misses for another loss.
+    tx.execute("UPDATE leases SET appended = NULL", &[])?;
     let mut denied = 0;
     for call in tx.db.all("SELECT call FROM holds WHERE expires IS NOT NULL", &[])? {
         denied += u64::from(tx.run(&Deny { call, reason: MAY_HAVE_RUN })?);

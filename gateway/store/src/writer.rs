@@ -1,5 +1,6 @@
 //! The one writer, which commits many operations a flush.
 
+mod appender;
 mod batch;
 mod operation;
 #[cfg(test)]
@@ -10,9 +11,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc;
-use std::{io, iter, mem, thread};
+use std::time::Duration;
+use std::{io, mem, thread};
 
+use appender::Appender;
+use batch::batches;
 use lockgate_core::{Command, Settings};
+pub(crate) use operation::Work;
 use operation::{Answer, Operation, Statements, Step};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
@@ -20,11 +25,15 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use crate::open::Opened;
 use crate::room::Room;
 use crate::tx::{Cache, Tx, View};
-use crate::watch::Watchers;
-use crate::{Access, Error, Result};
+use crate::watch::{Added, Watchers};
+use crate::{Access, Error, Result, pending, went_back};
 
 /// Operations that may be queued; more wait their turn.
 const QUEUE: usize = 4096;
+/// Operations in one transaction.
+const BATCH: usize = 512;
+/// How long a write that nobody waits for may linger, to share the next call's flush.
+const LINGER: Duration = Duration::from_millis(5);
 
 /// Whether somebody is waiting for an operation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,8 +69,16 @@ pub(crate) struct Shared {
 
 struct Queued {
     operation: Box<dyn Operation>,
-    urgency: Urgency,
-    _room: OwnedSemaphorePermit,
+    /// How long it may wait for others to share its flush.
+    patience: Duration,
+    room: Option<OwnedSemaphorePermit>,
+}
+
+/// What ordinary calls do during a transaction.
+#[derive(Clone, Copy, PartialEq)]
+enum Appends {
+    GoOn,
+    Wait,
 }
 
 struct WriterThread {
@@ -78,6 +95,21 @@ impl<T> Submitted<T> {
     }
 }
 
+impl Shared {
+    /// Counts what has been flushed.
+    fn count(&self, watchers: &Watchers, added: &Added) {
+        self.room.count(&added.stored);
+        let mut appended = watchers.appended.lock();
+        added.events.iter().for_each(|event| *appended.entry(event.clone()).or_default() += 1);
+    }
+}
+
+impl Queued {
+    fn is_awaited(&self) -> bool {
+        self.patience.is_zero()
+    }
+}
+
 impl Writer {
     pub(crate) fn start(
         opened: Opened,
@@ -90,12 +122,19 @@ impl Writer {
             is_failing: false.into(),
             room: Room::new(opened.disk.clone()),
         });
-        let (queue, operations) = mpsc::channel();
+        let (mut queue, operations) = mpsc::channel();
+        if opened.database.is_shared() && opened.access == Access::Serve {
+            let (first_queue, operations) = mpsc::channel();
+            let to_writer = mem::replace(&mut queue, first_queue);
+            let mut appender = Appender::new(&opened, shared.clone(), watchers.clone(), to_writer);
+            // If this thread dies, so does the writer's, whose queue it holds.
+            let append =
+                move || batches(operations, appender::ROW).for_each(|it| appender.write(it));
+            thread::Builder::new().name("appender".into()).spawn(append)?;
+        }
         let mut writer =
             WriterThread { opened, watchers, shared: shared.clone(), cache: Cache::default() };
-        let mut is_crowded = false;
-        let batches = iter::from_fn(move || batch::gather(&operations, &mut is_crowded));
-        let write = move || batches.for_each(|batch| writer.write(batch));
+        let write = move || batches(operations, BATCH).for_each(|batch| writer.write(batch));
         let thread = thread::Builder::new().name("store".into()).spawn(write)?;
         Ok(Self { queue, room: Arc::new(Semaphore::new(QUEUE)), thread, shared })
     }
@@ -129,8 +168,9 @@ impl Writer {
 
     /// An operation that cannot be queued is dropped, which reads as a closed store.
     async fn enqueue(&self, operation: Box<dyn Operation>, urgency: Urgency) {
+        let patience = if urgency == Urgency::Soon { LINGER } else { Duration::ZERO };
         if let Ok(room) = self.room.clone().acquire_owned().await {
-            self.queue.send(Queued { operation, urgency, _room: room }).ok();
+            self.queue.send(Queued { operation, patience, room: Some(room) }).ok();
         }
     }
 }
@@ -139,11 +179,11 @@ impl WriterThread {
     /// If an operation fails, the halves of its batch are tried apart, until it fails alone.
     fn write(&mut self, mut batch: Vec<Queued>) {
         let mut can_retry = false;
-        let attempt = AssertUnwindSafe(|| self.commit(&mut batch, &mut can_retry));
-        let committed = panic::catch_unwind(attempt).unwrap_or(Err(Error::Panicked));
+        let mut committed = self.attempt(&mut batch, Appends::GoOn, &mut can_retry);
+        if let Err(Error::Overtaken) = committed {
+            committed = self.attempt(&mut batch, Appends::Wait, &mut can_retry);
+        }
         if let Err(error) = &committed {
-            self.opened.connection.roll_back();
-            self.cache = Cache::default();
             if can_retry && batch.len() > 1 {
                 let later = batch.split_off(batch.len() / 2);
                 self.write(batch);
@@ -157,34 +197,63 @@ impl WriterThread {
         }
     }
 
-    fn commit(&mut self, batch: &mut [Queued], can_retry: &mut bool) -> Result<()> {
+    fn attempt(
+        &mut self,
+        batch: &mut [Queued],
+        appends: Appends,
+        can_retry: &mut bool,
+    ) -> Result<()> {
+        *can_retry = false;
+        let commit = AssertUnwindSafe(|| self.commit(batch, appends, can_retry));
+        let committed = panic::catch_unwind(commit).unwrap_or(Err(Error::Panicked));
+        if committed.is_err() {
+            self.opened.connection.roll_back();
+            self.cache = Cache::default();
+        }
+        committed
+    }
+
+    fn commit(
+        &mut self,
+        batch: &mut [Queued],
+        appends: Appends,
+        can_retry: &mut bool,
+    ) -> Result<()> {
         let Opened { database, connection, vault, mark, access, .. } = &mut self.opened;
         database.check_in_place()?;
         let view = View { db: &**connection, vault };
         let settings = *self.shared.settings.lock();
         mark.heard.add(mem::take(&mut self.watchers.heard.lock()));
-        let mut tx = Tx::begin(view, &self.shared.replica, settings, &mut self.cache, mark)?;
+        let (mut tx, lost) =
+            Tx::begin(view, &self.shared.replica, settings, &mut self.cache, mark)?;
         self.watchers.rewind(tx.next_index());
+        if database.is_shared() {
+            if appends == Appends::Wait {
+                pending::hold_back(view.db)?;
+            }
+            pending::fold(&mut tx)?;
+        }
+        if lost.is_some() {
+            went_back::notice(&mut tx, lost)?;
+        }
         if *access == Access::Serve {
             tx.follow_clock()?;
         }
 
         *can_retry = true;
-        for next in 0..batch.len() {
-            while !batch[next].operation.run(&mut tx)? {
-                // Every operation is asked, so that the rows of all come with the same statements.
-                let rest = || batch[next..].iter().map(|queued| &queued.operation);
-                tx.load(|state, now| rest().filter(|it| !it.is_ready(state, now)).count() == 0)?;
-            }
-        }
+        tx.run_all(batch)?;
         tx.save()?;
+        if database.is_shared() {
+            pending::outdate(view.db, &tx.changes.outdated)?;
+        }
+        view.db.settle()?;
         // A commit that fails may have happened all the same.
         *can_retry = false;
         let (changes, has_flushed) = tx.commit(database.is_shared())?;
         if has_flushed {
             self.shared.is_failing.store(false, SeqCst);
         }
-        self.shared.room.count(&changes.stored);
+        self.shared.count(&self.watchers, &changes.added);
         self.watchers.wake(&changes);
         mark.advance(changes.progress)
     }

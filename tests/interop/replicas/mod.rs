@@ -3,6 +3,7 @@
 mod failover;
 mod faults;
 mod moving;
+mod ordinary;
 mod people;
 mod sharing;
 mod strangers;

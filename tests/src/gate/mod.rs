@@ -19,6 +19,10 @@ use crate::{Agent, Mock, Output, Person, built, eventually, soon, string};
 /// Names a `lockgate` to test in place of the one that was built with the tests.
 const BINARY: &str = "LOCKGATE_TEST_BINARY";
 const LOG: &str = "stderr.log";
+const UNTIL_FOLDED: &str = "SET statement_timeout = '60s'; DO $$
+    DECLARE latest bigint := (SELECT max(id) FROM pending);
+    BEGIN WHILE EXISTS (SELECT FROM pending WHERE id <= latest) LOOP PERFORM pg_sleep(0.01); END LOOP;
+    END $$";
 const RECORDS: &str = "SELECT line FROM records ORDER BY seq";
 
 /// A gateway. Dropping it kills it, and shows its log if the test is failing.
@@ -181,7 +185,7 @@ impl Gate {
 
     /// Changes the store behind the gateway's back.
     pub fn sql(&self, statements: &str) {
-        match self.setup.database() {
+        match self.folded_database() {
             Some(database) => drop(crate::psql(database, statements)),
             None => Connection::open(self.store()).unwrap().execute_batch(statements).unwrap(),
         }
@@ -190,7 +194,7 @@ impl Gate {
     /// How many of `rows` the store has, such as `votes WHERE actor = 'key:lead'`.
     pub fn count(&self, rows: &str) -> i64 {
         let sql = format!("SELECT count(*) FROM {rows}");
-        match self.setup.database() {
+        match self.folded_database() {
             Some(database) => crate::psql(database, &sql).trim().parse().unwrap(),
             None => {
                 Connection::open(self.store()).unwrap().query_row(&sql, [], |it| it.get(0)).unwrap()
@@ -200,7 +204,7 @@ impl Gate {
 
     /// The committed audit records whose event begins with `event`, such as `call.`.
     pub fn records(&self, event: &str) -> Vec<Value> {
-        let Some(database) = self.setup.database() else {
+        let Some(database) = self.folded_database() else {
             return Self::records_in(&self.store(), event);
         };
         matching(crate::psql(database, RECORDS).lines().map(str::to_owned), event)
@@ -232,6 +236,15 @@ impl Gate {
         let mut command = self.lockgate(&self.setup.wrapper);
         command.arg("serve").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log);
         self.process.insert(command.spawn().unwrap())
+    }
+
+    /// The PostgreSQL database, once a gateway that runs has given all that was pending its place.
+    fn folded_database(&self) -> Option<&str> {
+        let database = self.setup.database()?;
+        if self.process.is_some() {
+            crate::psql(database, UNTIL_FOLDED);
+        }
+        Some(database)
     }
 
     /// Spares the wait for a dead replica's lease to lapse.

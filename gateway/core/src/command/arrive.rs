@@ -15,7 +15,7 @@ use crate::state::Change;
 use crate::step::names;
 use crate::{
     Binding, Call, CallId, CallState, Case, Command, Context, ErasedRepeats, Evaluated, Hold,
-    People, Permit, Repeat, Result, Run, RunRef, Sealed, Step,
+    Pending, People, Permit, Repeat, Result, Run, RunRef, Sealed, Step,
 };
 
 /// How long an idempotency key is remembered.
@@ -213,6 +213,11 @@ impl Command for Arrive {
         } else {
             self.hold(step, call, &decision, repeat, asks)
         }
+    }
+
+    fn step_ahead(&self, mut step: Step<'_>) -> Result<Option<(Admission, Pending)>> {
+        let admission = self.step(&mut step)?;
+        Ok(Pending::start(step.effects).map(|pending| (admission, pending)))
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use lockgate_audit::{Event, Outcome};
+use lockgate_audit::{Event, Outcome, Record};
 
 use super::Finds;
 use crate::state::Change;
 use crate::{
-    Call, CallId, CallState, Command, Conclusion, Entry, Owner, Result, Screened, Sealed, Step,
-    Vault,
+    Call, CallId, CallState, Command, Conclusion, Entry, Owner, Pending, Result, Screened, Sealed,
+    Step, Vault,
 };
 
 const LOST: &str = "The gateway stopped before the server had answered.";
@@ -28,6 +28,7 @@ pub struct End {
     /// What its caller is told.
     pub conclusion: Screened<Conclusion>,
     pub(crate) call: CallId,
+    pub(crate) principal: Arc<str>,
     pub(crate) payloads: Vec<Sealed>,
     pub(crate) finds: Finds,
 }
@@ -47,6 +48,7 @@ impl End {
             unsent: false,
             untold: false,
             call: call.id.clone(),
+            principal: call.principal.clone(),
             payloads: note.as_deref().map(seal).into_iter().collect(),
             finds: Finds::default(),
             conclusion: Screened::stored(Conclusion::Note(note)),
@@ -95,18 +97,20 @@ impl Command for End {
     fn step(&self, step: &mut Step<'_>) -> Result<()> {
         let Some(mut call) = step.call(&self.call)? else { return Ok(()) };
         step.keep_finds(&mut call, &self.finds)?;
-        call.unsent = self.unsent;
-        let (run, record) = (call.run.id, step.next_index());
-        let entry = match (call.state, Outcome::named(self.state.into())) {
-            (CallState::Started, _) => step.advance(&mut call, self.state)?,
-            // Another replica has taken this one for dead, and the call's fate for unknown.
-            (_, Some(outcome @ (Outcome::Completed | Outcome::Failed))) if call.is_unsettled() => {
-                step.settle(&mut call, outcome)
-            }
-            _ => return Ok(()),
-        };
+        let record = step.next_index();
+        let Some(entry) = step.end(&mut call, self.state, self.unsent)? else { return Ok(()) };
         self.fill(entry);
-        self.finds.shown.iter().try_for_each(|shown| step.note(run, record, shown))
+        self.finds.shown.iter().try_for_each(|shown| step.note(call.run.id, record, shown))
+    }
+
+    fn step_ahead(&self, step: Step<'_>) -> Result<Option<((), Pending)>> {
+        if self.has_finds() {
+            return Ok(None);
+        }
+        let mut entry = Entry::of(Record::new(step.now, Event::CallEnded));
+        entry.record.principal = Some(self.principal.to_string());
+        self.fill(&mut entry);
+        Ok(Some(((), Pending::end(self.call.clone(), self.state, self.unsent, entry))))
     }
 }
 
@@ -133,6 +137,24 @@ impl Call {
 }
 
 impl Step<'_> {
+    /// Ends a call as its driver says, unless that has been said before.
+    pub(crate) fn end(
+        &mut self,
+        call: &mut Call,
+        state: CallState,
+        unsent: bool,
+    ) -> Result<Option<&mut Entry>> {
+        call.unsent = unsent;
+        match (call.state, Outcome::named(state.into())) {
+            (CallState::Started, _) => self.advance(call, state).map(Some),
+            // Another replica has taken this one for dead, and the call's fate for unknown.
+            (_, Some(outcome @ (Outcome::Completed | Outcome::Failed))) if call.is_unsettled() => {
+                Ok(Some(self.settle(call, outcome)))
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// Stores the labels and the handles that were found in a call's output.
     pub(super) fn keep_finds(&mut self, call: &mut Call, finds: &Finds) -> Result<()> {
         self.remember(call, finds)?;

@@ -19,13 +19,15 @@ pub struct Table<K, V> {
 
 impl<K: Clone + Hash + Ord, V> Table<K, V> {
     /// Adds the rows that steps have asked for. `read` gives one for each key, in their order.
-    pub fn load<E>(&mut self, read: impl FnOnce(&[K]) -> Result<Vec<V>, E>) -> Result<(), E> {
+    /// Returns whether there were any.
+    pub fn load<E>(&mut self, read: impl FnOnce(&[K]) -> Result<Vec<V>, E>) -> Result<bool, E> {
         let keys: Vec<K> = self.wanted.take().into_iter().collect();
-        if !keys.is_empty() {
-            let rows = read(&keys)?;
-            self.rows.extend(keys.into_iter().zip(rows));
+        if keys.is_empty() {
+            return Ok(false);
         }
-        Ok(())
+        let rows = read(&keys)?;
+        self.rows.extend(keys.into_iter().zip(rows));
+        Ok(true)
     }
 
     /// The rows that have changed since the last time, in the order of their keys.

@@ -19,6 +19,8 @@ pub(crate) struct Disk {
     pub(crate) version: u64,
     pub(crate) log_size: u64,
     pub(crate) stops: Stops,
+    /// All who have been outdated, in that order.
+    pub(crate) outdated: Vec<Owner>,
     pub(crate) key_ends: BTreeMap<Arc<str>, Option<Timestamp>>,
     pub(crate) disabled: BTreeSet<Digest>,
     pub(crate) calls: BTreeMap<CallId, Option<Call>>,
@@ -35,25 +37,11 @@ pub(crate) struct Disk {
 
 impl Disk {
     pub(crate) fn load(&self, state: &mut State) {
+        self.load_ahead(state);
         copy(&self.calls, &mut state.calls);
         copy(&self.holds, &mut state.holds);
         copy(&self.grants, &mut state.grants);
-        copy(&self.labels, &mut state.labels);
-        copy(&self.tallies, &mut state.tallies);
-        copy(&self.repeats, &mut state.repeats);
         copy(&self.bindings, &mut state.bindings);
-        copy(&BTreeMap::new(), &mut state.erased_repeats);
-        copy(&self.key_ends, &mut state.key_ends);
-        fill(&mut state.disabled, |person| self.disabled.contains(person));
-        fill(&mut state.runs, |id| {
-            let has_repeats = self.repeats.keys().any(|(run, _)| run == id);
-            Some(Run { has_repeats, ..self.runs.get(id)?.clone()? })
-        });
-        fill(&mut state.live_runs, |(principal, name)| {
-            let is_it = |run: &&Run| run.principal == *principal && run.name == *name;
-            let mut named = self.runs.values().flatten().filter(is_it);
-            named.find(|run| run.ended.is_none()).map(|run| run.id)
-        });
         fill(&mut state.ended_names, |(principal, name)| {
             let mut ended = self.runs.values().flatten().filter(|run| run.ended.is_some());
             ended.any(|run| run.principal == *principal && run.name == *name)
@@ -91,6 +79,28 @@ impl Disk {
         });
     }
 
+    /// Loads what steps ahead may read, and returns whether they wanted any.
+    pub(crate) fn load_ahead(&self, state: &mut State) -> bool {
+        let loaded = [
+            copy(&self.labels, &mut state.labels),
+            copy(&self.tallies, &mut state.tallies),
+            copy(&self.repeats, &mut state.repeats),
+            copy(&BTreeMap::new(), &mut state.erased_repeats),
+            copy(&self.key_ends, &mut state.key_ends),
+            fill(&mut state.disabled, |person| self.disabled.contains(person)),
+            fill(&mut state.runs, |id| {
+                let has_repeats = self.repeats.keys().any(|(run, _)| run == id);
+                Some(Run { has_repeats, ..self.runs.get(id)?.clone()? })
+            }),
+            fill(&mut state.live_runs, |(principal, name)| {
+                let is_it = |run: &&Run| run.principal == *principal && run.name == *name;
+                let mut named = self.runs.values().flatten().filter(is_it);
+                named.find(|run| run.ended.is_none()).map(|run| run.id)
+            }),
+        ];
+        loaded.contains(&true)
+    }
+
     pub(crate) fn save(&mut self, state: &mut State) {
         keep(&mut self.calls, &mut state.calls);
         keep(&mut self.holds, &mut state.holds);
@@ -107,6 +117,7 @@ impl Disk {
         if std::mem::take(&mut state.stops_changed) {
             self.stops = state.stops.clone();
         }
+        self.outdated.extend(std::mem::take(&mut state.outdated));
         self.log_size = state.log_size;
     }
 
@@ -115,12 +126,16 @@ impl Disk {
     }
 }
 
-fn fill<K: Clone + Hash + Ord, V>(table: &mut Table<K, V>, row: impl Fn(&K) -> V) {
-    let Ok(()) = table.load(|keys| Ok::<_, Infallible>(keys.iter().map(row).collect()));
+fn fill<K: Clone + Hash + Ord, V>(table: &mut Table<K, V>, row: impl Fn(&K) -> V) -> bool {
+    let Ok(was_wanted) = table.load(|keys| Ok::<_, Infallible>(keys.iter().map(row).collect()));
+    was_wanted
 }
 
-fn copy<K: Clone + Hash + Ord, V: Clone + Default>(rows: &BTreeMap<K, V>, table: &mut Table<K, V>) {
-    fill(table, |key| rows.get(key).cloned().unwrap_or_default());
+fn copy<K: Clone + Hash + Ord, V: Clone + Default>(
+    rows: &BTreeMap<K, V>,
+    table: &mut Table<K, V>,
+) -> bool {
+    fill(table, |key| rows.get(key).cloned().unwrap_or_default())
 }
 
 fn keep<K: Clone + Hash + Ord, V: Clone>(rows: &mut BTreeMap<K, V>, table: &mut Table<K, V>) {

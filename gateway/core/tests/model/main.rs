@@ -6,6 +6,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "it fails the test")]
 
+mod ahead;
 mod disk;
 mod grants;
 mod oracle;
@@ -96,4 +97,10 @@ fn each_fault_that_is_planted_in_the_store_is_found() {
         let Err((_, breach)) = explore(Some(fault)) else { panic!("{fault:?} was not found") };
         assert!(invariants.contains(&breach.invariant), "{fault:?} was taken for {breach:?}");
     }
+}
+
+#[test]
+#[should_panic = "a step ahead rests on rows that have changed"]
+fn an_appender_that_does_not_hear_whose_rows_have_changed_is_found() {
+    explore(Some(Fault::AppenderIsDeaf)).ok();
 }

@@ -11,6 +11,7 @@ use lockgate_core::{
     Call, CallId, Clearance, Command, Door, Entry, Halt, Permit, Rules, State, Stopped,
 };
 
+use crate::ahead::Ahead;
 use crate::disk::Disk;
 
 /// A fault in the store, which the check must find.
@@ -26,6 +27,7 @@ pub(crate) enum Fault {
     LosesCharges,
     IgnoresRevocations,
     IgnoresDisabling,
+    AppenderIsDeaf,
 }
 
 /// A call as its agent has made it.
@@ -80,6 +82,7 @@ pub(crate) struct Replica {
     pub(crate) running: Vec<(Call, Door)>,
     /// With the version of the disk that it is true of.
     cache: Option<(u64, State)>,
+    ahead: Ahead,
 }
 
 impl Pending {
@@ -137,7 +140,8 @@ fn take<C: Command>(
 
 impl Replica {
     pub(crate) fn new(name: String, rules: Arc<Rules>) -> Self {
-        Self { name: name.into(), rules, queue: Vec::new(), running: Vec::new(), cache: None }
+        let (queue, running, ahead) = Default::default();
+        Self { name: name.into(), rules, queue, running, cache: None, ahead }
     }
 
     /// Takes the steps of a batch in one transaction, and returns the disk as its commit leaves it.
@@ -148,6 +152,14 @@ impl Replica {
         now: Timestamp,
         fault: Option<Fault>,
     ) -> (Disk, Vec<Taken>) {
+        if matches!(fault, None | Some(Fault::AppenderIsDeaf)) {
+            self.ahead.listen(before, fault.is_some());
+            for command in &batch {
+                if let Pending::Arrive(arrive, _) = command {
+                    self.ahead.check(before, &self.rules, arrive, now);
+                }
+            }
+        }
         let mut disk = before.clone();
         match fault {
             Some(Fault::IgnoresRevocations) => disk.key_ends.clear(),

@@ -214,5 +214,6 @@ fn note_repeats(tx: &mut Tx<'_>, calls: &[CallId]) -> Result<()> {
         ON CONFLICT (run, server, tool) DO UPDATE SET {}",
         ["started", "bars_until", "expires"].map(greater).join(", ")
     );
+    tx.move_head();
     tx.execute_for(calls, &sql)
 }

@@ -24,6 +24,7 @@ pub(crate) struct Head {
     block: Option<Block>,
     /// Appended, and waiting for [`Self::write_rows`].
     records: Rows,
+    nodes: Rows,
     payloads: Unwritten,
 }
 
@@ -70,14 +71,11 @@ impl Head {
         }
         let line = record.to_line();
         let leaf = leaf_hash(line.as_bytes());
-        let mut nodes = Vec::new();
         self.frontier.push(leaf, |node| {
-            nodes.extend((node.level >= STORED_LEVEL).then_some(node));
+            if node.level >= STORED_LEVEL {
+                self.nodes.push((i64::from(node.level), node.index, node.hash));
+            }
         });
-        for node in nodes {
-            let sql = "INSERT INTO tree_nodes VALUES (?1, ?2, ?3)";
-            db.execute(sql, &[&i64::from(node.level), &node.index, &node.hash])?;
-        }
         self.records.push((index, record.time, line));
         self.index(db, index, &record).map(|()| (index, leaf))
     }
@@ -85,6 +83,7 @@ impl Head {
     /// Writes what has been appended, many rows a statement.
     pub(crate) fn write_rows(&mut self, db: &dyn Connection) -> Result<()> {
         self.records.execute(db, "INSERT INTO records (seq, time, line) ?ROWS")?;
+        self.nodes.execute(db, "INSERT INTO tree_nodes (level, position, hash) ?ROWS")?;
         self.payloads.write(db)
     }
 

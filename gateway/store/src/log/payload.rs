@@ -33,24 +33,24 @@ impl Unwritten {
     ) -> Result<()> {
         let Sealed { name, digest, logged, working_copy } = payload;
         if let (Some(copy), Some(call)) = (working_copy, &record.call) {
-            self.working_copies.push((index, name, (call, copy)));
+            self.working_copies.push((index, &**name, (call, &**copy)));
         }
         let id = index * SLOTS + record.payloads.len() as u64;
         match logged {
             Logged::Nothing => return Ok(()),
-            Logged::Digest => record.withheld.push((*name).to_owned()),
+            Logged::Digest => record.withheld.push(name.to_string()),
             Logged::Whole(sealed) | Logged::Masked(sealed) if sealed.len() > LARGE => {
                 self.write(db)?;
                 db.insert_large_payload(id, name, sealed)?;
             }
             Logged::Whole(sealed) | Logged::Masked(sealed) => {
-                self.payloads.push((id, name, (true, sealed)));
+                self.payloads.push((id, &**name, (true, &**sealed)));
             }
         }
-        record.payloads.insert((*name).to_owned(), *digest);
+        record.payloads.insert(name.to_string(), *digest);
         if let Logged::Masked(_) = logged {
             let names = record.detail.entry("masked").or_insert(Vec::<String>::new().into());
-            names.as_array_mut().into_iter().for_each(|names| names.push((*name).into()));
+            names.as_array_mut().into_iter().for_each(|names| names.push((**name).into()));
         }
         Ok(())
     }

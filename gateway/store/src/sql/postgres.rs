@@ -1,5 +1,5 @@
-//! The database that several replicas share. Its transactions, one advisory lock and
-//! `LISTEN`/`NOTIFY` are all the coordination that there is.
+//! The database that several replicas share. Its transactions and their locks, and
+//! `LISTEN`/`NOTIFY`, are all the coordination that there is.
 
 mod address;
 mod dialect;
@@ -15,9 +15,9 @@ use crate::{Error, Result};
 
 const CHANNEL: &str = "lockgate";
 /// Writers take turns, so that each decision sees all before it, and there is one tree. A replica
-/// that freezes with the lock is thrown off.
+/// that freezes in its turn is thrown off, whether it has stopped sending or receiving.
 const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
-    SET LOCAL idle_in_transaction_session_timeout = '10s';
+    SET LOCAL idle_in_transaction_session_timeout = 2500; SET LOCAL tcp_user_timeout = 2500;
     SELECT pg_advisory_xact_lock(hashtext('lockgate'), hashtext(current_schema()))";
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 /// Fails on a node that has become a standby or been made read-only, which is then left. One such
@@ -99,7 +99,7 @@ impl Connection for Link {
 
     fn roll_back(&self) {
         let session = self.session.take();
-        self.session.replace(session.filter(|session| session.run("ROLLBACK").is_ok()));
+        self.session.replace(session.filter(|session| session.roll_back().is_ok()));
     }
 
     fn run(&self, sql: &str, values: &[Value], visit: Visit<'_>) -> Result<usize> {
@@ -107,10 +107,17 @@ impl Connection for Link {
         visit_all(&rows, visit).map(|()| changed)
     }
 
-    fn placeholders(&self, count: usize, width: usize) -> String {
-        let params: Vec<_> = (1..=count * width).map(|number| format!("?{number}")).collect();
-        let rows: Vec<_> = params.chunks(width).map(|row| row.join(",")).collect();
-        format!("VALUES ({})", rows.join("),("))
+    fn run_for(&self, sql: &str, rows: Rows, visit: Option<Visit<'_>>) -> Result<()> {
+        let (query, columns) = dialect::rows(rows);
+        let sql = &sql.replacen("?ROWS", &query, 1);
+        match visit {
+            Some(visit) => visit_all(&self.session()?.query(sql, &columns)?.0, visit),
+            None => self.session()?.send(sql, columns),
+        }
+    }
+
+    fn settle(&self) -> Result<()> {
+        self.session()?.settle()
     }
 
     fn stream(&self, sql: &str, values: &[Value], visit: Visit<'_>) -> Result<()> {
@@ -128,7 +135,8 @@ impl Connection for Link {
     }
 
     fn notify(&self, message: &str) -> Result<()> {
-        <dyn Connection>::execute(self, "SELECT pg_notify(?1, ?2)", &[&CHANNEL, &message]).map(drop)
+        let sql = "SELECT pg_notify(column1, column2) FROM (?ROWS) AS message";
+        Rows::of([(CHANNEL, message)]).execute(self, sql)
     }
 }
 

@@ -2,17 +2,14 @@
 
 use std::mem;
 
-use super::{Connection, FromRow, ToRow, Value, Visit};
+use super::{Connection, FromRow, Row, ToRow, Value, Visit};
 use crate::Result;
-
-/// What both databases take in one statement. No batch of ordinary commands comes near it.
-const MAX_VALUES: usize = 32_000;
 
 /// Rows of equal width, on their way into a statement. None begins with a null.
 #[derive(Default)]
 pub(crate) struct Rows {
-    values: Vec<Value>,
-    count: usize,
+    pub(super) values: Vec<Value>,
+    pub(super) count: usize,
 }
 
 impl Rows {
@@ -29,19 +26,15 @@ impl Rows {
 
     /// Runs `sql` with the rows, in their order, in the place of its `?ROWS`. Leaves none.
     pub(crate) fn execute(&mut self, db: &dyn Connection, sql: &str) -> Result<()> {
-        mem::take(self).query(db, sql, &mut |_| Ok(()))
+        mem::take(self).run(db, sql, None)
     }
 
-    fn query(self, db: &dyn Connection, sql: &str, visit: Visit<'_>) -> Result<()> {
-        let Some(width) = self.values.len().checked_div(self.count) else { return Ok(()) };
-        let (before, after) = sql.split_once("?ROWS").unwrap_or_default();
-        // It is a power of two, so that no database rounds it up.
-        let most_rows = 1 << (MAX_VALUES / width).ilog2();
-        for values in self.values.chunks(most_rows * width) {
-            let rows = db.placeholders(values.len() / width, width);
-            db.run(&[before, &rows, after].concat(), values, visit)?;
-        }
-        Ok(())
+    pub(super) fn width(&self) -> usize {
+        self.values.len() / self.count
+    }
+
+    fn run(self, db: &dyn Connection, sql: &str, visit: Option<Visit<'_>>) -> Result<()> {
+        if self.count == 0 { Ok(()) } else { db.run_for(sql, self, visit) }
     }
 }
 
@@ -51,11 +44,12 @@ impl dyn Connection + '_ {
     pub(crate) fn all_of<T: FromRow>(&self, keys: &[impl ToRow], sql: &str) -> Result<Vec<Vec<T>>> {
         let mut found: Vec<Vec<T>> = keys.iter().map(|_| Vec::new()).collect();
         let sql = format!("WITH wanted AS (?ROWS) {sql}");
-        Rows::of((0_u64..).zip(keys)).query(self, &sql, &mut |row| {
+        let mut place = |row: &mut Row| {
             let (place, row): (u64, T) = FromRow::take(row)?;
             found[place as usize].push(row);
             Ok(())
-        })?;
+        };
+        Rows::of((0_u64..).zip(keys)).run(self, &sql, Some(&mut place))?;
         Ok(found)
     }
 

@@ -12,12 +12,14 @@ use std::{fs, iter};
 use bytes::Bytes;
 use rusqlite::types::{Assign, ValueRef};
 
-use super::{Connection, Database, Value, Visit, pending};
+use super::{Connection, Database, Rows, Value, Visit, pending};
 use crate::{Error, Result};
 
 /// How long to wait for another process that is writing.
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// What SQLite takes in one statement. No batch of ordinary commands comes near it.
+const MAX_PARAMS: usize = 32_000;
 /// A statement with more parameters is rare, and too large to be kept prepared.
 const PREPARED_PARAMS: usize = 4000;
 
@@ -131,10 +133,18 @@ impl Connection for rusqlite::Connection {
 
     /// Compiling a statement costs more than running it. So there are few sizes of each, which stay
     /// prepared, and the rows that are too many are null.
-    fn placeholders(&self, count: usize, width: usize) -> String {
-        let row = format!("({})", vec!["?"; width].join(","));
-        let rows = vec![&*row; count.next_power_of_two()].join(",");
-        format!("SELECT * FROM (VALUES {rows}) WHERE column1 IS NOT NULL")
+    fn run_for(&self, sql: &str, rows: Rows, visit: Option<Visit<'_>>) -> Result<()> {
+        let ignore = &mut |_: &mut _| Ok(());
+        let visit = visit.unwrap_or(ignore);
+        let width = rows.width();
+        let row = format!("(?{})", ",?".repeat(width - 1));
+        let most_rows = 1 << (MAX_PARAMS / width).ilog2();
+        for values in rows.values.chunks(most_rows * width) {
+            let all = vec![&*row; (values.len() / width).next_power_of_two()].join(",");
+            let query = format!("SELECT * FROM (VALUES {all}) WHERE column1 IS NOT NULL");
+            self.run(&sql.replacen("?ROWS", &query, 1), values, visit)?;
+        }
+        Ok(())
     }
 
     fn reusable_bytes(&self) -> Result<u64> {

@@ -1,11 +1,11 @@
 //! Loading the rows that steps have asked for.
 
 use lockgate_core::{CallId, Hold, Label, Owner, State, Stops, Vote};
-use lockgate_policy::{Ledger, Tallies};
+use lockgate_policy::{Ledger, Tallies, Tally};
 
 use super::layout::*;
-use crate::Result;
 use crate::sql::Connection;
+use crate::{Error, Result};
 
 const WAITING: &str = "SELECT column1, (SELECT count(*) FROM holds
     WHERE principal = column2 AND expires IS NOT NULL) FROM wanted";
@@ -35,22 +35,38 @@ pub(crate) fn load(db: &dyn Connection, state: &mut State) -> Result<()> {
     state.holds.load(|keys| holds(db, keys))?;
     state.waiting.load(|keys| db.one_of(keys, WAITING))?;
     state.grants.load(|keys| db.all_of(keys, &GRANTS.wanted()))?;
-    state.key_ends.load(|keys| db.one_of(keys, KEY_ENDS))?;
-    state.disabled.load(|keys| db.one_of(keys, DISABLED))?;
-    state.live_runs.load(|keys| db.one_of(keys, LIVE_RUNS))?;
     state.ended_names.load(|keys| db.one_of(keys, ENDED_NAMES))?;
     state.conversations.load(|keys| db.all_of(keys, CONVERSATIONS))?;
-    state.runs.load(|keys| db.one_of(keys, &RUNS.wanted()))?;
     state.run_uses.load(|keys| db.one_of(keys, RUN_USES))?;
-    state.labels.load(|keys| labels(db, keys))?;
     state.histories.load(|keys| histories(db, keys))?;
     state.tallies.load(|keys| db.one_of(keys, &TALLIES.wanted()))?;
     state.charges.load(|keys| db.one_of(keys, LATEST_CHARGES))?;
     state.handles.load(|keys| db.one_of(keys, &HANDLES.wanted()))?;
     state.ledgers.load(|keys| ledgers(db, keys))?;
-    state.repeats.load(|keys| db.one_of(keys, &REPEATS.wanted()))?;
-    state.erased_repeats.load(|keys| db.one_of(keys, &ERASED_REPEATS.wanted()))?;
-    state.bindings.load(|keys| db.one_of(keys, &BINDINGS.wanted()))
+    state.bindings.load(|keys| db.one_of(keys, &BINDINGS.wanted()))?;
+    load_announced(db, state).map(drop)
+}
+
+/// Loads what steps that are taken ahead of the log may read. Returns whether they wanted any.
+pub(crate) fn load_ahead(db: &dyn Connection, state: &mut State) -> Result<bool> {
+    // Such a step only counts on, and the fold does that again from the true tally.
+    let has_tallies =
+        state.tallies.load(|keys| Ok::<_, Error>(vec![Tally::default(); keys.len()]))?;
+    Ok(load_announced(db, state)? || has_tallies)
+}
+
+/// The rows whose every change [outdates](crate::pending::outdate) their owner.
+fn load_announced(db: &dyn Connection, state: &mut State) -> Result<bool> {
+    let loaded = [
+        state.key_ends.load(|keys| db.one_of(keys, KEY_ENDS))?,
+        state.disabled.load(|keys| db.one_of(keys, DISABLED))?,
+        state.live_runs.load(|keys| db.one_of(keys, LIVE_RUNS))?,
+        state.runs.load(|keys| db.one_of(keys, &RUNS.wanted()))?,
+        state.labels.load(|keys| labels(db, keys))?,
+        state.repeats.load(|keys| db.one_of(keys, &REPEATS.wanted()))?,
+        state.erased_repeats.load(|keys| db.one_of(keys, &ERASED_REPEATS.wanted()))?,
+    ];
+    Ok(loaded.contains(&true))
 }
 
 pub(crate) fn stops(db: &dyn Connection) -> Result<Stops> {

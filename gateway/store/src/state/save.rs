@@ -13,6 +13,7 @@ use crate::watch::Changes;
 
 /// Notes in `changes` who is to be woken.
 pub(crate) fn save(db: &dyn Connection, state: &mut State, changes: &mut Changes) -> Result<()> {
+    changes.outdated.append(&mut state.outdated);
     // The older of two runs comes first, and so frees its name for the newer.
     RUNS.upsert(db, state.runs.take_changed())?;
     save_calls(db, state, changes)?;

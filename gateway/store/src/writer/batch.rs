@@ -1,15 +1,11 @@
 //! Gathering the operations that share a flush.
 
 use std::sync::mpsc::Receiver;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{iter, thread};
 
-use super::{Queued, Urgency};
+use super::Queued;
 
-/// Operations in one transaction.
-const BATCH: usize = 512;
-/// How long a write that nobody waits for may linger, to share the next call's flush.
-const LINGER: Duration = Duration::from_millis(5);
 /// A transaction costs as much as several calls. So after one that this many have waited for, the next
 /// waits in slices for as long as each brings more of them.
 const CROWD: usize = 4;
@@ -19,31 +15,47 @@ const ENOUGH: usize = 16;
 const GATHER_SLICE: Duration = Duration::from_micros(200);
 const GATHER_LIMIT: Duration = Duration::from_millis(2);
 
-/// The next batch, or none once the last clone of the store is gone. `is_crowded` says whether many
-/// have waited for the last.
-pub(super) fn gather(queue: &Receiver<Queued>, is_crowded: &mut bool) -> Option<Vec<Queued>> {
-    let mut batch = vec![queue.recv().ok()?];
-    let deadline = Instant::now() + LINGER;
-    while batch.len() < BATCH
-        && batch.last().is_some_and(|it| it.urgency == Urgency::Soon)
-        && let Ok(queued) = queue.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+/// What comes through `queue`, at most `size` at a time, until nobody can send any more.
+pub(super) fn batches(queue: Receiver<Queued>, size: usize) -> impl Iterator<Item = Vec<Queued>> {
+    let mut is_crowded = false;
+    iter::from_fn(move || {
+        let mut batch = gather(&queue, size)?;
+        if is_crowded {
+            wait_for_crowd(&queue, size, &mut batch);
+        }
+        is_crowded = waiting(&batch) >= CROWD;
+        Some(batch)
+    })
+}
+
+/// All that has come by the time that one of them can wait no longer.
+fn gather(queue: &Receiver<Queued>, size: usize) -> Option<Vec<Queued>> {
+    let first = queue.recv().ok()?;
+    let mut deadline = Instant::now() + first.patience;
+    let mut batch = vec![first];
+    while batch.len() < size
+        && let Some(left) = deadline.checked_duration_since(Instant::now())
+        && let Ok(queued) = queue.recv_timeout(left)
     {
+        deadline = deadline.min(Instant::now() + queued.patience);
         batch.push(queued);
     }
-    batch.extend(queue.try_iter().take(BATCH - batch.len()));
+    batch.extend(queue.try_iter().take(size - batch.len()));
+    Some(batch)
+}
+
+fn wait_for_crowd(queue: &Receiver<Queued>, size: usize, batch: &mut Vec<Queued>) {
     let deadline = Instant::now() + GATHER_LIMIT;
-    while *is_crowded && waiting(&batch) < ENOUGH && Instant::now() < deadline {
+    while waiting(batch) < ENOUGH && Instant::now() < deadline {
         thread::sleep(GATHER_SLICE);
         let before = batch.len();
-        batch.extend(queue.try_iter().take(BATCH - before));
+        batch.extend(queue.try_iter().take(size - before));
         if batch.len() == before {
             break;
         }
     }
-    *is_crowded = waiting(&batch) >= CROWD;
-    Some(batch)
 }
 
 fn waiting(batch: &[Queued]) -> usize {
-    batch.iter().filter(|queued| queued.urgency == Urgency::Now).count()
+    batch.iter().filter(|queued| queued.is_awaited()).count()
 }

@@ -5,7 +5,7 @@ use std::error::Error as StdError;
 use bytes::BytesMut;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use super::super::Value;
+use super::super::{Rows, Value};
 
 type Cause = Box<dyn StdError + Send + Sync>;
 
@@ -21,9 +21,54 @@ pub(super) fn statement(sql: &str) -> String {
     sql.replace('?', "$")
 }
 
-impl Value {
+/// A query for `rows`, and its parameters. Those are an array for each column, so that one prepared
+/// statement serves for any number of rows.
+pub(super) fn rows(rows: Rows) -> (String, Vec<Column>) {
+    let width = rows.width();
+    let mut columns: Vec<Column> = (0..width).map(|_| Vec::with_capacity(rows.count)).collect();
+    for (place, value) in rows.values.into_iter().enumerate() {
+        columns[place % width].push(value);
+    }
+    let mut selected = Vec::new();
+    let mut names = Vec::new();
+    let mut arrays = Vec::new();
+    for (number, column) in (1..).zip(columns) {
+        let name = format!("column{number}");
+        // Nulls alone have no type, and take that of the place where they go.
+        if column.postgres_type() == Type::UNKNOWN {
+            selected.push(format!("NULL AS {name}"));
+        } else {
+            selected.push(name.clone());
+            names.push(name);
+            arrays.push(column);
+        }
+    }
+    let params: Vec<_> = (1..=arrays.len()).map(|number| format!("?{number}")).collect();
+    let [selected, params, names] = [selected, params, names].map(|list| list.join(", "));
+    (format!("SELECT {selected} FROM unnest({params}) AS given ({names})"), arrays)
+}
+
+pub(super) type Column = Vec<Value>;
+
+/// What a statement is given.
+pub(super) trait Parameter: ToSql + Sync {
     /// A null takes whichever type its place has.
-    pub(super) fn postgres_type(&self) -> Type {
+    fn postgres_type(&self) -> Type;
+}
+
+impl Parameter for Column {
+    fn postgres_type(&self) -> Type {
+        match self.iter().find(|value| !matches!(value, Value::Null)) {
+            Some(Value::Integer(_)) => Type::INT8_ARRAY,
+            Some(Value::Text(_)) => Type::TEXT_ARRAY,
+            Some(Value::Blob(_)) => Type::BYTEA_ARRAY,
+            Some(Value::Null) | None => Type::UNKNOWN,
+        }
+    }
+}
+
+impl Parameter for Value {
+    fn postgres_type(&self) -> Type {
         match self {
             Self::Null => Type::UNKNOWN,
             Self::Integer(_) => Type::INT8,

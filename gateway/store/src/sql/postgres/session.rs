@@ -7,6 +7,7 @@ use std::io;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use futures_util::future::{join, join_all};
 use futures_util::stream::{StreamExt, TryStreamExt, poll_fn};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::mpsc;
@@ -16,7 +17,7 @@ use tokio_postgres::types::Type;
 use tokio_postgres::{AsyncMessage, Client, Row, Statement};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::super::Value;
+use super::dialect::{Column, Parameter};
 use super::{Address, STILL_PRIMARY, dialect};
 use crate::{Error, Result};
 
@@ -24,8 +25,8 @@ use crate::{Error, Result};
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// How often a connection that only listens shows that it is alive.
 const QUIET: Duration = Duration::from_secs(5);
-/// A statement with more parameters is not kept prepared, since few others have just as many.
-const PREPARED_PARAMS: usize = 800;
+/// Statements that share a round trip. Up to 30 futures that are joined begin in their order.
+const PIPELINE: usize = 24;
 /// Whatever the server's default, a commit returns only once it is flushed.
 const SETUP: &str = "SELECT set_config('synchronous_commit', 'on', false)
                      WHERE current_setting('synchronous_commit') = 'off'";
@@ -45,6 +46,8 @@ pub(super) struct Session {
     notifications: mpsc::UnboundedReceiver<String>,
     /// By their text. One text may be given values of different types.
     statements: RefCell<HashMap<String, Vec<Statement>>>,
+    /// They go out before the next statement that is waited for, in the same round trip.
+    unsent: RefCell<Vec<(Statement, Vec<Column>)>>,
     connection: AbortOnDropHandle<()>,
 }
 
@@ -70,7 +73,8 @@ impl Session {
             });
             Ok::<_, tokio_postgres::Error>((client, AbortOnDropHandle::new(connection)))
         })??;
-        let session = Self { client, notifications, statements: RefCell::default(), connection };
+        let (statements, unsent) = Default::default();
+        let session = Self { client, notifications, statements, unsent, connection };
         session.run(SETUP)?;
         Ok(session)
     }
@@ -86,13 +90,29 @@ impl Session {
     }
 
     /// The statement's rows, and how many it has changed.
-    pub(super) fn query(&self, sql: &str, values: &[Value]) -> Result<(Vec<Row>, usize)> {
+    pub(super) fn query(&self, sql: &str, values: &[impl Parameter]) -> Result<(Vec<Row>, usize)> {
         let statement = self.prepare(sql, values)?;
         self.wait(async {
             let mut answer = std::pin::pin!(self.client.query_raw(&statement, values).await?);
             let rows = answer.as_mut().try_collect().await?;
             Ok((rows, answer.rows_affected().unwrap_or_default() as usize))
         })
+    }
+
+    /// Runs a statement along with the next one that is waited for.
+    pub(super) fn send(&self, sql: &str, columns: Vec<Column>) -> Result<()> {
+        let statement = self.prepare(sql, &columns)?;
+        self.unsent.borrow_mut().push((statement, columns));
+        if self.unsent.borrow().len() < PIPELINE { Ok(()) } else { self.settle() }
+    }
+
+    pub(super) fn settle(&self) -> Result<()> {
+        self.wait(async { Ok(()) })
+    }
+
+    pub(super) fn roll_back(&self) -> Result<()> {
+        self.unsent.take();
+        self.run("ROLLBACK")
     }
 
     /// None if there has been none for a while, and the server is still there.
@@ -103,8 +123,8 @@ impl Session {
         }
     }
 
-    fn prepare(&self, sql: &str, values: &[Value]) -> Result<Statement> {
-        let types: Vec<_> = values.iter().map(Value::postgres_type).collect();
+    fn prepare(&self, sql: &str, values: &[impl Parameter]) -> Result<Statement> {
+        let types: Vec<_> = values.iter().map(Parameter::postgres_type).collect();
         let fits = |statement: &&Statement| {
             let mut pairs = types.iter().zip(statement.params());
             pairs.all(|(given, taken)| given == taken || *given == Type::UNKNOWN)
@@ -114,15 +134,19 @@ impl Session {
             return Ok(statement.clone());
         }
         let statement = self.wait(self.client.prepare_typed(&dialect::statement(sql), &types))?;
-        if values.len() <= PREPARED_PARAMS {
-            statements.entry(sql.to_owned()).or_default().push(statement.clone());
-        }
+        statements.entry(sql.to_owned()).or_default().push(statement.clone());
         Ok(statement)
     }
 
     fn wait<T>(&self, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
+        let unsent = self.unsent.take();
+        let earlier = unsent.iter().map(|(sql, columns)| self.client.execute_raw(sql, columns));
         // A timeout leaves the connection in no known state.
-        Ok(block_on(work).inspect_err(|_| self.connection.abort())??)
+        let (earlier, outcome) =
+            block_on(join(join_all(earlier), work)).inspect_err(|_| self.connection.abort())?;
+        // After one has failed, the others say only that the transaction is spoilt.
+        earlier.into_iter().try_for_each(|outcome| outcome.map(drop))?;
+        Ok(outcome?)
     }
 }
 
