@@ -1,7 +1,8 @@
 -- wrk's script. It sends the requests of a file in turn, checks each reply, and prints JSON.
 --   wrk ... -s load.lua URL -- FILE EXPECTED
 -- The file holds whole HTTP requests, each ended by a NUL. A reply must hold the text EXPECTED, and
--- if that is "memo-", the number after it must be the reply's own id.
+-- if that is "memo-", the number after it must be the reply's own id. If it is "401", a reply
+-- must have that status instead.
 
 local threads, requests, turn, expected = {}, {}, 0, nil
 wrong, example = 0, ""
@@ -24,6 +25,9 @@ function request()
 end
 
 local function is_right(status, body)
+  if expected == "401" then
+    return status == 401
+  end
   if status ~= 200 or not body:find(expected, 1, true) or body:find('"isError":true', 1, true) then
     return false
   end
@@ -43,6 +47,8 @@ function done(summary, latency)
     io.stderr:write(thread:get("example"))
   end
   faults = faults + errors.connect + errors.read + errors.write + errors.timeout
-  print(string.format('{"calls": %d, "seconds": %f, "faults": %d, "p50": %d, "p99": %d}',
-    summary.requests, summary.duration / 1e6, faults, latency:percentile(50), latency:percentile(99)))
+  print(string.format(
+    '{"calls": %d, "seconds": %f, "faults": %d, "p50": %d, "p99": %d, "longest": %d}',
+    summary.requests, summary.duration / 1e6, faults,
+    latency:percentile(50), latency:percentile(99), latency.max))
 end

@@ -1,18 +1,22 @@
 """Running wrk against several doors in alternating rounds."""
 
 import json
+import signal
 import subprocess
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from statistics import median
 
-from .machine import Usage
+from .machine import PATIENCE, Usage
 from .stage import BENCH, Door, Stage
 
 CONNECTIONS = 64
 # What a proxy does this long after its load has ended is still counted.
 AFTERMATH = 1.0
+# Time for wrk to get going, and for answers that were held up to arrive.
+RAMP = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,8 @@ class Figures:
     cpu: float
     # The CPU of what stands behind the proxy, where that is measured.
     cpu_behind: float
+    # The share of that which its busiest process takes.
+    busiest_behind: float
     p50: float
     p99: float
     memory: float
@@ -46,18 +52,20 @@ class Load:
         expected: str = "memo-",
         behind: Usage | None = None,
     ) -> None:
-        self.stage, self.doors, self.expected, self.behind = (
-            stage,
-            doors,
-            expected,
-            behind,
-        )
+        self.stage = stage
+        self.doors = doors
+        self.expected = expected
+        self.behind = behind
+        # In all rounds so far.
+        self.calls = 0.0
         self.file = stage.subfolder() / "requests"
         self.file.write_bytes(b"".join(request + b"\0" for request in requests))
 
     def run(self, seconds: int, connections: int = CONNECTIONS) -> Figures:
         """Ends the benchmark if a reply is wrong, or a call was answered without running."""
-        before, ran = self.cpu(), self.stage.calls_run()
+        own_before = self.cpu()
+        behind_before = self.cpu_behind()
+        ran = self.stage.calls_run()
         share = max(1, connections // len(self.doors))
         loads = [self.wrk(door, seconds, share) for door in self.doors]
         reports = [self.report(load) for load in loads]
@@ -66,22 +74,47 @@ class Load:
         # Those that were on their way when wrk stopped have run unanswered.
         if self.expected == "memo-" and not calls <= ran <= calls + connections:
             raise SystemExit(f"{calls} calls were answered, and the server ran {ran}")
-        cpu, behind = (
-            (now - then) / calls * 1e6 for now, then in zip(self.cpu(), before)
-        )
+        self.calls += calls
+        behind = [
+            now - behind_before.get(pid, 0) for pid, now in self.cpu_behind().items()
+        ]
+        all_behind = sum(self.cpu_behind().values()) - sum(behind_before.values())
         return Figures(
             calls=calls,
             rate=sum(it["calls"] / it["seconds"] for it in reports),
-            cpu=cpu,
-            cpu_behind=behind,
+            cpu=(self.cpu() - own_before) / calls * 1e6,
+            cpu_behind=all_behind / calls * 1e6,
+            busiest_behind=max(behind) / all_behind if all_behind else 0,
             p50=median(it["p50"] for it in reports),
             p99=max(it["p99"] for it in reports),
             memory=sum(door.usage.memory() for door in self.doors),
         )
 
-    def cpu(self) -> tuple[float, float]:
-        own = sum(door.usage.cpu() for door in self.doors)
-        return own, self.behind.cpu() if self.behind else 0
+    @contextmanager
+    def meanwhile(
+        self, connections: int, checked: bool = True
+    ) -> Iterator[list[float]]:
+        """Goes on while the block lasts. The list then has each door's slowest answer."""
+        loads = [self.wrk(door, PATIENCE, connections) for door in self.doors]
+        longest: list[float] = []
+        try:
+            time.sleep(RAMP)
+            yield longest
+            time.sleep(RAMP)
+        finally:
+            for load in loads:
+                load.send_signal(signal.SIGINT)
+        for load in loads:
+            if checked:
+                longest.append(self.report(load)["longest"])
+            else:
+                load.communicate()
+
+    def cpu(self) -> float:
+        return sum(door.usage.cpu() for door in self.doors)
+
+    def cpu_behind(self) -> dict[int, float]:
+        return self.behind.cpu_of_each() if self.behind else {}
 
     def wrk(self, door: Door, seconds: int, connections: int) -> subprocess.Popen[str]:
         options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "30s"]

@@ -22,11 +22,15 @@ class Usage:
 
     def cpu(self) -> float:
         """Seconds, user and system."""
-        ticks = 0
+        return sum(self.cpu_of_each().values())
+
+    def cpu_of_each(self) -> dict[int, float]:
+        """By process. That of a child which has ended is its parent's."""
+        seconds = {}
         for pid in self.family():
             fields = read(pid, "stat").rpartition(")")[2].split()
-            ticks += sum(map(int, fields[11:15]))
-        return ticks / os.sysconf("SC_CLK_TCK")
+            seconds[pid] = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+        return seconds
 
     def memory(self, measure: str = "VmRSS") -> float:
         """Resident megabytes; with `VmHWM`, the most since `forget_peak`."""
@@ -58,6 +62,19 @@ def read(pid: int, name: str) -> str:
         return ""
 
 
+def size(folder: Path) -> int:
+    """The bytes that its files take on the disk."""
+    return sum(file.stat().st_blocks * 512 for file in folder.rglob("*"))
+
+
+def output(*command: str | Path) -> str:
+    """What a program prints. If it fails, so does the benchmark."""
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise SystemExit(f"{command[0]} failed: {done.stderr}")
+    return done.stdout.strip()
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
@@ -66,8 +83,8 @@ def free_port() -> int:
 @contextmanager
 def listening(command: Sequence[str | Path], port: int, log: Path) -> Iterator[Usage]:
     """Runs a program for as long as the block lasts, which begins once it listens."""
-    with log.open("w") as output:
-        process = subprocess.Popen(command, stdout=output, stderr=output)
+    with log.open("w") as file:
+        process = subprocess.Popen(command, stdout=file, stderr=file)
     try:
         deadline = time.monotonic() + PATIENCE
         while not is_open(port):

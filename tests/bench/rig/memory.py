@@ -31,13 +31,9 @@ def results(stage: Stage, pace: Pace) -> None:
     report.table(
         "Large results", ["Result", "p50", "For each MB", "Growth of peak memory"], rows
     )
-    report.target(
-        "Memory for 5 MB", f"{measured[5][1]:.1f} times its size", measured[5][1] <= 4
-    )
+    report.at_most("Memory for a 5 MB result, against its size", 4, measured[5][1])
     slope = measured[15][0] / measured[1][0]
-    report.target(
-        "Time for each MB, 15 MB against 1 MB", f"{slope:.2f} times", slope <= 1.5
-    )
+    report.at_most("Time for each MB of a result, 15 MB against 1 MB", 1.5, slope)
 
 
 def held(stage: Stage, _: Pace) -> None:
@@ -49,8 +45,7 @@ def held(stage: Stage, _: Pace) -> None:
     door = stage.lockgate(shape, 'waiting.hold.default = "1h"\n')
     Load(stage, [door], shape.calls(door.path)).run(1, connections=1)
     idle, own = door.usage.memory(), door.usage.memory("RssAnon")
-    report.target("Idle", report.mega(idle), idle <= 30)
-    report.target("Idle, without the pages of files", report.mega(own), own <= 30)
+    report.at_most("Idle memory", 30, idle, "MB")
 
     with ExitStack() as streams:
         waiting = []
@@ -63,9 +58,13 @@ def held(stage: Stage, _: Pace) -> None:
         peak = door.usage.memory("VmHWM")
         if (opened, sum(map(is_unanswered, waiting))) != (HELD, HELD):
             raise SystemExit("not every call was held on an open stream")
-    report.target(
-        f"Peak with {HELD:,} held calls on open streams", report.mega(peak), peak <= 300
-    )
+    report.at_most(f"Memory with {HELD:,} held calls on open streams", 300, peak, "MB")
+    rows = [
+        ["Idle", report.mega(idle)],
+        ["Idle, without the pages of files", report.mega(own)],
+        ["Each held call", f"{(peak - idle) / HELD * 1000:.0f} kB"],
+    ]
+    report.table("Idle, and with held calls", ["", "Memory"], rows)
 
 
 def is_unanswered(stream: socket.socket) -> bool:

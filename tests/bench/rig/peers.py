@@ -26,11 +26,9 @@ def calls(stage: Stage, pace: Pace, chart_file: Path | None = None) -> None:
     busy = alternate(loads, pace)
     report.figures("Small calls, 64 connections", busy)
     cost = busy["Lockgate"].cpu / busy["nginx"].cpu
-    report.target("CPU, against nginx", f"{cost:.1f} times", cost <= 4)
+    report.at_most("CPU for a small call, against nginx", 4, cost)
     speed = busy["Lockgate"].rate / busy["FastMCP proxy"].rate
-    report.target(
-        "Throughput, against the FastMCP proxy", f"{speed:.0f} times", speed >= 40
-    )
+    report.at_least("Calls a second, against the FastMCP proxy", 60, speed)
     if chart_file:
         chart_file.write_text(
             chart.draw({name: busy[name] for name in busy if name != "Direct"})
@@ -41,9 +39,11 @@ def calls(stage: Stage, pace: Pace, chart_file: Path | None = None) -> None:
     nginx, added = (
         alone[name].p50 - alone["Direct"].p50 for name in ["nginx", "Lockgate"]
     )
-    bound = f"nginx's {report.micro(nginx)}, a flush's {report.micro(flush)} and 200 µs"
+    bound = nginx + flush + 200
+    parts = f"nginx's {nginx / 1000:.2f}, a flush's {flush / 1000:.2f}, and 0.2"
+    goal = f"At most {report.milli(bound)}: {parts}"
     report.target(
-        f"Added p50, against {bound}", report.micro(added), added <= nginx + flush + 200
+        "Added p50 on one connection", goal, report.milli(added), added <= bound
     )
 
 
@@ -60,4 +60,4 @@ def lists(stage: Stage, pace: Pace) -> None:
     measured = alternate(loads, pace)
     report.figures("A list of 200 tools, 64 connections", measured)
     cost = measured["Lockgate"].cpu / measured["nginx"].cpu
-    report.target("CPU, against nginx", f"{cost:.2f} times", cost < 1)
+    report.at_most("CPU for a cached list, against nginx", 1, cost)

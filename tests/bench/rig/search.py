@@ -4,16 +4,15 @@ import gzip
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from statistics import mean
-from threading import Thread
 from typing import Any
 
 from . import report
 from .client import ask, names, wait_for
 from .load import Load, Pace, alternate
 from .machine import free_port
+from .mock import serving
 from .stage import BENCH, TOOLS, Door, Stage
 from .traffic import REVISION, Shape, request
 
@@ -34,7 +33,7 @@ def cost(stage: Stage, pace: Pace) -> None:
         ask(searcher, PATH, "tools/call", search(QUERY), principal)
         firsts.append((searcher.usage.cpu() - before) * 1e6)
     searches = (
-        request(PATH, n, "tools/call", search(f"{QUERY} {n}"), n % large.principals)
+        request(PATH, n, "tools/call", search(f"{QUERY} {n}"), large.caller(n))
         for n in range(large.requests)
     )
     loads = {
@@ -42,14 +41,14 @@ def cost(stage: Stage, pace: Pace) -> None:
         "A search": Load(stage, [searcher], searches, expected="inputSchema"),
     }
     measured = alternate(loads, pace)
-    report.figures("A search of 10,000 tools by words", measured)
+    report.figures("Tool search", measured)
     rows = [
         ["Of all, which makes the index", report.milli(firsts[0])],
         ["Of each further principal", report.milli(mean(firsts[1:]))],
     ]
     report.table("The first search", ["", "CPU"], rows)
     calls = measured["A search"].cpu / measured["A small call"].cpu
-    report.target("CPU of a search", f"{calls:.1f} small calls", calls <= 20)
+    report.at_most("CPU for a search, against a small call", 20, calls)
 
 
 def recall(stage: Stage, _: Pace, files: Sequence[Path]) -> None:
@@ -118,24 +117,10 @@ def offering(tools: object) -> Iterator[str]:
     }
     lasting = {"resultType": "complete", "ttlMs": 3_600_000, "cacheScope": "public"}
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            result = results[asked["method"]] | lasting
-            reply = {"jsonrpc": "2.0", "id": asked["id"], "result": result}
-            body = json.dumps(reply).encode()
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+    def answer(_: str, body: bytes) -> object:
+        asked = json.loads(body)
+        result = results[asked["method"]] | lasting
+        return {"jsonrpc": "2.0", "id": asked["id"], "result": result}
 
-        def log_message(self, format: str, *args: object) -> None:
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        Thread(target=server.serve_forever).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/mcp"
-        finally:
-            server.shutdown()
+    with serving(answer) as url:
+        yield f"{url}/mcp"

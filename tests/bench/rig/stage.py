@@ -1,6 +1,5 @@
 """The server, and the proxies that are put before it."""
 
-import subprocess
 import tempfile
 import time
 import urllib.request
@@ -8,8 +7,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from .machine import PATIENCE, Usage, free_port, listening
-from .traffic import Shape, policy
+from .machine import PATIENCE, Usage, free_port, listening, output
+from .traffic import Caller, Shape, policy
 
 BENCH = Path(__file__).resolve().parents[1]
 ROOT = BENCH.parents[1]
@@ -48,9 +47,10 @@ class Door:
 class Stage(ExitStack):
     """The server and a scratch folder. All that is started on it ends with it."""
 
-    def __init__(self, programs: Path, scratch: Path) -> None:
+    def __init__(self, programs: Path, binary: Path, scratch: Path) -> None:
         super().__init__()
         self.programs = programs
+        self.binary = binary
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
         self.folder.chmod(0o755)
         self.port = free_port()
@@ -76,7 +76,7 @@ class Stage(ExitStack):
         python, script = TOOLS / "fastmcp/bin/python", BENCH / "fastmcp_proxy.py"
         return Door(port, "/proxy", self.start([python, script, url, str(port)], port))
 
-    def lockgate(self, shape: Shape, settings: str = "") -> Door:
+    def lockgate(self, shape: Shape, settings: str = "", rules: str = "") -> Door:
         """In its default config, but for ports, keys, servers, `QUOTAS` and `settings`."""
         port, folder = free_port(), self.subfolder()
         listen = (
@@ -84,11 +84,17 @@ class Stage(ExitStack):
         )
         config = folder / "lockgate.toml"
         config.write_text(listen + QUOTAS + settings + shape.config(self.port))
-        (folder / "policy.toml").write_text(policy())
-        usage = self.start(
-            [self.programs / "lockgate", "--config", config, "serve"], port
-        )
+        (folder / "policy.toml").write_text(rules or policy())
+        usage = self.start([self.binary, "--config", config, "serve"], port)
         return Door(port, "/mcp", usage, config)
+
+    def stored_key(self, gateway: Door) -> Caller:
+        """An agent whose key is in the store."""
+        assert gateway.config, "only Lockgate has keys"
+        create = ["keys", "create", "stored", "--role", "agent"]
+        return Caller(
+            output(self.binary, "--config", gateway.config, *create, "--offline")
+        )
 
     def reload(self, gateway: Door, text: str) -> None:
         """Returns once a gateway's first change of policy is in force."""
@@ -99,19 +105,6 @@ class Stage(ExitStack):
             if time.monotonic() > deadline:
                 raise SystemExit(f"the policy was not reloaded:\n{log.read_text()}")
             time.sleep(0.1)
-
-    def postgres(self) -> tuple[str, Usage]:
-        """The settings that lead to a new database, which flushes as it does by default."""
-        port, folder, script = (
-            free_port(),
-            self.subfolder(),
-            ROOT / "tests/tools/postgres",
-        )
-        subprocess.run([script, "start", folder, str(port)], check=True)
-        self.callback(lambda: subprocess.run([script, "stop", folder], check=True))
-        pid = int((folder / "data/postmaster.pid").read_text().split()[0])
-        store = f'store = "postgres://lockgate@127.0.0.1:{port}/postgres"\n'
-        return store + f'secret = "{"benchmark-" * 4}"\n', Usage(pid)
 
     def start(self, command: list[str | Path], port: int) -> Usage:
         return self.enter_context(listening(command, port, self.log(port)))

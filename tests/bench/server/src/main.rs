@@ -1,15 +1,21 @@
 //! An MCP server that costs next to nothing, so that a benchmark measures what stands before it.
 //!
 //! `bench-server PORT` serves `POST /mcp/N` with N tools. Each repeats its `memo`, followed by
-//! `padding` bytes. `GET /calls` says how many calls have run.
+//! `padding` bytes. `GET /calls` says how many calls have run. `/legacy/N` is the same in revision
+//! 2025-11-25, and `/private/N` has a list that is for its asker alone.
+//!
+//! `bench-server PORT TARGET MICROSECONDS` is a [relay] instead.
+
+mod relay;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{Method, Request, Response, StatusCode};
@@ -26,8 +32,15 @@ use tokio::net::TcpListener;
 #[derive(Default)]
 struct Server {
     calls: AtomicU64,
-    /// The result of `tools/list`, by the number of tools.
-    lists: Mutex<HashMap<usize, Arc<str>>>,
+    /// The result of `tools/list`, by the kind of server and the number of tools.
+    lists: Mutex<HashMap<(Kind, usize), Arc<str>>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    Modern,
+    Legacy,
+    Private,
 }
 
 #[derive(Deserialize)]
@@ -53,9 +66,19 @@ struct Arguments<'a> {
     padding: usize,
 }
 
+fn main() -> Result<()> {
+    match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
+        [port] => serve(port.parse()?),
+        [port, target, delay] => {
+            let delay = Duration::from_micros(delay.parse()?);
+            Ok(relay::serve(port.parse()?, target.parse()?, delay)?)
+        }
+        _ => bail!("usage: bench-server PORT [TARGET MICROSECONDS]"),
+    }
+}
+
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<()> {
-    let port = std::env::args().nth(1).context("usage: bench-server PORT")?.parse()?;
+async fn serve(port: u16) -> Result<()> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
     let server: &'static Server = Box::leak(Box::default());
     loop {
@@ -69,49 +92,77 @@ async fn main() -> Result<()> {
 impl Server {
     async fn serve(&self, request: Request<Incoming>) -> Result<Response<Full<Bytes>>> {
         let (head, body) = request.into_parts();
-        let (status, text) = match (head.method, head.uri.path().strip_prefix("/mcp/")) {
-            (Method::POST, Some(tools)) => {
-                self.answer(&body.collect().await?.to_bytes(), tools.parse()?)?
+        let mut response = Response::builder().header(CONTENT_TYPE, "application/json");
+        let (status, text) = match (head.method, route(head.uri.path())) {
+            (Method::POST, Some((kind, tools))) => {
+                if kind == Kind::Legacy && !head.headers.contains_key(SESSION) {
+                    response = response.header(SESSION, "bench");
+                }
+                self.answer(&body.collect().await?.to_bytes(), kind, tools)?
             }
             (Method::GET, None) => (StatusCode::OK, self.calls.load(Relaxed).to_string()),
             _ => (StatusCode::METHOD_NOT_ALLOWED, String::new()),
         };
-        let response = Response::builder().status(status).header(CONTENT_TYPE, "application/json");
-        Ok(response.body(text.into())?)
+        Ok(response.status(status).body(text.into())?)
     }
 
-    fn answer(&self, body: &[u8], tools: usize) -> Result<(StatusCode, String)> {
+    fn answer(&self, body: &[u8], kind: Kind, tools: usize) -> Result<(StatusCode, String)> {
         let Message { id, method, params } = serde_json::from_slice(body)?;
         let Some(id) = id else { return Ok((StatusCode::ACCEPTED, String::new())) };
         let list;
-        let result: Cow<'_, str> = match method {
-            "tools/call" => self.call(&params.arguments).into(),
-            "tools/list" => {
+        let result: Cow<'_, str> = match (method, kind) {
+            ("tools/call", _) => self.call(&params.arguments, kind).into(),
+            ("tools/list", _) => {
                 let mut lists = self.lists.lock().unwrap_or_else(PoisonError::into_inner);
-                list = lists.entry(tools).or_insert_with(|| list_of(tools).into()).clone();
+                list = lists.entry((kind, tools)).or_insert_with(|| list_of(kind, tools)).clone();
                 (*list).into()
             }
-            "server/discover" => DISCOVERY.into(),
-            other => bail!("the benchmark has no use for {other}"),
+            ("initialize", Kind::Legacy) => GREETING.into(),
+            ("ping", Kind::Legacy) => "{}".into(),
+            ("server/discover", Kind::Modern | Kind::Private) => DISCOVERY.into(),
+            _ => {
+                let error = json!({ "code": -32601, "message": "Method not found" });
+                let reply = json!({ "jsonrpc": "2.0", "id": id, "error": error });
+                return Ok((StatusCode::BAD_REQUEST, reply.to_string()));
+            }
         };
         let text = [r#"{"jsonrpc":"2.0","id":"#, id.get(), r#","result":"#, &result, "}"].concat();
         Ok((StatusCode::OK, text))
     }
 
-    fn call(&self, Arguments { memo, padding }: &Arguments<'_>) -> String {
+    fn call(&self, Arguments { memo, padding }: &Arguments<'_>, kind: Kind) -> String {
         self.calls.fetch_add(1, Relaxed);
-        let (before, after) =
-            (r#"{"content":[{"type":"text","text":""#, r#""}],"resultType":"complete"}"#);
+        let before = r#"{"content":[{"type":"text","text":""#;
+        let after = match kind {
+            Kind::Legacy => r#""}]}"#,
+            Kind::Modern | Kind::Private => r#""}],"resultType":"complete"}"#,
+        };
         [before, memo, &"x".repeat(*padding), after].concat()
     }
 }
+
+fn route(path: &str) -> Option<(Kind, usize)> {
+    let (kind, tools) = path.rsplit_once('/')?;
+    let kind = match kind {
+        "/mcp" => Kind::Modern,
+        "/legacy" => Kind::Legacy,
+        "/private" => Kind::Private,
+        _ => return None,
+    };
+    Some((kind, tools.parse().ok()?))
+}
+
+const SESSION: &str = "mcp-session-id";
+
+const GREETING: &str = r#"{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},
+    "serverInfo":{"name":"bench-server","version":"1"}}"#;
 
 const DISCOVERY: &str = r#"{"resultType":"complete","supportedVersions":["2026-07-28"],
     "capabilities":{"tools":{}},"ttlMs":60000,"cacheScope":"public",
     "_meta":{"io.modelcontextprotocol/serverInfo":{"name":"bench-server","version":"1"}}}"#;
 
 /// Definitions of the usual size, about 500 bytes.
-fn list_of(tools: usize) -> String {
+fn list_of(kind: Kind, tools: usize) -> Arc<str> {
     let tool = |number: usize| {
         json!({
             "name": format!("tool_{number}"),
@@ -130,6 +181,11 @@ fn list_of(tools: usize) -> String {
         })
     };
     let tools: Vec<_> = (0..tools).map(tool).collect();
-    json!({ "tools": tools, "resultType": "complete", "ttlMs": 60_000, "cacheScope": "public" })
-        .to_string()
+    let mut list = json!({ "tools": tools });
+    if kind != Kind::Legacy {
+        list["resultType"] = "complete".into();
+        list["ttlMs"] = 60_000.into();
+        list["cacheScope"] = if kind == Kind::Private { "private" } else { "public" }.into();
+    }
+    list.to_string().into()
 }
