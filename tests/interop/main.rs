@@ -9,6 +9,7 @@ mod audit;
 mod checks;
 mod conformance;
 mod console;
+mod costs;
 mod deploying;
 mod eras;
 mod everything;
