@@ -5,6 +5,7 @@ mod faults;
 mod moving;
 mod ordinary;
 mod people;
+mod pooler;
 mod sharing;
 mod strangers;
 
