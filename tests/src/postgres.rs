@@ -1,6 +1,6 @@
 //! PostgreSQL behind a gateway.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -35,6 +35,11 @@ impl Postgres {
         new_database(&format!("postgres://lockgate@{}", self.port.address()))
     }
 
+    /// The file of its log.
+    pub fn log(&self) -> PathBuf {
+        self.folder.path().join("log")
+    }
+
     /// From now on a client must show a certificate from this authority, in PEM.
     pub fn require_certificates_of(&self, authority: &str) {
         self.crash();
@@ -47,11 +52,15 @@ impl Postgres {
         assert!(control("stop", self.folder.path(), 0), "PostgreSQL did not stop");
     }
 
+    /// Ends the server's sessions, and stops it in good order.
+    pub fn shut_down(&self) {
+        assert!(control("shut-down", self.folder.path(), 0), "PostgreSQL did not stop");
+    }
+
     /// Starts it again, on the same data and port.
     pub fn resume(&self) {
-        let folder = self.folder.path();
-        let started = control("start", folder, self.port.address().port());
-        assert!(started, "{}", std::fs::read_to_string(folder.join("log")).unwrap_or_default());
+        let started = control("start", self.folder.path(), self.port.address().port());
+        assert!(started, "{}", std::fs::read_to_string(self.log()).unwrap_or_default());
     }
 }
 

@@ -1,7 +1,6 @@
 //! Holding the log against what the servers ran and what clients were told.
 
 use std::collections::HashMap;
-use std::fmt;
 
 use lockgate_tests::{Gate, Value, string};
 
@@ -41,8 +40,12 @@ impl Evidence {
     }
 
     /// Fails unless the store and a bundle of it verify.
-    pub(super) async fn gather(gate: &mut Gate, jobs: Vec<Job>) -> Self {
-        gate.stop().await;
+    pub(super) async fn gather(gates: &mut [Gate], jobs: Vec<Job>) -> Self {
+        for gate in gates.iter_mut() {
+            gate.stop().await;
+            assert!(!gate.log().contains("panicked"));
+        }
+        let gate = &mut gates[0];
         gate.restart().await;
         gate.cli("auditor", &["audit", "export", "--out", "bundle"]).await.ok();
         let verify = ["audit", "verify", "--key", "key", "--since", "witnessed", "bundle"];
@@ -57,6 +60,26 @@ impl Evidence {
             executions: calls.map(|it| it.params()["arguments"]["job"].as_u64().unwrap()).collect(),
             records: lines.lines().map(|line| line.parse().unwrap()).collect(),
         }
+    }
+
+    pub(super) fn counts(&self) -> Vec<(usize, &'static str)> {
+        let records = |member, value| self.records.iter().filter(|it| it[member] == value).count();
+        let votes = |approving| {
+            let acknowledged = self.jobs.iter().filter(|it| it.acknowledged);
+            acknowledged.filter(|it| it.kind.is_approved() == approving).count()
+        };
+        vec![
+            (self.jobs.len(), "jobs"),
+            (self.executions.len(), "executions in the servers' ledgers"),
+            (records("event", "call.started"), "calls recorded as started"),
+            (records("outcome", "unknown"), "of them cut off or failed, and recorded as unknown"),
+            (self.jobs.iter().filter(|it| it.kind.fails()).count(), "jobs for a server to fail"),
+            (votes(true), "acknowledged approvals"),
+            (votes(false), "acknowledged rejections"),
+            (records("event", "call.denied"), "denials"),
+            (self.records.len(), "records, verified in the store and in a bundle"),
+            (self.breaches().len(), "breaches"),
+        ]
     }
 
     #[track_caller]
@@ -121,29 +144,6 @@ fn judge(job: &Job, ran: usize, records: &[&Value]) -> impl Iterator<Item = Brea
     findings.into_iter().filter_map(|(breach, is_found)| is_found.then_some(breach))
 }
 
-impl fmt::Display for Evidence {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let records = |member, value| self.records.iter().filter(|it| it[member] == value).count();
-        let votes = |approving| {
-            let acknowledged = self.jobs.iter().filter(|it| it.acknowledged);
-            acknowledged.filter(|it| it.kind.is_approved() == approving).count()
-        };
-        let counts = [
-            (self.jobs.len(), "jobs"),
-            (self.executions.len(), "executions in the servers' ledgers"),
-            (records("event", "call.started"), "calls recorded as started"),
-            (records("outcome", "unknown"), "of them cut off or failed, and recorded as unknown"),
-            (self.jobs.iter().filter(|it| it.kind.fails()).count(), "jobs for a server to fail"),
-            (votes(true), "acknowledged approvals"),
-            (votes(false), "acknowledged rejections"),
-            (records("event", "call.denied"), "denials"),
-            (self.records.len(), "records, verified in the store and in a bundle"),
-            (self.breaches().len(), "breaches"),
-        ];
-        counts.iter().try_for_each(|(count, what)| writeln!(f, "{count:>8} {what}"))
-    }
-}
-
 #[tokio::test]
 async fn the_check_finds_each_kind_of_breach() {
     use Breach::*;
@@ -153,9 +153,9 @@ async fn the_check_finds_each_kind_of_breach() {
         Unsent,
         ToldUnrun,
     }
-    let mut gate = Load::setup().start().await;
-    let jobs = Load::on(&gate).during(Evidence::witness(&gate)).await;
-    let sound = Evidence::gather(&mut gate, jobs).await;
+    let mut gates = [Load::setup(&Load::servers()).start().await];
+    let jobs = Load::on(&gates).during(Evidence::witness(&gates[0])).await;
+    let sound = Evidence::gather(&mut gates, jobs).await;
     sound.assert_sound();
 
     for (kind, forgery, expected) in [

@@ -56,8 +56,8 @@ async fn with_no_room_calls_and_votes_are_refused_and_with_room_they_pass_again(
 #[tokio::test]
 async fn writes_that_are_cut_off_at_any_byte_under_load_lose_nothing() {
     let mut random = StdRng::seed_from_u64(1);
-    let mut gate = Load::setup().sqlite().start().await;
-    let load = Load::on(&gate);
+    let mut gate = Load::setup(&Load::servers()).sqlite().start().await;
+    let load = Load::on(std::slice::from_ref(&gate));
     Evidence::witness(&gate).await;
     let filling = async {
         for round in 0..8 {
@@ -74,5 +74,5 @@ async fn writes_that_are_cut_off_at_any_byte_under_load_lose_nothing() {
     };
     let jobs = load.during(filling).await;
     assert!(gate.log().contains("nothing was written"), "no write has failed");
-    Evidence::gather(&mut gate, jobs).await.assert_sound();
+    Evidence::gather(&mut [gate], jobs).await.assert_sound();
 }

@@ -10,6 +10,7 @@ use futures_util::future::join_all;
 use lockgate_tests::{
     Agent, Answer, Gate, Mock, Person, Raw, Revision, Setup, Tool, Value, eventually, json, soon,
 };
+use tokio::net::TcpStream;
 use tokio::sync::watch;
 
 const CLIENTS: usize = 12;
@@ -69,9 +70,18 @@ pub(super) struct Job {
 
 pub(super) struct Load {
     agent: Agent,
-    approver: Person,
+    /// Each request goes to the next of these.
+    replicas: Vec<Replica>,
+    turn: Cell<usize>,
     next_job: Cell<u64>,
     answers: watch::Sender<u64>,
+}
+
+struct Replica {
+    url: String,
+    approver: Person,
+    /// The clients' requests that it has not answered yet.
+    open: Cell<u32>,
 }
 
 struct Client<'a> {
@@ -157,27 +167,44 @@ impl Job {
 }
 
 impl Load {
-    /// A gateway that is fit for this traffic.
-    pub(super) fn setup() -> Setup {
+    /// The servers for this traffic, in the order of [`SERVERS`].
+    pub(super) fn servers() -> [Mock; 2] {
         let slow = |name| Tool::new(name).taking(Duration::from_millis(25));
         let tools = ["echo", "notify", "refund", "wipe"].map(Tool::new);
         let tools = tools.into_iter().chain([slow("slow"), slow("task").as_task()]);
-        // A repeat whose first outcome was delivered but never heard is held anew, and left so.
-        let mut setup = Gate::setup().policy(POLICY).config("limits.held_calls = 10000");
-        for (name, mock) in SERVERS.into_iter().zip([Mock::modern(), Mock::legacy()]) {
+        [Mock::modern(), Mock::legacy()].map(|mock| {
             // By now the call is in the ledger, where it counts as an execution.
             mock.intercept(|seen| {
                 let status = seen.params()["arguments"]["status"].as_u64()?;
                 Some(Raw::new(status.try_into().unwrap(), "text/plain", "No valid session"))
             });
-            setup = setup.server(name, mock.offering(tools.clone()));
+            mock.offering(tools.clone())
+        })
+    }
+
+    /// A gateway that is fit for this traffic.
+    pub(super) fn setup(servers: &[Mock; 2]) -> Setup {
+        // A repeat whose first outcome was delivered but never heard is held anew, and left so.
+        let mut setup = Gate::setup().policy(POLICY).config("limits.held_calls = 10000");
+        for (name, mock) in SERVERS.into_iter().zip(servers) {
+            setup = setup.server(name, mock.clone());
         }
         setup
     }
 
-    pub(super) fn on(gate: &Gate) -> Self {
-        let (agent, approver) = (gate.agent("ci"), gate.person("lead"));
-        Self { agent, approver, next_job: Cell::new(0), answers: watch::Sender::new(0) }
+    pub(super) fn on(gates: &[Gate]) -> Self {
+        let replica = |gate: &Gate| Replica {
+            url: gate.url("/mcp"),
+            approver: gate.person("lead"),
+            open: Cell::new(0),
+        };
+        Self {
+            agent: gates[0].agent("ci"),
+            replicas: gates.iter().map(replica).collect(),
+            turn: Cell::new(0),
+            next_job: Cell::new(0),
+            answers: watch::Sender::new(0),
+        }
     }
 
     /// Begins jobs for as long as `trouble` lasts, and sees each to its end.
@@ -213,10 +240,36 @@ impl Load {
         soon("answers", answers.wait_for(|count| *count >= goal)).await.unwrap();
     }
 
+    /// Waits until that replica owes a client an answer, as it nearly always does.
+    pub(super) async fn reaches(&self, replica: usize) {
+        let open = &self.replicas[replica].open;
+        eventually("an open request", async || (open.get() > 0).then_some(())).await;
+    }
+
+    fn next_replica(&self) -> &Replica {
+        &self.replicas[self.turn.replace(self.turn.get() + 1) % self.replicas.len()]
+    }
+
+    async fn request(&self, agent: Agent, method: &str, params: &Value) -> Option<Answer> {
+        let replica = self.next_replica();
+        replica.open.update(|open| open + 1);
+        let answer = agent.at(&replica.url).try_request(method, params.clone()).await;
+        replica.open.update(|open| open - 1);
+        if answer.is_none() && self.replicas.len() == 1 {
+            // Knocking costs less than making whole requests to a gateway that is away.
+            let address = replica.url.split('/').nth(2).unwrap();
+            eventually("the gateway", async || TcpStream::connect(address).await.ok()).await;
+        }
+        answer
+    }
+
     /// Returns false if the vote is refused, as it is after one whose acknowledgement was lost.
     async fn vote(&self, call: &str, verdict: &str) -> bool {
-        let vote = self.approver.http("POST", &format!("/approvals/{call}/{verdict}"));
-        let status = async || Some(vote.clone().try_send().await?.status).filter(|it| *it < 500);
+        let path = format!("/approvals/{call}/{verdict}");
+        let status = async || {
+            let response = self.next_replica().approver.http("POST", &path).try_send().await?;
+            Some(response.status).filter(|it| *it < 500)
+        };
         eventually("an answer to a vote", status).await == 200
     }
 }
@@ -256,7 +309,7 @@ impl Client<'_> {
         if job.kind == Kind::Awaited {
             let patient = self.agent.clone().hold(5);
             job.acknowledged =
-                tokio::join!(patient.try_request("tools/call", wait.clone()), vote).1;
+                tokio::join!(self.load.request(patient, "tools/call", &wait), vote).1;
         } else {
             job.acknowledged = vote.await;
         }
@@ -283,7 +336,7 @@ impl Client<'_> {
         let is_for_a_task = params.get("task").or(params.get("taskId")).is_some();
         let agent =
             if is_for_a_task { self.agent.clone().with_tasks() } else { self.agent.clone() };
-        let answer = agent.try_request(method, params.clone()).await?;
+        let answer = self.load.request(agent, method, params).await?;
         self.load.answers.send_modify(|count| *count += 1);
         self.told_unrun = answer.raw.contains("Nothing has run");
         if answer.status == 404 {

@@ -5,6 +5,7 @@ mod damage;
 mod evidence;
 #[cfg(target_os = "linux")]
 mod file_size;
+mod fleet;
 mod going_back;
 mod kills;
 mod load;

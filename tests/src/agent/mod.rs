@@ -59,6 +59,11 @@ impl Agent {
         Self { url: origin.join("/") + path, ..self }
     }
 
+    /// Sends to another replica, in the same session.
+    pub fn at(self, url: &str) -> Self {
+        Self { url: url.to_owned(), ..self }
+    }
+
     /// Gives that name as its own.
     pub fn named(self, name: &str) -> Self {
         Self { name: name.to_owned(), ..self }

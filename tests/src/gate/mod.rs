@@ -124,7 +124,6 @@ impl Gate {
         self.spawn();
         tokio::time::sleep(after).await;
         self.kill().await;
-        self.end_leases();
     }
 
     /// Ends the gateway with SIGKILL.
