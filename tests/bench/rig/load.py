@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from statistics import median
 
+from .client import exchange
 from .machine import PATIENCE, Usage
 from .stage import BENCH, Door, Stage
 
@@ -56,6 +57,8 @@ class Load:
         self.doors = doors
         self.expected = expected
         self.behind = behind
+        # How many times longer than others' its turns are.
+        self.stretch = 1
         # In all rounds so far.
         self.calls = 0.0
         self.file = stage.subfolder() / "requests"
@@ -63,13 +66,18 @@ class Load:
 
     def run(self, seconds: int, connections: int = CONNECTIONS) -> Figures:
         """Ends the benchmark if a reply is wrong, or a call was answered without running."""
+        if not self.calls:
+            # A first request fetches lists and opens sessions, which may outlast a short turn.
+            first, _, _ = self.file.read_bytes().partition(b"\0")
+            for door in self.doors:
+                exchange(door, first)
         own_before = self.cpu()
         behind_before = self.cpu_behind()
         ran = self.stage.calls_run()
         share = max(1, connections // len(self.doors))
-        loads = [self.wrk(door, seconds, share) for door in self.doors]
+        loads = [self.wrk(door, seconds * self.stretch, share) for door in self.doors]
         reports = [self.report(load) for load in loads]
-        time.sleep(AFTERMATH)
+        self.wait_for_the_rest()
         calls, ran = sum(it["calls"] for it in reports), self.stage.calls_run() - ran
         # Those that were on their way when wrk stopped have run unanswered.
         if self.expected == "memo-" and not calls <= ran <= calls + connections:
@@ -89,6 +97,15 @@ class Load:
             p99=max(it["p99"] for it in reports),
             memory=sum(door.usage.memory() for door in self.doors),
         )
+
+    def wait_for_the_rest(self) -> None:
+        """For `AFTERMATH`, and longer while calls still reach the server."""
+        while True:
+            time.sleep(AFTERMATH / 2)
+            ran = self.stage.calls_run()
+            time.sleep(AFTERMATH / 2)
+            if self.stage.calls_run() == ran:
+                return
 
     @contextmanager
     def meanwhile(
@@ -130,7 +147,9 @@ class Load:
         if load.returncode != 0:
             raise SystemExit(f"wrk failed: {example}")
         report: dict[str, float] = json.loads(output.splitlines()[-1])
-        if report["faults"] or not report["calls"]:
+        if not report["calls"]:
+            raise SystemExit(f"no call was answered in {report['seconds']:.1f} s")
+        if report["faults"]:
             raise SystemExit(
                 f"{report['faults']} faults in {report['calls']} calls: {example}"
             )

@@ -23,7 +23,7 @@ def results(stage: Stage, pace: Pace) -> None:
         door.usage.forget_peak()
         before = door.usage.memory()
         load = Load(stage, [door], shape.calls(door.path, padding=int(size * MB)))
-        took = load.run(pace.seconds, connections=1).p50
+        took = load.run(2 * pace.seconds, connections=1).p50
         growth = door.usage.memory("VmHWM") - before
         measured[size] = took / size, growth / size
         times = [report.milli(took), report.milli(took / size)]

@@ -22,8 +22,11 @@ def calls(stage: Stage, pace: Pace, chart_file: Path | None = None) -> None:
         name: Load(stage, [door], shape.calls(door.path))
         for name, door in doors.items()
     }
+    # Its calls take so long that a short turn would leave a good part of them uncounted.
+    loads["FastMCP proxy"].stretch = 3
 
     busy = alternate(loads, pace)
+    loads["FastMCP proxy"].stretch = 1
     report.figures("Small calls, 64 connections", busy)
     cost = busy["Lockgate"].cpu / busy["nginx"].cpu
     report.at_most("CPU for a small call, against nginx", 4, cost)

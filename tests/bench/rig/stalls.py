@@ -93,7 +93,7 @@ def frozen(stage: Stage, _: Pace) -> None:
     report_requests(victim, MANY_RUNS)
     own_load = Load(stage, [victim], MANY_RUNS.calls("/mcp"))
     others_load = Load(stage, others, MANY_RUNS.calls("/mcp"))
-    others_load.run(1)
+    others_load.run(3)
     seen: set[str] = set()
     stalls: dict[str, float] = {}
     for _freeze in range(FREEZES):
