@@ -311,17 +311,22 @@ impl Identity {
         entrance: Entrance<'_>,
     ) -> Result<Arc<Principal>, AuthError> {
         match (bearer(headers)?, extensions.get()) {
-            (Some(secret), _) => match (&self.server, &self.sso) {
-                (Some(server), _) if AuthorizationServer::is_own_token(secret) => {
-                    server.admit(secret, entrance).await
+            (Some(secret), _) => {
+                if let Some(server) = &self.server
+                    && AuthorizationServer::is_own_token(secret)
+                {
+                    return server.admit(secret, entrance).await;
                 }
-                (_, Some(sso)) if self.is_token(secret) => {
-                    let Checks { agents, people, .. } = &*self.checks;
-                    let turns = if entrance == Entrance::Admin { people } else { agents };
-                    Box::pin(sso.admit(secret, entrance, (turns, extensions.get()))).await
-                }
-                _ => self.holder(KeyHash::of(secret)).await,
-            },
+                let hash = KeyHash::of(secret);
+                // No stored key has a dot, but one of the config may.
+                let is_token = secret.contains('.') && !self.configured.contains_key(&hash);
+                let Some(sso) = self.sso.as_ref().filter(|_| is_token) else {
+                    return self.holder(hash).await;
+                };
+                let Checks { agents, people, .. } = &*self.checks;
+                let turns = if entrance == Entrance::Admin { people } else { agents };
+                Box::pin(sso.admit((secret, hash), entrance, (turns, extensions.get()))).await
+            }
             (None, Some(certificate)) if !is_from_another_site(headers) => {
                 self.certificates.holder(certificate)
             }
@@ -330,11 +335,6 @@ impl Identity {
             }
             (None, _) => Err(AuthError::Missing),
         }
-    }
-
-    /// No stored key has a dot, but one of the config may.
-    fn is_token(&self, secret: &str) -> bool {
-        secret.contains('.') && !self.configured.contains_key(&KeyHash::of(secret))
     }
 
     /// `kind` chooses between the two sides of a user, who has one id on both listeners.

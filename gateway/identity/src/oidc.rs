@@ -95,11 +95,10 @@ impl Sso {
     /// Whose access token `token` is, if it opens `entrance`.
     pub(crate) async fn admit(
         &self,
-        token: &str,
+        (token, hash): (&str, KeyHash),
         entrance: Entrance<'_>,
         queue: Queue<'_>,
     ) -> Result<Arc<Principal>, AuthError> {
-        let hash = KeyHash::of(token);
         let trusted_for = TRUSTED_FOR.min(self.config.keys_refresh);
         let verified = match self.verified.get(&hash) {
             Some(verified) if verified.checked.elapsed() < trusted_for => verified,
