@@ -16,7 +16,7 @@ use lockgate_tests::{
 const SYSTEM_CALLS: usize = 74;
 const SQLITE_STATEMENTS: usize = 16;
 const POSTGRES_STATEMENTS: usize = 2;
-const ALLOCATIONS: usize = 750;
+const ALLOCATIONS: usize = 735;
 /// A replica's transactions of several statements come by the clock, and not with each call.
 const POSTGRES_TRANSACTIONS_A_SECOND: usize = 30;
 
