@@ -20,6 +20,9 @@ const LONGEST_TOOL: usize = 1024;
 const LARGEST_PAYLOADS: u64 = 64 << 10;
 
 /// A step that has been taken, and has yet to get its place in the log. As a command, it gets that.
+///
+/// A crash may leave one for a later release to read, so a field that any part of it gains needs a
+/// default.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Pending {
     advance: Advance,

@@ -170,8 +170,9 @@ impl State {
         self.calls
             .rows
             .retain(|_, it| it.as_ref().is_some_and(|it| it.state == CallState::Started));
-        // The start of a budget's window moves on, and is never asked for again.
-        let is_lasting = |until| [Timestamp::UNIX_EPOCH, Timestamp::MAX].contains(&until);
+        // The exact start of a budget's window moves on, and is never asked for again.
+        let is_lasting =
+            |until: Timestamp| until == Timestamp::MAX || until.as_millisecond() % 60_000 == 0;
         self.charges.rows.retain(|(_, _, until), _| is_lasting(*until));
         fresh.charges = self.charges;
         fresh.key_ends = self.key_ends;
