@@ -1,7 +1,9 @@
 //! What every part of the store shares: the writer, a pool of readers, and the keys.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use lockgate_audit::Digest;
 use lockgate_core::Vault;
 use lockgate_wire::Json;
@@ -30,6 +32,8 @@ pub struct Backend {
     pub(crate) watchers: Arc<Watchers>,
     /// Held by the one erasure or archiving that is under way.
     pub(crate) erasing: tokio::sync::Mutex<()>,
+    /// By id: when sessions were last used, until that is saved.
+    pub(crate) session_uses: Mutex<HashMap<String, Timestamp>>,
     idle: Arc<Mutex<Vec<Box<dyn Connection>>>>,
     turns: Arc<Semaphore>,
     /// Of those turns, long reads and lists each take so few that calls always find a reader.
@@ -51,6 +55,7 @@ impl Backend {
             writer: Writer::start(opened, replica, watchers.clone())?,
             watchers,
             erasing: Default::default(),
+            session_uses: Mutex::default(),
             idle: Arc::default(),
             turns: Semaphore::new(READERS).into(),
             long_turns: Semaphore::new(READERS / 2).into(),

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 use futures_util::future::join_all;
 use lockgate_tests::{
-    ALLOW_ALL, Gate, Mock, Postgres, each, eventually, json, psql, repository, string,
+    ALLOW_ALL, Gate, Mock, Postgres, Revision, each, eventually, json, psql, repository, string,
 };
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
@@ -95,6 +95,21 @@ async fn ordinary_calls_pass_while_another_has_the_turn_and_are_in_the_log_after
     assert_eq!(calls[0]["arguments"], json!({"n": 9}));
     assert_eq!(gate.count("tallies WHERE started = 12 AND completed = 12 AND running = 0"), 1);
     gate.cli("auditor", &["audit", "verify"]).await.ok();
+}
+
+#[tokio::test]
+async fn a_legacy_clients_call_takes_no_turn_and_its_session_counts_as_used() {
+    let postgres = Postgres::start(None);
+    let database = postgres.database();
+    let gate = replica(&database).await;
+    let agent = gate.agent("ci").speaking(Revision::LEGACY).in_run("job");
+    agent.call("pay__echo", json!({})).await.text();
+    let used = || psql(&database, "SELECT used FROM sessions");
+    let turn = Turn::take(&database).await;
+    let before = used();
+    assert_eq!(agent.call("pay__echo", json!({})).await.text(), "{}");
+    turn.end();
+    eventually("the session's use", async || (used() > before).then_some(())).await;
 }
 
 #[tokio::test]

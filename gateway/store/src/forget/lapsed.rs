@@ -36,7 +36,9 @@ pub(crate) fn due(call: &Call) -> Option<Timestamp> {
 impl Upkeep {
     /// Drops some of what has lapsed, and returns whether there may be more.
     pub async fn sweep(&self) -> Result<bool> {
-        self.write(|tx| {
+        let session_uses = self.take_session_uses();
+        self.write(move |tx| {
+            session_uses.save(tx)?;
             tx.drop_expired(&["grants", "sign_ins", "sign_in_links", "old_secrets"])?;
             tx.drop_expired(&["token_families", "device_codes", "deputies"])?;
             let sql = "DELETE FROM idempotency WHERE name IN (
