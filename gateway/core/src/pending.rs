@@ -7,10 +7,13 @@
 //! Such a step must not come after a change that it has not seen. So each names the [`Owner`]s
 //! whose rows it has read, and each step in turn names those whose rows it has changed.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use lockgate_audit::Record;
 use serde::{Deserialize, Serialize};
 
+use crate::command::{End, Finds};
 use crate::state::Change;
 use crate::{Call, CallId, CallState, Command, Effects, Entry, Owner, Result, Sealed, State, Step};
 
@@ -30,6 +33,9 @@ pub struct Pending {
     pub record: Record,
     /// The payloads that it brings.
     pub sealed: Vec<Sealed>,
+    /// Those whose rows it has read.
+    #[serde(skip)]
+    pub rests_on: Vec<Owner>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -46,7 +52,7 @@ pub fn step_ahead<C: Command>(
     now: Timestamp,
 ) -> Result<Option<(C::Output, Pending)>> {
     let taken = command.step_ahead(Step::new(state, now))?;
-    Ok(taken.filter(|(_, it)| it.sealed.iter().map(Sealed::size).sum::<u64>() <= LARGEST_PAYLOADS))
+    Ok(taken.filter(|(_, pending)| pending.size() <= LARGEST_PAYLOADS))
 }
 
 impl Pending {
@@ -60,23 +66,23 @@ impl Pending {
         let is_ordinary = call.state == CallState::Started
             && call.tool.len() <= LONGEST_TOOL
             && unsealed.is_empty();
-        is_ordinary.then_some(Self { advance: Advance::Start(call), record, sealed })
+        let rests_on = owners(call.run.id, &call.principal);
+        is_ordinary.then_some(Self { advance: Advance::Start(call), record, sealed, rests_on })
     }
 
-    pub(crate) fn end(call: CallId, state: CallState, unsent: bool, entry: Entry) -> Self {
-        let Entry { record, sealed, .. } = entry;
-        Self { advance: Advance::End { call, state, unsent }, record, sealed }
+    pub(crate) fn end(end: &End, Entry { record, sealed, .. }: Entry) -> Self {
+        let advance = Advance::End { call: end.call.clone(), state: end.state, unsent: end.unsent };
+        Self { advance, record, sealed, rests_on: owners(end.run, &end.principal) }
+    }
+
+    /// The bytes of its payloads.
+    pub fn size(&self) -> u64 {
+        self.sealed.iter().map(Sealed::size).sum()
     }
 
     /// Whether it starts a call.
     pub fn is_start(&self) -> bool {
         matches!(self.advance, Advance::Start(_))
-    }
-
-    /// Those whose rows it has read. An end has read none.
-    pub fn rests_on(&self) -> Vec<Owner> {
-        let Advance::Start(call) = &self.advance else { return Vec::new() };
-        vec![Owner::Run(call.run.id), Owner::Principal(call.principal.clone()), Owner::All]
     }
 
     fn place_start(&self, step: &mut Step<'_>, call: &Call) -> Result<()> {
@@ -98,6 +104,10 @@ impl Pending {
     }
 }
 
+fn owners(run: i64, principal: &Arc<str>) -> Vec<Owner> {
+    vec![Owner::Run(run), Owner::Principal(principal.clone()), Owner::All]
+}
+
 impl Command for Pending {
     type Output = ();
 
@@ -108,6 +118,7 @@ impl Command for Pending {
             Advance::End { call, state, unsent } => (call, *state, *unsent),
         };
         let Some(mut call) = step.call(call)? else { return Ok(()) };
+        step.remember(&mut call, &Finds::default())?;
         if let Some(entry) = step.end(&mut call, state, unsent)? {
             entry.record.actor.clone_from(&self.record.actor);
             entry.record.rules.clone_from(&self.record.rules);

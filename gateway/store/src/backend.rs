@@ -17,7 +17,7 @@ use crate::sql::{Connection, Database, FromRow, Params, values};
 use crate::tx::{Tx, View};
 use crate::watch::Watchers;
 use crate::writer::Writer;
-use crate::{Access, Error, Result, Urgency, replicas};
+use crate::{Access, Error, Result, Urgency, pending, replicas};
 
 /// Connections for reading. They are apart from the writer's, so that no read waits for a flush.
 const READERS: usize = 8;
@@ -94,13 +94,17 @@ impl Backend {
     }
 
     /// [`Self::read`], after the writes that were submitted before. A store that cannot write can
-    /// still be read.
+    /// still be read, unless that leaves calls out of the log.
     pub(crate) async fn read_latest<T: Send + 'static>(
         &self,
         read: impl FnOnce(View<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.write(|_| Ok(())).await.ok();
-        self.read(read).await
+        let written = self.write(|_| Ok(())).await;
+        self.read(move |view| match written {
+            Err(error) if pending::is_behind(view.db)? => Err(error),
+            _ => read(view),
+        })
+        .await
     }
 
     /// [`Self::read_latest`] for a read that may take minutes.

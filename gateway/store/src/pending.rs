@@ -52,7 +52,7 @@ pub(crate) fn append(
     count: u64,
     steps: &[Pending],
 ) -> Result<Option<Appended>> {
-    let owners = words(&steps.iter().flat_map(Pending::rests_on).collect());
+    let owners = words(&steps.iter().flat_map(|step| step.rests_on.clone()).collect());
     let plain = serde_json::to_vec(steps).map_err(|_| Error::Damaged("a pending step"))?;
     let sealed = Bytes::from(view.vault.seal(PURPOSE, &[&plain]));
     let answer: Option<(bool, String)> =
@@ -82,10 +82,10 @@ pub(crate) fn fold(tx: &mut Tx<'_>) -> Result<()> {
         let is_last = (rows.len() as u64) < STRIDE;
         rows.sort_unstable_by_key(|(id, _)| *id);
         let mut steps = Vec::new();
-        for (_, sealed) in rows {
+        for (id, sealed) in rows {
             let plain = tx.vault.open(PURPOSE, sealed);
             let row = plain.and_then(|plain| serde_json::from_slice::<Vec<Pending>>(&plain).ok());
-            steps.extend(row.ok_or(Error::Damaged("a row of the table `pending`"))?);
+            steps.extend(row.ok_or_else(|| altered(id))?);
         }
         tx.run_all(&mut steps)?;
         if is_last {
@@ -117,6 +117,10 @@ pub(crate) fn outdate(db: &dyn Connection, owners: &BTreeSet<Owner>) -> Result<(
     let sql = "SELECT 1 FROM pending
         WHERE string_to_array(owners, ' ') && string_to_array(?1, ' ') LIMIT 1";
     db.one::<i64>(sql, &[&changed])?.map_or(Ok(()), |_| Err(Error::Overtaken))
+}
+
+fn altered(id: u64) -> Error {
+    Error::Altered(format!("row {id} of the table `pending` is not as a gateway wrote it"))
 }
 
 /// A principal with a space in it makes several words, which only refuses more.

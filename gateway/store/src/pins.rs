@@ -91,7 +91,7 @@ pub struct Sighting {
     pub definition: Json,
 }
 
-/// The states of one server's definitions, by tool. They take one query, however long its list is.
+/// The states of the definitions of a list's tools. They take one query, however long the list is.
 struct States(HashMap<String, Vec<(Digest, PinState)>>);
 
 impl Pins {
@@ -114,7 +114,7 @@ impl Pins {
         // Comparing takes time in proportion to what a server sends, so the writer is spared it.
         let (sightings, settled) = self
             .read(move |view| {
-                let states = States::of(view.db, &name)?;
+                let states = States::of(view.db, &name, &sightings)?;
                 let mut judged = Vec::new();
                 let mut settled = view.db.setting(&marker)?.map(|_| Vec::new());
                 for mut sighting in sightings {
@@ -141,7 +141,7 @@ impl Pins {
             let waits = |is_flagged: bool| is_flagged || !(first || follow);
             let any_waits = sightings.iter().any(|(_, is_flagged)| waits(*is_flagged));
             let crowded = any_waits && thin_out(tx, &server)?;
-            let states = States::of(tx.db, &server)?;
+            let states = States::of(tx.db, &server, sightings.iter().map(|(it, _)| it))?;
             let note = |(it, is_flagged): &(Sighting, bool)| {
                 let if_new = if waits(*is_flagged) { PinState::Pending } else { PinState::Pinned };
                 let state = match states.get(it) {
@@ -170,13 +170,16 @@ impl Reader {
 }
 
 impl States {
-    fn of(db: &dyn Connection, server: &str) -> Result<Self> {
-        let sql = "SELECT tool, digest, state FROM pins WHERE server = ?1";
-        let mut by_tool: HashMap<_, Vec<_>> = HashMap::new();
-        for (tool, pin) in db.all::<(String, (Digest, PinState))>(sql, &[&server])? {
-            by_tool.entry(tool).or_default().push(pin);
-        }
-        Ok(Self(by_tool))
+    fn of<'a>(
+        db: &dyn Connection,
+        server: &str,
+        sightings: impl IntoIterator<Item = &'a Sighting>,
+    ) -> Result<Self> {
+        let sql = "SELECT column1, digest, state FROM wanted CROSS JOIN pins
+            WHERE server = column2 AND tool = column3";
+        let tools: Vec<_> = sightings.into_iter().map(|it| (server, &it.tool)).collect();
+        let pins = db.all_of(&tools, sql)?;
+        Ok(Self(tools.into_iter().map(|(_, tool)| tool.clone()).zip(pins).collect()))
     }
 
     fn get(&self, sighting: &Sighting) -> Option<PinState> {

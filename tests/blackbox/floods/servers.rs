@@ -133,7 +133,7 @@ async fn an_endless_list_is_given_up_and_the_other_servers_are_listed() {
 
 #[tokio::test]
 async fn a_server_that_invents_tools_fills_neither_the_store_nor_the_log() {
-    let gate = limited("").config("servers.pay.list_ttl = '0s'").start().await;
+    let gate = limited("").config("[servers.pay]\nlist_ttl = '0s'\nlist_wait = '1m'").start().await;
     let agent = gate.agent("ci").on("/mcp/pay");
     agent.tools().await;
     gate.sql(

@@ -116,6 +116,20 @@ async fn a_call_that_was_out_as_its_run_ended_labels_the_run_that_gets_its_resul
 }
 
 #[tokio::test]
+async fn such_a_call_labels_a_new_run_of_that_name_which_is_under_way_already() {
+    let gate = setup().start().await;
+    let agent = gate.agent("ci").in_run("job");
+    let out = agent.begin_call("pay__block", json!({"say": WORD})).await;
+    gate.server("pay").called("block", 1).await;
+    operate(&gate, "runs end job").await;
+    assert_clean(&agent).await;
+    assert_clean(&agent).await;
+    gate.server("pay").release("block");
+    assert_says(&out.answer().await.text(), WORD);
+    assert_labelled(&agent).await;
+}
+
+#[tokio::test]
 async fn a_result_keeps_its_labels_when_the_default_run_ends_by_idling() {
     let gate = setup().config("runs.default_idle = '1s'").start().await;
     gate.server("pay").release("block");

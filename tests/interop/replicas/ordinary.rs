@@ -141,10 +141,14 @@ async fn a_pending_row_counts_once_if_it_is_put_back_and_not_at_all_if_it_is_cha
     assert_eq!(gate.records("call.").len(), 24);
 
     psql(&database, "INSERT INTO pending SELECT id, owners, steps || '0' FROM copied");
-    gate.logged("a row of the table `pending` cannot be read").await;
+    gate.logged("of the table `pending` is not as a gateway wrote it").await;
     let refusal = gate.agent("ci").call("pay__echo", json!({})).await.refusal();
-    assert!(refusal.contains("damaged"), "{refusal}");
+    assert!(refusal.contains("altered"), "{refusal}");
+    assert!(gate.cli("auditor", &["audit", "verify"]).await.failure().contains("altered"));
     assert_eq!(gate.server("pay").calls("echo"), 12);
+
+    psql(&database, "DELETE FROM pending");
+    assert_eq!(gate.agent("ci").call("pay__echo", json!({})).await.text(), "{}");
 }
 
 #[tokio::test]
@@ -230,7 +234,7 @@ async fn a_replica_that_freezes_in_its_turn_is_thrown_off() {
     other.cli("auditor", &["audit", "verify"]).await.ok();
 }
 
-/// What the way to the database does to the next start of a call by `ci`.
+/// What the way to the database does to the next append of a call by `ci`.
 #[derive(Clone, Copy, PartialEq)]
 enum Loses {
     TheStatement,
@@ -279,12 +283,12 @@ async fn a_call_runs_once_whether_its_append_or_the_answer_to_that_is_lost() {
     });
     let gate = replica(&database).await;
 
-    for loses in [Loses::TheStatement, Loses::ItsAnswer] {
+    for (calls, loses) in [(3, Loses::TheStatement), (4, Loses::ItsAnswer)] {
         *next.lock() = Some(loses);
         assert_eq!(gate.agent("ci").call("pay__echo", json!({})).await.text(), "{}");
         assert!(next.lock().is_none());
+        gate.recorded("call.ended", calls).await;
     }
-    gate.recorded("call.ended", 4).await;
     assert_eq!(gate.records("call.started").len(), 4);
     assert_eq!(gate.server("pay").calls("echo"), 4);
 }

@@ -170,7 +170,7 @@ impl<T: Clone + Send + Sync + 'static> Command for Crossing<T> {
 
 impl Step<'_> {
     /// Stores the labels that a call's traffic has earned.
-    pub(super) fn remember(&mut self, call: &mut Call, finds: &Finds) -> Result<()> {
+    pub(crate) fn remember(&mut self, call: &mut Call, finds: &Finds) -> Result<()> {
         self.label_run(call.run.id, &finds.labels, &call.id)?;
         for label in &finds.principal_labels {
             if !call.principal_labels.contains(label) {

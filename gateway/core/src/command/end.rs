@@ -29,6 +29,9 @@ pub struct End {
     pub conclusion: Screened<Conclusion>,
     pub(crate) call: CallId,
     pub(crate) principal: Arc<str>,
+    pub(crate) run: i64,
+    /// Its call was started with labels for its principal.
+    pub(crate) labels_principal: bool,
     pub(crate) payloads: Vec<Sealed>,
     pub(crate) finds: Finds,
 }
@@ -49,6 +52,8 @@ impl End {
             untold: false,
             call: call.id.clone(),
             principal: call.principal.clone(),
+            run: call.run.id,
+            labels_principal: !call.principal_labels.is_empty(),
             payloads: note.as_deref().map(seal).into_iter().collect(),
             finds: Finds::default(),
             conclusion: Screened::stored(Conclusion::Note(note)),
@@ -78,6 +83,18 @@ impl End {
         self.finds.are_remembered()
     }
 
+    /// Whether its step may change what later calls read. Even with no finds, it renews the labels
+    /// that its call has put on its principal, and carries those of a run that has ended.
+    fn may_label(&self, step: &Step<'_>) -> Result<bool> {
+        if self.has_finds() || self.labels_principal {
+            return Ok(true);
+        }
+        // Both are asked for before either is needed, so that they are loaded together.
+        let labels = step.state.labels.get(&Owner::Principal(self.principal.clone()));
+        let has_ended = step.run(self.run)?.is_none_or(|run| run.ended.is_some());
+        Ok(has_ended || labels?.iter().any(|label| label.call == self.call))
+    }
+
     /// Puts all that it brings in its record.
     pub(super) fn fill(&self, entry: &mut Entry) {
         entry.by(self.actor.as_deref()).sealed.clone_from(&self.payloads);
@@ -104,13 +121,13 @@ impl Command for End {
     }
 
     fn step_ahead(&self, step: Step<'_>) -> Result<Option<((), Pending)>> {
-        if self.has_finds() {
+        if !CallState::Started.may_become(self.state) || self.may_label(&step)? {
             return Ok(None);
         }
         let mut entry = Entry::of(Record::new(step.now, Event::CallEnded));
         entry.record.principal = Some(self.principal.to_string());
         self.fill(&mut entry);
-        Ok(Some(((), Pending::end(self.call.clone(), self.state, self.unsent, entry))))
+        Ok(Some(((), Pending::end(self, entry))))
     }
 }
 

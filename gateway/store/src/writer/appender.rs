@@ -23,6 +23,8 @@ use crate::{Error, Result, clock};
 
 /// Steps in one row of `pending`.
 pub(super) const ROW: usize = 64;
+/// The bytes of their payloads. A fold must open many rows before its turn is taken from it.
+const ROW_BYTES: u64 = 512 << 10;
 /// How soon a replica folds what it has appended. A fold is cheapest where the last one was, so the
 /// others leave the eldest time to do it for them.
 const ELDEST_FOLDS_AFTER: Duration = Duration::from_millis(100);
@@ -42,6 +44,8 @@ pub(super) struct Appender {
     count: u64,
     /// When the machine was booted, by the clock that the stored times go by.
     booted: Timestamp,
+    /// The writer may have yet to take a step that no later one may overtake.
+    follows_barrier: bool,
 }
 
 impl Appender {
@@ -63,21 +67,16 @@ impl Appender {
             state: None,
             count: 0,
             booted: Timestamp::MIN,
+            follows_barrier: false,
         }
     }
 
     pub(super) fn write(&mut self, mut batch: Vec<Queued>) {
-        let taken = self.take_steps(&mut batch).unwrap_or_else(|error| {
-            debug!(%error, "ordinary calls take their turn");
-            self.disconnect();
-            Vec::new()
-        });
-        let (places, steps): (Vec<_>, Vec<_>) = taken.into_iter().unzip();
-        let outcome = if steps.is_empty() { Ok(false) } else { self.append(&steps) };
-        if let Ok(true) = outcome {
-            let mut added = Added::default();
-            steps.iter().for_each(|step| added.note(&step.record, &step.sealed));
-            self.shared.count(&self.watchers, &added);
+        let (mut places, mut outcome) = self.attempt(&mut batch);
+        // A refusal has told what is outdated, so the same steps may well pass now.
+        if matches!(outcome, Ok(false)) && !places.is_empty() {
+            self.state = self.state.take().map(|state| state.into_next_ahead(true));
+            (places, outcome) = self.attempt(&mut batch);
         }
 
         // The rest goes on only now, so that it sees all that was submitted before it.
@@ -89,6 +88,7 @@ impl Appender {
                 room = queued.room;
             } else {
                 has_passed_on = true;
+                self.follows_barrier |= is_barrier(&queued);
                 self.writer.send(queued).ok();
             }
         }
@@ -99,6 +99,31 @@ impl Appender {
             self.writer.send(Queued { operation: Box::new(Fold), patience, room }).ok();
         }
         self.state = self.state.take().map(|state| state.into_next_ahead(has_passed_on));
+    }
+
+    /// The places of the ordinary calls' steps in the batch, and whether those are now on disk.
+    fn attempt(&mut self, batch: &mut [Queued]) -> (Vec<usize>, Result<bool>) {
+        let mut taken = self.take_steps(batch).unwrap_or_else(|error| {
+            debug!(%error, "ordinary calls take their turn");
+            self.disconnect();
+            Vec::new()
+        });
+        let mut bytes = 0;
+        taken.retain(|(_, step)| {
+            bytes += step.size();
+            bytes <= ROW_BYTES
+        });
+        let is_passed_on = |place: &usize| taken.iter().all(|(taken, _)| taken != place);
+        let barrier = (0..batch.len()).filter(is_passed_on).find(|it| is_barrier(&batch[*it]));
+        taken.retain(|(place, _)| barrier.is_none_or(|barrier| *place < barrier));
+        let (places, steps): (Vec<_>, Vec<_>) = taken.into_iter().unzip();
+        let outcome = if steps.is_empty() { Ok(false) } else { self.append(&steps) };
+        if let Ok(true) = outcome {
+            let mut added = Added::default();
+            steps.iter().for_each(|step| added.note(&step.record, &step.sealed));
+            self.shared.count(&self.watchers, &added);
+        }
+        (places, outcome)
     }
 
     /// The steps of ordinary calls, each with its place in the batch.
@@ -112,6 +137,8 @@ impl Appender {
         let now = Timestamp::now();
         if self.connection.is_none() || clock::has_jumped(self.booted, now) {
             self.connect(now)?;
+        } else if self.follows_barrier {
+            self.recount()?;
         }
         let db = self.connection.as_deref().ok_or(Error::Closed)?;
         let state = match &mut self.state {
@@ -188,7 +215,15 @@ impl Appender {
             Box::new(Statements { work, keeps_state: true, answer: Answer::to(sender) });
         self.writer.send(Queued { operation, patience: Duration::ZERO, room: None }).ok();
         let (found, next) = outcome.blocking_recv().unwrap_or(Err(Error::Closed))?;
+        // A lease that is new has not been told of all changes.
+        self.state.take_if(|_| found.is_none());
         self.count = next;
+        self.follows_barrier = false;
         Ok(found)
     }
+}
+
+/// Whoever submits a step and does not wait for it counts on all later ones to see it.
+fn is_barrier(queued: &Queued) -> bool {
+    queued.operation.is_step() && !queued.is_awaited()
 }

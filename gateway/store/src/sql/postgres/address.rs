@@ -11,6 +11,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use crate::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A firewall forgets a connection that is idle for minutes, and the next call would hang on it.
+const KEEPALIVE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, derive_more::Debug)]
 #[debug("{:?}", config.get_hosts())]
@@ -36,6 +38,7 @@ impl Address {
         let each = *config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT);
         config.connect_timeout(each);
         let patience = each.saturating_mul(config.get_hosts().len().max(1) as u32);
+        config.keepalives_idle(config.get_keepalives_idle().min(KEEPALIVE));
         if config.get_application_name().is_none() {
             config.application_name("lockgate");
         }
