@@ -279,7 +279,10 @@ impl Client<'_> {
         let call = job.call();
         job.outcome = match job.kind {
             Kind::Plain => {
-                self.insist("tools/list", &json!({}), |_| Some(())).await;
+                // A call that is denied begins the run. So this one is ordinary, and takes no turn.
+                let mut denied = call.clone();
+                denied["name"] = format!("{}__wipe", SERVERS[0]).into();
+                self.insist("tools/call", &denied, outcome).await;
                 self.ask("tools/call", &call).await.as_ref().and_then(outcome)
             }
             Kind::Retried | Kind::Slow | Kind::ServerTask | Kind::Denied => {
