@@ -7,7 +7,7 @@ resources:
 images:
   - name: lockgate
     newName: registry.example.com/lockgate
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator:
   - name: lockgate
     files: [lockgate.toml, policy.toml]

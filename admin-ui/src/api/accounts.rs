@@ -124,6 +124,7 @@ async fn list_own_accounts(
 
 /// Begins to connect one's own account, or to connect it again with the scopes that are wanted.
 #[utoipa::path(post, path = "/accounts/{id}/connect", tag = "accounts",
+    params(("id" = String, Path)),
     responses((status = OK, body = Authorization)))]
 async fn connect_account(
     State(engine): State<Engine>,
@@ -153,7 +154,9 @@ async fn complete_account(
 }
 
 /// Connects one's own account with an API key, in place of any that it had.
-#[utoipa::path(post, path = "/accounts/{id}/key", tag = "accounts", request_body = EnterKey,
+#[utoipa::path(post, path = "/accounts/{id}/key", tag = "accounts",
+    params(("id" = String, Path)),
+    request_body = EnterKey,
     responses((status = OK, body = Account)))]
 async fn enter_key(
     State(engine): State<Engine>,
@@ -175,6 +178,7 @@ async fn enter_key(
 
 /// Disconnects an account, as its owner or as an admin.
 #[utoipa::path(post, path = "/accounts/{id}/disconnect", tag = "accounts",
+    params(("id" = String, Path)),
     responses((status = OK, body = Account)))]
 async fn disconnect_account(
     State(engine): State<Engine>,

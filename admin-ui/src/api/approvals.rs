@@ -222,6 +222,7 @@ async fn list_approvals(
 
 /// One approval.
 #[utoipa::path(get, path = "/approvals/{id}", tag = "approvals",
+    params(("id" = String, Path)),
     responses((status = OK, body = Approval)))]
 async fn show_approval(
     State(engine): State<Engine>,
@@ -239,6 +240,7 @@ async fn show_approval(
 
 /// Votes for a held call. 403 if it is not the voter's to decide; 409 if stale or settled.
 #[utoipa::path(post, path = "/approvals/{id}/approve", tag = "approvals",
+    params(("id" = String, Path)),
     request_body = Option<Approve>, responses((status = OK, body = Approval)))]
 async fn approve(
     State(engine): State<Engine>,
@@ -257,6 +259,7 @@ async fn approve(
 
 /// Rejects a held call, which settles it.
 #[utoipa::path(post, path = "/approvals/{id}/reject", tag = "approvals",
+    params(("id" = String, Path)),
     request_body = Option<Reject>, responses((status = OK, body = Approval)))]
 async fn reject(
     State(engine): State<Engine>,
@@ -270,6 +273,7 @@ async fn reject(
 
 /// Takes back your approval, with any grant that it gave. 409 once the call has been sent.
 #[utoipa::path(post, path = "/approvals/{id}/take-back", tag = "approvals",
+    params(("id" = String, Path)),
     request_body = Option<Reason>, responses((status = OK, body = Approval)))]
 async fn take_back(
     State(engine): State<Engine>,

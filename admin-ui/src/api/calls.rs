@@ -143,14 +143,18 @@ async fn list_calls(
 }
 
 /// One call, with what came of it.
-#[utoipa::path(get, path = "/calls/{id}", tag = "calls", responses((status = OK, body = Call)))]
+#[utoipa::path(get, path = "/calls/{id}", tag = "calls",
+    params(("id" = String, Path)),
+    responses((status = OK, body = Call)))]
 async fn show_call(State(engine): State<Engine>, Path(id): Path<String>) -> Result<Json<Call>> {
     let call = find(&engine, &id).await?;
     Ok(Json(Call { summary: CallSummary::of(&engine, &id).await?, ..call }))
 }
 
 /// Records what came of a call of unknown fate.
-#[utoipa::path(post, path = "/calls/{id}/settle", tag = "calls", request_body = Settle,
+#[utoipa::path(post, path = "/calls/{id}/settle", tag = "calls",
+    params(("id" = String, Path)),
+    request_body = Settle,
     responses((status = OK, body = Call)))]
 async fn settle_call(
     State(engine): State<Engine>,

@@ -79,6 +79,7 @@ async fn list_grants(State(engine): State<Engine>, person: Person) -> Result<Jso
 
 /// Revokes a grant, as an admin or as one of those who gave it.
 #[utoipa::path(post, path = "/grants/{id}/revoke", tag = "grants",
+    params(("id" = u64, Path)),
     responses((status = OK, body = Grant)))]
 async fn revoke_grant(
     State(engine): State<Engine>,

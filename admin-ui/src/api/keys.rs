@@ -148,7 +148,9 @@ async fn create_key(
 }
 
 /// Gives a key another secret. Its principal stays, with its runs and budgets.
-#[utoipa::path(post, path = "/keys/{name}/rotate", tag = "keys", request_body = KeyRotation,
+#[utoipa::path(post, path = "/keys/{name}/rotate", tag = "keys",
+    params(("name" = String, Path)),
+    request_body = KeyRotation,
     responses((status = OK, body = IssuedKey)))]
 async fn rotate_key(
     State(engine): State<Engine>,
@@ -165,6 +167,7 @@ async fn rotate_key(
 
 /// Revokes a key, from its next request on.
 #[utoipa::path(post, path = "/keys/{name}/revoke", tag = "keys",
+    params(("name" = String, Path)),
     responses((status = OK, body = Key)))]
 async fn revoke_key(
     State(engine): State<Engine>,

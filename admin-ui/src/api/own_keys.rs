@@ -80,6 +80,7 @@ async fn create_own_key(
 
 /// Revokes a key that one has made for oneself.
 #[utoipa::path(post, path = "/own-keys/{name}/revoke", tag = "keys",
+    params(("name" = String, Path)),
     responses((status = OK, body = Key)))]
 async fn revoke_own_key(
     State(engine): State<Engine>,

@@ -88,6 +88,7 @@ async fn list_people(State(engine): State<Engine>) -> Result<Json<Page<User>>> {
 
 /// A person's credentials, sessions, held calls, votes, grants and accounts.
 #[utoipa::path(get, path = "/people/{user}", tag = "people",
+    params(("user" = String, Path)),
     responses((status = OK, body = UserDetail)))]
 async fn show_person(
     State(engine): State<Engine>,
@@ -97,7 +98,9 @@ async fn show_person(
 }
 
 /// Ends all that a person has, on every replica, and keeps them from signing in.
-#[utoipa::path(post, path = "/people/{user}/disable", tag = "people", request_body = Disable,
+#[utoipa::path(post, path = "/people/{user}/disable", tag = "people",
+    params(("user" = String, Path)),
+    request_body = Disable,
     responses((status = OK, body = UserDetail)))]
 async fn disable_person(
     State(engine): State<Engine>,
@@ -113,7 +116,9 @@ async fn disable_person(
 }
 
 /// Lets a person sign in again. Nothing comes back that was ended.
-#[utoipa::path(post, path = "/people/{user}/enable", tag = "people", request_body = Reason,
+#[utoipa::path(post, path = "/people/{user}/enable", tag = "people",
+    params(("user" = String, Path)),
+    request_body = Reason,
     responses((status = OK, body = UserDetail)))]
 async fn enable_person(
     State(engine): State<Engine>,

@@ -121,7 +121,7 @@ async fn list_runs(
 }
 
 /// One run, with a page of its calls.
-#[utoipa::path(get, path = "/runs/{id}", tag = "runs", params(Paging),
+#[utoipa::path(get, path = "/runs/{id}", tag = "runs", params(("id" = i64, Path), Paging),
     responses((status = OK, body = Run)))]
 async fn show_run(
     State(engine): State<Engine>,
@@ -134,7 +134,9 @@ async fn show_run(
 }
 
 /// Refuses a run's calls, from the next one on.
-#[utoipa::path(post, path = "/runs/{id}/stop", tag = "runs", request_body = Option<Reason>,
+#[utoipa::path(post, path = "/runs/{id}/stop", tag = "runs",
+    params(("id" = i64, Path)),
+    request_body = Option<Reason>,
     responses((status = OK, body = Run)))]
 async fn stop_run(
     State(engine): State<Engine>,
@@ -148,7 +150,9 @@ async fn stop_run(
 }
 
 /// Lifts a run's stop.
-#[utoipa::path(post, path = "/runs/{id}/resume", tag = "runs", responses((status = OK, body = Run)))]
+#[utoipa::path(post, path = "/runs/{id}/resume", tag = "runs",
+    params(("id" = i64, Path)),
+    responses((status = OK, body = Run)))]
 async fn resume_run(
     State(engine): State<Engine>,
     admin: Person,
@@ -161,7 +165,9 @@ async fn resume_run(
 }
 
 /// Ends a run, so that the next call under its name begins afresh, with no labels and no stop.
-#[utoipa::path(post, path = "/runs/{id}/end", tag = "runs", responses((status = OK, body = Run)))]
+#[utoipa::path(post, path = "/runs/{id}/end", tag = "runs",
+    params(("id" = i64, Path)),
+    responses((status = OK, body = Run)))]
 async fn end_run(
     State(engine): State<Engine>,
     admin: Person,

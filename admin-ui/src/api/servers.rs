@@ -69,6 +69,7 @@ async fn list_servers(State(engine): State<Engine>) -> Json<Page<Server>> {
 
 /// Ends a server's sessions and processes, at every replica. Its next use begins afresh.
 #[utoipa::path(post, path = "/servers/{name}/restart", tag = "servers",
+    params(("name" = String, Path)),
     responses((status = OK, body = Server)))]
 async fn restart_server(
     State(engine): State<Engine>,

@@ -91,6 +91,7 @@ async fn set_stop(
 
 /// Lifts one stop, and answers with those still in force.
 #[utoipa::path(post, path = "/stops/{target}/lift", tag = "stops",
+    params(("target" = String, Path)),
     responses((status = OK, body = Page<Stop>)))]
 async fn lift_stop(
     State(engine): State<Engine>,

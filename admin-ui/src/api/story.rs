@@ -103,6 +103,7 @@ pub(super) fn routes() -> Routes {
 
 /// A call's records with their payloads, the oldest first.
 #[utoipa::path(get, path = "/calls/{id}/records", tag = "calls",
+    params(("id" = String, Path)),
     responses((status = OK, body = Story)))]
 async fn tell_story(State(engine): State<Engine>, Path(id): Path<String>) -> Result<Json<Story>> {
     let entries = engine.audit().records_of(id.as_str().into()).await?;

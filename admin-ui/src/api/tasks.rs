@@ -45,13 +45,16 @@ fn long_calls(filter: CallFilter) -> Vec<CallFilter> {
 }
 
 /// One task, whose id is its call's.
-#[utoipa::path(get, path = "/tasks/{id}", tag = "tasks", responses((status = OK, body = Call)))]
+#[utoipa::path(get, path = "/tasks/{id}", tag = "tasks",
+    params(("id" = String, Path)),
+    responses((status = OK, body = Call)))]
 async fn show_task(State(engine): State<Engine>, Path(id): Path<String>) -> Result<Json<Call>> {
     calls::find(&engine, &id).await.map(Json)
 }
 
 /// Withdraws a call that waits, or cancels one that runs, whether or not it is a task.
 #[utoipa::path(post, path = "/tasks/{id}/cancel", tag = "tasks",
+    params(("id" = String, Path)),
     responses((status = OK, body = Call)))]
 async fn cancel_task(
     State(engine): State<Engine>,

@@ -92,9 +92,8 @@ fn client(
     })
 }
 
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but is a light build")]
 fn provider() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
+    rustls::crypto::aws_lc_rs::default_provider()
 }
 
 fn identity(

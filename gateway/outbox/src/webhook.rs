@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
 use lockgate_config::ExposeSecret;
-use ring::hmac;
+use aws_lc_rs::hmac;
 use serde::Serialize;
 use serde_json::json;
 

@@ -13,7 +13,7 @@ use http_body_util::BodyExt;
 use hyper_util::rt::TokioIo;
 use lockgate_tests::{Mock, Value, json, merge};
 use parking_lot::{Mutex, MutexGuard};
-use ring::digest::{SHA256, digest};
+use aws_lc_rs::digest::{SHA256, digest};
 use tokio::net::TcpStream;
 use tokio::sync::RwLock;
 use url::{Url, form_urlencoded};

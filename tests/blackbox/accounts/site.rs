@@ -78,11 +78,10 @@ impl Pki {
         });
         let mut roots = RootCertStore::empty();
         roots.add(root.der().clone()).unwrap();
-        #[expect(deprecated, reason = "the gateway has no other provider")]
-        let ring = Arc::new(rustls::crypto::ring::default_provider());
-        let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), ring.clone());
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone());
         let key = PrivateKeyDer::try_from(server_key.serialize_der()).unwrap();
-        let config = (rustls::ServerConfig::builder_with_provider(ring))
+        let config = (rustls::ServerConfig::builder_with_provider(provider))
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_client_cert_verifier(clients.build().unwrap())

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use lockgate_tests::{Gate, Mock, Value, each, json, string};
-use ring::digest::{SHA256, digest};
+use aws_lc_rs::digest::{SHA256, digest};
 
 use super::{audit, boundary, echo, export, parse, read, traffic};
 

@@ -60,7 +60,7 @@ async fn bundles_receipts_archives_and_the_store_are_cosigned_and_an_outage_hold
     assert!(verify(&gate, "period").await.ok().contains("cosigned by  lockgate-witness/"));
     verify(&gate, "").await.ok();
     let origin = read(&gate, "key").split('+').next().unwrap().to_owned();
-    let log = hex::encode(ring::digest::digest(&ring::digest::SHA256, origin.as_bytes()));
+    let log = hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, origin.as_bytes()));
     let latest = Request::new("GET", &format!("http://{}/{log}/checkpoint", port.address()));
     let latest = latest.header("host", "witness.example.com").send().await.text().await;
     assert!(latest.starts_with(&origin) && latest.matches('—').count() == 2, "{latest}");

@@ -11,9 +11,9 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD as BASE64};
 use lockgate_tests::{Gate, Mock, Port, Setup, Value, json, merge};
 use parking_lot::{Mutex, MutexGuard};
-use ring::digest::{SHA256, digest};
-use ring::rand::SystemRandom;
-use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING as ES256, EcdsaKeyPair, KeyPair};
+use aws_lc_rs::digest::{SHA256, digest};
+use aws_lc_rs::rand::SystemRandom;
+use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING as ES256, EcdsaKeyPair, KeyPair};
 use tokio_util::task::AbortOnDropHandle;
 
 pub(super) const PUBLIC_URL: &str = "https://mcp.example.com";
@@ -139,7 +139,7 @@ impl Key {
     pub(super) fn new() -> Self {
         let random = SystemRandom::new();
         let document = EcdsaKeyPair::generate_pkcs8(&ES256, &random).unwrap();
-        let pair = EcdsaKeyPair::from_pkcs8(&ES256, document.as_ref(), &random).unwrap();
+        let pair = EcdsaKeyPair::from_pkcs8(&ES256, document.as_ref()).unwrap();
         Self { id: hex::encode(rand::random::<[u8; 8]>()), pair }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lockgate_tests::http::Request;
 use lockgate_tests::{Gate, Mock, Output, Setup, eventually, json, secret, soon};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair, SanType};
-use ring::digest::{SHA256, digest};
+use aws_lc_rs::digest::{SHA256, digest};
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -57,7 +57,6 @@ impl Authority {
     async fn connect(&self, url: &str, holder: Option<&Holder>) -> Option<TlsStream<TcpStream>> {
         let mut roots = RootCertStore::empty();
         roots.add(self.0.der().clone()).unwrap();
-        #[expect(deprecated, reason = "ring is the only provider that is built")]
         let config = ClientConfig::builder().with_root_certificates(roots);
         let config = match holder {
             None => config.with_no_client_auth(),

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use lockgate_tests::http::Request;
 use lockgate_tests::{ALLOW_ALL, Gate, Mock, eventually, json};
-use ring::hmac;
+use aws_lc_rs::hmac;
 
 use super::issuer::{ADMIN_AUDIENCE, CONSOLE, Issuer, Key, PUBLIC_URL, encode, now};
 use super::{admin, agent, assert_refused, echo};

@@ -87,7 +87,6 @@ fn identity() -> (String, TlsAcceptor) {
     let own = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
     let chain = vec![own.signed_by(&key, &authority).unwrap().der().clone()];
     let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
-    #[expect(deprecated, reason = "the gateway has one provider alone")]
     let config = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
     (authority.pem(), Arc::new(config.unwrap()).into())
 }

@@ -6,7 +6,7 @@ use http::StatusCode;
 use jiff::Timestamp;
 use lockgate_tests::http::Request;
 use lockgate_tests::{Gate, Setup, Tool, Value, eventually, json, string};
-use ring::hmac;
+use aws_lc_rs::hmac;
 
 use super::receiver::{Delivery, Receiver};
 use super::{POLICY, hold, setup, token};

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use http::StatusCode;
 use jiff::Timestamp;
 use lockgate_tests::{Value, eventually, json, string};
-use ring::hmac;
+use aws_lc_rs::hmac;
 
 use super::receiver::{Delivery, KEY, Receiver, SECRET};
 use super::{POLICY, hold, pass_calls, setup, token};

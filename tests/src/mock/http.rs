@@ -212,8 +212,7 @@ fn acceptor(mock: &Mock) -> TlsAcceptor {
     }
     let certificate = CertificateDer::from_pem_file(&identity).unwrap();
     let key = PrivateKeyDer::from_pem_file(&identity).unwrap();
-    #[expect(deprecated, reason = "the gateway has no other provider")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let config = rustls::ServerConfig::builder_with_provider(provider);
     let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     Arc::new(config.with_single_cert(vec![certificate], key).unwrap()).into()

@@ -60,6 +60,7 @@ struct Earlier {
 
 /// The background of one approval, for those who may see it.
 #[utoipa::path(get, path = "/approvals/{id}/background", tag = "approvals",
+    params(("id" = String, Path)),
     responses((status = OK, body = Background)))]
 pub(super) async fn show_background(
     State(engine): State<Engine>,

@@ -46,6 +46,7 @@ pub struct HandOver {
 
 /// The people to whom you can hand a held call.
 #[utoipa::path(get, path = "/approvals/{id}/colleagues", tag = "approvals",
+    params(("id" = String, Path)),
     responses((status = OK, body = Page<Colleague>)))]
 pub(super) async fn list_takers(
     State(engine): State<Engine>,
@@ -61,6 +62,7 @@ pub(super) async fn list_takers(
 /// Asks another of a held call's approvers to decide it. That gives them no right that they lacked,
 /// and takes none from anybody.
 #[utoipa::path(post, path = "/approvals/{id}/hand-over", tag = "approvals",
+    params(("id" = String, Path)),
     request_body = HandOver, responses((status = OK, body = Approval)))]
 pub(super) async fn hand_over(
     State(engine): State<Engine>,

@@ -6,7 +6,7 @@ use http::HeaderMap;
 use jiff::Timestamp;
 use lockgate_config::ExposeSecret;
 use lockgate_core::CallId;
-use ring::hmac;
+use aws_lc_rs::hmac;
 use serde::Deserialize;
 use serde_json::json;
 use url::Url;

@@ -7,7 +7,7 @@ use std::{fs, io, thread};
 
 use lockgate_config::Tls as Files;
 use lockgate_identity::ClientCertificate;
-use ring::digest::{SHA256, digest};
+use aws_lc_rs::digest::{SHA256, digest};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
@@ -75,8 +75,7 @@ fn acceptor(Files { cert_file, key_file, client_ca_file }: &Files) -> io::Result
     // The parser's message may quote the key.
     let key = PrivateKeyDer::from_pem_slice(&pem)
         .map_err(|_| unusable(key_file, "it holds no whole, unencrypted PEM key"))?;
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds lightly")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let mut clients = WebPkiClientVerifier::no_client_auth();
     if let Some(path) = client_ca_file {
         let mut roots = RootCertStore::empty();

@@ -22,7 +22,6 @@ async fn proxy() -> (Mock, NamedTempFile) {
     let leaf = CertificateParams::new(["mcp.example.com".to_owned()]).unwrap();
     let chain = vec![leaf.signed_by(&key, &authority).unwrap().der().clone()];
     let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
-    #[expect(deprecated, reason = "the provider is ring, as in the client")]
     let config =
         ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap();
     let acceptor = TlsAcceptor::from(Arc::new(config));

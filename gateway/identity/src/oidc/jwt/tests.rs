@@ -1,5 +1,5 @@
-use ring::rand::SystemRandom;
-use ring::signature::{ECDSA_P384_SHA384_FIXED_SIGNING, EcdsaKeyPair, Ed25519KeyPair, KeyPair};
+use aws_lc_rs::rand::SystemRandom;
+use aws_lc_rs::signature::{ECDSA_P384_SHA384_FIXED_SIGNING, EcdsaKeyPair, Ed25519KeyPair, KeyPair};
 use serde_json::json;
 
 use super::*;
@@ -15,7 +15,7 @@ fn is_taken(token: &str, jwk: &Value) -> bool {
     claims.is_ok_and(|claims| claims.text("sub") == Some("ann"))
 }
 
-fn token(algorithm: &str, sign: impl Fn(&[u8]) -> ring::signature::Signature) -> String {
+fn token(algorithm: &str, sign: impl Fn(&[u8]) -> aws_lc_rs::signature::Signature) -> String {
     let header = BASE64.encode(json!({ "alg": algorithm }).to_string());
     let signed = format!("{header}.{}", BASE64.encode(r#"{"sub":"ann"}"#));
     format!("{signed}.{}", BASE64.encode(sign(signed.as_bytes())))
@@ -79,7 +79,7 @@ fn a_curves_key_signs_for_no_other_curve_or_kind() {
     let random = SystemRandom::new();
     let scheme = &ECDSA_P384_SHA384_FIXED_SIGNING;
     let document = EcdsaKeyPair::generate_pkcs8(scheme, &random).unwrap();
-    let pair = EcdsaKeyPair::from_pkcs8(scheme, document.as_ref(), &random).unwrap();
+    let pair = EcdsaKeyPair::from_pkcs8(scheme, document.as_ref()).unwrap();
     let (x, y) = pair.public_key().as_ref()[1..].split_at(48);
     let jwk = json!({ "kty": "EC", "crv": "P-384", "x": BASE64.encode(x), "y": BASE64.encode(y) });
     for algorithm in ["ES384", "ES256", "EdDSA", "RS384", "HS384", "none"] {
