@@ -20,6 +20,7 @@ mod decision;
 mod expression;
 mod facts;
 mod file;
+mod fixed_regex;
 mod glob;
 mod guard;
 mod location;

@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::options::{Options, Token, lists};
 use super::{Arg, Command, Result, Unreadable};
+use crate::fixed_regex::compile;
 use crate::meter;
 
 /// Running a command is what they are for.
@@ -41,7 +42,7 @@ const GIT_RUNNERS: &str = "difftool mergetool filter-branch for-each-repo";
 
 /// What makes a program of `awk` run a command, open a file or read the environment.
 static AWK_REACHES_OUT: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?s)system|getline|ENVIRON|ARGV|SYMTAB|@|print.*[|>]"));
+    LazyLock::new(|| compile(r"(?s)system|getline|ENVIRON|ARGV|SYMTAB|@|print.*[|>]"));
 
 /// A script of `sed` without `e`, `r` and `w`. A class must not hold the delimiter, since
 /// implementations differ on where such a pattern ends.
@@ -53,7 +54,7 @@ static SED_ONLY_EDITS: LazyLock<Regex> = LazyLock::new(|| {
     let lines = format!(r"[ \t]*({address}(, *{address})?)?[ !]*");
     let edit = format!(r"([pdqnNPDgGhHxl=]|{})?[ }}]*(;|\n)", substitutions.join("|"));
     let text = r"[aic](\\(?s:.)|[^\\\n])*\n";
-    regex(&format!(r"^({lines}(\{{|{edit}|{text}))*$"))
+    compile(&format!(r"^({lines}(\{{|{edit}|{text}))*$"))
 });
 
 pub(super) fn refuse(command: &Command) -> Result<()> {
@@ -158,9 +159,4 @@ fn is_plain_sed(args: &[Arg]) -> bool {
 fn is_match(regex: &Regex, text: &str) -> bool {
     meter::spend(text.len());
     regex.is_match(text)
-}
-
-#[expect(clippy::expect_used, reason = "the patterns are constants, and tests use each")]
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is valid")
 }

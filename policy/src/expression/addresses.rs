@@ -7,6 +7,7 @@ use cel::common::value::Val;
 use regex::Regex;
 
 use super::value::text_of;
+use crate::fixed_regex::compile;
 
 /// A URL anywhere in a text, or a host at its start that goes on with a path or a query.
 static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
@@ -38,9 +39,4 @@ fn is_or_holds_one(value: &dyn Val, is_named_so: bool) -> bool {
         let is_named_so = is_named_so || NAME_OF_AN_ADDRESS.is_match(name);
         ADDRESS.is_match(name) || is_or_holds_one(member.as_ref(), is_named_so)
     })
-}
-
-#[expect(clippy::expect_used, reason = "both patterns are written above")]
-fn compile(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a valid pattern")
 }

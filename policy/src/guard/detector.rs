@@ -6,21 +6,21 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::lookahead::Lookahead;
+use crate::fixed_regex::compile;
 
 /// So many searches of one text are not worth measuring: at worst each reads all of it.
 const FREE_SEARCHES: usize = 4;
 /// How many times over the further searches may read a text.
 const MAX_READINGS: usize = 16;
 
-#[expect(clippy::expect_used, reason = "the patterns are constants, and tested")]
 pub(crate) static BUILT_IN: LazyLock<[Arc<Detector>; 3]> = LazyLock::new(|| {
     let token = format!("{WORD_START}(?<secret>{})", TOKENS.join("|"));
     let jwt = format!("{WORD_START}(?<secret>{JWT})");
     let card = format!(r"{WORD_START}(?<secret>{})(?-u:\b)", CARD_LAYOUTS.join("|"));
     let key = "-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----";
     let detector = |name, patterns: &[&str], confirm| {
-        let compile = |pattern: &&str| Regex::new(pattern).expect("a built-in pattern compiles");
-        Arc::new(Detector { confirm, ..Detector::of(name, patterns.iter().map(compile).collect()) })
+        let regexes = patterns.iter().copied().map(compile).collect();
+        Arc::new(Detector { confirm, ..Detector::of(name, regexes) })
     };
     [
         detector("token", &[&token, &jwt], |_, found| Some(found)),

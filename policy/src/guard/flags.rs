@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::json::scalars;
+use crate::fixed_regex::compile;
 
 /// How many characters are quoted before an invisible one, and at most in all.
 const LEAD: usize = 30;
@@ -165,11 +166,6 @@ impl Signs {
             Some(found.name("stray").or(needless)?.start())
         })
     }
-}
-
-#[expect(clippy::expect_used, reason = "the patterns are constants, which tests compile")]
-fn compile(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a valid pattern")
 }
 
 /// What the tag characters at the start of `text` say to a model, which reads them as ASCII.

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::fixed_regex::compile;
+
 /// Endings of files' names that are no top-level domains, as `zip`, `md` and `py` are.
 const NO_DOMAINS: &str = "bak bin bmp cfg conf cpp css csv dat doc docx exe gif gz htm html ics ini \
     jpeg jpg js json jsx lock log mp3 mp4 odt pdf php png ppt pptx rtf sql svg tar tiff tmp toml ts \
@@ -84,9 +86,4 @@ fn is_host(name: &str) -> bool {
         |ending: &str| !NO_DOMAINS.split(' ').any(|it| it.eq_ignore_ascii_case(ending));
     ENDING.captures_iter(name).any(|ending| is_a_domain(&ending[1]))
         || name.parse::<std::net::Ipv4Addr>().is_ok()
-}
-
-#[expect(clippy::expect_used, reason = "every pattern is written in this module")]
-pub(super) fn compile(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a valid pattern")
 }

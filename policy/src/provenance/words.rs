@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::links::{compile, is_closing, links, url_at};
+use super::links::{is_closing, links, url_at};
+use crate::fixed_regex::compile;
 
 /// Marks that may come before a word. Within one they are part of it.
 const OPENING: &str = "'‘*#@$€£¥¿¡";
