@@ -56,7 +56,7 @@ impl Problem {
     }
 
     pub(crate) fn suggest(mut self, near: Option<&str>) -> Self {
-        self.detail.extend(near.map(|word| format!("; did you mean `{word}`?")));
+        self.detail.push_str(&lockgate_source::suggestion(near));
         self
     }
 }

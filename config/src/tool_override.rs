@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lockgate_source::did_you_mean;
+use lockgate_source::{did_you_mean, suggestion};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -101,7 +101,7 @@ impl ServerConfig {
             let place = format!("[servers.{}.tools.{tool}]", self.name);
             let Some(schema) = listed.get(tool) else {
                 let near = did_you_mean(tool, listed.keys().map(String::as_str));
-                let help = near.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default();
+                let help = suggestion(near);
                 faults.push(format!("{place} names a tool that the server does not have{help}"));
                 continue;
             };

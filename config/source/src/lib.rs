@@ -16,5 +16,5 @@ pub use at::At;
 pub use diagnostic::{Diagnostic, Diagnostics, Position};
 pub use duration::HumanDuration;
 pub use source::Source;
-pub use suggest::did_you_mean;
+pub use suggest::{did_you_mean, suggestion};
 pub use toml_reader::Partial;

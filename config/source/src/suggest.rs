@@ -14,6 +14,11 @@ pub fn did_you_mean<'a>(
         .map(|(_, candidate)| candidate)
 }
 
+/// The end of a one-line message that offers `near`. It is empty if nothing is near.
+pub fn suggestion(near: Option<&str>) -> String {
+    near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default()
+}
+
 fn fold(word: &str) -> String {
     word.to_lowercase().replace(['-', '_', ' '], "")
 }

@@ -1,6 +1,6 @@
 use std::{collections::BTreeMap, sync::Arc};
 
-use lockgate_source::did_you_mean;
+use lockgate_source::{did_you_mean, suggestion};
 
 use super::{Reader, server};
 use crate::{
@@ -42,7 +42,7 @@ fn pattern(text: &str, servers: &[&str]) -> Result<Pattern, String> {
     let server = server::matcher(of)?;
     if of != "*" && !servers.iter().any(|name| server.is_match(name)) {
         let near = did_you_mean(of, servers.iter().copied());
-        let help = near.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default();
+        let help = suggestion(near);
         return Err(format!("no server matches `{of}`{help}"));
     }
     Ok(Pattern { text: text.to_owned(), server, tool: server::matcher(tool)? })

@@ -5,7 +5,7 @@ use axum::Json;
 use axum::extract::State;
 use lockgate_audit::{Event, Outcome};
 use lockgate_engine::Engine;
-use lockgate_source::did_you_mean;
+use lockgate_source::{did_you_mean, suggestion};
 use lockgate_store::{LogFilter, Period};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -226,7 +226,7 @@ pub(super) async fn unknown_names(engine: &Engine, filter: &LogFilter) -> Result
         let one = lockgate_store::Paging { cursor: None, limit: Some(1) };
         if engine.audit().search(alone, one).await?.items.is_empty() {
             let near = did_you_mean(&name, known.iter().map(String::as_str));
-            let guess = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+            let guess = suggestion(near);
             notes.push(format!("no {noun} is known as `{name}`{guess}"));
         }
     }
