@@ -4,8 +4,8 @@ use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
 use lockgate_audit::{Event, Record};
-use lockgate_core::StopTarget;
 use lockgate_core::command::Act;
+use lockgate_core::{Call, StopTarget};
 use lockgate_engine::Engine;
 use lockgate_policy::Action;
 use lockgate_store::{LogFilter, Paging};
@@ -81,7 +81,7 @@ async fn set_stop(
             return Err(Problem::bad_request("only the gateway stops `store`; stop `all`"));
         }
         StopTarget::Principal(id) => drop(super::keys::principal(&engine, id).await?),
-        StopTarget::Server(name) if name == "builtin" => {}
+        StopTarget::Server(name) if name == Call::BUILTIN => {}
         StopTarget::Server(name) => servers::check_exists(&engine, name)?,
         StopTarget::Run(id) => runs::check_live(&engine, *id).await?,
     }

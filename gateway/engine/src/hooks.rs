@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::future::try_join;
 use lockgate_audit::Digest;
 use lockgate_core::command::{Admission, End};
-use lockgate_core::{Call, CallState, Conclusion, Permit};
+use lockgate_core::{CallState, Conclusion, Permit};
 use lockgate_policy::Place;
 use lockgate_store::Story;
 use lockgate_wire::{Json, Object};
@@ -19,8 +19,6 @@ use crate::call::{Fault, Purpose, Waited, Waiter, messages};
 use crate::caller::check_name;
 use crate::{CallRequest, Caller, Engine, Outlet, Presence};
 
-/// The server that a harness's own tools are said to be of.
-pub(crate) const BUILTIN: &str = Call::BUILTIN;
 /// How harnesses name the tools of MCP servers: `mcp__SERVER__TOOL`.
 const MCP_PREFIX: &str = "mcp__";
 /// Under the shortest time that a harness gives its hooks.

@@ -6,7 +6,7 @@ use lockgate_wire::{Json, Object, toward_client};
 use serde_json::json;
 
 use crate::call::{Attempt, Fault, messages};
-use crate::{Answer, Engine, hooks};
+use crate::{Answer, Engine};
 
 pub(crate) const WAIT: &str = "lockgate__wait";
 pub(crate) const HISTORY: &str = "lockgate__history";
@@ -65,8 +65,7 @@ impl Attempt<'_> {
         let id = id.ok_or_else(|| Fault::Refused("Give the call's `id`, as a string.".into()))?;
         let id = CallId::from(&*id);
         let story = self.engine.reader().story(id.clone()).await?;
-        if story.is_some_and(|it| self.caller.owns(&it.call) && *it.call.server == *hooks::BUILTIN)
-        {
+        if story.is_some_and(|it| self.caller.owns(&it.call) && it.call.is_builtin()) {
             return Err(Fault::Refused(messages::BUILT_IN.into()));
         }
         self.attend(&id).await

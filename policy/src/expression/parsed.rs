@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::cost;
 use super::partial::{self, Known, record};
 use crate::bash::{self, Arg, Command};
-use crate::facts::Target;
+use crate::facts::{BUILTIN, Target};
 use crate::meter::{self, Cost};
 use crate::paths::{self, Access, Path, Unresolved};
 use crate::place::Place;
@@ -25,7 +25,7 @@ impl Parsed {
         let resolve = || {
             let nowhere = Place::default();
             let mut place = place.unwrap_or(&nowhere);
-            let name = if tool.server == "builtin" { tool.name } else { "" };
+            let name = if tool.server == BUILTIN { tool.name } else { "" };
             Ok(list(paths::of_call(name, args, place, &mut place)?.iter().map(path)))
         };
         if let Some((_, cost)) = self.paths.get() {

@@ -12,7 +12,6 @@ use lockgate_wire::{Client, Json, Object, RpcError};
 
 use super::{CallRequest, Fault, messages};
 use crate::catalog::{Server, Tool, with_fixed};
-use crate::hooks::BUILTIN;
 use crate::{Caller, Engine};
 
 /// What a call is of.
@@ -306,7 +305,7 @@ impl Target {
     }
 
     fn server_name(&self) -> &str {
-        self.session.as_ref().map_or(BUILTIN, |session| session.server.name())
+        self.session.as_ref().map_or(Call::BUILTIN, |session| session.server.name())
     }
 }
 

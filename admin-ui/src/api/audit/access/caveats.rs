@@ -1,6 +1,7 @@
 //! What the log cannot know of past access, and what else a reader must be told.
 
 use jiff::{SignedDuration, Timestamp};
+use lockgate_core::Call;
 use lockgate_engine::Engine;
 use lockgate_policy::{Mode, Policy};
 use lockgate_store::{Paging, Period, Roster};
@@ -8,9 +9,6 @@ use lockgate_store::{Paging, Period, Roster};
 use super::AccessQuestion;
 use crate::api::audit::archives::describe_all;
 use crate::problem::Result;
-
-/// The server that a harness's own tools are said to be of.
-const BUILTIN: &str = "builtin";
 
 /// Why the store knows no policy of that time.
 pub(super) async fn no_record(engine: &Engine, at: Timestamp) -> Result<Vec<String>> {
@@ -39,7 +37,8 @@ pub(super) async fn changes_after(engine: &Engine, at: Timestamp) -> Result<Opti
 /// Why nobody could have called the tool, whatever the policy said.
 pub(super) fn out_of_reach(roster: &Roster, question: &AccessQuestion) -> Option<String> {
     let AccessQuestion { server, tool, .. } = question;
-    if server != BUILTIN && roster.servers.as_ref().is_some_and(|it| !it.contains_key(server)) {
+    if server != Call::BUILTIN && roster.servers.as_ref().is_some_and(|it| !it.contains_key(server))
+    {
         return Some(format!("the config had no server `{server}` then"));
     }
     let is_usable = roster.definitions.iter().any(|(_, state)| state.is_usable());
@@ -74,7 +73,7 @@ pub(super) fn gaps(roster: &Roster) -> Vec<String> {
 
 pub(super) fn unknown_tool(roster: &Roster, question: &AccessQuestion) -> Option<String> {
     let AccessQuestion { server, tool, .. } = question;
-    (server != BUILTIN && roster.definitions.is_empty()).then(|| {
+    (server != Call::BUILTIN && roster.definitions.is_empty()).then(|| {
         format!(
             "the log has no tool `{tool}` of `{server}` by then, so it may not have existed; this \
              is what the policy would have said of that name"
