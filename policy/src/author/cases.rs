@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::event::Outcome;
 use super::report::{CaseReport, TestReport};
-use super::simulator::Simulator;
+use super::simulator::{DEFAULT_RUN, Simulator};
 use crate::check::{Stated, Verdicts};
 use crate::decision::{Decision, Effect};
 use crate::facts::{Facts, Kind, Target, ToolFacts};
@@ -91,7 +91,7 @@ impl Cases {
         let subject = self.subject(call.caller.as_deref().map_or(DEFAULT_CALLER, String::as_str));
         let tool = self.file.tools.get(&target.to_string()).copied().unwrap_or_default();
         let (args, run) =
-            (Value::Object(call.args.clone()), call.run.as_deref().unwrap_or("default"));
+            (Value::Object(call.args.clone()), call.run.as_deref().unwrap_or(DEFAULT_RUN));
         let place = call.cwd.as_ref().map(Place::at);
         let place = place.as_ref();
         let facts = Facts { subject: &subject, target, tool: &tool, args: &args, place, run, now };

@@ -18,6 +18,9 @@ use crate::screen::Inspection;
 use crate::state::{Labels, Per, State, Tallies, Tally};
 use crate::subject::Subject;
 
+/// The run of a call that names none.
+pub(super) const DEFAULT_RUN: &str = "default";
+
 /// Remembers what the store would, for calls that are only imagined.
 #[derive(Debug, Default)]
 pub struct Simulator {
@@ -272,7 +275,7 @@ impl State for View<'_> {
 
 /// The same for one person's runs of one name, unless that is the default.
 fn conversation(subject: &Subject, run: &str) -> (String, String) {
-    let whose = if run == "default" { subject.id.to_string() } else { subject.person() };
+    let whose = if run == DEFAULT_RUN { subject.id.to_string() } else { subject.person() };
     (whose, run.to_owned())
 }
 
