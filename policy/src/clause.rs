@@ -9,7 +9,7 @@ use lockgate_source::At;
 
 use crate::ask::Ask;
 use crate::decision::{Effect, PrincipalLabel};
-use crate::expression::{Expression, Reads};
+use crate::expression::{Bindings, Expression, Reads};
 use crate::facts::{Kind, Target};
 use crate::file::Side;
 use crate::glob::Glob;
@@ -130,6 +130,17 @@ impl Clause {
             readings.all(covers) || (is_the_shell(written) && covers(SHELL))
         } else {
             readings.any(covers) || (is_a_shell(written) && covers(SHELL))
+        }
+    }
+
+    /// Whether its condition holds for every call, or for none, as far as `known` tells. One that
+    /// always fails counts as holding, unless the clause `allows`.
+    pub(crate) fn holds_ahead(&self, known: &Bindings<'_>, allows: bool) -> Option<bool> {
+        let Some(when) = &self.when else { return Some(true) };
+        match when.test(known) {
+            Ok(truth) => Some(truth),
+            Err(_) if when.reads() == Reads::NOTHING => Some(!allows),
+            Err(_) => None,
         }
     }
 

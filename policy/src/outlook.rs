@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::ask::Ask;
 use crate::clause::{Body, Clause, DEFAULT};
 use crate::decision::Effect;
-use crate::expression::{Bindings, Reads};
+use crate::expression::Bindings;
 use crate::facts::{Target, ToolFacts};
 use crate::file::Side;
 use crate::policy::Policy;
@@ -63,11 +63,7 @@ fn votes<'a>(clauses: &'a [Arc<Clause>], default: Effect, known: &Bindings<'_>) 
     for clause in clauses {
         let plain = clause.rule().filter(|rule| rule.guard.is_none() && rule.check.is_none());
         let plain = plain.and_then(|rule| rule.effect);
-        let applies = clause.when.as_ref().map_or(Some(true), |when| match when.test(known) {
-            Ok(truth) => Some(truth),
-            Err(_) if when.reads() == Reads::NOTHING => Some(plain != Some(Effect::Allow)),
-            Err(_) => None,
-        });
+        let applies = clause.holds_ahead(known, plain == Some(Effect::Allow));
         let vote = |effect| Vote { clause: Some(&**clause), effect };
         match (plain, applies) {
             (_, Some(false)) => {}

@@ -99,11 +99,7 @@ impl Scope {
         let mut may_pass = self.default != Effect::Deny;
         for clause in &self.clauses {
             let Some(effect) = clause.rule().and_then(|rule| rule.effect) else { continue };
-            let matches = clause.when.as_ref().map_or(Some(true), |when| match when.test(&known) {
-                Ok(truth) => Some(truth),
-                Err(_) if when.reads() == Reads::NOTHING => Some(effect != Effect::Allow),
-                Err(_) => None,
-            });
+            let matches = clause.holds_ahead(&known, effect == Effect::Allow);
             match (effect, matches) {
                 _ if clause.guard().is_some() => {}
                 (Effect::Deny, Some(true)) => return false,
