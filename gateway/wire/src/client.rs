@@ -94,6 +94,14 @@ impl Client {
         self.revision.is_modern() && self.capabilities.object("extensions").is_some_and(declares)
     }
 
+    /// Refuses a client that does not [accept tasks](Self::accepts_tasks).
+    pub fn check_accepts_tasks(&self) -> Result<(), RpcError> {
+        if self.accepts_tasks() {
+            return Ok(());
+        }
+        Err(RpcError::missing_capability(json!({ "extensions": { TASKS_EXTENSION: {} } })))
+    }
+
     /// Whether it declares MCP Apps.
     pub fn has_apps(&self) -> bool {
         self.capabilities.object("extensions").is_some_and(|it| it.has(APPS_EXTENSION))

@@ -7,9 +7,8 @@ use http::{HeaderMap, StatusCode};
 use lockgate_engine::{Answer, CallRequest, Caller, Engine, Outlet, Presence, TraceHeaders};
 use lockgate_wire::{
     Client, InputResponse, ListKind, Notification, Object, Params, Reply, Request, Response,
-    Revision, RpcError, TASKS_EXTENSION, code, method, toward_client,
+    Revision, RpcError, code, method, toward_client,
 };
-use serde_json::json;
 use tokio::sync::watch;
 use tracing::debug;
 
@@ -128,10 +127,7 @@ impl Exchange {
                 Ok(toward_client::greeting(self.revision(), engine.greeting(caller).await))
             }
             (method::GET_TASK | method::UPDATE_TASK | method::CANCEL_TASK, Era::Modern(_)) => {
-                if !caller.client.accepts_tasks() {
-                    let missing = json!({ "extensions": { TASKS_EXTENSION: {} } });
-                    return Err(RpcError::missing_capability(missing));
-                }
+                caller.client.check_accepts_tasks()?;
                 let id = params.required("taskId")?;
                 if method == method::GET_TASK {
                     let task = engine.task(caller, &id).await?;

@@ -7,10 +7,9 @@ use futures_util::stream::{self, BoxStream};
 use http::HeaderMap;
 use lockgate_engine::{Caller, Interests};
 use lockgate_wire::{
-    Body, Client, Json, ListKind, Message, Notification, Object, Request, RpcError,
-    TASKS_EXTENSION, headers, meta, method, toward_client,
+    Body, Client, Json, ListKind, Message, Notification, Object, Request, RpcError, headers, meta,
+    method, toward_client,
 };
-use serde_json::json;
 
 use super::exchange::Era;
 use super::stream::Stream;
@@ -58,9 +57,8 @@ impl Endpoint {
         let asked = (request.params.members.object("notifications"))
             .ok_or_else(|| RpcError::invalid_params("`notifications` must be an object"))?;
         let task_ids = asked.read::<Vec<String>>(TASK_FILTER).filter(|ids| !ids.is_empty());
-        if task_ids.is_some() && !caller.client.accepts_tasks() {
-            let missing = json!({ "extensions": { TASKS_EXTENSION: {} } });
-            return Err(RpcError::missing_capability(missing).into());
+        if task_ids.is_some() {
+            caller.client.check_accepts_tasks()?;
         }
         let interests = Interests::default();
         let feed = engine.feed(caller.clone(), interests.clone());
