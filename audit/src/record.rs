@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, ops::Not};
 
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
@@ -152,6 +153,11 @@ impl Record {
     pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.detail.insert(name.to_owned(), value.into());
         self
+    }
+
+    /// One fact of its `detail`, if that is there and is a `T`.
+    pub fn fact<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        T::deserialize(self.detail.get(name)?).ok()
     }
 
     /// Commits the record to a payload that is stored beside it, and returns the digest.

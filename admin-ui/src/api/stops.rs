@@ -155,7 +155,7 @@ async fn loss(engine: &Engine, stopped: Timestamp) -> Result<String> {
 }
 
 fn extent(record: &Record) -> String {
-    let number = |name| record.detail.get(name).and_then(Value::as_u64);
+    let number = |name| record.fact::<u64>(name);
     let size = number("size").unwrap_or_default();
     let since = record.detail.get("since").and_then(Value::as_str).unwrap_or("its start");
     match number("known") {

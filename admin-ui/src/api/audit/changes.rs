@@ -132,7 +132,7 @@ impl From<Alteration> for AccessChange {
 fn what(entry: &Entry, replaced: Option<&str>) -> String {
     let record = &entry.record;
     let version = record.policy.as_deref().unwrap_or_default();
-    let expiry = fact::<Timestamp>(record, "expires");
+    let expiry = record.fact::<Timestamp>("expires");
     let expiry = expiry.map(|time| format!(", until {time:.0}")).unwrap_or_default();
     match &record.event {
         Event::PolicyLoaded => match replaced {
@@ -160,7 +160,7 @@ fn what(entry: &Entry, replaced: Option<&str>) -> String {
 
 fn principal(record: &Record) -> String {
     let now = roles(record, "roles");
-    let Some(changed) = fact::<Vec<String>>(record, "changed") else {
+    let Some(changed) = record.fact::<Vec<String>>("changed") else {
         let is_added = text(record, "source") == "config" && !record.detail.contains_key("first");
         let how = if is_added { "added" } else { "first recorded" };
         return format!("{how} as {} with {now}", kind(record));
@@ -174,7 +174,7 @@ fn principal(record: &Record) -> String {
 }
 
 fn settings(entry: &Entry) -> String {
-    let servers = |name| fact::<BTreeMap<String, ServerTerms>>(&entry.record, name);
+    let servers = |name| entry.record.fact::<BTreeMap<String, ServerTerms>>(name);
     let now = servers("servers").unwrap_or_default();
     let mut parts = Vec::new();
     match servers("had") {
@@ -193,7 +193,7 @@ fn settings(entry: &Entry) -> String {
         }
     }
     let has_provider = entry.record.payloads.contains_key("mapping");
-    if fact(&entry.record, "remapped").unwrap_or(has_provider) {
+    if entry.record.fact("remapped").unwrap_or(has_provider) {
         parts.push(match payload::<Vec<String>>(entry, "mapping") {
             Some(lines) => format!("the provider's roles are now so: {}", lines.join("; ")),
             None if has_provider => "the provider's roles were set, and how is erased".to_owned(),
@@ -208,7 +208,7 @@ fn kind(record: &Record) -> &'static str {
 }
 
 fn roles(record: &Record, name: &str) -> String {
-    match fact::<Vec<String>>(record, name).unwrap_or_default().as_slice() {
+    match record.fact::<Vec<String>>(name).unwrap_or_default().as_slice() {
         [] => "no role".to_owned(),
         [role] => format!("the role {role}"),
         roles => format!("the roles {}", roles.join(", ")),
@@ -216,11 +216,7 @@ fn roles(record: &Record, name: &str) -> String {
 }
 
 fn text(record: &Record, name: &str) -> String {
-    fact(record, name).unwrap_or_default()
-}
-
-fn fact<T: DeserializeOwned>(record: &Record, name: &str) -> Option<T> {
-    T::deserialize(record.detail.get(name)?).ok()
+    record.fact(name).unwrap_or_default()
 }
 
 fn payload<T: DeserializeOwned>(entry: &Entry, name: &str) -> Option<T> {

@@ -7,7 +7,7 @@ use lockgate_audit::{self as audit, Digest, Record};
 use lockgate_config::KeyKind;
 use lockgate_engine::Engine;
 use lockgate_policy::author::{Decided, Event, Outcome};
-use lockgate_policy::{Effect, Kind, Place, Subject, ToolFacts, Verdicts};
+use lockgate_policy::{Effect, Kind, Place, Subject, ToolFacts};
 use lockgate_store::{Entry, Period};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -95,7 +95,7 @@ impl Narrator {
             place,
             effect: if record.observed { Effect::Allow } else { verdict },
             observed: record.observed.then_some(verdict),
-            checks: checks(record),
+            checks: record.fact("checks").unwrap_or_default(),
         })
     }
 
@@ -104,7 +104,7 @@ impl Narrator {
         let text = parsed(&entry, "request");
         let answers = parsed(&entry, "answers");
         let is_denied = entry.record.decision == Some(audit::Decision::Deny);
-        let checks = checks(&entry.record);
+        let checks = entry.record.fact("checks").unwrap_or_default();
         let Record { event, time, call, principal, run, outcome, detail, rules, .. } = entry.record;
         match event {
             audit::Event::CallStarted => Some(Event::Started { id: call?, time }),
@@ -150,11 +150,6 @@ impl Narrator {
             Subject { id: id.into(), key, user: None, roles: Vec::new() }
         })
     }
-}
-
-fn checks(record: &Record) -> Verdicts {
-    let verdicts = record.detail.get("checks").cloned();
-    verdicts.and_then(|it| serde_json::from_value(it).ok()).unwrap_or_default()
 }
 
 fn parsed<T: DeserializeOwned>(entry: &Entry, name: &str) -> Option<T> {

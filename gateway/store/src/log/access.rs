@@ -8,11 +8,10 @@ mod roster;
 
 pub(super) use carry::carry;
 pub use changes::Alteration;
-use lockgate_audit::{Event, Record};
+use lockgate_audit::Event;
 pub use recording::{Configured, ConfiguredPrincipal, ServerTerms};
 pub(crate) use recording::{log_removed, log_seen};
 pub use roster::{Holder, Roster, Source};
-use serde::de::DeserializeOwned;
 
 /// The events whose effect lasts until another ends it, but for those of tools.
 const OF_PRINCIPALS: [Event; 7] = [
@@ -32,8 +31,3 @@ const OF_TOOLS: [Event; 5] = [
     Event::ToolUnaccepted,
     Event::ToolRejected,
 ];
-
-/// One fact of a record's `detail`.
-fn fact<T: DeserializeOwned>(record: &Record, name: &str) -> Option<T> {
-    T::deserialize(record.detail.get(name)?).ok()
-}

@@ -177,7 +177,7 @@ impl<'a> Walk<'a> {
             )));
         }
         if record.event == Event::AuditArchived {
-            self.archived = record.detail.get("size").and_then(|it| it.as_u64()).unwrap_or(0);
+            self.archived = record.fact("size").unwrap_or(0);
         }
         self.check_payloads(index, &record)?;
         self.block.add(index, &record);

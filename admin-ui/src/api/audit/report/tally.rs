@@ -76,7 +76,7 @@ impl Surveyor for Tally {
             Event::CallSettled => self.administration.push(entry),
             _ if record.event.as_str().starts_with("call.") => {}
             Event::AuthFailed => {
-                let count = record.detail.get("count").and_then(serde_json::Value::as_u64);
+                let count = record.fact::<u64>("count");
                 self.failed_authentications += count.unwrap_or(1);
             }
             Event::PolicyLoaded

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use lockgate_audit::{Event, Record};
 use serde_json::json;
 
-use super::{OF_PRINCIPALS, OF_TOOLS, fact};
+use super::{OF_PRINCIPALS, OF_TOOLS};
 use crate::Result;
 use crate::log::search::find_all;
 use crate::log::{Entry, LogFilter, stored};
@@ -28,9 +28,9 @@ pub(super) fn lasting(view: View<'_>, tool: Option<(&str, &str)>) -> Result<Last
     let mut is_whole = start == 0;
     let mut entries = Vec::new();
     for Entry { record, .. } in find_all(view, &LogFilter::of_event(&Event::AuditCarried))? {
-        if fact(&record, "size") == Some(start) {
-            is_whole = fact(&record, "whole") == Some(true);
-            let copies: Vec<(u64, Record)> = fact(&record, "records").unwrap_or_default();
+        if record.fact("size") == Some(start) {
+            is_whole = record.fact("whole") == Some(true);
+            let copies: Vec<(u64, Record)> = record.fact("records").unwrap_or_default();
             let entry = |(index, record)| Entry { index, record, payloads: Vec::new() };
             entries.extend(copies.into_iter().map(entry));
         }

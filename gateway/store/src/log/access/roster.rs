@@ -9,7 +9,7 @@ use lockgate_policy::Subject;
 use serde::{Deserialize, Serialize};
 
 use super::carry::{Lasting, lasting};
-use super::{OF_TOOLS, ServerTerms, fact};
+use super::{OF_TOOLS, ServerTerms};
 use crate::log::search::{find_all, policy_at};
 use crate::log::{Entry, LogFilter, Period, period, stored};
 use crate::people::PREFIX;
@@ -108,7 +108,7 @@ impl AuditReader {
             Ok(Roster {
                 policy: policy_at(view, span.end - 1)?,
                 holders,
-                servers: config.and_then(|it| fact(&it.record, "servers")),
+                servers: config.and_then(|it| it.record.fact("servers")),
                 has_provider: config.is_some_and(|it| it.record.payloads.contains_key("mapping")),
                 mapping: mapping.flatten().and_then(|it| it.read()),
                 stops: stops(earlier),
@@ -122,11 +122,11 @@ impl AuditReader {
 }
 
 fn side(Entry { record, .. }: &Entry) -> Option<Side> {
-    record.principal.clone().zip(fact(record, "kind"))
+    record.principal.clone().zip(record.fact("kind"))
 }
 
 fn may_change_user(Entry { record, .. }: &Entry) -> bool {
-    let changed = fact::<Vec<String>>(record, "changed");
+    let changed = record.fact::<Vec<String>>("changed");
     changed.is_none_or(|names| names.iter().any(|name| name == "user" || name == "kind"))
 }
 
@@ -140,9 +140,9 @@ fn holders(
     // When each principal's person was last disabled.
     let mut ended = HashMap::new();
     for entry in entries {
-        let ids: Vec<String> = fact(&entry.record, "principals").unwrap_or_default();
+        let ids: Vec<String> = entry.record.fact("principals").unwrap_or_default();
         ended.extend(ids.into_iter().map(|id| (id, entry.index)));
-        if let Some(((id, kind), source)) = side(entry).zip(fact(&entry.record, "source")) {
+        if let Some(((id, kind), source)) = side(entry).zip(entry.record.fact("source")) {
             // A principal of the config has one side, which may change.
             latest
                 .insert((id, (source == Source::Provider).then_some(kind)), (entry, kind, source));
@@ -152,7 +152,7 @@ fn holders(
     for ((id, _), (Entry { index, record, .. }, kind, source)) in latest {
         let key = id.strip_prefix("key:").map(str::to_owned);
         // Only a key comes back from that, with another secret. The provider issues new tokens.
-        let since = fact::<u64>(record, "since").filter(|_| key.is_some());
+        let since = record.fact::<u64>("since").filter(|_| key.is_some());
         let has_ended = source == Source::Config && ended.get(&id).copied() > since;
         if record.event != Event::PrincipalSet || has_ended {
             continue;
@@ -163,7 +163,7 @@ fn holders(
             let logged = view.payload(*index, "user")?.and_then(|it| it.read());
             user = logged.or_else(|| unchanged.get(&(id.clone(), kind)).cloned());
         }
-        let roles = fact(record, "roles").unwrap_or_default();
+        let roles = record.fact("roles").unwrap_or_default();
         holders.push(Holder {
             lacks_user: had_user && user.is_none(),
             subject: Subject { id: id.into(), key, user, roles },
@@ -217,7 +217,7 @@ fn remove_disabled(view: View<'_>, entries: &[Entry], holders: &mut Vec<Holder>)
         let Some(person) = record.principal.clone() else { continue };
         match record.event {
             Event::PersonDisabled => {
-                disabled.insert(person, fact(record, "principals").unwrap_or_default());
+                disabled.insert(person, record.fact("principals").unwrap_or_default());
             }
             Event::PersonEnabled => _ = disabled.remove(&person),
             _ => {}
@@ -234,7 +234,7 @@ fn remove_disabled(view: View<'_>, entries: &[Entry], holders: &mut Vec<Holder>)
 fn stops(entries: &[Entry]) -> BTreeSet<String> {
     let mut stops = BTreeSet::new();
     for Entry { record, .. } in entries {
-        match (&record.event, fact::<String>(record, "target")) {
+        match (&record.event, record.fact::<String>("target")) {
             (Event::StopSet, Some(target)) => _ = stops.insert(target),
             (Event::StopLifted, Some(target)) => _ = stops.remove(&target),
             _ => {}
@@ -268,7 +268,7 @@ fn definitions(entries: &[Entry]) -> Vec<(Digest, PinState)> {
 
 /// Whether `at` lies between the last record that survived a loss, and the record of that loss.
 fn is_lost(view: View<'_>, at: Timestamp) -> Result<bool> {
-    let spans = |record: &Record| fact::<Timestamp>(record, "since").is_none_or(|since| since < at);
+    let spans = |record: &Record| record.fact::<Timestamp>("since").is_none_or(|since| since < at);
     for event in [Event::StoreRestored, Event::StoreWentBack] {
         let later = LogFilter { from: Some(at), ..LogFilter::of_event(&event) };
         if find_all(view, &later)?.iter().any(|entry| spans(&entry.record)) {
