@@ -46,24 +46,15 @@ impl Approval {
                 Event::CallEdited if entry.record.version > Some(self.version) => break,
                 Event::CallEdited => {
                     // An edit is its editor's vote, which comes next and has their reason.
-                    let reason = records.get(place + 1).and_then(note);
+                    let reason = records.get(place + 1).and_then(|vote| vote.read("note"));
                     self.edits.push(Edit { actor, time, reason, before: arguments.take() });
                 }
                 Event::CallRejected | Event::CallWithdrawn | Event::CallDenied => {
-                    self.ending = Some(Ending { actor, time, reason: note(entry) });
+                    self.ending = Some(Ending { actor, time, reason: entry.read("note") });
                 }
                 _ => {}
             }
-            arguments = payload(entry, "arguments").or(arguments);
+            arguments = entry.payload("arguments").map(Json::of).or(arguments);
         }
     }
-}
-
-fn note(entry: &Entry) -> Option<String> {
-    payload(entry, "note")?.read()
-}
-
-fn payload(entry: &Entry, name: &str) -> Option<Json> {
-    let payload = entry.payloads.iter().find(|payload| payload.name == name)?;
-    Json::parse(payload.value.get().to_owned()).ok()
 }

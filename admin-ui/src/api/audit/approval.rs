@@ -162,7 +162,7 @@ impl ApprovalEvidence {
         {
             return latest.steps.push(step);
         }
-        let arguments = payload(entry, "arguments");
+        let arguments = entry.payload("arguments").map(lockgate_wire::Json::of);
         let loss = loss(&entry.record, arguments.is_some()).map(Into::into);
         self.versions.push(ArgumentsSeen { digest, arguments, loss, steps: vec![step] });
     }
@@ -178,17 +178,12 @@ impl ApprovalStep {
             actor: record.actor.clone(),
             own: record.is_by_caller(),
             counted: call.approvers.iter().any(|vote| vote.index == *index),
-            reason: payload(entry, "note").and_then(|note| note.read()),
+            reason: entry.read("note"),
             policy: record.policy.clone(),
             policy_in_force: None,
             definition: record.definition,
         }
     }
-}
-
-fn payload(entry: &Entry, name: &str) -> Option<lockgate_wire::Json> {
-    let payload = entry.payloads.iter().find(|it| it.name == name)?;
-    Some(lockgate_wire::Json::of(&payload.value))
 }
 
 /// What has become of the arguments that `record` is the first to name.

@@ -8,7 +8,6 @@ use jiff::Timestamp;
 use lockgate_audit::{Event, Record};
 use lockgate_engine::Engine;
 use lockgate_store::{Alteration, Entry, LogFilter, Paging as StorePaging, Period, ServerTerms};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use similar::TextDiff;
@@ -95,8 +94,8 @@ async fn unrecorded(engine: &Engine, period: Period) -> Result<Option<String>> {
 impl From<Alteration> for AccessChange {
     fn from(Alteration { entry, replaced }: Alteration) -> Self {
         let record = &entry.record;
-        let person = payload::<Value>(&entry, "person").and_then(|it| it.get("user").cloned());
-        let user = payload(&entry, "user").or(person.and_then(|it| it.as_str().map(str::to_owned)));
+        let person = entry.read::<Value>("person").and_then(|it| it.get("user").cloned());
+        let user = entry.read("user").or(person.and_then(|it| it.as_str().map(str::to_owned)));
         let (about, origin) = match (&record.principal, &record.server, &record.event) {
             (Some(principal), ..) if text(record, "source") == "provider" => {
                 (principal.clone(), "the identity provider")
@@ -110,7 +109,7 @@ impl From<Alteration> for AccessChange {
             (.., Event::ConfigRecorded) => ("config".to_owned(), FILE),
             _ => ("store".to_owned(), "whoever replaced the store"),
         };
-        let texts = replaced.as_ref().zip(payload::<String>(&entry, "policy"));
+        let texts = replaced.as_ref().zip(entry.read::<String>("policy"));
         let diff = texts.map(|((_, before), after)| {
             let diff = TextDiff::from_lines(before, &after);
             diff.unified_diff().missing_newline_hint(false).to_string()
@@ -194,7 +193,7 @@ fn settings(entry: &Entry) -> String {
     }
     let has_provider = entry.record.payloads.contains_key("mapping");
     if entry.record.fact("remapped").unwrap_or(has_provider) {
-        parts.push(match payload::<Vec<String>>(entry, "mapping") {
+        parts.push(match entry.read::<Vec<String>>("mapping") {
             Some(lines) => format!("the provider's roles are now so: {}", lines.join("; ")),
             None if has_provider => "the provider's roles were set, and how is erased".to_owned(),
             None => "the identity provider was removed".to_owned(),
@@ -217,8 +216,4 @@ fn roles(record: &Record, name: &str) -> String {
 
 fn text(record: &Record, name: &str) -> String {
     record.fact(name).unwrap_or_default()
-}
-
-fn payload<T: DeserializeOwned>(entry: &Entry, name: &str) -> Option<T> {
-    serde_json::from_str(entry.payloads.iter().find(|it| it.name == name)?.value.get()).ok()
 }

@@ -9,7 +9,6 @@ use lockgate_engine::Engine;
 use lockgate_policy::author::{Decided, Event, Outcome};
 use lockgate_policy::{Effect, Kind, Place, Subject, ToolFacts};
 use lockgate_store::{Entry, Period};
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::aside;
@@ -71,7 +70,7 @@ impl Narrator {
         let (id, server) = (record.call.clone()?, record.server.clone()?);
         let earlier =
             self.waiting.remove(&id).filter(|_| !record.payloads.contains_key("arguments"));
-        let brought = || (parsed(entry, "arguments"), parsed(entry, "place"));
+        let brought = || (entry.read("arguments"), entry.read("place"));
         let (arguments, place) = earlier.unwrap_or_else(brought);
         if matches!(record.event, audit::Event::CallHeld | audit::Event::CallEdited) {
             self.waiting.insert(id.clone(), (arguments.clone(), place.clone()));
@@ -100,9 +99,9 @@ impl Narrator {
     }
 
     fn step(&mut self, entry: Entry) -> Option<Event> {
-        let result = payload(&entry, "result").map(str::to_owned);
-        let text = parsed(&entry, "request");
-        let answers = parsed(&entry, "answers");
+        let result = entry.payload("result").map(|it| it.get().to_owned());
+        let text = entry.read("request");
+        let answers = entry.read("answers");
         let is_denied = entry.record.decision == Some(audit::Decision::Deny);
         let checks = entry.record.fact("checks").unwrap_or_default();
         let Record { event, time, call, principal, run, outcome, detail, rules, .. } = entry.record;
@@ -150,12 +149,4 @@ impl Narrator {
             Subject { id: id.into(), key, user: None, roles: Vec::new() }
         })
     }
-}
-
-fn parsed<T: DeserializeOwned>(entry: &Entry, name: &str) -> Option<T> {
-    serde_json::from_str(payload(entry, name)?).ok()
-}
-
-fn payload<'a>(entry: &'a Entry, name: &str) -> Option<&'a str> {
-    entry.payloads.iter().find(|payload| payload.name == name).map(|payload| payload.value.get())
 }

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use lockgate_audit::{Event, History, Payload, Record};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::index::{BLOCK, Candidates};
 use super::{Period, terms};
@@ -20,6 +22,18 @@ pub struct Entry {
     pub record: Record,
     /// Its payloads, where they were asked for and are kept.
     pub payloads: Vec<Payload>,
+}
+
+impl Entry {
+    /// Its payload of this name, if it has that.
+    pub fn payload(&self, name: &str) -> Option<&RawValue> {
+        self.payloads.iter().find(|payload| payload.name == name).map(|payload| &*payload.value)
+    }
+
+    /// The same, if that is a `T`.
+    pub fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_str(self.payload(name)?.get()).ok()
+    }
 }
 
 /// Which records are wanted: those that match every member that is set.
