@@ -187,7 +187,7 @@ impl AuditReader {
 
     /// The free text of the record with this index, if it has one that is kept.
     pub async fn note(&self, record: u64) -> Result<Option<String>> {
-        self.read(move |view| Ok(view.payload(record, "note")?.and_then(|note| note.read()))).await
+        self.read(move |view| view.note(record)).await
     }
 
     /// What came of a call that is over.

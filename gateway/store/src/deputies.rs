@@ -33,7 +33,7 @@ impl Reader {
     /// What was said with a hand-over, unless that has been erased.
     pub async fn reason_for(&self, handed: &Handed) -> Result<Option<String>> {
         let record = handed.record;
-        self.read(move |view| Ok(view.payload(record, "note")?.and_then(|note| note.read()))).await
+        self.read(move |view| view.note(record)).await
     }
 }
 

@@ -79,6 +79,11 @@ impl View<'_> {
         Json::parse(plain).map(Some).map_err(|_| DAMAGED)
     }
 
+    /// The free text of a record, if it has one that is kept.
+    pub(crate) fn note(self, record: u64) -> Result<Option<String>> {
+        Ok(self.payload(record, "note")?.and_then(|note| note.read()))
+    }
+
     /// The payloads of a record that the log keeps, with their salts.
     pub(crate) fn payloads(self, record: u64) -> Result<Vec<Payload>> {
         let sql = "SELECT name, sealed FROM payloads WHERE id >= ?1 AND id < ?2 AND live = 1";
