@@ -101,7 +101,7 @@ impl Witness {
 
     /// The name of its cursor.
     pub(crate) fn reader(&self) -> String {
-        format!("witnesses.{}", self.name)
+        format!("{}{}", LogFeed::WITNESS_PREFIX, self.name)
     }
 
     pub(crate) async fn standing(&self) -> Result<WitnessStanding, lockgate_store::Error> {

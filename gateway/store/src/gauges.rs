@@ -2,7 +2,7 @@
 
 use lockgate_audit::Event;
 
-use crate::{CallState, Reader, Result, log};
+use crate::{CallState, LogFeed, Reader, Result, log};
 
 /// The work that is outstanding, on all replicas.
 #[derive(Debug)]
@@ -24,9 +24,12 @@ impl Reader {
             let states = [CallState::Held, CallState::Approved, CallState::Started];
             let size = log::frontier(view)?.size();
             // A witness is sent the log only now and then, so it is always behind.
-            let sql = "SELECT reader, CASE WHEN next < ?1 THEN ?1 - next ELSE 0 END FROM cursors
-                       WHERE reader NOT LIKE 'witnesses.%'";
-            let deliveries = view.db.all(sql, &[&size])?;
+            let sql = format!(
+                "SELECT reader, CASE WHEN next < ?1 THEN ?1 - next ELSE 0 END FROM cursors
+                 WHERE reader NOT LIKE '{}%'",
+                LogFeed::WITNESS_PREFIX
+            );
+            let deliveries = view.db.all(&sql, &[&size])?;
             Ok(Backlog { calls: states.into_iter().map(count).collect::<Result<_>>()?, deliveries })
         })
         .await

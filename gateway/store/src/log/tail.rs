@@ -7,6 +7,9 @@ use crate::writer::Urgency;
 use crate::{LogFeed, Reader, Result};
 
 impl LogFeed {
+    /// What the name of a witness's cursor begins with.
+    pub const WITNESS_PREFIX: &str = "witnesses.";
+
     /// The index of the first record that `reader` has not dealt with. A new reader begins at the
     /// log's end, or at its start if it wants the `past`.
     pub async fn cursor(&self, reader: String, past: bool) -> Result<u64> {
