@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::Json;
-use crate::object::write_string;
+use crate::object::{write_members, write_string};
 use crate::strict::{MAX_DEPTH, RESERVED_KEYS, first_repeat};
 
 impl Json {
@@ -79,16 +79,8 @@ fn write_object<'a>(text: &'a str, out: &mut String, depth: usize) -> Option<&'a
         return Some(rest);
     }
     members.sort_unstable();
-    out.push('{');
-    for (index, (key, value)) in members.iter().enumerate() {
-        if index > 0 {
-            out.push(',');
-        }
-        write_string(out, key);
-        out.push(':');
-        out.push_str(value);
-    }
-    out.push('}');
+    let sorted = members.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+    write_members(out, sorted, String::push_str);
     Some(rest)
 }
 

@@ -160,19 +160,28 @@ impl Object {
         &self,
         out: &mut String,
         last: Option<(&str, &Json)>,
-        mut write_value: impl FnMut(&mut String, &Json),
+        write_value: impl FnMut(&mut String, &Json),
     ) {
-        out.push('{');
-        for (index, (key, value)) in self.iter().chain(last).enumerate() {
-            if index > 0 {
-                out.push(',');
-            }
-            write_string(out, key);
-            out.push(':');
-            write_value(out, value);
-        }
-        out.push('}');
+        write_members(out, self.iter().chain(last), write_value);
     }
+}
+
+/// Writes an object of `members`, and leaves each value to `write_value`.
+pub(crate) fn write_members<'a, V>(
+    out: &mut String,
+    members: impl Iterator<Item = (&'a str, V)>,
+    mut write_value: impl FnMut(&mut String, V),
+) {
+    out.push('{');
+    for (index, (key, value)) in members.enumerate() {
+        if index > 0 {
+            out.push(',');
+        }
+        write_string(out, key);
+        out.push(':');
+        write_value(out, value);
+    }
+    out.push('}');
 }
 
 pub(crate) fn write_string(out: &mut String, text: &str) {
