@@ -6,6 +6,7 @@ use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
 use http::header::{CONTENT_TYPE, HeaderName, LINK, LOCATION, RETRY_AFTER};
 use http::{HeaderMap, Response, StatusCode};
+use lockgate_wire::toward_client::text_block;
 use lockgate_wire::{Json, Object};
 
 use crate::Operation;
@@ -95,10 +96,6 @@ fn shown(headers: &HeaderMap) -> Option<String> {
     let lines =
         wanted.filter_map(|(name, value)| Some(format!("{name}: {}", value.to_str().ok()?)));
     Some(Vec::from_iter(lines).join("\n")).filter(|lines| !lines.is_empty())
-}
-
-fn text_block(text: &str) -> Json {
-    Object::new().with("type", "text").with("text", text).into()
 }
 
 fn binary_block(body: &[u8], media_type: &str) -> Json {

@@ -109,8 +109,13 @@ pub fn error_result(text: &str) -> Object {
 
 /// Adds a text to the end of a tool result.
 pub fn append_text(result: &mut Object, text: &str) {
+    append_block(result, text_block(text));
+}
+
+/// Adds a block of content to the end of a tool result.
+pub fn append_block(result: &mut Object, block: Json) {
     let mut content = result.get("content").and_then(Json::as_array).unwrap_or_default();
-    content.push(text_block(text));
+    content.push(block);
     result.set("content", Json::array(&content));
 }
 
@@ -280,6 +285,7 @@ fn downgrade_block(revision: Revision, block: &Object) -> Option<Json> {
     }
 }
 
-fn text_block(text: &str) -> Json {
+/// A text as a block of content.
+pub fn text_block(text: &str) -> Json {
     Object::new().with("type", "text").with("text", text).into()
 }

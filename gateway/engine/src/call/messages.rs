@@ -191,9 +191,7 @@ pub(super) fn remark(reply: &mut Reply, call: &Call, topic: &str, text: &str, sh
         (Some(_), Shows::Resources) => {
             let uri = format!("lockgate://calls/{}/{topic}", call.id);
             let block = json!({ "type": "resource", "resource": { "uri": uri, "text": text } });
-            let mut content = result.get("content").and_then(Json::as_array).unwrap_or_default();
-            content.push(block.into());
-            result.set("content", Json::array(&content));
+            toward_client::append_block(result, block.into());
         }
         (Some(structured), Shows::Nothing) => {
             result.remove("structuredContent");
