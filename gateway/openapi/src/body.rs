@@ -68,9 +68,7 @@ impl Body {
             }
             schema["type"] = json!("string");
         }
-        if let Some(description) = writer.copy(&object["description"])?.filter(Value::is_string) {
-            schema["description"] = description;
-        }
+        writer.describe(&mut schema, object)?;
         let fields = match format {
             Format::Form | Format::Multipart => Field::all(media, &schema, writer)?,
             Format::Json | Format::Text => HashMap::new(),

@@ -164,9 +164,7 @@ impl Parameter {
         };
         let content = members(object, "content")?.first().copied();
         let mut schema = writer.write(&content.map_or(object, |(_, media)| media)["schema"])?;
-        if let Some(description) = writer.copy(&object["description"])?.filter(Value::is_string) {
-            schema["description"] = description;
-        }
+        writer.describe(&mut schema, object)?;
         let parameter = Self {
             name: name.to_owned(),
             argument: String::new(),

@@ -105,6 +105,14 @@ impl<'a> Writer<'a> {
         self.budget.map(drop).ok_or_else(String::new)
     }
 
+    /// Gives `schema` the description of the parameter or body that it belongs to, if that has one.
+    pub(crate) fn describe(&mut self, schema: &mut Value, owner: &Value) -> Result<()> {
+        if let Some(description) = self.copy(&owner["description"])?.filter(Value::is_string) {
+            schema["description"] = description;
+        }
+        Ok(())
+    }
+
     /// A copy of `value`, unless it is too large.
     pub(crate) fn copy(&mut self, value: &Value) -> Result<Option<Value>> {
         let left = weigh(value, MAX_VALUE);
