@@ -127,13 +127,7 @@ impl Detector {
             self.find_by(regex, text, &mut found);
         }
         found.sort_by_key(|range| range.start);
-        found.dedup_by(|next, kept| {
-            let overlaps = next.start < kept.end;
-            if overlaps {
-                kept.end = kept.end.max(next.end);
-            }
-            overlaps
-        });
+        found.dedup_by(|next, kept| absorb(kept, next));
         found
     }
 
@@ -162,6 +156,15 @@ impl Detector {
             }
         }
     }
+}
+
+/// Extends `kept` over `next`, which starts no earlier, if they overlap. Returns whether they do.
+pub(super) fn absorb(kept: &mut Range<usize>, next: &Range<usize>) -> bool {
+    let overlaps = next.start < kept.end;
+    if overlaps {
+        kept.end = kept.end.max(next.end);
+    }
+    overlaps
 }
 
 /// The cause of a regex error in one line, without its drawing.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
+use super::detector::absorb;
 use super::json::scalars;
 use super::{Detector, Findings, Hit};
 
@@ -59,13 +60,7 @@ impl Literals {
         let mut places: Vec<_> =
             found.map(|it| (it.range(), &self.detectors[it.pattern()])).collect();
         places.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
-        places.dedup_by(|(next, _), (kept, _)| {
-            let overlaps = next.start < kept.end;
-            if overlaps {
-                kept.end = kept.end.max(next.end);
-            }
-            overlaps
-        });
+        places.dedup_by(|(next, _), (kept, _)| absorb(kept, next));
         places.into_iter().unzip()
     }
 }
