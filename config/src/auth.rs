@@ -75,6 +75,17 @@ pub enum Reach<'a> {
     Server(&'a str),
 }
 
+impl<'a> Reach<'a> {
+    /// That of the resource at `path` of the agents' listener, if one can be there.
+    pub fn of_path(path: &'a str) -> Option<Self> {
+        let path = path.trim_end_matches('/');
+        if matches!(path, "" | "/mcp" | "/sse") {
+            return Some(Self::All);
+        }
+        path.strip_prefix("/mcp/").or_else(|| path.strip_prefix("/sse/")).map(Self::Server)
+    }
+}
+
 impl ProviderClient {
     /// The callback of the admin listener.
     pub const CONSOLE_CALLBACK: &str = "/sso/callback";
@@ -99,10 +110,6 @@ impl Oidc {
         if self.audiences.iter().any(|known| known == audience) {
             return Some(Reach::All);
         }
-        let path = audience.strip_prefix(&self.resource)?.trim_end_matches('/');
-        if matches!(path, "" | "/mcp" | "/sse") {
-            return Some(Reach::All);
-        }
-        path.strip_prefix("/mcp/").or_else(|| path.strip_prefix("/sse/")).map(Reach::Server)
+        Reach::of_path(audience.strip_prefix(&self.resource)?)
     }
 }

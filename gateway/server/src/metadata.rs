@@ -1,7 +1,7 @@
 //! Telling a client where tokens come from: RFC 9728 metadata, and challenges that point to it.
 
 use http::StatusCode;
-use lockgate_config::{Oidc, ServerName};
+use lockgate_config::{Oidc, Reach, ServerName};
 use lockgate_identity::{AuthError, TokenError};
 use lockgate_wire::Json;
 use serde_json::json;
@@ -62,9 +62,8 @@ fn has_scopes(oidc: &Oidc) -> bool {
 
 /// `path`, if it is that of a resource. Such a path is safe to quote.
 fn resource(path: &str) -> Option<&str> {
-    let path = path.trim_end_matches('/');
-    let server = path.strip_prefix("/mcp/").or_else(|| path.strip_prefix("/sse/"));
-    let is_resource = matches!(path, "" | "/mcp" | "/sse")
-        || server.is_some_and(|it| ServerName::new(it).is_ok());
-    is_resource.then_some(path)
+    match Reach::of_path(path)? {
+        Reach::Server(name) if ServerName::new(name).is_err() => None,
+        _ => Some(path.trim_end_matches('/')),
+    }
 }
