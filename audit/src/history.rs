@@ -110,7 +110,7 @@ impl History {
                 self.votes.push(vote);
             }
             Event::VoteWithdrawn => {
-                let voter = record.detail.get("voter").and_then(|voter| voter.as_str());
+                let voter = record.voter();
                 let is_theirs = |vote: &Act| Some(vote.actor.as_str()) == voter;
                 self.has_lost_an_approver |= self.approvers.iter().any(is_theirs);
                 self.approvers.retain(|vote| !is_theirs(vote));

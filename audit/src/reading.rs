@@ -144,6 +144,16 @@ impl Record {
         self.listed("grants").filter_map(Value::as_u64)
     }
 
+    /// Whether it says that people approved its call. Nobody has looked at one that a grant released.
+    pub fn is_approved_by_people(&self) -> bool {
+        self.stage() == Some(Stage::Approved) && self.grants().next().is_none()
+    }
+
+    /// Whose vote it takes back, if it takes one back.
+    pub fn voter(&self) -> Option<&str> {
+        self.detail.get("voter")?.as_str()
+    }
+
     /// Whether its actor is the person behind its call, or answered at that call's client.
     pub fn is_by_caller(&self) -> bool {
         matches!(self.detail.get("as").and_then(Value::as_str), Some("caller" | "client"))

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::{Digest, Record, Stage};
+use crate::{Digest, Record};
 
 /// Keeps the approved calls whose lots are lowest. A call's lot depends on the seed and on its id
 /// alone, so a larger sample begins with the smaller one.
@@ -22,8 +22,7 @@ impl Draw {
 
     /// Takes in the period's next record. A call that was approved twice has one lot.
     pub fn read(&mut self, index: u64, record: Record) {
-        let is_approval =
-            record.stage() == Some(Stage::Approved) && record.grants().next().is_none();
+        let is_approval = record.is_approved_by_people();
         let Some(call) = record.call.as_ref().filter(|_| is_approval) else { return };
         let lot = Digest::of_parts(&[self.seed.as_bytes(), b"\n", call.as_bytes()]);
         self.lots.insert(lot);

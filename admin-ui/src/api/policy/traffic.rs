@@ -102,6 +102,7 @@ impl Narrator {
         let result = entry.payload("result").map(|it| it.get().to_owned());
         let text = entry.read("request");
         let answers = entry.read("answers");
+        let is_by_people = entry.record.is_approved_by_people();
         let is_denied = entry.record.decision == Some(audit::Decision::Deny);
         let checks = entry.record.fact("checks").unwrap_or_default();
         let Record { event, time, call, principal, run, outcome, detail, rules, .. } = entry.record;
@@ -126,8 +127,7 @@ impl Narrator {
             audit::Event::RunEnded => {
                 Some(Event::RunEnded { subject: self.subject(&principal?), run: run? })
             }
-            // Nobody has looked at a call that a grant released.
-            audit::Event::CallApproved if !detail.contains_key("grants") => {
+            audit::Event::CallApproved if is_by_people => {
                 Some(Event::Judged { id: call?, rules, approved: true })
             }
             audit::Event::CallRejected => {

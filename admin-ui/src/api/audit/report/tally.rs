@@ -64,7 +64,7 @@ impl Surveyor for Tally {
             Event::CallRejected => self.votes_of(record).rejections += 1,
             Event::CallEdited => self.votes_of(record).edits += 1,
             Event::VoteWithdrawn => {
-                if let Some(voter) = record.detail.get("voter").and_then(|it| it.as_str()) {
+                if let Some(voter) = record.voter() {
                     self.approvers.entry(voter.to_owned()).or_default().taken_back += 1;
                 }
                 self.administration.push(entry);
