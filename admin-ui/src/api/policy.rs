@@ -20,6 +20,7 @@ use lockgate_source::Source;
 pub use propose::Proposal;
 pub use replay::{Change, Draft, Replay};
 use serde::{Deserialize, Serialize};
+use similar::TextDiff;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -112,6 +113,12 @@ async fn policy_text(State(engine): State<Engine>) -> Json<PolicyText> {
 async fn compile(draft: String) -> Result<Arc<Policy>> {
     let compiled = aside(|| Policy::compile(&Source::new("draft", draft))).await?;
     compiled.map(Arc::new).map_err(Problem::unprocessable)
+}
+
+/// A unified diff from one text of a policy to another.
+pub(super) fn unified_diff(before: &str, after: &str) -> String {
+    let diff = TextDiff::from_lines(before, after);
+    diff.unified_diff().missing_newline_hint(false).to_string()
 }
 
 /// Starts long work on a thread that serves no calls.

@@ -10,12 +10,11 @@ use lockgate_engine::Engine;
 use lockgate_store::{Alteration, Entry, LogFilter, Paging as StorePaging, Period, ServerTerms};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use similar::TextDiff;
 use utoipa::ToSchema;
 
 use super::Times;
 use super::archives::describe_all;
-use crate::api::policy::aside;
+use crate::api::policy::{aside, unified_diff};
 use crate::extract::{Paging, Query};
 use crate::problem::Result;
 
@@ -110,10 +109,7 @@ impl From<Alteration> for AccessChange {
             _ => ("store".to_owned(), "whoever replaced the store"),
         };
         let texts = replaced.as_ref().zip(entry.read::<String>("policy"));
-        let diff = texts.map(|((_, before), after)| {
-            let diff = TextDiff::from_lines(before, &after);
-            diff.unified_diff().missing_newline_hint(false).to_string()
-        });
+        let diff = texts.map(|((_, before), after)| unified_diff(before, &after));
         Self {
             index: entry.index,
             time: record.time,

@@ -5,10 +5,9 @@ use axum::extract::State;
 use lockgate_engine::Engine;
 use lockgate_policy::author::{self, Proposer};
 use serde::{Deserialize, Serialize};
-use similar::TextDiff;
 use utoipa::ToSchema;
 
-use super::{Replay, traffic};
+use super::{Replay, traffic, unified_diff};
 use crate::api::Page;
 use crate::problem::Result;
 
@@ -63,8 +62,7 @@ impl Proposal {
             proposal;
         // The draft's lines end in LF, however the file's do.
         let before = in_force.replace("\r\n", "\n");
-        let diff = TextDiff::from_lines(&before, &text);
-        let diff = diff.unified_diff().missing_newline_hint(false).to_string();
+        let diff = unified_diff(&before, &text);
         Self { rule, server, tool, approved, turned_down, terms, text, diff, replay: replay.into() }
     }
 }
