@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use lockgate_wire::{ListKind, Params, Reply, code, method};
+use lockgate_wire::{ListKind, Reply, code, method};
 use tokio::time::timeout;
 use tracing::debug;
 
@@ -84,14 +84,14 @@ impl Link {
     }
 
     async fn try_out(&self, method: &str) -> Result<Sign> {
-        let client = self.server().client(&self.tenant);
-        let request = self.session.send(method, Params::default(), &client);
-        match timeout(PATIENCE, request.reply()).await {
+        match self.session.try_out(method, &self.tenant, PATIENCE).await {
             // Some servers answer 401 for a lost session. A handshake tells that from a bad token.
-            Ok(Err(error)) if error.wants_account() && !self.session.is_modern() => Ok(Sign::Lost),
-            Ok(Err(error)) if error.is_about_credentials() => Err(error),
-            Ok(outcome) => Ok(Sign::of(&outcome)),
-            Err(_) => Ok(Sign::Fine),
+            Some(Err(error)) if error.wants_account() && !self.session.is_modern() => {
+                Ok(Sign::Lost)
+            }
+            Some(Err(error)) if error.is_about_credentials() => Err(error),
+            Some(outcome) => Ok(Sign::of(&outcome)),
+            None => Ok(Sign::Fine),
         }
     }
 }

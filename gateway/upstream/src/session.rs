@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use lockgate_wire::{Client, Params, toward_server};
+use lockgate_wire::{Client, Params, Reply, toward_server};
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 
 use crate::connection::{InFlight, Owned};
-use crate::{Description, Tenant};
+use crate::{Description, Result, Tenant};
 
 /// How often whoever waits for a session to be let go of looks at it.
 pub(crate) const LOOK_EVERY: Duration = Duration::from_millis(20);
@@ -126,6 +126,18 @@ impl Session {
             toward_server::introduce(&mut params.meta, client, method.starts_with("tasks/"));
         }
         self.connection.send(method, params)
+    }
+
+    /// Sends a request without parameters, as the gateway. None if `patience` runs out first.
+    pub(crate) async fn try_out(
+        &self,
+        method: &str,
+        tenant: &Tenant,
+        patience: Duration,
+    ) -> Option<Result<Reply>> {
+        let client = self.connection.server.client(tenant);
+        let request = self.send(method, Params::default(), &client);
+        timeout(patience, request.reply()).await.ok()
     }
 
     /// Closes a session that has left the pool, once nobody uses it or `grace` is over.

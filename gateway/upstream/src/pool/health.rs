@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use lockgate_wire::{ListKind, Params, Revision, method};
+use lockgate_wire::{ListKind, Revision, method};
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
@@ -291,10 +291,8 @@ async fn answers(session: &Session) -> Result<()> {
     // The modern revision has no `ping`. For an API, it stands for making a connection.
     let has_ping = !session.is_modern() || session.connection.server.config.openapi.is_some();
     let method = if has_ping { method::PING } else { method::DISCOVER };
-    let client = session.connection.server.client(&session.connection.tenant);
-    let ping = session.send(method, Params::default(), &client);
-    match timeout(PROBE_TIMEOUT, ping.reply()).await {
-        Ok(Err(error)) if is_gone(&error) => Err(error),
+    match session.try_out(method, &session.connection.tenant, PROBE_TIMEOUT).await {
+        Some(Err(error)) if is_gone(&error) => Err(error),
         _ => Ok(()),
     }
 }
