@@ -30,6 +30,7 @@ pub mod tools;
 
 use axum::Router;
 use lockgate_engine::Engine;
+use lockgate_policy::Subject;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa::openapi::OpenApi;
@@ -107,7 +108,11 @@ fn resources() -> (Router<Engine>, OpenApi) {
 
 /// The id of a principal that a person has named: `ci` stands for `key:ci`.
 pub fn principal_id(name: &str) -> String {
-    if name.contains(':') || name == "anonymous" { name.to_owned() } else { format!("key:{name}") }
+    if name.contains(':') || name == "anonymous" {
+        name.to_owned()
+    } else {
+        Subject::id_of_key(name)
+    }
 }
 
 impl<T> Page<T> {

@@ -5,6 +5,7 @@
 use axum::http::header::{COOKIE, ORIGIN};
 use axum::http::{HeaderMap, StatusCode};
 use lockgate_config::{Config, ExposeSecret, SecretString};
+use lockgate_policy::Subject;
 use lockgate_store::SessionSecrets;
 
 use crate::api::PREFIX;
@@ -46,7 +47,7 @@ pub(crate) fn configured_secret<'a>(
     config: &'a Config,
     principal: &str,
 ) -> Option<&'a SecretString> {
-    let name = principal.strip_prefix("key:")?;
+    let name = Subject::key_in(principal)?;
     config.keys.iter().find(|key| key.name == name).map(|key| &key.secret)
 }
 

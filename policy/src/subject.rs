@@ -33,6 +33,16 @@ impl Subject {
         Party::user(user).to_string()
     }
 
+    /// The id of the principal that the key with this name stands for.
+    pub fn id_of_key(name: &str) -> String {
+        format!("key:{name}")
+    }
+
+    /// The name of the key that the principal with this id stands for, if it stands for one.
+    pub fn key_in(id: &str) -> Option<&str> {
+        id.strip_prefix("key:")
+    }
+
     /// Every name that the subject answers to, before inheritance.
     pub(crate) fn parties(&self) -> impl Iterator<Item = Party> {
         let roles = self.roles.iter().cloned().map(Party::Role);

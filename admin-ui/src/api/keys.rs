@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use lockgate_config::{ExposeSecret, KeyKind};
 use lockgate_engine::Engine;
 use lockgate_identity::{KeyError, Principal};
-use lockgate_policy::Action;
+use lockgate_policy::{Action, Subject};
 use lockgate_source::HumanDuration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -180,7 +180,7 @@ async fn revoke_key(
 
 /// A key may be named by its principal's id, which is the only way to put `..` in a path.
 fn bare(name: &str) -> &str {
-    name.strip_prefix("key:").unwrap_or(name)
+    Subject::key_in(name).unwrap_or(name)
 }
 
 /// Keys as they stand today.

@@ -10,6 +10,7 @@ use lockgate_config::KeyKind;
 use lockgate_core::command::Refusal;
 use lockgate_core::{CallState, Voter};
 use lockgate_engine::{Choice, Click, ClickError, Engine, VoteError};
+use lockgate_policy::Subject;
 
 use super::PREFIX;
 use crate::problem::{Problem, Result};
@@ -65,7 +66,7 @@ async fn outcome(engine: &Engine, click: &Click) -> String {
 /// None if whoever clicked is nobody here.
 async fn vote(engine: &Engine, click: &Click) -> Result<Option<CallState>, VoteError> {
     let Some(key) = &click.key else { return Ok(None) };
-    let principal = engine.identity().find(&format!("key:{key}")).await?;
+    let principal = engine.identity().find(&Subject::id_of_key(key)).await?;
     let Some(person) = principal.filter(|it| it.kind == KeyKind::Person) else { return Ok(None) };
     let choice = Choice {
         approve: click.approve,

@@ -8,6 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use lockgate_audit::{Digest, Event, Record};
 use lockgate_config::KeyKind;
+use lockgate_policy::Subject;
 pub use rotation::Rotation;
 pub(crate) use rotation::rotate;
 
@@ -84,7 +85,7 @@ impl KeyHash {
 impl Key {
     /// The principal that the key stands for.
     pub fn principal(&self) -> String {
-        format!("key:{}", self.name)
+        Subject::id_of_key(&self.name)
     }
 
     /// Whether it is neither revoked nor expired.
@@ -193,7 +194,7 @@ pub(crate) fn revoke(tx: &mut Tx<'_>, name: &str, actor: &str) -> Result<bool> {
     let sql = "UPDATE keys SET revoked = ?2 WHERE name = ?1 AND revoked IS NULL";
     let revoked = tx.execute(sql, &[&name, &tx.now])? > 0;
     if revoked {
-        let principal = Some(format!("key:{name}"));
+        let principal = Some(Subject::id_of_key(name));
         tx.log(Record { principal, ..Record::of(Event::KeyRevoked).by(actor) }, None)?;
     }
     Ok(revoked)

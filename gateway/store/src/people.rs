@@ -14,6 +14,7 @@ pub use endings::EndingId;
 pub use holdings::Holdings;
 use jiff::Timestamp;
 use lockgate_audit::{Digest, Event, Record};
+use lockgate_policy::Subject;
 use serde_json::json;
 
 use crate::sql::row;
@@ -147,7 +148,7 @@ pub(crate) fn disable(
         tx.execute(sql, &[credential, &person])?;
     }
     let mut ids: BTreeSet<_> = marked.into_iter().map(|it| it.principal).collect();
-    ids.extend(stored.iter().map(|name| format!("key:{name}")));
+    ids.extend(stored.iter().map(|name| Subject::id_of_key(name)));
     let ids = Vec::from_iter(ids);
 
     let record = record(Event::PersonDisabled, person, actor).with("principals", ids.clone());

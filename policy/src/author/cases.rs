@@ -125,7 +125,7 @@ impl Cases {
 
     fn subject(&self, name: &str) -> Subject {
         let Caller { user, roles } = self.file.callers.get(name).cloned().unwrap_or_default();
-        Subject { id: format!("key:{name}").into(), key: Some(name.to_owned()), user, roles }
+        Subject { id: Subject::id_of_key(name).into(), key: Some(name.to_owned()), user, roles }
     }
 }
 

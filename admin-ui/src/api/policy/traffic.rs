@@ -145,7 +145,7 @@ impl Narrator {
     /// A key that has left the config is replayed with no roles.
     fn subject(&self, id: &str) -> Subject {
         self.subjects.get(id).cloned().unwrap_or_else(|| {
-            let key = id.strip_prefix("key:").map(str::to_owned);
+            let key = Subject::key_in(id).map(str::to_owned);
             Subject { id: id.into(), key, user: None, roles: Vec::new() }
         })
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use lockgate_policy::Subject;
 use lockgate_store::{Error, Key, KeyHash};
 
 use crate::{AuthError, Checks, Identity, Principal};
@@ -36,7 +37,7 @@ impl Identity {
 
     /// The key that the principal with this id stands for, in force or not.
     pub(crate) async fn key_of(&self, id: &str) -> Result<Option<Key>, Error> {
-        let Some(name) = id.strip_prefix("key:") else { return Ok(None) };
+        let Some(name) = Subject::key_in(id) else { return Ok(None) };
         match self.configured_key(name) {
             Some((key, _)) => Ok(Some(key.clone())),
             None => self.store.key_named(name.to_owned()).await,

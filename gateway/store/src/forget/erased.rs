@@ -5,6 +5,7 @@ use std::time::Duration;
 use lockgate_audit::{Digest, Erasure};
 use lockgate_core::command::Withdraw;
 use lockgate_core::{Call, CallId};
+use lockgate_policy::Subject;
 
 use crate::people::PREFIX;
 use crate::slices::Search;
@@ -107,7 +108,7 @@ pub(crate) fn people(tx: &mut Tx<'_>, scope: &Erasure) -> Result<()> {
             tx.execute(sql, &[principal])?;
             let sql = "UPDATE keys SET person = NULL, label = NULL
                 WHERE name = ?1 AND (revoked IS NOT NULL OR expires <= ?2)";
-            tx.execute(sql, &[&principal.strip_prefix("key:"), &tx.now])?;
+            tx.execute(sql, &[&Subject::key_in(principal), &tx.now])?;
             // The digest stays, and so they stay disabled.
             let person = principal.strip_prefix(PREFIX).and_then(|it| it.parse::<Digest>().ok());
             tx.execute("UPDATE people SET address = NULL WHERE person = ?1", &[&person])?;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use lockgate_audit::{Event, Record};
+use lockgate_policy::Subject;
 
 use super::{AccessRefusal, Key, KeyHash, named};
 use crate::tx::Tx;
@@ -51,7 +52,7 @@ pub(crate) fn rotate(
     actor: &str,
 ) -> Result<()> {
     let until = tx.after(overlap);
-    let principal = format!("key:{name}");
+    let principal = Subject::id_of_key(name);
     let sql = "INSERT INTO old_secrets SELECT hash, name, ?2 FROM keys WHERE name = ?1";
     tx.execute(sql, &[&name, &until])?;
     let sql = "UPDATE old_secrets SET expires = ?2 WHERE name = ?1 AND expires > ?2";

@@ -99,7 +99,7 @@ impl Credential {
             return Ok(matches!(self.standing(view)?, Standing::Good(_)));
         }
         let sql = "SELECT revoked IS NULL AND expires IS NULL FROM keys WHERE name = ?1";
-        Ok(view.db.one(sql, &[&self.principal.strip_prefix("key:")])?.unwrap_or(false))
+        Ok(view.db.one(sql, &[&Subject::key_in(&self.principal)])?.unwrap_or(false))
     }
 }
 

@@ -150,7 +150,7 @@ fn holders(
     }
     let mut holders = Vec::new();
     for ((id, _), (Entry { index, record, .. }, kind, source)) in latest {
-        let key = id.strip_prefix("key:").map(str::to_owned);
+        let key = Subject::key_in(&id).map(str::to_owned);
         // Only a key comes back from that, with another secret. The provider issues new tokens.
         let since = record.fact::<u64>("since").filter(|_| key.is_some());
         let has_ended = source == Source::Config && ended.get(&id).copied() > since;
