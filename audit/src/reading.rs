@@ -164,6 +164,11 @@ impl Record {
         self.detail.contains_key("left_to_prompt")
     }
 
+    /// Whether it starts a held call with no approval, since policy has ceased to ask for one.
+    pub fn is_no_longer_asked(&self) -> bool {
+        self.detail.contains_key("no_longer_asked")
+    }
+
     /// Whether the log keeps its payload of this name with secrets masked.
     pub fn has_masked(&self, payload: &str) -> bool {
         self.listed("masked").any(|name| name == payload)

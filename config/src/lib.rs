@@ -43,7 +43,10 @@ pub use destination::{
     Teams, Webhook,
 };
 pub use file::schema;
-pub use import::{ImportContext, NewServer, Question, ServerJson, Starter, starter};
+pub use import::{
+    FirstServer, ImportContext, Listed, NewServer, Question, ServerJson, Starter, listed,
+    says_anything, starter,
+};
 pub use key::{KeyConfig, KeyKind, UnknownKeyKind};
 pub use listener::{Addresses, Listener};
 pub use lockgate_source::{Diagnostic, Diagnostics, HumanDuration, Source, did_you_mean};

@@ -58,6 +58,7 @@ export function wording({ event, outcome, observed, decision, detail }) {
     return capital(outcome) + (detail?.sent === false ? ", and never sent" : "");
   if (event === "call.settled") return `Settled as ${outcome}`;
   if (event === "call.started" && detail?.grants) return "Sent under a grant";
+  if (detail?.no_longer_asked) return "Sent, since the policy no longer asks";
   if (event === "call.reported" && outcome) return `${capital(outcome)}, says its harness`;
   if (event === "call.approved" && detail?.grants) return "Approved by a grant";
   if (detail?.left_to_prompt) return "Left to the harness's own prompt";

@@ -85,13 +85,13 @@ hooks = [{{ {guard} }}]
 }
 
 fn command(Options { url, program }: &Options) -> String {
-    let (program, url) = (word(&program.to_string_lossy()), word(url));
+    let (program, url) = (shell_word(&program.to_string_lossy()), shell_word(url));
     let key = format!("~/{HOOK_FOLDER}/{HOOK_KEY}");
     format!("{program} hook --url {url} --key-file {key} --timeout {HOOK_SECONDS}")
 }
 
 /// `text` as one word of a POSIX shell.
-fn word(text: &str) -> String {
+pub fn shell_word(text: &str) -> String {
     let is_plain = |it: char| it.is_ascii_alphanumeric() || "/:._-".contains(it);
     if text.chars().all(is_plain) {
         text.into()

@@ -1,13 +1,22 @@
-//! The snippet that points a client at the gateway.
+//! Pointing a client at the gateway: with a snippet, or in its own files.
 
+mod edit;
 mod hook;
 mod managed;
+mod places;
 mod python;
 mod settings;
 
 use std::{fmt, path::PathBuf, str::FromStr};
 
 use lockgate_source::did_you_mean;
+
+pub use self::{
+    edit::{Edit, edited},
+    hook::shell_word,
+    places::{ClientFiles, Places, folder_in},
+    settings::{gateway_entry, split_endpoint},
+};
 
 /// The variable from which a snippet takes the agent's key.
 pub const KEY_VARIABLE: &str = "LOCKGATE_KEY";
@@ -19,6 +28,8 @@ pub const HOOK_KEY: &str = "hook.key";
 
 /// The name under which the client knows the gateway.
 pub const NAME: &str = "lockgate";
+/// The header in which a snippet says how long its client can wait.
+pub(crate) const HOLD_HEADER: &str = "Lockgate-Hold";
 /// Where the client's timeout can be set, it matches the default `call_timeout`.
 const TIMEOUT_SECONDS: u32 = 3600;
 /// Such a client may still drop a stream after 300 s of silence.

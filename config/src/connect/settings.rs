@@ -2,9 +2,33 @@
 
 use serde_json::{Value, json};
 
-use super::{KEY_VARIABLE, LONG_HOLD_SECONDS, NAME, Options, SHORT_HOLD_SECONDS, TIMEOUT_SECONDS};
+use super::{
+    Client, Edit, HOLD_HEADER, KEY_VARIABLE, LONG_HOLD_SECONDS, NAME, Options, SHORT_HOLD_SECONDS,
+    TIMEOUT_SECONDS, snippet,
+};
 
 const TIMEOUT_MS: u32 = TIMEOUT_SECONDS * 1000;
+
+/// The gateway's entry in the file of a client that has one. Without a `key`, it takes that from
+/// the environment, or a process from `lockgate login`.
+pub fn gateway_entry(client: Client, options: &Options, key: Option<&str>) -> Option<Edit> {
+    let text = snippet(client, options).text;
+    let file: Value =
+        if client == Client::Codex { toml::from_str(&text).ok() } else { text.parse().ok() }?;
+    let (section, servers) = file.as_object()?.iter().next()?;
+    let mut entry = servers[NAME].clone();
+    match (client, key) {
+        (Client::ClaudeDesktop, Some(key)) => entry["env"][KEY_VARIABLE] = key.into(),
+        (Client::ClaudeDesktop, None) => _ = entry.as_object_mut()?.remove("env"),
+        (Client::Codex, Some(key)) => {
+            entry.as_object_mut()?.remove("bearer_token_env_var");
+            entry["http_headers"]["Authorization"] = format!("Bearer {key}").into();
+        }
+        (_, Some(key)) => entry["headers"]["Authorization"] = format!("Bearer {key}").into(),
+        (_, None) => {}
+    }
+    Some(Edit { section: vec![section.clone()], name: NAME.into(), entry: Some(entry) })
+}
 
 pub(super) fn claude_code(url: &str) -> String {
     let headers = headers("", LONG_HOLD_SECONDS);
@@ -45,7 +69,7 @@ pub(super) fn codex(url: &str) -> String {
         r#"[mcp_servers.{NAME}]
 url = {url}
 bearer_token_env_var = "{KEY_VARIABLE}"
-http_headers = {{ Lockgate-Hold = "{LONG_HOLD_SECONDS}" }}
+http_headers = {{ {HOLD_HEADER} = "{LONG_HOLD_SECONDS}" }}
 tool_timeout_sec = {TIMEOUT_SECONDS}
 # Lockgate's policy decides. Without this, `codex exec` refuses tools that have no annotations.
 default_tools_approval_mode = "approve"
@@ -54,7 +78,7 @@ default_tools_approval_mode = "approve"
 }
 
 /// The listener of an endpoint, and the server that it names.
-pub(super) fn split_endpoint(url: &str) -> (&str, Option<&str>) {
+pub fn split_endpoint(url: &str) -> (&str, Option<&str>) {
     let url = url.trim_end_matches('/');
     // `http://mcp` is a host, and `/mcp/mcp` a server of that name.
     let of_server = url.rsplit_once('/').and_then(|(rest, last)| Some((base(rest)?, Some(last))));
@@ -68,7 +92,7 @@ fn base(url: &str) -> Option<&str> {
 fn headers(variable_prefix: &str, hold: u32) -> Value {
     json!({
         "Authorization": format!("Bearer ${{{variable_prefix}{KEY_VARIABLE}}}"),
-        "Lockgate-Hold": hold.to_string(),
+        HOLD_HEADER: hold.to_string(),
     })
 }
 

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use lockgate_source::{Diagnostic, Diagnostics, Source, did_you_mean};
 
 use super::{
-    Found, ImportContext,
+    Found, ImportContext, Listed,
     client::{self, Client},
     entry::{self, Entry},
     fields::{Fields, Refusal},
@@ -16,7 +16,7 @@ use super::{
     switches::{self, Definition, Selector, Switch},
     text::Scope,
 };
-use crate::{ServerName, paths};
+use crate::{ServerName, connect::Edit, paths};
 
 const SERVER_KEYS: [&str; 5] =
     ["mcpServers", "servers", "mcp_servers", "mcp.servers", "context_servers"];
@@ -29,6 +29,8 @@ const OTHER_KEYS: [&str; 7] = [
     "disabledMcpjsonServers",
     "disabledMcpServers",
 ];
+/// A client's own state has dozens of keys, and few are worth naming.
+const MOST_KEYS_NAMED: usize = 8;
 
 /// Reads a file into `found`. One that is sound but not about MCP gets a note, and yields the fault
 /// to report if no other file is either.
@@ -78,19 +80,19 @@ impl ClientFile<'_> {
         if self.path.ends_with("mcp-server-enablement.json") {
             switches::read_enablement(self.name, std::mem::take(&mut root), self.found)?;
         }
-        self.section(&mut root, workspace)?;
+        self.section(&[], &mut root, workspace)?;
         if let Some(mut mcp) = root.table("mcp")? {
             if self.client == Client::Opencode {
-                self.servers(mcp, workspace);
+                self.servers(&["mcp"], mcp, workspace);
             } else {
                 // VS Code's settings nest the servers here, and Gemini's their switches.
-                self.section(&mut mcp, workspace)?;
+                self.section(&["mcp"], &mut mcp, workspace)?;
                 root.put_back("mcp", mcp);
             }
         }
         for (path, project) in root.table("projects")?.unwrap_or_default().0 {
             if let Ok(mut project) = Fields::of(project) {
-                self.section(&mut project, &workspace.join(path))?;
+                self.section(&["projects", &path], &mut project, &workspace.join(&path))?;
             }
         }
         permissions::read(self.name, self.client, &mut root, self.found)?;
@@ -102,28 +104,51 @@ impl ClientFile<'_> {
 
         let left: Vec<_> = root.rest().filter(|key| *key != "$schema").collect();
         if !left.is_empty() {
-            self.found.note(self.name, format!("not carried over: `{}`", left.join("`, `")));
+            let (named, more) = left.split_at(left.len().min(MOST_KEYS_NAMED));
+            let more =
+                if more.is_empty() { String::new() } else { format!(", and {} more", more.len()) };
+            self.found.note(self.name, format!("not carried over: `{}`{more}", named.join("`, `")));
         }
         Ok(!self.imported.is_empty() || self.found.restrictions() > earlier)
     }
 
-    fn section(&mut self, section: &mut Fields, workspace: &Path) -> Result<(), Refusal> {
+    fn section(
+        &mut self,
+        at: &[&str],
+        section: &mut Fields,
+        workspace: &Path,
+    ) -> Result<(), Refusal> {
         self.input_defaults.extend(section.list("inputs")?.into_iter().filter_map(input_default));
         for key in SERVER_KEYS {
-            self.servers(section.table(key)?.unwrap_or_default(), workspace);
+            self.servers(
+                &[at, &[key]].concat(),
+                section.table(key)?.unwrap_or_default(),
+                workspace,
+            );
         }
         switches::read(self.name, section, self.found)
     }
 
-    fn servers(&mut self, servers: Fields, workspace: &Path) {
+    fn servers(&mut self, at: &[&str], servers: Fields, workspace: &Path) {
         for (name, node) in servers.0 {
-            if let Err(why) = self.server(&name, node, workspace) {
+            let section = at.iter().map(ToString::to_string).collect();
+            let edit =
+                Edit { section, name: name.clone(), entry: serde_json::to_value(&node).ok() };
+            let mut listed = Listed { edit, is_gateway: false, is_off: false, address: Vec::new() };
+            if let Err(why) = self.server(&name, node, workspace, &mut listed) {
                 self.found.note(self.name, format!("server `{name}` was not imported: {why}"));
             }
+            self.found.listed.push(listed);
         }
     }
 
-    fn server(&mut self, original: &str, node: Node, workspace: &Path) -> Result<(), Refusal> {
+    fn server(
+        &mut self,
+        original: &str,
+        node: Node,
+        workspace: &Path,
+        listed: &mut Listed,
+    ) -> Result<(), Refusal> {
         let mut fields = entry::flatten(Fields::of(node)?);
         // Another file may define this server, and what is forbidden here must bind it regardless.
         let mut limits = Limits::read(self.name, original, &mut fields).inspect_err(|_| {
@@ -132,8 +157,11 @@ impl ClientFile<'_> {
         })?;
         let imported = self.entry(original, fields, workspace, limits.disabled);
         limits.own = imported.as_ref().ok().cloned();
-        let is_the_gateway = imported.as_ref().is_err_and(|why| why == entry::IS_THE_GATEWAY);
-        if !limits.is_empty() && !is_the_gateway {
+        let entry = limits.own.as_ref().and_then(|name| self.found.entry(name));
+        listed.address = entry.map(Entry::address).unwrap_or_default();
+        listed.is_gateway = imported.as_ref().is_err_and(|why| why == entry::IS_THE_GATEWAY);
+        listed.is_off = limits.disabled;
+        if !limits.is_empty() && !listed.is_gateway {
             self.found.limits.push(limits);
         }
         self.imported.push(imported?);

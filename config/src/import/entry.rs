@@ -20,6 +20,7 @@ use super::{
 use crate::{
     HttpMode,
     check::{process::holds_arguments, remote::header_name},
+    connect::{HOLD_HEADER, KEY_VARIABLE},
 };
 
 /// A server in the config's terms, which is known to load.
@@ -84,10 +85,25 @@ impl Entry {
         }
     }
 
+    /// Its URL, or its command and arguments, as a config spells them.
+    pub(super) fn address(&self) -> Vec<String> {
+        match &self.endpoint {
+            Endpoint::Command { command, args, .. } => {
+                [command].into_iter().chain(args).map(|text| text.written.clone()).collect()
+            }
+            Endpoint::Url { url, .. } => vec![url.written.clone()],
+        }
+    }
+
     fn is_the_gateway(&self) -> bool {
         match &self.endpoint {
-            Endpoint::Command { command, .. } => Path::new(&command.written).ends_with("lockgate"),
-            Endpoint::Url { .. } => self.variables.contains(crate::connect::KEY_VARIABLE),
+            Endpoint::Command { command, args, .. } => {
+                Path::new(&command.written).file_stem() == Some("lockgate".as_ref())
+                    && args.iter().any(|arg| arg.written == "stdio")
+            }
+            Endpoint::Url { headers, .. } => {
+                self.variables.contains(KEY_VARIABLE) || headers.contains_key(HOLD_HEADER)
+            }
         }
     }
 

@@ -12,8 +12,9 @@ mod container;
 mod entry;
 mod fields;
 mod limits;
+mod listed;
 mod new_server;
-mod node;
+pub(crate) mod node;
 mod pattern;
 mod permissions;
 mod render;
@@ -36,6 +37,7 @@ use self::{
     switches::{Definition, Switch},
 };
 pub use self::{
+    listed::{Listed, listed, says_anything},
     new_server::NewServer,
     server_json::{Question, ServerJson},
 };
@@ -52,6 +54,19 @@ pub struct Starter {
     pub notes: Vec<String>,
     /// The environment variables that must be set before `config` loads.
     pub variables: Vec<String>,
+    /// The servers that are not disabled.
+    pub servers: Vec<FirstServer>,
+}
+
+/// A server of a first config.
+#[derive(Clone, Debug)]
+pub struct FirstServer {
+    /// Its name there.
+    pub name: ServerName,
+    /// Whether the gateway starts it.
+    pub is_process: bool,
+    /// The environment variables that it needs.
+    pub variables: BTreeSet<String>,
 }
 
 /// The folders that imported paths are relative to. All are absolute.
@@ -90,7 +105,13 @@ pub fn starter(imports: &[Source], context: &ImportContext) -> Result<Starter, D
     permissions::resolve(&mut found);
 
     let enabled = found.servers.iter().filter(|server| !server.entry.disabled);
-    let variables: BTreeSet<_> = enabled.flat_map(|server| &server.entry.variables).collect();
+    let first = |Imported { name, entry, .. }: &Imported| FirstServer {
+        name: name.clone(),
+        is_process: entry.url().is_none(),
+        variables: entry.variables.clone(),
+    };
+    let servers: Vec<_> = enabled.map(first).collect();
+    let variables: BTreeSet<_> = servers.iter().flat_map(|server| &server.variables).collect();
     let variables: Vec<_> = variables.into_iter().cloned().collect();
     if !variables.is_empty() {
         let list = variables.join(", ");
@@ -101,7 +122,18 @@ pub fn starter(imports: &[Source], context: &ImportContext) -> Result<Starter, D
         policy: render::policy(&found.grants),
         notes: found.notes,
         variables,
+        servers,
     })
+}
+
+impl Starter {
+    /// Sets one of a server's flags in the config, such as `disabled`.
+    pub fn set(&mut self, server: &ServerName, flag: &str) {
+        if let Ok(mut config) = self.config.parse::<toml_edit::DocumentMut>() {
+            config["servers"][server.as_str()][flag] = toml_edit::value(true);
+            self.config = config.to_string();
+        }
+    }
 }
 
 impl ImportContext {
@@ -125,6 +157,7 @@ struct Found {
     servers: Vec<Imported>,
     grants: Vec<Grant>,
     definitions: Vec<Definition>,
+    listed: Vec<Listed>,
     /// These three name servers that a later file may define. A text is the file's name.
     limits: Vec<Limits>,
     switches: Vec<(String, Switch)>,
@@ -164,7 +197,11 @@ impl Found {
     }
 
     fn has(&self, name: &ServerName) -> bool {
-        self.servers.iter().any(|server| server.name == *name)
+        self.entry(name).is_some()
+    }
+
+    fn entry(&self, name: &ServerName) -> Option<&Entry> {
+        self.servers.iter().find(|server| server.name == *name).map(|server| &server.entry)
     }
 
     fn restrictions(&self) -> usize {

@@ -6,9 +6,9 @@ use jsonc_parser::{
     errors::{ParseError, ParseErrorKind},
 };
 use lockgate_source::{Diagnostic, Diagnostics, Source};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, Serialize)]
 #[serde(untagged)]
 pub(super) enum Node {
     Null,
@@ -22,7 +22,7 @@ pub(super) enum Node {
 pub(super) type Table = IndexMap<String, Node>;
 
 /// Comments and trailing commas, but nothing that would mean guessing.
-const JSONC: ParseOptions = ParseOptions {
+pub(crate) const JSONC: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
     allow_loose_object_property_names: false,
@@ -51,7 +51,7 @@ pub(super) fn parse_json(source: &Source) -> Result<Table, Diagnostics> {
     }
 }
 
-pub(super) fn is_toml(source: &Source) -> bool {
+pub(crate) fn is_toml(source: &Source) -> bool {
     let name = source.name().to_ascii_lowercase();
     let looks_like_json = source.text().trim_start().starts_with(['{', '/']);
     name.ends_with(".toml") || !(name.ends_with(".json") || looks_like_json)

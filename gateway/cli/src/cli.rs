@@ -36,9 +36,11 @@ enum Command {
     /// It works in a temporary folder, and stays up for a client of your own, with a link to the
     /// console. Without a terminal it approves by itself and exits.
     Demo,
-    /// Write a config and a policy, and print a first key of each kind
+    /// Set up a gateway for the servers that your clients have
     ///
-    /// It also makes the store, and never overwrites anything. The config has mode 0600. The keys
+    /// In a terminal it finds the clients' files, starts or reaches their servers, shows the tools,
+    /// and asks whether to accept them. It writes a config, a policy and a store, and never
+    /// overwrites anything. The config has mode 0600. The keys
     /// are shown once: `agent` has the role `agent`, and `admin` has `admin` and `approver`.
     Init(init::Args),
     /// Check the config and the policy
@@ -53,8 +55,13 @@ enum Command {
     /// Once it is ready it prints `agents: URL/mcp` and `admin: URL` on stdout. It logs to stderr,
     /// reloads its files when they change, and stops on SIGINT or SIGTERM.
     Serve(serve::Args),
-    /// Print the snippet that points a client at the gateway
+    /// Point a client at the gateway: print a snippet, or edit its files
     Connect(connect::Args),
+    /// Check the whole chain, and say what to do about each fault
+    ///
+    /// It looks at the config, the store, the sandbox, the servers, the running gateway, the clock,
+    /// and the clients' settings and hooks. A fault makes it fail, and a warning does not.
+    Doctor(doctor::Args),
     /// Sign in at a gateway, for `stdio` and `hook` or for commands
     Login(login::Login),
     /// End the sign-in that `login` has saved
@@ -134,6 +141,7 @@ impl Cli {
             Command::Check(args) => block_on(args.run(config)),
             Command::Serve(args) => block_on(args.run(config)),
             Command::Connect(args) => args.run(config),
+            Command::Doctor(args) => block_on(args.run(config)),
             Command::Login(args) => block_on(args.run(config)),
             Command::Logout(args) => block_on(args.run(config)),
             Command::Stdio(args) => block_on(args.run(config)),

@@ -8,6 +8,7 @@ pub(crate) mod calls;
 pub(crate) mod check;
 pub(crate) mod connect;
 pub(crate) mod demo;
+pub(crate) mod doctor;
 pub(crate) mod grants;
 pub(crate) mod hook;
 pub(crate) mod init;

@@ -8,7 +8,7 @@ use lockgate_config::{Addresses, Config, Shutdown, Source};
 use lockgate_engine::Engine;
 use lockgate_policy::Policy;
 use lockgate_server::{Listener, serve_agents, serve_router};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use lockgate_system::{open_files_limit, raise_open_files_limit};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -34,8 +34,12 @@ pub(crate) fn read_policy(path: &Path) -> Result<Policy> {
 
 impl Gateway {
     pub(crate) async fn start(config: Config, policy: Policy) -> Result<Self> {
+        // Every waiting client holds a connection, and the usual soft limit is 256 or 1,024.
+        if let Err(error) = raise_open_files_limit() {
+            tracing::warn!(%error, "cannot raise the limit on open files");
+        }
         // What the listeners leave is for servers and the store.
-        let eighth = raise_open_files_limit() / 8;
+        let eighth = open_files_limit() / 8;
         // Binding comes first, so that a port in use leaves no start in the log.
         let agents = Listener::bind(&config.agents, &config.limits, 6 * eighth)?;
         let admin = Listener::bind(&config.admin, &config.limits, eighth.min(PEOPLES_FILES))?;
@@ -76,17 +80,4 @@ impl Gateway {
 /// This binary, which also supervises the servers' processes.
 pub(crate) fn own_executable() -> Result<std::path::PathBuf> {
     std::env::current_exe().context("cannot find the lockgate binary itself")
-}
-
-/// Every waiting client holds a connection, and the usual soft limit is 256 or 1,024. Returns
-/// the limit in force.
-fn raise_open_files_limit() -> usize {
-    /// macOS has no hard limit, but refuses a soft one above this.
-    const WHERE_UNLIMITED: u64 = 10_240;
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let current = current.map(|current| current.max(maximum.unwrap_or(WHERE_UNLIMITED)));
-    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current, maximum }) {
-        tracing::warn!(%error, "cannot raise the limit on open files");
-    }
-    getrlimit(Resource::Nofile).current.and_then(|it| it.try_into().ok()).unwrap_or(usize::MAX)
 }

@@ -6,21 +6,24 @@
 mod admin;
 mod allocator;
 mod cli;
+mod clients;
 mod commands;
 mod gateway;
 mod private;
+mod questions;
 mod reload;
 mod remote;
 mod sign_in;
 mod signals;
 mod terminal;
 mod unmatched;
+mod whole_file;
 
 use std::env;
 use std::process::ExitCode;
 
 use clap::Parser;
-use lockgate_supervisor::{SUPERVISE_COMMAND, forbid_core_dumps, supervise};
+use lockgate_supervisor::{SUPERVISE_COMMAND, supervise};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::cli::Cli;
@@ -31,7 +34,7 @@ fn main() -> ExitCode {
     if env::args_os().nth(1).is_some_and(|word| word == SUPERVISE_COMMAND) {
         return supervise(env::args_os().skip(2));
     }
-    forbid_core_dumps();
+    lockgate_system::forbid_core_dumps();
     allocator::tune();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,

@@ -1,15 +1,14 @@
 //! Reading the config and the policy again, when their files change or SIGHUP comes.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use anyhow::Result;
 use lockgate_config::Config;
 use lockgate_engine::{Engine, Trigger};
 use lockgate_policy::Policy;
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use lockgate_system::{Signal, catch_hangup, file_id, last_change};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -28,11 +27,11 @@ const RETRY: Duration = Duration::from_secs(10);
 pub(crate) struct Reloader(Signal);
 
 /// The inode, size and time of change of each file. Links are followed, so a swap of one shows.
-type Stamps = Vec<Option<(u64, u64, i64, i64)>>;
+type Stamps = Vec<Option<(u64, u64, Option<SystemTime>)>>;
 
 impl Reloader {
     pub(crate) fn new() -> io::Result<Self> {
-        signal(SignalKind::hangup()).map(Self)
+        catch_hangup().map(Self)
     }
 
     /// Returns after `stop`, but never in the middle of a reload.
@@ -69,7 +68,7 @@ impl Reloader {
 }
 
 fn stamps(files: &[PathBuf]) -> Stamps {
-    let stamp = |it: fs::Metadata| (it.ino(), it.len(), it.ctime(), it.ctime_nsec());
+    let stamp = |it: fs::Metadata| (file_id(&it).1, it.len(), last_change(&it));
     files.iter().map(|file| fs::metadata(file).ok().map(stamp)).collect()
 }
 

@@ -9,7 +9,7 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method, Request, Response};
 use http_body_util::Full;
 use hyper::body::Incoming;
-use lockgate_config::connect::KEY_VARIABLE;
+use lockgate_config::connect::{KEY_VARIABLE, split_endpoint};
 use lockgate_config::{Addresses, ServerName};
 use lockgate_net::HttpClient;
 use url::Url;
@@ -177,16 +177,6 @@ fn checked(url: &str, name: &str) -> Result<String> {
         "port 0 names no gateway; give --url as `lockgate serve` printed it"
     );
     Ok(url.as_str().trim_end_matches('/').to_owned())
-}
-
-/// The listener of a URL, and the server that it names as `/mcp/SERVER`.
-fn split_endpoint(url: &str) -> (&str, Option<&str>) {
-    // In `http://mcp`, that word is a host.
-    fn base(url: &str) -> Option<&str> {
-        url.strip_suffix("/mcp").filter(|base| !base.ends_with(":/"))
-    }
-    let of_server = url.rsplit_once('/').and_then(|(rest, last)| Some((base(rest)?, Some(last))));
-    of_server.unwrap_or((base(url).unwrap_or(url), None))
 }
 
 /// An empty variable counts as unset, and the line end that a file leaves is dropped.

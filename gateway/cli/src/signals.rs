@@ -2,29 +2,21 @@
 
 use std::io;
 
-use rustix::process::Signal as Number;
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use futures_util::stream::{self, BoxStream, StreamExt};
 
 /// From its making on, SIGINT and SIGTERM no longer end the process, but wait to be received.
-#[derive(Debug)]
-pub(crate) struct Signals {
-    interrupt: Signal,
-    terminate: Signal,
-}
+pub(crate) struct Signals(BoxStream<'static, ()>);
 
 impl Signals {
     pub(crate) fn catch() -> io::Result<Self> {
-        // A write past the limit on a file's size then fails, as on a full disk, and ends nothing.
-        drop(signal(SignalKind::from_raw(Number::XFSZ.as_raw()))?);
-        let interrupt = signal(SignalKind::interrupt())?;
-        Ok(Self { interrupt, terminate: signal(SignalKind::terminate())? })
+        let (mut interrupt, mut terminate) = lockgate_system::catch_stops()?;
+        let interrupts = stream::poll_fn(move |cx| interrupt.poll_recv(cx));
+        let terminations = stream::poll_fn(move |cx| terminate.poll_recv(cx));
+        Ok(Self(stream::select(interrupts, terminations).boxed()))
     }
 
     pub(crate) async fn received(&mut self) {
-        tokio::select! {
-            _ = self.interrupt.recv() => {}
-            _ = self.terminate.recv() => {}
-        }
+        self.0.next().await;
     }
 
     /// Does `work`, unless a signal comes first.

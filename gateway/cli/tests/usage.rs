@@ -11,6 +11,8 @@ mod hook;
 mod offline;
 #[path = "usage/operating.rs"]
 mod operating;
+#[path = "usage/starting.rs"]
+mod starting;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -135,7 +137,18 @@ fn the_demo_finishes_by_itself_without_a_terminal_and_leaves_nothing() {
     let desk = Desk::new();
     let story = desk.run("demo").ok();
     let mut rest = story.as_str();
-    for step in ["allowed", "denied", "held", "approves it itself", "Refunded $49.00", "verified"] {
+    for step in [
+        "allowed",
+        "held",
+        "approves it itself",
+        "Refunded $49.00",
+        "allowed",
+        "held",
+        "First seen in the result of shop/read_ticket",
+        "rejected",
+        "verified",
+        "refused",
+    ] {
         rest = rest.split_once(step).unwrap_or_else(|| panic!("no {step:?} in {story}")).1;
     }
     assert!(!story.contains('\x1b'), "colour without a terminal");

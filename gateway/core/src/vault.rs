@@ -1,11 +1,11 @@
 //! The store's keys: sealing what must stay private, and fingerprinting what need only be matched.
 
+use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
+use aws_lc_rs::hmac;
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use lockgate_audit::Digest;
 use lockgate_policy::WordKey;
-use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
-use aws_lc_rs::hmac;
 
 const SALT: usize = 16;
 const TAG: usize = 16;

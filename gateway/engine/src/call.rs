@@ -116,7 +116,7 @@ impl Engine {
         caller: &Caller,
         request: &CallRequest,
         outlet: Option<&Outlet>,
-    ) -> Result<(Admission, Target, Arc<Case>), Fault> {
+    ) -> Result<(Admission, Target, Arc<Case>, CallId), Fault> {
         self.check_room(caller, request.size())?;
         loop {
             // These come first, so that a reload while a server is slow to list sends the call back.
@@ -159,21 +159,24 @@ impl Engine {
             {
                 debug!(call = %stored, repeat = %id, "a repeat joins the call");
             }
-            return Ok((admission, target, arrive.case().clone()));
+            return Ok((admission, target, arrive.case().clone(), id));
         }
     }
 }
 
 impl Attempt<'_> {
     /// What is boxed takes no room in a held call, of which thousands may wait.
-    async fn new_call(self) -> Result<Answer, Fault> {
+    async fn new_call(mut self) -> Result<Answer, Fault> {
         let Self { engine, caller, request, outlet, .. } = self;
         let id = match Box::pin(engine.admit(caller, request, Some(outlet))).await {
-            Ok((Admission::Started(permit), target, case)) => {
+            Ok((Admission::Started(permit), target, case, _)) => {
                 return Box::pin(self.send(permit, target, case)).await;
             }
             // A held call must keep neither its arguments nor the servers of an old config.
-            Ok((Admission::Stored(id), ..)) => id,
+            Ok((Admission::Stored(id), .., offered)) => {
+                self.is_new = id == offered;
+                id
+            }
             Ok((Admission::Refused(why), ..)) => return Err(Fault::Refused(why.into())),
             Err(fault) if outlet.presence() == Presence::Cancelled => return Err(fault),
             // The client knows its own request to be sound: the model has erred, and must hear it.

@@ -1,12 +1,14 @@
 //! Keeping a request off a connection that its server has closed, or is about to. One that crosses
 //! with the close can be neither answered nor safely repeated.
 
-use std::io::{self, IoSlice};
+use std::io::ErrorKind::{Interrupted, WouldBlock};
+use std::io::{self, IoSlice, Read};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use http::HeaderMap;
+use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
@@ -60,13 +62,13 @@ impl AsyncRead for Watched {
             return polled;
         }
         let room = buffer.initialize_unfilled_to(buffer.remaining().min(GLANCE));
-        match rustix::io::read(&self.stream, room) {
+        match (&*SockRef::from(&self.stream)).read(room) {
             Ok(length) => {
                 buffer.advance(length);
                 Poll::Ready(Ok(()))
             }
-            Err(rustix::io::Errno::AGAIN | rustix::io::Errno::INTR) => Poll::Pending,
-            Err(cause) => Poll::Ready(Err(cause.into())),
+            Err(cause) if matches!(cause.kind(), WouldBlock | Interrupted) => Poll::Pending,
+            Err(cause) => Poll::Ready(Err(cause)),
         }
     }
 }

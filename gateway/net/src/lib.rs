@@ -13,6 +13,7 @@ pub mod oauth;
 mod pool;
 mod public;
 mod retry_after;
+mod seldom;
 mod tls;
 
 pub use backoff::Backoff;
@@ -21,6 +22,7 @@ pub use client::HttpClient;
 pub use error::Error;
 pub use hyper_util::client::proxy::matcher::Matcher as Proxies;
 pub use retry_after::retry_after;
+pub use seldom::is_due;
 pub use tls::{Tls, postgres_tls};
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;

@@ -205,6 +205,7 @@ impl<C: Channel> Notices<C> {
             | Event::CallExpired
             | Event::CallWithdrawn => false,
             Event::CallDenied if was_waiting => false,
+            Event::CallStarted if record.is_no_longer_asked() => false,
             _ => return Ok(None),
         };
         let story = self.reader.story(call.as_str().into()).await?;

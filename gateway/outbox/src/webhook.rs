@@ -1,10 +1,10 @@
 //! Standard Webhooks, with symmetric signatures.
 
+use aws_lc_rs::hmac;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
 use lockgate_config::ExposeSecret;
-use aws_lc_rs::hmac;
 use serde::Serialize;
 use serde_json::json;
 

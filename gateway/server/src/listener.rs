@@ -105,8 +105,7 @@ impl Listener {
         let Self { socket, shared, url, .. } = self;
         let mut warned = None::<Instant>;
         let mut warn = |trouble: &str| {
-            if warned.is_none_or(|at| at.elapsed() > WARN_EVERY) {
-                warned = Some(Instant::now());
+            if lockgate_net::is_due(&mut warned, WARN_EVERY) {
                 tracing::warn!(listener = url, "{trouble}");
             }
         };

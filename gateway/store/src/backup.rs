@@ -5,7 +5,6 @@ mod carry;
 mod redo;
 
 use std::fs::{self, File};
-use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
 use carry::Carried;
@@ -102,7 +101,7 @@ fn keep_private(backup: &Path, data_dir: &Path) -> Result<(), Error> {
     let link = data_dir.join(format!("{LINK}{}", Timestamp::now().strftime("%Y%m%dT%H%M%S%.6fZ")));
     let target = backup.canonicalize().map_err(Error::file(backup))?;
     // A backup is needed most when the store's own disk is full.
-    if let Err(error) = symlink(target, &link) {
+    if let Err(error) = lockgate_system::symlink(target, &link) {
         tracing::warn!(%error, "servers are not kept from this backup");
     }
     Ok(())
@@ -223,7 +222,7 @@ fn snapshot(database: &Path, to: &Path) -> Result<(), Error> {
 }
 
 fn private_folder(path: &Path) -> Result<(), Error> {
-    fs::DirBuilder::new().mode(0o700).create(path).map_err(Error::file(path))
+    lockgate_system::private_folder().create(path).map_err(Error::file(path))
 }
 
 fn copy(from: &Path, to: &Path) -> Result<(), Error> {
@@ -233,6 +232,5 @@ fn copy(from: &Path, to: &Path) -> Result<(), Error> {
 }
 
 fn rename(from: &Path, to: &Path) -> Result<(), Error> {
-    let flush = |()| File::open(to.parent().unwrap_or(to))?.sync_all();
-    fs::rename(from, to).and_then(flush).map_err(Error::file(to))
+    fs::rename(from, to).and_then(|()| lockgate_system::flush_name(to)).map_err(Error::file(to))
 }

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use lockgate_audit::{Event, Record};
-use rustix::time::{ClockId, clock_gettime};
 
 use crate::tx::{Tx, View};
 use crate::{LogFilter, OFFLINE_ACTOR, Result, log};
@@ -17,12 +16,6 @@ use crate::{LogFilter, OFFLINE_ACTOR, Result, log};
 pub(crate) const SLACK: SignedDuration = SignedDuration::from_mins(1);
 /// No uptime spans a reboot. A gateway is believed to have been down for this long, and no longer.
 const LONGEST_OUTAGE: SignedDuration = SignedDuration::from_hours(7 * 24);
-
-/// The clock that goes on while the machine sleeps.
-#[cfg(target_os = "linux")]
-const UPTIME: ClockId = ClockId::Boottime;
-#[cfg(not(target_os = "linux"))]
-const UPTIME: ClockId = ClockId::Monotonic;
 
 /// Where the system does not name its boot, each process stands for one.
 static BOOT: LazyLock<String> = LazyLock::new(|| {
@@ -61,8 +54,7 @@ const LEAVE: [Times; 8] = [
 
 /// When the machine was booted, by a clock that says `now`.
 pub(crate) fn booted(now: Timestamp) -> Timestamp {
-    let uptime = Duration::try_from(clock_gettime(UPTIME)).unwrap_or_default();
-    now.checked_sub(uptime).unwrap_or(Timestamp::MIN)
+    now.checked_sub(lockgate_system::uptime()).unwrap_or(Timestamp::MIN)
 }
 
 /// Whether the clock has jumped since it gave `known` for [`booted`].

@@ -1,8 +1,8 @@
 //! The mark: one record's place and hash, kept apart from the database. A store that lacks that
 //! record has gone back in time, whatever its size.
 
-use std::fs::{self, File, OpenOptions};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{io, mem};
 
@@ -111,8 +111,8 @@ impl Mark {
         self.latest.add(commit);
         let is_due = self.latest.is_due || self.is_void;
         if let (true, Some(path), Some(place)) = (is_due, &self.file, self.latest.last) {
-            let options = OpenOptions::new().write(true).create(true).mode(0o600).clone();
-            let file = options.open(path).map_err(Error::file(path))?;
+            let file = lockgate_system::private_file().write(true).create(true).open(path);
+            let file = file.map_err(Error::file(path))?;
             // A command beside the gateway may have marked a later record meanwhile.
             file.lock().map_err(Error::file(path))?;
             let before = read(path)?;
@@ -140,11 +140,11 @@ pub(crate) fn read(path: &Path) -> Result<Option<Place>> {
 
 /// Every mark is as long as the last and lies within one sector, so it needs no new room, and no
 /// crash tears it.
-fn write(file: &File, path: &Path, (index, leaf): Place, is_first: bool) -> io::Result<()> {
-    file.write_all_at(format!("{index:020} {leaf}\n").as_bytes(), 0)?;
+fn write(mut file: &File, path: &Path, (index, leaf): Place, is_first: bool) -> io::Result<()> {
+    file.write_all(format!("{index:020} {leaf}\n").as_bytes())?;
     file.sync_data()?;
     if is_first {
-        File::open(path.parent().unwrap_or(path))?.sync_all()?;
+        lockgate_system::flush_name(path)?;
     }
     Ok(())
 }

@@ -1,7 +1,6 @@
 //! Opening a store, and making it if there is none.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::fs::{self, File, TryLockError};
 use std::path::Path;
 use std::sync::Arc;
 use std::thread;
@@ -57,6 +56,7 @@ impl Store {
 
 impl Opened {
     pub(crate) fn new(config: &StoreConfig, access: Access) -> Result<Self> {
+        lockgate_system::require_unix().map_err(Error::file(&config.data_dir))?;
         let disk = config.postgres.is_none().then(|| Disk::of(&config.data_dir));
         // A restart or a backup may be an operator's answer to a full disk.
         disk.iter().for_each(|disk| _ = disk.give_up_reserve_if_full());
@@ -97,11 +97,11 @@ fn sqlite(config: &StoreConfig, access: Access) -> Result<(Arc<dyn Database>, Op
 }
 
 pub(crate) fn make_data_dir(folder: &Path) -> Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(Error::file(folder))
+    lockgate_system::private_folder().recursive(true).create(folder).map_err(Error::file(folder))
 }
 
 pub(crate) fn private_file(path: &Path) -> Result<File> {
-    OpenOptions::new().append(true).create(true).mode(0o600).open(path).map_err(Error::file(path))
+    lockgate_system::private_file().append(true).create(true).open(path).map_err(Error::file(path))
 }
 
 pub(crate) fn lock(folder: &Path) -> Result<File> {

@@ -75,9 +75,8 @@ impl Store {
         let admitted = ledger.admit(disk.as_ref(), principal, size as u64, per_day as u64);
         // A record of each refusal would fill the disk as well.
         if let Err(cause) = admitted
-            && ledger.warned.is_none_or(|warned| warned.elapsed() > WARN_EVERY)
+            && lockgate_net::is_due(&mut ledger.warned, WARN_EVERY)
         {
-            ledger.warned = Some(Instant::now());
             tracing::warn!(principal, %cause, "calls are refused for want of room");
         }
         admitted

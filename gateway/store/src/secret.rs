@@ -66,7 +66,7 @@ fn make_secret(path: &Path) -> Result<Vault> {
         file.set_len(0)?;
         writeln!(file, "{secret}")?;
         file.sync_all()?;
-        File::open(path.parent().unwrap_or(path))?.sync_all()
+        lockgate_system::flush_name(path)
     };
     write(private_file(path)?).map_err(Error::file(path))?;
     Ok(Vault::new(secret.as_bytes()))

@@ -1,12 +1,10 @@
 //! The gateway's side: starting a supervisor.
 
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::{fmt, io};
 
 use lockgate_config::{Config, ExposeSecret, Transport};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::{Plan, environment};
 
@@ -48,7 +46,8 @@ impl Supervisor {
         let mut command = plan.supervisor(&self.executable);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // A signal to the gateway's group must leave the supervisor alive to clean up.
-        command.process_group(0);
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
         Ok(command)
     }
 }
@@ -57,11 +56,4 @@ impl fmt::Display for Supervisor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.executable.display().fmt(f)
     }
-}
-
-/// Keeps this process's memory off the disk, where a server could read it. Before Linux 6.12, a
-/// server can even send the signal that causes a dump.
-pub fn forbid_core_dumps() {
-    // Lowering a limit is always allowed.
-    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), ..getrlimit(Resource::Core) });
 }

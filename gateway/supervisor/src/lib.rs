@@ -13,6 +13,7 @@ mod confined;
 mod environment;
 mod launch;
 mod plan;
+#[cfg(unix)]
 mod process_tree;
 
 use std::ffi::OsString;
@@ -20,7 +21,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 pub use confined::can_confine;
-pub use launch::{Supervisor, forbid_core_dumps};
+pub use launch::Supervisor;
 use lockgate_config::Confinement;
 use plan::Plan;
 
@@ -46,7 +47,11 @@ fn run(args: impl Iterator<Item = OsString>) -> Result<u8, String> {
     if plan.confinement != Confinement::Off {
         return confined::run(plan);
     }
-    process_tree::run(&mut plan.server(), drop).map_err(|cause| plan.cannot_run(&cause))
+    #[cfg(unix)]
+    let status = process_tree::run(&mut plan.server(), drop);
+    #[cfg(not(unix))]
+    let status = Err(io::Error::other("servers run on Linux and macOS"));
+    status.map_err(|cause| plan.cannot_run(&cause))
 }
 
 /// What to say where the system lacks what any confinement needs.

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -35,6 +34,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     /// The command that runs the server itself.
+    #[cfg(unix)]
     pub(crate) fn server(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.args).env_clear().envs(&self.env);
@@ -93,8 +93,8 @@ impl Plan {
             }
         }
         for (name, value) in std::env::vars_os() {
-            if let Some(name) = name.as_bytes().strip_prefix(FOR_SERVER.as_bytes()) {
-                plan.env.insert(OsStr::from_bytes(name).into(), value);
+            if let Some(name) = name.to_string_lossy().strip_prefix(FOR_SERVER) {
+                plan.env.insert(name.into(), value);
             }
         }
         Some(Self { program: args.next()?.into(), args: args.collect(), ..plan })

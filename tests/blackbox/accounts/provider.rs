@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use aws_lc_rs::digest::{SHA256, digest};
 use axum::Json;
 use axum::body::Body;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -13,7 +14,6 @@ use http_body_util::BodyExt;
 use hyper_util::rt::TokioIo;
 use lockgate_tests::{Mock, Value, json, merge};
 use parking_lot::{Mutex, MutexGuard};
-use aws_lc_rs::digest::{SHA256, digest};
 use tokio::net::TcpStream;
 use tokio::sync::RwLock;
 use url::{Url, form_urlencoded};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use lockgate_tests::{Gate, Mock, Value, each, json, string};
 use aws_lc_rs::digest::{SHA256, digest};
+use lockgate_tests::{Gate, Mock, Value, each, json, string};
 
 use super::{audit, boundary, echo, export, parse, read, traffic};
 

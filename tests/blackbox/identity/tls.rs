@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use aws_lc_rs::digest::{SHA256, digest};
 use lockgate_tests::http::Request;
 use lockgate_tests::{Gate, Mock, Output, Setup, eventually, json, secret, soon};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair, SanType};
-use aws_lc_rs::digest::{SHA256, digest};
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -57,7 +57,11 @@ impl Authority {
     async fn connect(&self, url: &str, holder: Option<&Holder>) -> Option<TlsStream<TcpStream>> {
         let mut roots = RootCertStore::empty();
         roots.add(self.0.der().clone()).unwrap();
-        let config = ClientConfig::builder().with_root_certificates(roots);
+        let config = ClientConfig::builder_with_provider(
+            rustls::crypto::aws_lc_rs::default_provider().into(),
+        );
+        let config =
+            config.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots);
         let config = match holder {
             None => config.with_no_client_auth(),
             Some(Holder { certificate, key }) => {

@@ -1,10 +1,10 @@
 //! The agents' listener as an OAuth resource server.
 
+use aws_lc_rs::hmac;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use lockgate_tests::http::Request;
 use lockgate_tests::{ALLOW_ALL, Gate, Mock, eventually, json};
-use aws_lc_rs::hmac;
 
 use super::issuer::{ADMIN_AUDIENCE, CONSOLE, Issuer, Key, PUBLIC_URL, encode, now};
 use super::{admin, agent, assert_refused, echo};

@@ -212,3 +212,35 @@ async fn a_whole_server_can_be_rejected_with_its_instructions() {
     assert_eq!(agent.greeting().await.get("instructions"), None);
     assert!(agent.tools().await.is_empty());
 }
+
+const READS_PASS: &str = "
+default = 'ask'
+[[rule]]
+name = 'reads'
+when = 'tool.read_only'
+effect = 'allow'
+";
+
+#[tokio::test]
+async fn a_read_that_was_held_before_its_tool_was_accepted_passes_when_its_caller_comes_back() {
+    let files = Mock::modern().offering([Tool::new("read").read_only(), Tool::new("write")]);
+    let gate = Gate::setup().policy(READS_PASS).server("files", files).start().await;
+    let agent = gate.agent("ci");
+    let call = async |tool, page: u8| agent.call(tool, json!({"page": page})).await;
+    let [repeated, awaited] = [call("files__read", 1).await, call("files__read", 2).await];
+    let [repeated, awaited] = [repeated.held(), awaited.held()];
+    let write = call("files__write", 1).await.held();
+    assert_eq!(call("files__read", 1).await.held(), repeated);
+
+    gate.cli("admin", &["tools", "accept", "files"]).await.ok();
+    assert_eq!(gate.server("files").calls("read"), 0, "it ran for nobody");
+    call("files__read", 1).await.text();
+    agent.wait(&awaited).await.text();
+    assert_eq!(call("files__write", 1).await.held(), write);
+    assert_eq!([2, 0], ["read", "write"].map(|tool| gate.server("files").calls(tool)));
+
+    let started = gate.recorded("call.started", 2).await;
+    assert_eq!(started["detail"]["no_longer_asked"], true);
+    let waiting = gate.cli("admin", &["approvals", "list", "--json"]).await.json();
+    assert_eq!(each(&waiting["items"], "tool"), ["write"]);
+}

@@ -87,6 +87,10 @@ fn identity() -> (String, TlsAcceptor) {
     let own = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
     let chain = vec![own.signed_by(&key, &authority).unwrap().der().clone()];
     let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
-    let config = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+    let config = rustls::ServerConfig::builder_with_provider(
+        rustls::crypto::aws_lc_rs::default_provider().into(),
+    );
+    let config = config.with_safe_default_protocol_versions().unwrap();
+    let config = config.with_no_client_auth().with_single_cert(chain, key);
     (authority.pem(), Arc::new(config.unwrap()).into())
 }

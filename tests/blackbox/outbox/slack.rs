@@ -1,12 +1,12 @@
 //! Notices in Slack, and clicks on their buttons.
 
+use aws_lc_rs::hmac;
 use axum::Json;
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use jiff::Timestamp;
 use lockgate_tests::http::Request;
 use lockgate_tests::{Gate, Setup, Tool, Value, eventually, json, string};
-use aws_lc_rs::hmac;
 
 use super::receiver::{Delivery, Receiver};
 use super::{POLICY, hold, setup, token};

@@ -2,13 +2,13 @@
 
 use std::time::{Duration, SystemTime};
 
+use aws_lc_rs::hmac;
 use axum::response::IntoResponse;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use http::StatusCode;
 use jiff::Timestamp;
 use lockgate_tests::{Value, eventually, json, string};
-use aws_lc_rs::hmac;
 
 use super::receiver::{Delivery, KEY, Receiver, SECRET};
 use super::{POLICY, hold, pass_calls, setup, token};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, ensure};
 use futures_util::future::join_all;
 use lockgate_config::{Config, ServerConfig};
-use lockgate_policy::{InputSchema, Inventory, Offer};
+use lockgate_policy::{InputSchema, Inventory, Offer, Policy};
 use lockgate_upstream::{Error, Link, Upstream};
 use lockgate_wire::{ListKind, Mender, Object};
 
@@ -24,17 +24,8 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self, path: &Path) -> Result<()> {
-        let config = Config::load(path)?;
-        let policy = read_policy(&config.policy)?;
-        policy.find_checks(config.checks.keys().map(String::as_str))?;
-        config
-            .agents
-            .tls
-            .iter()
-            .chain(&config.admin.tls)
-            .try_for_each(lockgate_server::check_tls)?;
-        config.warnings.iter().chain(policy.warnings()).for_each(warning);
-        lockgate_engine::audience_warnings(&config, &policy).iter().for_each(warning);
+        let (config, policy, warnings) = load(path)?;
+        warnings.iter().for_each(warning);
 
         let mut servers: BTreeMap<_, _> =
             config.servers.iter().map(|it| (it.name.to_string(), None)).collect();
@@ -80,7 +71,21 @@ impl Args {
     }
 }
 
-async fn survey(config: &Config, server: &Arc<ServerConfig>) -> Result<Offer> {
+/// The config and its policy, if a gateway would start with them, and what is unwise in them.
+pub(super) fn load(path: &Path) -> Result<(Config, Policy, Vec<String>)> {
+    let config = Config::load(path)?;
+    let policy = read_policy(&config.policy)?;
+    policy.find_checks(config.checks.keys().map(String::as_str))?;
+    config.agents.tls.iter().chain(&config.admin.tls).try_for_each(lockgate_server::check_tls)?;
+    let unwise = config.warnings.iter().chain(policy.warnings());
+    let mut warnings: Vec<_> = unwise.map(ToString::to_string).collect();
+    warnings.extend(
+        lockgate_engine::audience_warnings(&config, &policy).iter().map(ToString::to_string),
+    );
+    Ok((config, policy, warnings))
+}
+
+pub(super) async fn survey(config: &Config, server: &Arc<ServerConfig>) -> Result<Offer> {
     let options = lockgate_upstream::Options::new(config, own_executable()?);
     let upstream = Upstream::new(server.clone(), &options, Arc::new(drop))?;
     let tenant = upstream.tenant(&"check".into(), &"check".into());

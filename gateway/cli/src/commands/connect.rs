@@ -1,6 +1,8 @@
 //! `lockgate connect`
 
-mod key;
+mod hook_key;
+mod journal;
+mod write;
 
 use std::path::Path;
 
@@ -28,6 +30,12 @@ pub(crate) struct Args {
     /// Print the settings that hold the client to the gateway and its hook, across a fleet
     #[arg(long, conflicts_with_all = ["server", "hook"])]
     managed: bool,
+    /// Edit the client's files: add the gateway with a key, and take out the servers that it offers
+    #[arg(long, conflicts_with_all = ["hook", "managed"])]
+    write: bool,
+    /// Take back all that --write has changed for this client, and revoke its key
+    #[arg(long, conflicts_with_all = ["server", "hook", "managed", "write"])]
+    undo: bool,
     #[command(flatten)]
     url: AgentsUrl,
 }
@@ -35,8 +43,14 @@ pub(crate) struct Args {
 impl Args {
     /// The snippet stands alone on stdout, so that it can be sent to a file.
     pub(crate) fn run(self, config: &Path) -> Result<()> {
+        if self.undo {
+            return block_on(write::undo(self.client));
+        }
         let url = self.url.endpoint(config, self.server.as_ref())?;
         let (client, options) = (self.client, Options { url, program: own_executable()? });
+        if self.write {
+            return block_on(write::connect(client, &options, config));
+        }
         if self.managed {
             return print_managed(client, &options);
         }
@@ -56,7 +70,7 @@ impl Args {
         }
         if self.hook {
             block_on(async {
-                key::provide(config).await;
+                hook_key::provide(config).await;
                 Ok(())
             })?;
         }

@@ -7,6 +7,7 @@ use lockgate_admin::api::audit::Deadline;
 use lockgate_admin::api::keys::{IssuedKey, Key, KeyRotation, KeyState, NewKey};
 use lockgate_config::{Callers, HumanDuration, KeyKind, StoreConfig, key_names, policy_path};
 use lockgate_identity::{Identity, KeyError, check_roles};
+use lockgate_policy::Subject;
 use lockgate_store::{Access, OFFLINE_ACTOR, Store};
 
 use crate::admin::{Context, NOTHING, segment};
@@ -101,10 +102,10 @@ impl Command {
 
 /// With its prefix, no name is a segment that a path would drop.
 fn path(name: &str, action: &str) -> String {
-    format!("/keys/key:{}/{action}", segment(name.strip_prefix("key:").unwrap_or(name)))
+    format!("/keys/key:{}/{action}", segment(Subject::key_in(name).unwrap_or(name)))
 }
 
-async fn create_offline(config: &Path, key: NewKey) -> Result<IssuedKey> {
+pub(super) async fn create_offline(config: &Path, key: NewKey) -> Result<IssuedKey> {
     ensure!(!key_names(config)?.contains(&key.name), KeyError::Taken(key.name));
     check_roles_offline(config, &key.roles)?;
     let store = Store::open(&StoreConfig::load(config)?, Access::Offline)?;

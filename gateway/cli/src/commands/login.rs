@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use lockgate_config::AuthServer;
 use lockgate_config::connect::KEY_VARIABLE;
-use rustix::fs::{FileType, fstat};
 
 use crate::remote::{ADMIN_KEY_VARIABLE, AgentsUrl, variable};
 use crate::sign_in::{Browser, Client, SavedSignIn};
@@ -63,7 +62,7 @@ impl Logout {
 /// The token stands alone on stdout, for a shell to capture.
 async fn print_persons_token(listener: &str, browser: Option<Browser>) -> Result<()> {
     ensure!(
-        !FileType::from_raw_mode(fstat(std::io::stdout())?.st_mode).is_file(),
+        !lockgate_system::is_stdout_a_file()?,
         "a token that approves is not written to a file, where an agent could read it; use \
          {ADMIN_KEY_VARIABLE}=$(lockgate login --admin) COMMAND"
     );

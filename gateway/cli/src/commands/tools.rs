@@ -1,5 +1,7 @@
 //! `lockgate tools`
 
+pub(super) mod review;
+
 use anyhow::{Result, bail, ensure};
 use lockgate_admin::api::Page;
 use lockgate_admin::api::tools::{Filter, Flag, Review, Tool, ToolChange};

@@ -3,9 +3,8 @@
 //! A refresh token works once, and a second use ends the sign-in. So a process changes the file only
 //! under a lock. Reading takes none, since the file is replaced whole.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,13 +12,13 @@ use anyhow::{Context, Result, anyhow};
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use lockgate_config::AuthServer;
-use lockgate_config::connect::HOOK_FOLDER;
 use lockgate_upstream::{CredentialError, TokenSupply};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use url::form_urlencoded::byte_serialize;
 
 use super::{Client, Refusal, Tokens};
+use crate::private;
 
 /// How long before its end a token is replaced, unless that is over half of its life.
 const MARGIN: Duration = Duration::from_secs(30);
@@ -48,9 +47,8 @@ struct Turn {
 impl SavedSignIn {
     /// The place for the gateway whose agents' listener is `listener`.
     pub(crate) fn at(listener: &str) -> Result<Self> {
-        let home = std::env::home_dir().context("there is no home folder")?;
         let name = String::from_iter(byte_serialize(listener.as_bytes()));
-        let folder = home.join(HOOK_FOLDER).join("logins").join(name);
+        let folder = private::own_folder()?.join("logins").join(name);
         Ok(Self { listener: listener.to_owned(), folder })
     }
 
@@ -115,7 +113,7 @@ impl SavedSignIn {
     async fn take_turn(&self) -> Result<Turn> {
         let folder = self.folder.clone();
         let turn = tokio::task::spawn_blocking(move || {
-            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+            private::make(&folder)?;
             let lock = File::create(folder.join("lock"))?;
             lock.lock()?;
             // Its mode is 0600.

@@ -2,11 +2,9 @@
 
 use std::io::{self, IsTerminal};
 
-use rustix::termios::{
-    LocalModes, OptionalActions, QueueSelector, Termios, tcflush, tcgetattr, tcsetattr,
-};
+use lockgate_system::Unseen;
 
-use super::{Line, write};
+use super::{Line, dim, write};
 
 /// Shows that somebody is there to be asked.
 #[derive(Debug)]
@@ -19,7 +17,7 @@ impl Keyboard {
 
     /// Drops what was typed ahead, which cannot be an answer to something not yet shown.
     pub(crate) fn discard_typeahead(&self) {
-        let _ = tcflush(io::stdin(), QueueSelector::IFlush);
+        lockgate_system::discard_typeahead();
     }
 
     /// The next line, trimmed; none at the end of the input.
@@ -29,29 +27,23 @@ impl Keyboard {
         Some(line.ok()??.ok()?.trim().to_owned())
     }
 
-    /// The same, and what is typed is not shown.
+    /// Asks until the answer is yes or no. An empty line means `usual`.
+    pub(crate) async fn confirm(&self, question: Line, usual: bool) -> Option<bool> {
+        self.discard_typeahead();
+        let prompt = question + dim(if usual { " [Y/n]" } else { " [y/N]" });
+        loop {
+            match self.ask(prompt.clone()).await?.to_lowercase().as_str() {
+                "y" | "yes" => return Some(true),
+                "n" | "no" => return Some(false),
+                "" => return Some(usual),
+                _ => {}
+            }
+        }
+    }
+
+    /// Like `ask`, and what is typed is not shown.
     pub(crate) async fn ask_secret(&self, prompt: impl Into<Line>) -> Option<String> {
         let _unseen = Unseen::begin().ok()?;
         self.ask(prompt).await
-    }
-}
-
-/// Keeps the terminal from showing what is typed, for as long as it lives.
-struct Unseen(Termios);
-
-impl Unseen {
-    fn begin() -> io::Result<Self> {
-        let before = tcgetattr(io::stdin())?;
-        let mut quiet = before.clone();
-        quiet.local_modes.remove(LocalModes::ECHO);
-        quiet.local_modes.insert(LocalModes::ECHONL);
-        tcsetattr(io::stdin(), OptionalActions::Now, &quiet)?;
-        Ok(Self(before))
-    }
-}
-
-impl Drop for Unseen {
-    fn drop(&mut self) {
-        let _ = tcsetattr(io::stdin(), OptionalActions::Now, &self.0);
     }
 }

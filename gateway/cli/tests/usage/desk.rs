@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const BINARY: &str = env!("CARGO_BIN_EXE_lockgate");
+pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_lockgate");
 const POLICY: &str = "
 default = 'allow'
 [[rule]]
@@ -64,7 +64,11 @@ impl Desk {
     }
 
     pub(crate) fn serving() -> Self {
-        let mut desk = Self::shop();
+        Self::shop().serve()
+    }
+
+    pub(crate) fn serve(self) -> Self {
+        let mut desk = self;
         let mut serve = desk.command("serve");
         let gateway = serve.env("LOCKGATE_LOG", "error").stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(desk.gateway.insert(gateway).stdout.take().unwrap()).lines();
@@ -86,13 +90,18 @@ impl Desk {
     }
 
     pub(crate) fn write(&self, name: &str, text: &str) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         std::fs::write(self.path(name), text).unwrap();
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
     }
 
     pub(crate) fn command(&self, line: &str) -> Command {
         let mut command = Command::new(BINARY);
         command.args(line.split_whitespace()).current_dir(&self.folder).env_clear();
-        command.env("TMPDIR", self.folder.path());
+        command.env("TMPDIR", self.folder.path()).env("HOME", self.path("home"));
         command.env("LOCKGATE_URL", &self.agents_url).env("LOCKGATE_ADMIN_URL", &self.admin_url);
         command
     }

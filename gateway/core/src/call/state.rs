@@ -46,7 +46,7 @@ impl CallState {
         use CallState::*;
         match self {
             Received => matches!(next, Denied | Held | Started),
-            Held => matches!(next, Approved | Rejected | Expired | Withdrawn | Denied),
+            Held => matches!(next, Approved | Rejected | Expired | Withdrawn | Denied | Started),
             Approved => matches!(next, Started | Expired | Withdrawn | Denied | Held),
             Started => matches!(next, Completed | Failed | Cancelled | Unknown | Delegated),
             Delegated => matches!(next, Completed | Failed),

@@ -16,6 +16,8 @@ use crate::{
 
 /// Decides an approved call again, and starts it if the approval still covers it. Of any number of
 /// claims, one at most gets a permit; the others find the call as that one left it.
+///
+/// A call that is still held starts only if policy would now let it pass as a new one.
 #[derive(Debug, Clone)]
 pub struct Claim {
     /// The call.
@@ -40,8 +42,11 @@ impl Command for Claim {
         let case = &self.evaluated.case;
         step.check_generation(&case.rules)?;
         let Some((mut call, mut hold)) = step.held_call(&self.call)? else { return Ok(None) };
-        if call.state != CallState::Approved || hold.version != self.version {
+        if !call.state.is_waiting() || hold.version != self.version {
             return Ok(None);
+        }
+        if call.state == CallState::Held {
+            return Ok(self.start_unasked(step, call)?.map(Ok));
         }
         if let Some((cause, reason)) = self.obstacle(step, &call)? {
             step.overrule(&mut call, cause)?.note(Some(&reason));
@@ -104,6 +109,26 @@ impl Decides for Claim {
 }
 
 impl Claim {
+    /// Starts a held call about which policy no longer asks. Any other is left as it is.
+    fn start_unasked(&self, step: &mut Step<'_>, call: Call) -> Result<Option<Permit>> {
+        let case = &self.evaluated.case;
+        // Edited arguments are not the caller's, and a mask may hide what a rule asked about.
+        if self.version > 1
+            || case.verdicts.have_masks()
+            || self.obstacle(step, &call)?.is_some()
+            || step.clear(&call, &self.run)?.is_err()
+        {
+            return Ok(None);
+        }
+        let (decision, repeat) = step.decide_again(&self.evaluated, &call)?;
+        if decision.effect != Effect::Allow {
+            return Ok(None);
+        }
+        let (permit, entry) = step.start(call, case, &decision, repeat, Vec::new())?;
+        entry.detail("no_longer_asked", true);
+        Ok(Some(permit))
+    }
+
     /// What bars the call whatever policy says, and why.
     fn obstacle(&self, step: &Step<'_>, call: &Call) -> Result<Option<(&'static str, String)>> {
         let case = &self.evaluated.case;

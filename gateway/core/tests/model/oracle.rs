@@ -466,6 +466,7 @@ impl CallStory {
         let next = record.outcome.as_ref().map_or(event, |outcome| outcome.as_str());
         let is_a_step = match &*self.state {
             "received" => ["denied", "held", "started"].contains(&next),
+            "held" if next == "started" => record.is_no_longer_asked(),
             "held" => ["approved", "rejected", "expired", "withdrawn", "denied"].contains(&next),
             "approved" => ["started", "expired", "withdrawn", "denied", "held"].contains(&next),
             "started" => record.outcome.is_some(),

@@ -19,6 +19,8 @@ pub(crate) struct Attempt<'a> {
     pub(crate) request: &'a CallRequest,
     pub(super) outlet: &'a Outlet,
     pub(super) arrived: Instant,
+    /// The call was made, and so decided, for this very request.
+    pub(super) is_new: bool,
     /// The call was started for this very request, so its run has the call's labels.
     pub(super) is_first: bool,
     /// The harness's own prompt has been shown for this request already.
@@ -33,7 +35,8 @@ impl<'a> Attempt<'a> {
         outlet: &'a Outlet,
     ) -> Self {
         let arrived = Instant::now();
-        Self { engine, caller, request, outlet, arrived, is_first: false, prompted: false }
+        let (is_new, is_first, prompted) = (false, false, false);
+        Self { engine, caller, request, outlet, arrived, is_new, is_first, prompted }
     }
 
     /// Attends a call of the caller's, in whatever state it is.

@@ -1,7 +1,7 @@
 //! Sending an approved call, which happens only for somebody: a caller who waits, or a task.
 
 use lockgate_core::command::{Claim, Deny};
-use lockgate_core::{CallId, People, Permit};
+use lockgate_core::{Call, CallId, CallState, People, Permit};
 use lockgate_store::{PinState, Story};
 use tracing::debug;
 
@@ -13,7 +13,8 @@ use crate::{Caller, Engine, Outlet, Presence};
 impl Engine {
     /// Decides an approved call again and sends it. A harness's own tool is not the gateway's to
     /// send, so its permit is returned. While its server is away, the waiter's run is stopped or the
-    /// gateway stops, this fails and the approval stands.
+    /// gateway stops, this fails and the approval stands. A held call is sent if it needs no
+    /// approval any more, and is otherwise left as it is.
     pub(super) async fn claim(
         &self,
         story: &Story,
@@ -21,7 +22,7 @@ impl Engine {
     ) -> Result<Option<Permit>, Fault> {
         let Story { call, arguments, place, hold, context, .. } = story;
         let (Some(arguments), Some(hold), Some(context)) = (arguments, hold, context) else {
-            return self.deny(&call.id, "Its arguments have been erased.").await;
+            return self.deny(call, "Its arguments have been erased.").await;
         };
         let rules = self.rules();
         // A request may have waited through a reload. Only a token brings its roles along.
@@ -30,7 +31,7 @@ impl Engine {
             None => self.identity().find(&call.principal).await?,
         };
         let Some(principal) = principal else {
-            return self.deny(&call.id, "Its caller's key has been revoked.").await;
+            return self.deny(call, "Its caller's key has been revoked.").await;
         };
         let client = waiting.map_or(&context.client, |(caller, _)| &caller.client);
         let target = match self.recall(call, arguments, place.clone()).await? {
@@ -38,10 +39,10 @@ impl Engine {
             None => None,
         };
         let Some(target) = target else {
-            return self.deny(&call.id, "Its server or its tool is no longer there.").await;
+            return self.deny(call, "Its server or its tool is no longer there.").await;
         };
         if !target.is_fixed_as(&rules, &principal.subject, call, arguments) {
-            return self.deny(&call.id, "Its tool's fixed arguments have changed since.").await;
+            return self.deny(call, "Its tool's fixed arguments have changed since.").await;
         }
         let mut evaluated =
             self.evaluate(&rules, &target, &principal.subject, call, arguments).await?;
@@ -56,7 +57,7 @@ impl Engine {
             && let Some(pin) = self.reader().pin(&call.server, &call.tool, digest).await?
             && pin.state == PinState::Rejected
         {
-            return self.deny(&call.id, Tool::REJECTED).await;
+            return self.deny(call, Tool::REJECTED).await;
         }
         // Reaching the server may have taken a while, and so may a check.
         let is_awaited = || waiting.is_none_or(|(_, outlet)| outlet.presence() == Presence::Here);
@@ -107,8 +108,10 @@ impl Engine {
         });
     }
 
-    async fn deny(&self, id: &CallId, reason: &'static str) -> Result<Option<Permit>, Fault> {
-        self.store().run(Deny { call: id.clone(), reason }).await?;
+    async fn deny(&self, call: &Call, reason: &'static str) -> Result<Option<Permit>, Fault> {
+        if call.state == CallState::Approved {
+            self.store().run(Deny { call: call.id.clone(), reason }).await?;
+        }
         Ok(None)
     }
 }

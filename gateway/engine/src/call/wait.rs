@@ -2,6 +2,7 @@
 //! a task's stand-in, a request for a task's result, and whoever cancels it.
 
 use std::future::pending;
+use std::mem::replace;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -92,6 +93,7 @@ impl<'a> Waiter<'a> {
     pub(crate) async fn wait(mut self, id: &CallId) -> Result<(Story, Waited), Fault> {
         // A driver that has just ended is no longer listed, and still has its conclusion at hand.
         let mut driver = None;
+        let mut is_decided = matches!(self.purpose, Purpose::Answer(attempt) if attempt.is_new);
         loop {
             driver = driver.or_else(|| self.engine.0.running.get(id));
             // Boxed, since thousands may wait here, and waiting takes far less room than looking.
@@ -101,6 +103,16 @@ impl<'a> Waiter<'a> {
             };
             if self.caller.is_some_and(|(caller, _)| !caller.owns(&sight.story.call)) {
                 return Err(Fault::Refused(messages::NO_SUCH_CALL.into()));
+            }
+            // Since the call was held, its tool may have been accepted, or a rule changed.
+            let is_held = sight.story.call.state == CallState::Held;
+            if !replace(&mut is_decided, true) && is_held && self.caller.is_some() && self.claims()
+            {
+                match Box::pin(self.engine.claim(&sight.story, self.caller)).await {
+                    Ok(Some(permit)) => return Ok((sight.story, Waited::Delegated(permit))),
+                    Ok(None) | Err(Fault::Refused(_)) => continue,
+                    Err(fault) => return Err(fault),
+                }
             }
             if let Some(waited) = self.news(&mut sight) {
                 return Ok((sight.story, waited));

@@ -1,16 +1,15 @@
 //! Appending to a file.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use crate::retry::Failure;
 
 /// Opens the file anew each time, so that it can be rotated by renaming it.
 pub(super) async fn append(path: &Path, lines: Vec<u8>) -> Result<(), Failure> {
-    let mut options = File::options();
-    options.read(true).append(true).create(true).mode(0o600);
+    let mut options = lockgate_system::private_file();
+    options.read(true).append(true).create(true);
     let owned = path.to_owned();
     on_disk(path, move || append_to(options.open(owned)?, &lines)).await
 }
@@ -32,7 +31,8 @@ fn append_to(mut file: File, lines: &[u8]) -> io::Result<()> {
     // A crash or a full disk may have left half a line, which must not spoil the next.
     let mut last = *b"\n";
     if let Some(end) = metadata.len().checked_sub(1) {
-        file.read_exact_at(&mut last, end)?;
+        file.seek(SeekFrom::Start(end))?;
+        file.read_exact(&mut last)?;
     }
     if last != *b"\n" {
         file.write_all(b"\n")?;

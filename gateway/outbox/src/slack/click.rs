@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
+use aws_lc_rs::hmac;
 use http::HeaderMap;
 use jiff::Timestamp;
 use lockgate_config::ExposeSecret;
 use lockgate_core::CallId;
-use aws_lc_rs::hmac;
 use serde::Deserialize;
 use serde_json::json;
 use url::Url;

@@ -105,6 +105,7 @@ fn outcome(notice: &Notice) -> &'static str {
         CallRejected => "Rejected",
         CallExpired => "Expired",
         CallWithdrawn => "Withdrawn",
+        CallStarted => "Sent, since the policy no longer asks",
         _ => "Denied",
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io, thread};
 
+use aws_lc_rs::digest::{SHA256, digest};
 use lockgate_config::Tls as Files;
 use lockgate_identity::ClientCertificate;
-use aws_lc_rs::digest::{SHA256, digest};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;

@@ -31,11 +31,10 @@ impl Disk {
 
     /// None for a file system that does not tell.
     pub(super) fn space(&self) -> Option<Space> {
-        let disk = rustix::fs::statvfs(&self.folder).ok().filter(|disk| disk.f_blocks > 0)?;
-        let size = disk.f_blocks * disk.f_frsize;
+        let lockgate_system::Space { size, available } = lockgate_system::space(&self.folder)?;
         let kept = fs::metadata(self.folder.join(FILE)).map_or(0, |file| file.len());
         let reserve_lacks = reserve_of(size).saturating_sub(kept);
-        Some(Space { size, available: disk.f_bavail * disk.f_frsize, reserve_lacks })
+        Some(Space { size, available, reserve_lacks })
     }
 
     /// Fills the reserve, if as much again stays free.
@@ -66,7 +65,6 @@ fn reserve_of(disk_size: u64) -> u64 {
 }
 
 fn allocate(mut file: &fs::File, size: u64, lacking: u64) -> io::Result<()> {
-    // Not every file system can allocate without writing.
-    rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, size)
+    lockgate_system::allocate(file, size)
         .or_else(|_| io::copy(&mut io::repeat(0).take(lacking), &mut file).map(drop))
 }

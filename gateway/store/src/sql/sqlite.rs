@@ -3,7 +3,6 @@
 //! SQLite goes on writing to a file that has been removed, and what it flushes there is lost when
 //! it closes. So a gateway makes sure that its store's names still lead to the files that it opened.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -77,7 +76,7 @@ impl Database for Sqlite {
 }
 
 fn inode(path: &Path) -> Option<Inode> {
-    fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
+    fs::metadata(path).ok().as_ref().map(lockgate_system::file_id)
 }
 
 impl Connection for rusqlite::Connection {

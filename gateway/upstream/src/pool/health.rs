@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use lockgate_net::is_due;
 use lockgate_wire::{ListKind, Revision, method};
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
@@ -272,14 +273,6 @@ impl Fault {
         };
         Self { cause, message, time: Timestamp::now() }
     }
-}
-
-/// Whether something that was `last` done then may be done again now. If so, it counts as done.
-fn is_due(last: &mut Option<Instant>, every: Duration) -> bool {
-    last.take_if(|last| last.elapsed() >= every);
-    let is_due = last.is_none();
-    last.get_or_insert_with(Instant::now);
-    is_due
 }
 
 fn is_gone(error: &Error) -> bool {

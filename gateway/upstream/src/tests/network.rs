@@ -23,7 +23,12 @@ async fn proxy() -> (Mock, NamedTempFile) {
     let chain = vec![leaf.signed_by(&key, &authority).unwrap().der().clone()];
     let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
     let config =
-        ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap();
+        ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(chain, key)
+            .unwrap();
     let acceptor = TlsAcceptor::from(Arc::new(config));
     let ca_file = NamedTempFile::new().unwrap();
     std::fs::write(&ca_file, authority.pem()).unwrap();

@@ -92,7 +92,7 @@ fn show_edit(edit: &Edit, after: Option<&Json>) {
 }
 
 /// Whatever an outsider wrote stands behind a bar, where it can pass for no part of the card.
-fn show_provenance(Provenance { requests, targets, more_targets }: &Provenance) {
+pub(crate) fn show_provenance(Provenance { requests, targets, more_targets }: &Provenance) {
     let quote = |text: &str| text.lines().for_each(|line| say(dim("    │ ") + line));
     for request in requests {
         say(dim(format!("  the person asked, {}", time::relative(request.time))));

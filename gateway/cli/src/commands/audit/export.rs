@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::fs;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
@@ -64,29 +63,16 @@ impl Args {
     }
 }
 
-/// Saves all the records in store as a bundle.
-pub(crate) async fn save(admin: &Admin, out: &Path) -> Result<u64> {
-    save_part(admin, &Export::default(), out).await
-}
-
-/// Gathers the bundle beside `out` and then renames it, so that it is there whole or not at all.
 pub(super) async fn save_part(admin: &Admin, export: &Export, out: &Path) -> Result<u64> {
-    let cannot_write = || format!("cannot write to {}", out.display());
-    let destination = vacant(out).with_context(cannot_write)?;
-    let parent = destination.parent().with_context(cannot_write)?;
-    let staging = fs::create_dir_all(parent)
-        .and_then(|()| crate::private::folder(parent, ".lockgate-export-"));
-    let staging = staging.with_context(cannot_write)?;
-
-    let (bar, request) = (progress_of(admin, export).await?, serde_json::to_vec(export)?.into());
-    let stream = admin.open(Method::POST, "/audit/export", Some(request)).await?.into_data_stream();
-    let stream = StreamReader::new(stream.map_err(|_| io::Error::other(CUT_SHORT)));
-    let bytes = unpack(stream, staging.path(), &bar).await?;
-    // This replaces an empty folder, and fails on one that has been filled meanwhile.
-    fs::rename(staging.path(), &destination).with_context(cannot_write)?;
-    let _ = staging.keep();
-    fs::File::open(parent).and_then(|parent| parent.sync_all()).with_context(cannot_write)?;
-    Ok(bytes)
+    let fill = async |folder: &Path| {
+        let (bar, request) =
+            (progress_of(admin, export).await?, serde_json::to_vec(export)?.into());
+        let stream =
+            admin.open(Method::POST, "/audit/export", Some(request)).await?.into_data_stream();
+        unpack(StreamReader::new(stream.map_err(|_| io::Error::other(CUT_SHORT))), folder, &bar)
+            .await
+    };
+    super::folder::save_whole(out, fill).await
 }
 
 async fn progress_of(admin: &Admin, export: &Export) -> Result<ProgressBar> {
@@ -99,15 +85,6 @@ async fn progress_of(admin: &Admin, export: &Export) -> Result<ProgressBar> {
 
 fn lines_in(piece: &[u8]) -> u64 {
     piece.iter().filter(|byte| **byte == b'\n').count() as u64
-}
-
-fn vacant(out: &Path) -> Result<PathBuf> {
-    match fs::read_dir(out).map(|mut entries| entries.next()) {
-        Ok(None) => Ok(fs::canonicalize(out)?),
-        Ok(Some(_)) => bail!("it is not empty, and an export never overwrites; name a new folder"),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(std::path::absolute(out)?),
-        Err(error) => Err(error.into()),
-    }
 }
 
 async fn unpack(

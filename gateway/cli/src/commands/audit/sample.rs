@@ -9,6 +9,7 @@ use lockgate_audit::Receipt;
 
 use super::exceptions::warn_of;
 use super::file::CUT_SHORT;
+use super::folder::save_whole;
 use super::{Period, progress};
 use crate::admin::{Admin, Context, NOTHING, segment};
 use crate::commands::calls::target;
@@ -45,7 +46,7 @@ impl Args {
         let sample: ApprovalSample = admin.get(&format!("/audit/sample?{query}")).await?;
         let out = out.filter(|_| !sample.items.is_empty());
         if let Some(out) = &out {
-            let saving = save(&admin, &sample, out);
+            let saving = save_whole(out, async |folder| save(&admin, &sample, folder).await);
             Signals::catch()?.unless_received(saving).await.context(CUT_SHORT)??;
         }
         warn_of(&sample.caveats);
@@ -53,27 +54,20 @@ impl Args {
     }
 }
 
-/// Gathers the receipts beside `out` and then renames them, so that all are there or none.
-async fn save(admin: &Admin, sample: &ApprovalSample, out: &Path) -> Result<()> {
-    let cannot_write = || format!("cannot write to {}", out.display());
-    let destination = std::path::absolute(out).with_context(cannot_write)?;
-    let parent = destination.parent().with_context(cannot_write)?;
-    let staging = crate::private::folder(parent, ".lockgate-export-").with_context(cannot_write)?;
-    let write = |name: &str, json: Vec<u8>| fs::write(staging.path().join(name), json);
-
+async fn save(admin: &Admin, sample: &ApprovalSample, folder: &Path) -> Result<()> {
+    let write = |name: &str, json: Vec<u8>| {
+        fs::write(folder.join(name), json).with_context(|| format!("cannot write {name}"))
+    };
     let bar = progress("proving")?;
     bar.set_length(sample.items.len() as u64);
     for (place, drawn) in (1..).zip(&sample.items) {
         let path = format!("/audit/receipts/{}", segment(&drawn.call));
         let receipt: Receipt = admin.post(&path, NOTHING).await?;
         let name = format!("receipt-{place:02}.json");
-        write(&name, serde_json::to_vec(&receipt)?).with_context(cannot_write)?;
+        write(&name, serde_json::to_vec(&receipt)?)?;
         bar.inc(1);
     }
-    write("sample.json", serde_json::to_vec_pretty(sample)?).with_context(cannot_write)?;
-    fs::rename(staging.path(), &destination).with_context(cannot_write)?;
-    let _ = staging.keep();
-    Ok(())
+    write("sample.json", serde_json::to_vec_pretty(sample)?)
 }
 
 fn show(sample: &ApprovalSample, out: Option<&Path>) {

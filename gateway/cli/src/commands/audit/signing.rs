@@ -26,7 +26,7 @@ pub(super) async fn rotate(context: &Context) -> Result<()> {
 }
 
 /// The keys as the gateway itself tells them.
-pub(super) async fn keyring(admin: &Admin) -> Result<Keyring> {
+pub(crate) async fn keyring(admin: &Admin) -> Result<Keyring> {
     let VerifierKeys { keys } = admin.get("/audit/key").await?;
     Ok(Keyring::from_saved(keys.join("\n").as_bytes())?)
 }

@@ -1,14 +1,16 @@
 //! The demo's agent: an MCP client of the modern revision, over real HTTP.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use http::header::ACCEPT;
 use http::{HeaderName, Method};
 use http_body_util::BodyExt;
+use lockgate_admin::api::keys::{IssuedKey, NewKey};
 use lockgate_wire::framing::{Events, Frame};
 use lockgate_wire::{Revision, headers, meta, method};
 use serde_json::{Value, json};
 
+use crate::admin::Admin;
 use crate::remote::{Remote, bearer};
 
 #[derive(Debug)]
@@ -36,8 +38,30 @@ pub(super) struct Account {
 }
 
 impl Agent {
-    pub(super) fn new(url: &str, key: &str, run: &'static str) -> Result<Self> {
-        Ok(Self { remote: Remote::new(url, bearer(key)?)?, run, capabilities: json!({}) })
+    /// An agent with a new key of its own.
+    pub(super) async fn hire(
+        url: &str,
+        admin: &Admin,
+        key: &NewKey,
+        run: &'static str,
+    ) -> Result<Self> {
+        let key: IssuedKey = admin.post("/keys", key).await?;
+        Ok(Self { remote: Remote::new(url, bearer(&key.secret)?)?, run, capabilities: json!({}) })
+    }
+
+    /// Tells the gateway what the person has asked for, as a harness does.
+    pub(super) async fn report(&self, prompt: &str) -> Result<()> {
+        let report = json!({ "session_id": self.run, "prompt": prompt }).to_string();
+        let answer = self.remote.send(Method::POST, "/hooks/user-prompt", Some(report.into()));
+        let status = answer.await?.status();
+        ensure!(status.is_success(), "the gateway did not take the request: {status}");
+        Ok(())
+    }
+
+    /// Waits for the result of a call that has been approved.
+    pub(super) async fn wait(&mut self, id: &str) -> Result<Answer> {
+        const SECONDS: u32 = 30;
+        self.call("lockgate__wait", &json!({ "id": id }), SECONDS).await
     }
 
     /// The same agent, taking a task in place of a wait.

@@ -2,11 +2,10 @@
 
 use anyhow::{Context, Result};
 use lockgate_admin::api::approvals::Approve;
-use lockgate_admin::api::keys::{IssuedKey, NewKey};
+use lockgate_admin::api::keys::NewKey;
 use lockgate_policy::Grant;
 use serde_json::json;
 
-use super::WAIT_SECONDS;
 use super::agent::Agent;
 use crate::admin::Admin;
 
@@ -14,9 +13,8 @@ use crate::admin::Admin;
 pub(super) async fn pass(agents_url: &str, admin: &Admin) -> Result<()> {
     let hire = async |name: &str, user: &str, run| {
         let (name, user, roles) = (name.to_owned(), Some(user.to_owned()), vec!["agent".into()]);
-        let key: IssuedKey =
-            admin.post("/keys", &NewKey { name, user, roles, ..NewKey::default() }).await?;
-        Agent::new(agents_url, &key.secret, run)
+        Agent::hire(agents_url, admin, &NewKey { name, user, roles, ..NewKey::default() }, run)
+            .await
     };
     bill(hire("billing-bot", "finance@example.com", "double-charges").await?, admin).await?;
     support(hire("support-bot", "support@example.com", "ticket-5821").await?).await
@@ -30,7 +28,7 @@ async fn bill(mut agent: Agent, admin: &Admin) -> Result<()> {
     let held = agent.call("shop__refund", &refund, 0).await?.call;
     let id = held.context("the refund was not held")?.id;
     admin.approve(&id, &Approve { grant: Some(Grant::Run), ..Approve::default() }).await?;
-    agent.call("lockgate__wait", &json!({ "id": id }), WAIT_SECONDS).await?;
+    agent.wait(&id).await?;
     agent.call("shop__sales_report", &json!({}), 0).await?;
 
     let mail = json!({

@@ -3,12 +3,11 @@
 //! An agent can give a server any name, and no harness tells its hook a server's URL. So that is
 //! looked up in the harness's settings. They can only show that a call comes to the gateway anyway.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime};
 use std::{env, fs};
 
-use lockgate_config::connect::NAME;
+use lockgate_config::connect::{NAME, folder_in};
 use serde_json::Value;
 
 use super::input::{Input, McpServer};
@@ -43,9 +42,9 @@ fn leads_to(definition: &Value, listener: &str) -> bool {
 }
 
 fn of_claude_code(server: &McpServer, input: &Input) -> Option<Vec<Value>> {
-    let project = folder("CLAUDE_PROJECT_DIR").or(input.cwd.clone())?;
+    let project = folder_in("CLAUDE_PROJECT_DIR").or(input.cwd.clone())?;
     let own_settings =
-        || read(&folder("CLAUDE_CONFIG_DIR").or(env::home_dir())?.join(".claude.json"));
+        || read(&folder_in("CLAUDE_CONFIG_DIR").or(env::home_dir())?.join(".claude.json"));
     let mut scopes = Vec::new();
     match &*server.source {
         "project" => {
@@ -79,7 +78,7 @@ fn of_claude_code(server: &McpServer, input: &Input) -> Option<Vec<Value>> {
 
 /// Codex does not say where a server's name ends, so this gives each that the tool could be of.
 fn of_codex(tool: &str, input: &Input) -> Option<Vec<Value>> {
-    let home = folder("CODEX_HOME").or_else(|| Some(env::home_dir()?.join(".codex")))?;
+    let home = folder_in("CODEX_HOME").or_else(|| Some(env::home_dir()?.join(".codex")))?;
     let mut files = vec![home.join("config.toml")];
     files.extend(["/etc/codex/config.toml", "/etc/codex/managed_config.toml"].map(PathBuf::from));
     files.extend(input.cwd.as_ref()?.ancestors().map(|folder| folder.join(".codex/config.toml")));
@@ -126,12 +125,8 @@ fn expand(text: &str) -> Option<String> {
     Some(expanded)
 }
 
-/// By the time of the inode's last change, which no program can set back.
 fn has_changed(file: &Path, since: SystemTime) -> bool {
-    let changed = |file: fs::Metadata| {
-        let time = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
-        UNIX_EPOCH.checked_add(time)
-    };
+    let changed = |file: fs::Metadata| lockgate_system::last_change(&file);
     let link_and_target = [file.symlink_metadata(), file.metadata()];
     link_and_target.into_iter().any(|it| it.ok().and_then(changed).is_none_or(|it| it > since))
 }
@@ -146,8 +141,4 @@ fn claude_codes_start() -> Option<SystemTime> {
     let uptime = Duration::try_from_secs_f64(uptime.split(' ').next()?.parse().ok()?).ok()?;
     let age = uptime.saturating_sub(Duration::from_millis(ticks.saturating_mul(TICK_MS)));
     SystemTime::now().checked_sub(age)?.checked_add(STARTING)
-}
-
-fn folder(variable: &str) -> Option<PathBuf> {
-    env::var_os(variable).filter(|it| !it.is_empty()).map(PathBuf::from)
 }

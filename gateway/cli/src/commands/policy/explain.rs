@@ -95,7 +95,7 @@ impl Args {
     }
 
     fn subject(&self, id: &str, context: &Context) -> Result<Subject> {
-        let key = id.strip_prefix("key:").map(str::to_owned);
+        let key = Subject::key_in(id).map(str::to_owned);
         let (mut user, mut roles) = (self.user.clone(), self.roles.clone());
         if roles.is_empty() && self.principal.is_none() {
             roles.push(DEFAULT_CALLER.to_owned());

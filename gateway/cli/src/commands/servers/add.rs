@@ -5,9 +5,7 @@
 
 mod append;
 mod origin;
-mod questions;
 mod reload;
-mod review;
 mod secrets;
 
 use std::fs::File;
@@ -18,17 +16,18 @@ use lockgate_admin::api::Page;
 use lockgate_admin::api::tools::Tool;
 use lockgate_config::{Config, Diagnostic, ServerName, Source};
 use lockgate_policy::Policy;
+use lockgate_store::{Access, Store};
 
 use self::append::Appended;
 use self::origin::Origin;
-use self::questions::{Questions, stated};
 use self::reload::Gateway;
-use self::review::Review;
 use self::secrets::Secrets;
 use crate::admin::Context;
+use crate::commands::tools::review::{self, Review};
 use crate::gateway::read_policy;
+use crate::questions::{Questions, stated};
 use crate::signals::Signals;
-use crate::terminal::{good, note, note_toml, warning};
+use crate::terminal::{dim, good, note, note_toml, warning};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -122,16 +121,19 @@ impl Args {
 
         let mut plan = Plan { table, secrets, rules: None, tools: Vec::new() };
         if !self.no_connect {
-            let mut review = Review::connect(&with_server, &self.name).await?;
+            let store = Store::open(&config.store, Access::Offline)?;
+            note(dim("Connecting…"));
+            let review = Review::connect(&with_server, &self.name, &store).await;
+            let mut review = review.map_err(|cause| {
+                anyhow!("{cause}\n{} was not added; --no-connect would add it untried", self.name)
+            })?;
             review.show();
-            let accepts =
-                review.offer_tools(&questions, stated(self.accept, self.no_accept)).await?;
-            if accepts {
-                review.accept().await?;
-            }
+            let accepts = stated(self.accept, self.no_accept);
+            Review::offer_tools(std::slice::from_mut(&mut review), &questions, accepts).await?;
             let wants_rules = stated(self.rules, self.no_rules);
             plan.rules = review.offer_rules(&questions, wants_rules, policy).await?;
-            plan.tools = review.finish().await;
+            plan.tools = review.into_tools();
+            store.consolidate().await;
         }
         Ok(Some(plan))
     }

@@ -1,8 +1,7 @@
 //! A witness, and the folder that is its memory.
 
-use std::fs::{self, DirBuilder, File};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
@@ -10,7 +9,8 @@ use jiff::Timestamp;
 use lockgate_audit::witness::{Cosigner, Refusal, Submission, WitnessKey};
 use lockgate_audit::{Checkpoint, Digest, Keyring};
 use parking_lot::Mutex;
-use tempfile::NamedTempFile;
+
+use crate::whole_file::write_private;
 use tracing::{error, info, warn};
 
 const SECRET: &str = "secret";
@@ -27,18 +27,18 @@ pub(super) struct Witness {
 impl Witness {
     /// Makes the folder and the key if there are none.
     pub(super) fn open(folder: &Path, trusted: Keyring) -> Result<Self> {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        crate::private::make(folder)?;
         let lock = File::create(folder.join("lock"))?;
         lock.try_lock().context("another witness is using it")?;
         refuse_forgotten_logs(folder, &trusted)?;
         if !fs::exists(folder.join(SECRET))? {
-            replace(folder, SECRET, &rand::random::<[u8; 32]>())?;
+            write_private(&folder.join(SECRET), &rand::random::<[u8; 32]>())?;
         }
         let seed = <[u8; 32]>::try_from(fs::read(folder.join(SECRET))?);
         let seed = seed.ok().context("its `secret` is damaged")?;
         let name = format!("lockgate-witness/{:.16}", Digest::of(&seed).to_string());
         let cosigner = Cosigner::from_seed(&name, seed)?;
-        replace(folder, "key", format!("{}\n", cosigner.key()).as_bytes())?;
+        write_private(&folder.join("key"), format!("{}\n", cosigner.key()).as_bytes())?;
         Ok(Self { folder: folder.to_owned(), cosigner, trusted, turn: lock.into() })
     }
 
@@ -70,7 +70,7 @@ impl Witness {
             match refusal {
                 Refusal::Inconsistent => {
                     let evidence = format!("{log}.refused-{size}-{}", new.root);
-                    replace(&self.folder, &evidence, body)?;
+                    write_private(&self.folder.join(&evidence), body)?;
                     error!(origin, size, evidence, "refused a checkpoint of another history");
                 }
                 Refusal::OtherSize(cosigned) if size < cosigned => {
@@ -81,7 +81,8 @@ impl Witness {
             return Ok(Err(refusal));
         }
         let cosignature = self.cosigner.cosign(origin, &new, Timestamp::now());
-        replace(&self.folder, &checkpoint_file(log), format!("{note}{cosignature}").as_bytes())?;
+        let cosigned = format!("{note}{cosignature}");
+        write_private(&self.folder.join(checkpoint_file(log)), cosigned.as_bytes())?;
         info!(origin, size, "cosigned");
         Ok(Ok(cosignature))
     }
@@ -105,13 +106,4 @@ fn refuse_forgotten_logs(folder: &Path, trusted: &Keyring) -> Result<()> {
         );
     }
     Ok(())
-}
-
-/// Writes a file that only its owner can read, whole and for good.
-fn replace(folder: &Path, name: &str, content: &[u8]) -> io::Result<()> {
-    let mut file = NamedTempFile::new_in(folder)?;
-    file.write_all(content)?;
-    file.as_file().sync_all()?;
-    file.persist(folder.join(name))?;
-    File::open(folder)?.sync_all()
 }

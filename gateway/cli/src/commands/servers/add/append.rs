@@ -1,15 +1,11 @@
 //! Adding to the end of a file that a person keeps. No byte of theirs changes.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
-use rustix::fs::{XattrFlags, fgetxattr, fsetxattr};
 
-/// Where Linux keeps a file's access control list.
-const ACL: &str = "system.posix_acl_access";
+use crate::whole_file::replace;
 
 /// A change that has been made.
 #[derive(Debug)]
@@ -61,32 +57,6 @@ fn continuation(file: &[u8], text: &str) -> Vec<u8> {
         "\n\n"
     };
     encode(&format!("{gap}{text}").replace('\n', end))
-}
-
-/// Replaces a file whole or not at all, and keeps who may read and write it.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // A rename would not ask whether the file may be written.
-    let old = OpenOptions::new().append(true).open(path)?;
-    let folder = path.with_file_name(".");
-    // A file that is named after one of the gateway's is closed to servers too.
-    let mut prefix = path.file_name().unwrap_or_default().to_owned();
-    prefix.push(".");
-    let mut new = tempfile::Builder::new().prefix(&prefix).tempfile_in(&folder)?;
-    copy_access(&old, new.as_file())?;
-    new.write_all(bytes)?;
-    new.as_file().sync_all()?;
-    new.persist(path)?;
-    File::open(folder)?.sync_all()
-}
-
-fn copy_access(from: &File, to: &File) -> io::Result<()> {
-    let metadata = from.metadata()?;
-    fchown(to, Some(metadata.uid()), Some(metadata.gid()))?;
-    let mut acl = vec![0; 1 << 16];
-    if let Ok(length) = fgetxattr(from, ACL, &mut acl[..]) {
-        fsetxattr(to, ACL, &acl[..length], XattrFlags::empty())?;
-    }
-    to.set_permissions(metadata.permissions())
 }
 
 #[cfg(test)]

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf, is_separator};
 use anyhow::{Context, Result, bail, ensure};
 use lockgate_config::{Config, NewServer, Question, ServerJson, ServerName, Source};
 
-use super::questions::Questions;
 use super::secrets::{Secrets, looks_secret};
+use crate::questions::Questions;
 use crate::terminal::{bold, dim, note};
 
 /// Values are taken apart here and not by clap, whose errors would repeat a secret.

@@ -1,14 +1,14 @@
 //! A new server's secrets, each in a file that the config refers to. A running gateway can read a
 //! new file, but not a new variable. And no server reaches `data_dir`, even one that runs already.
 
-use std::fs::{self, DirBuilder, OpenOptions};
+use std::fs;
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, chown};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use lockgate_config::{Config, ServerName};
 use lockgate_policy::mask_credentials;
+use lockgate_system::{copy_owner, private_file};
 use lockgate_wire::Json;
 use url::Url;
 
@@ -77,19 +77,18 @@ impl Secrets {
 
     /// One that holds another secret is never written over: something may still refer to it.
     fn file(&mut self, folder: &Path, name: &str, secret: &str) -> io::Result<PathBuf> {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        crate::private::make(folder)?;
         // Under `sudo`, the gateway's user must still be able to read it.
-        let owner = Some(self.data_dir.metadata()?.uid());
-        chown(folder, owner, None)?;
+        copy_owner(&self.data_dir, folder)?;
 
         let name = name.trim_start_matches('-').replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let stem = format!("{}.{name:.64}", self.server);
         let mut path = folder.join(&stem);
         for number in 2_u64.. {
-            match OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path) {
+            match private_file().write(true).create_new(true).open(&path) {
                 Ok(mut file) => {
                     self.made.push(path.clone());
-                    chown(&path, owner, None)?;
+                    copy_owner(&self.data_dir, &path)?;
                     file.write_all(secret.as_bytes())?;
                     file.sync_all()?;
                     break;

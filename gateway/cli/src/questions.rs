@@ -4,41 +4,33 @@ use anyhow::{Context, Result};
 
 use crate::terminal::{Keyboard, bold};
 
-const NO_ANSWER: &str = "the input has ended; the config is as it was";
+const NO_ANSWER: &str = "the input has ended, so nothing was changed";
 
 #[derive(Debug)]
-pub(super) struct Questions(Option<Keyboard>);
+pub(crate) struct Questions(Option<Keyboard>);
 
 /// The answer that a pair of flags gives, if either is there.
-pub(super) fn stated(yes: bool, no: bool) -> Option<bool> {
+pub(crate) fn stated(yes: bool, no: bool) -> Option<bool> {
     (yes || no).then_some(yes)
 }
 
 impl Questions {
-    pub(super) fn new(is_for_a_script: bool) -> Self {
+    pub(crate) fn new(is_for_a_script: bool) -> Self {
         Self(Keyboard::open().filter(|_| !is_for_a_script))
     }
 
-    pub(super) fn can_be_asked(&self) -> bool {
+    pub(crate) fn can_be_asked(&self) -> bool {
         self.0.is_some()
     }
 
     /// With neither a flag nor a person, the answer is no.
-    pub(super) async fn confirm(&self, stated: Option<bool>, question: &str) -> Result<bool> {
+    pub(crate) async fn confirm(&self, stated: Option<bool>, question: &str) -> Result<bool> {
         let (None, Some(keyboard)) = (stated, &self.0) else { return Ok(stated == Some(true)) };
-        keyboard.discard_typeahead();
-        loop {
-            let answer = keyboard.ask(bold(question) + " [y/N]").await.context(NO_ANSWER)?;
-            match answer.to_lowercase().as_str() {
-                "y" | "yes" => return Ok(true),
-                "" | "n" | "no" => return Ok(false),
-                _ => {}
-            }
-        }
+        keyboard.confirm(bold(question), false).await.context(NO_ANSWER)
     }
 
     /// None if the answer is empty, or nobody is there.
-    pub(super) async fn value(&self, name: &str, is_secret: bool) -> Result<Option<String>> {
+    pub(crate) async fn value(&self, name: &str, is_secret: bool) -> Result<Option<String>> {
         let Some(keyboard) = &self.0 else { return Ok(None) };
         let answer = if is_secret {
             keyboard.ask_secret(bold(name) + " (not shown):").await

@@ -1,9 +1,6 @@
 //! The key with which the hook speaks for the harness.
 
-use std::env;
-use std::fs::DirBuilder;
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -14,6 +11,7 @@ use lockgate_config::connect::{HOOK_FOLDER, HOOK_KEY};
 use tempfile::NamedTempFile;
 
 use crate::admin::Admin;
+use crate::private;
 use crate::remote::Remote;
 use crate::terminal::{note, warning};
 
@@ -39,7 +37,7 @@ pub(super) async fn provide(config: &Path) {
 
 /// Gives the name of the key, if it is new.
 async fn make(config: &Path) -> Result<Option<String>> {
-    let folder = env::home_dir().context("there is no home folder")?.join(HOOK_FOLDER);
+    let folder = private::own_folder()?;
     let file = folder.join(HOOK_KEY);
     if file.exists() {
         return Ok(None);
@@ -47,7 +45,7 @@ async fn make(config: &Path) -> Result<Option<String>> {
     let admin = Admin(Remote::admin(None, config)?);
     let unwritable = || format!("cannot write {}", file.display());
     // The file comes first, so that no key is made which cannot be kept. Its mode is 0600.
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder).with_context(unwritable)?;
+    private::make(&folder).with_context(unwritable)?;
     let mut draft = NamedTempFile::new_in(&folder).with_context(unwritable)?;
 
     // No name is used twice, and each machine has a key of its own.

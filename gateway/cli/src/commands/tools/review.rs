@@ -6,18 +6,18 @@ use lockgate_config::{Config, ServerName, Source};
 use lockgate_engine::{Surveyed, survey};
 use lockgate_policy::author::{Offered, draft_more};
 use lockgate_policy::{Effect, Policy, ToolFacts};
-use lockgate_store::{Access, OFFLINE_ACTOR, PinState, Store};
+use lockgate_store::{OFFLINE_ACTOR, PinState, Store};
 
-use super::questions::Questions;
-use crate::commands::tools::{account, how_to_accept, name};
+use super::{account, how_to_accept, name};
 use crate::gateway::own_executable;
+use crate::questions::Questions;
 use crate::terminal::{bad, bold, count, dim, mark, note, note_toml, plain, warning};
 
 /// The columns for a tool's name and the beginning of its description.
 const WIDTH: usize = 79;
 
 #[derive(Debug)]
-pub(super) struct Review {
+pub(crate) struct Review {
     server: ServerName,
     store: Store,
     /// Its instructions count as a tool with no name.
@@ -25,7 +25,7 @@ pub(super) struct Review {
 }
 
 /// Fails unless `rules` can follow `policy`.
-pub(super) fn check_rules(policy: &Source, rules: &str) -> Result<()> {
+pub(crate) fn check_rules(policy: &Source, rules: &str) -> Result<()> {
     let extended = Source::new(policy.name(), format!("{}\n{rules}", policy.text()));
     Policy::compile(&extended).map(drop).map_err(|faults| {
         let causes: Vec<_> = faults.iter().map(|fault| fault.message()).collect();
@@ -35,17 +35,18 @@ pub(super) fn check_rules(policy: &Source, rules: &str) -> Result<()> {
 
 impl Review {
     /// Pins what the server offers, so that a gateway will serve only what was shown here.
-    pub(super) async fn connect(config: &Config, server: &ServerName) -> Result<Self> {
-        let store = Store::open(&config.store, Access::Offline)?;
-        note(dim("Connecting…"));
-        let found = survey(config, server, &store, own_executable()?).await.map_err(|cause| {
-            anyhow!("{cause}\n{server} was not added; --no-connect would add it untried")
-        })?;
+    pub(crate) async fn connect(
+        config: &Config,
+        server: &ServerName,
+        store: &Store,
+    ) -> Result<Self> {
+        let found = survey(config, server, store, own_executable()?).await;
+        let found = found.map_err(anyhow::Error::msg)?;
         let tools = found.into_iter().map(|Surveyed { pin, claimed }| (pin.into(), claimed));
-        Ok(Self { server: server.clone(), store, tools: tools.collect() })
+        Ok(Self { server: server.clone(), store: store.clone(), tools: tools.collect() })
     }
 
-    pub(super) fn show(&self) {
+    pub(crate) fn show(&self) {
         let named = self.tools.iter().filter(|(tool, _)| !tool.tool.is_empty());
         note(bold(&self.server) + format!(" has {}.", count(named.count(), "tool")));
         let widths = self.tools.iter().map(|(tool, _)| name(&tool.server, &tool.tool).len());
@@ -67,22 +68,31 @@ impl Review {
         }
     }
 
-    /// Whether they are to be accepted.
-    pub(super) async fn offer_tools(&self, ask: &Questions, stated: Option<bool>) -> Result<bool> {
-        let number = self.tools.iter().filter(|(tool, _)| is_acceptable(tool)).count();
-        if number == 0 {
-            return Ok(false);
-        }
+    /// Asks once whether the tools of all `reviews` are to be accepted, and does as it is told.
+    pub(crate) async fn offer_tools(
+        reviews: &mut [Self],
+        ask: &Questions,
+        stated: Option<bool>,
+    ) -> Result<()> {
+        let tools = reviews.iter().flat_map(|review| &review.tools);
+        let number = tools.filter(|(tool, _)| is_acceptable(tool)).count();
         let definitions = count(number, "definition");
         let question = format!("Accept {definitions}, so that policy believes what they say?");
-        let accepts = ask.confirm(stated, &question).await?;
-        if !accepts {
-            note(dim(format!("To accept them later: lockgate tools accept {}", self.server)));
+        if number == 0 {
+            return Ok(());
         }
-        Ok(accepts)
+        if !ask.confirm(stated, &question).await? {
+            let which = if let [only] = reviews { only.server.as_str() } else { "--all" };
+            note(dim(format!("To accept them later: lockgate tools accept {which}")));
+            return Ok(());
+        }
+        for review in reviews {
+            review.accept().await?;
+        }
+        Ok(())
     }
 
-    pub(super) async fn accept(&mut self) -> Result<()> {
+    async fn accept(&mut self) -> Result<()> {
         for (tool, _) in self.tools.iter_mut().filter(|(tool, _)| is_acceptable(tool)) {
             let Tool { server, tool: name, digest, .. } = tool.clone();
             self.store
@@ -95,7 +105,7 @@ impl Review {
     }
 
     /// The rules that are to be added, if any.
-    pub(super) async fn offer_rules(
+    pub(crate) async fn offer_rules(
         &self,
         ask: &Questions,
         stated: Option<bool>,
@@ -116,8 +126,7 @@ impl Review {
         Ok(ask.confirm(stated, "Add these to the policy?").await?.then_some(rules))
     }
 
-    pub(super) async fn finish(self) -> Vec<Tool> {
-        self.store.consolidate().await;
+    pub(crate) fn into_tools(self) -> Vec<Tool> {
         self.tools.into_iter().map(|(tool, _)| tool).collect()
     }
 }

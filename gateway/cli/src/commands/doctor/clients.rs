@@ -1,0 +1,159 @@
+//! The clients' side of the chain.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use http::{Method, StatusCode};
+use lockgate_config::connect::{Client, HOOK_KEY, KEY_VARIABLE, Places, split_endpoint};
+use lockgate_config::{ImportContext, Listed, Source};
+
+use super::gateway::PATIENCE;
+use super::report::Report;
+use crate::clients::ClientFile;
+use crate::private;
+use crate::remote::{ADMIN_KEY_VARIABLE, Remote, bearer, variable};
+
+/// What stands between the program and its options in the hook's command.
+const HOOK_WORDS: &str = " hook --url ";
+
+/// One client, and the gateway that it should use.
+struct Examination<'a> {
+    client: Client,
+    files: Vec<ClientFile>,
+    listener: Option<&'a str>,
+    report: &'a mut Report,
+}
+
+pub(super) async fn all(config: &Path, listener: Option<&str>, report: &mut Report) -> Result<()> {
+    if variable(ADMIN_KEY_VARIABLE)?.is_some() {
+        let text =
+            format!("{ADMIN_KEY_VARIABLE} is set, so an agent started from this shell can approve");
+        report.warning("clients", text, "Start agents from another.");
+    }
+    let Ok(places) = Places::of_process() else {
+        report.warning("clients", "there is no home folder, so none was looked at", "Set HOME.");
+        return Ok(());
+    };
+    let context = ImportContext::of_process(config)?;
+    let served = Source::read(config).and_then(|it| it.parse_toml()).unwrap_or_default();
+    let mut has_any = false;
+    for client in Client::ALL {
+        let mut files = Vec::new();
+        for path in places.of(client).map(|it| it.all()).unwrap_or_default() {
+            match ClientFile::read(&path, &context) {
+                Ok(file) => files.push(file),
+                Err(cause) => {
+                    report.fault("clients", cause, format!("Correct it: {client} reads this file."))
+                }
+            }
+        }
+        has_any |= files.iter().any(|file| !file.servers.is_empty());
+        Examination { client, files, listener, report }.run(&served).await;
+    }
+    if !has_any {
+        report.warning(
+            "clients",
+            "none has a server here",
+            "Run `lockgate connect CLIENT --write`.",
+        );
+    }
+    Ok(())
+}
+
+impl Examination<'_> {
+    async fn run(mut self, served: &toml::Table) {
+        let client = self.client;
+        let connect = format!("`lockgate connect {client} --write`");
+        let mut is_connected = false;
+        for file in &self.files {
+            let place = file.source.name();
+            for server in file.direct() {
+                let text = format!("{client} reaches `{}` directly, by {place}", server.edit.name);
+                let advice = match server.is_served_by(served) {
+                    true => format!("Run {connect}."),
+                    false => {
+                        "Have the gateway offer it (`lockgate servers add`), and take it out there."
+                            .into()
+                    }
+                };
+                self.report.fault("clients", text, advice);
+            }
+            for gateway in file.gateways().filter(|gateway| !gateway.is_off) {
+                is_connected = true;
+                match flaw(gateway, self.listener).await {
+                    Some(flaw) => self.report.fault(
+                        "clients",
+                        format!("{client}, by {place}: {flaw}"),
+                        format!("Run {connect}."),
+                    ),
+                    None => {
+                        self.report.ok("clients", format!("{client} uses the gateway, by {place}"))
+                    }
+                }
+            }
+        }
+        if is_connected && matches!(client, Client::ClaudeCode | Client::Codex) {
+            self.hook();
+        }
+    }
+
+    fn hook(&mut self) {
+        let client = self.client;
+        let advice = format!("Put what `lockgate connect {client} --hook` prints in its settings.");
+        let Some((program, url)) = self.files.iter().find_map(|file| hook_in(file.source.text()))
+        else {
+            let text = format!(
+                "{client} has none, so its shell and its file tools pass no policy, and can reach the gateway's files"
+            );
+            return self.report.warning("hook", text, advice);
+        };
+        let has_key = private::own_folder().is_ok_and(|folder| folder.join(HOOK_KEY).exists());
+        if Path::new(program).is_absolute() && !Path::new(program).is_file() {
+            self.report.fault(
+                "hook",
+                format!("{client} runs {program}, which is not there"),
+                advice,
+            );
+        } else if self.listener.is_some_and(|listener| split_endpoint(url).0 != listener) {
+            self.report.fault("hook", format!("that of {client} asks another gateway"), advice);
+        } else if has_key {
+            self.report.ok("hook", format!("{client} has it, with a key"));
+        } else {
+            let text = format!("that of {client} has no key, so no request vouches for anything");
+            self.report.warning(
+                "hook",
+                text,
+                format!("Run `lockgate connect {client} --hook` as an admin."),
+            );
+        }
+    }
+}
+
+/// What keeps an entry from working. A key is sent only to the gateway that was named to the doctor.
+async fn flaw(gateway: &Listed, listener: Option<&str>) -> Option<String> {
+    let listener = listener?;
+    // A URL may hold a secret, so it is not repeated.
+    if gateway.url().is_some_and(|url| !url.contains('$') && split_endpoint(url).0 != listener) {
+        return Some(format!("its URL is not that of {listener}"));
+    }
+    let key = gateway.key().map(str::to_owned).or_else(|| variable(KEY_VARIABLE).ok()?)?;
+    refusal(listener, &key).await.ok()?.map(|why| format!("the gateway refuses its key: {why}"))
+}
+
+/// Asks with a method that MCP does not have, which is refused only once the key has passed.
+async fn refusal(listener: &str, key: &str) -> Result<Option<&'static str>> {
+    let remote = Remote::new(listener, bearer(key)?)?;
+    let answer = tokio::time::timeout(PATIENCE, remote.send(Method::PUT, "/mcp", None)).await;
+    Ok(match answer.context("no answer")??.status() {
+        StatusCode::UNAUTHORIZED => Some("it is unknown, expired or revoked"),
+        StatusCode::FORBIDDEN => Some("it is not an agent's. If it is a person's, rotate it"),
+        _ => None,
+    })
+}
+
+/// The program and the URL of the first hook in a file of settings.
+fn hook_in(settings: &str) -> Option<(&str, &str)> {
+    let (before, after) = settings.split_once(HOOK_WORDS)?;
+    let program = before.trim_end_matches('\'').rsplit(['"', '\'']).next()?;
+    Some((program, after.split([' ', '"']).next()?.trim_matches('\'')))
+}
