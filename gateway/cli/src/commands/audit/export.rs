@@ -140,7 +140,7 @@ mod tests {
         }
         let folder = tempfile::tempdir().unwrap();
         unpack(&stream[..], folder.path(), &bar).await.unwrap();
-        assert_eq!(fs::read(folder.path().join("records.jsonl")).unwrap(), b"abc");
+        assert_eq!(std::fs::read(folder.path().join("records.jsonl")).unwrap(), b"abc");
     }
 
     #[test]
