@@ -40,7 +40,7 @@ class Binary:
         """The files of this machine that a dynamic binary loads."""
         if not self.is_dynamic:
             return []
-        listing = subprocess.check_output(["ldd", self.path], text=True)
+        listing = subprocess.check_output(["ldd", str(self.path)], text=True)
         if "not found" in listing:
             raise ValueError(f"{self.path} needs a missing library:\n{listing}")
         return [Path(path) for path in re.findall(r"\s(/\S+) \(0x", listing)]
@@ -51,6 +51,8 @@ def _linux(path: Path, content: bytes) -> Binary:
     cpu, is_dynamic = ELF_CPUS[machine], False
     for index in range(count):
         kind, at, size = struct.unpack_from("<I4xQ16xQ", content, table + index * step)
+        if at + size > len(content):
+            raise ValueError(f"{path} is cut short")
         is_dynamic |= kind == PT_INTERP
         # A static binary has this segment too, in order to relocate itself.
         if kind == PT_DYNAMIC:
