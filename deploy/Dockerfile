@@ -1,15 +1,22 @@
 # From the root of the repository: docker build --file deploy/Dockerfile --tag lockgate .
+# Add `--build-context dist=dist` to take what packaging/build has made, and compile nothing.
 FROM rust:1.95-trixie AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked && mkdir -m 0700 /data
+RUN packaging/build
 
-FROM debian:trixie-slim
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /source/target/release/lockgate /usr/local/bin/
-COPY --from=build --chown=10001:10001 /data /var/lib/lockgate
+FROM scratch AS dist
+COPY --from=build /source/dist /
+
+FROM --platform=$BUILDPLATFORM debian:trixie-slim AS unpack
+ARG TARGETARCH
+RUN --mount=from=dist,target=/dist \
+    mkdir /rootfs && tar -xf /dist/lockgate-*-rootfs-"$TARGETARCH".tar.gz -C /rootfs
+
+FROM scratch
+COPY --from=unpack /rootfs /
 USER 10001:10001
 WORKDIR /etc/lockgate
 EXPOSE 8470 8471
-ENTRYPOINT ["lockgate"]
+ENTRYPOINT ["/usr/local/bin/lockgate"]
 CMD ["serve", "--log-format", "json"]
