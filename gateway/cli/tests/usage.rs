@@ -144,7 +144,7 @@ fn the_demo_finishes_by_itself_without_a_terminal_and_leaves_nothing() {
         "Refunded $49.00",
         "allowed",
         "held",
-        "First seen in the result of shop/read_ticket",
+        "first seen in the result of shop/read_ticket",
         "rejected",
         "verified",
         "refused",

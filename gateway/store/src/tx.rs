@@ -48,6 +48,8 @@ pub(crate) struct Tx<'a> {
     /// How many rows plain statements have changed.
     pub(crate) changed_rows: Cell<usize>,
     moves_head: bool,
+    /// Whether another process may have written since the last one.
+    follows_another: bool,
 }
 
 impl<'a> Tx<'a> {
@@ -75,6 +77,7 @@ impl<'a> Tx<'a> {
             changes: Changes::default(),
             changed_rows: 0.into(),
             moves_head: false,
+            follows_another: has_moved,
         };
         Ok((tx, lost))
     }
@@ -87,6 +90,8 @@ impl<'a> Tx<'a> {
         }
         // A stop, an ended credential or a new policy bears on held calls, and their approvers see it.
         self.changes.holds |= self.changes.outdated.contains(&Owner::All);
+        // A command beside a lone gateway cannot tell it that a key has been revoked.
+        self.changes.endings |= self.follows_another && !is_shared;
         if is_shared && !self.changes.is_empty() {
             crate::replicas::broadcast(self.view, self.replica, &self.changes)?;
         }

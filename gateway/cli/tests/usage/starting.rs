@@ -156,7 +156,8 @@ fn undo_keeps_what_was_written_since_and_ends_the_key_at_a_running_gateway() {
     assert!(desk.run("connect claude-code --undo").ok().contains("changed nothing"));
 
     desk.write("home/.claude.json", &connected);
-    assert!(findings(&desk, "fault").contains("it is unknown, expired or revoked"));
+    // The gateway hears of it with its next transaction.
+    assert!((0..200).any(|_| findings(&desk, "fault").contains("has been revoked")));
 }
 
 #[test]
@@ -199,7 +200,7 @@ fn the_doctor_names_each_fault_and_its_remedy_and_no_secret() {
     let config = desk.read("lockgate.toml");
     let hook = r#"{"hooks":{"PreToolUse":[{"hooks":[{"command":"/old/lockgate hook --url x"}]}]}}"#;
     for (file, text, fault) in [
-        ("home/.claude.json", own.replace(&key_in(&own), &admins_key), "not an agent's"),
+        ("home/.claude.json", own.replace(&key_in(&own), &admins_key), "a person's credential"),
         ("home/.claude.json", own.replace("127.0.0.1", "127.0.0.2"), "its URL is not that of"),
         ("home/.claude/settings.json", hook.into(), "runs /old/lockgate, which is not there"),
         ("home/.cursor/mcp.json", "{".into(), "cursor reads this file"),

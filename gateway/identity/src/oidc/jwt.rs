@@ -16,7 +16,7 @@ use super::claims::Claims;
 /// would refuse such a header, so the header is read here.
 const ED25519: &str = "Ed25519";
 const ED25519_KEY_BYTES: usize = 32;
-/// RFC 7518, section 3.3. jsonwebtoken takes any size.
+/// RFC 7518, section 3.3.
 const LEAST_RSA_BITS: usize = 2048;
 /// A token that names no key is tried against each of its kind, and anybody can send one.
 const MOST_KEYS_TRIED: usize = 8;
@@ -100,9 +100,12 @@ impl SigningKey {
         for (name, value) in jwk.as_object_mut()? {
             match (name.as_str(), value.as_str()) {
                 ("alg", Some(ED25519)) => *value = "EdDSA".into(),
-                // Some providers pad their numbers.
-                ("n" | "e" | "x" | "y", Some(number)) => {
-                    *value = number.trim_end_matches('=').into();
+                // Some providers pad their numbers, or keep the sign byte of a big integer.
+                ("x" | "y", Some(number)) => *value = number.trim_end_matches('=').into(),
+                ("n" | "e", Some(number)) => {
+                    let bytes = BASE64.decode(number.trim_end_matches('=')).ok()?;
+                    let digits: Vec<_> = bytes.into_iter().skip_while(|it| *it == 0).collect();
+                    *value = BASE64.encode(digits).into();
                 }
                 _ => {}
             }
@@ -111,8 +114,7 @@ impl SigningKey {
         let key = DecodingKey::from_jwk(&jwk).ok()?;
         let is_sound = match (key.family(), key.kind()) {
             (AlgorithmFamily::Rsa, DecodingKeyKind::RsaModulusExponent { n, .. }) => {
-                // Some providers keep the sign byte of their big integers.
-                n.iter().skip_while(|byte| **byte == 0).count() * 8 >= LEAST_RSA_BITS
+                n.len() * 8 >= LEAST_RSA_BITS
             }
             // jsonwebtoken panics on a shorter one, and cuts a longer one.
             (AlgorithmFamily::Ed, DecodingKeyKind::SecretOrDer(x)) => x.len() == ED25519_KEY_BYTES,

@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use http::{Method, StatusCode};
+use http_body_util::{BodyExt, Limited};
 use lockgate_config::connect::{Client, HOOK_KEY, KEY_VARIABLE, Places, split_endpoint};
 use lockgate_config::{ImportContext, Listed, Source};
+use serde_json::Value;
+use tokio::time::timeout;
 
 use super::gateway::PATIENCE;
 use super::report::Report;
@@ -15,6 +18,7 @@ use crate::remote::{ADMIN_KEY_VARIABLE, Remote, bearer, variable};
 
 /// What stands between the program and its options in the hook's command.
 const HOOK_WORDS: &str = " hook --url ";
+const LONGEST_REFUSAL: usize = 4 << 10;
 
 /// One client, and the gateway that it should use.
 struct Examination<'a> {
@@ -137,18 +141,20 @@ async fn flaw(gateway: &Listed, listener: Option<&str>) -> Option<String> {
         return Some(format!("its URL is not that of {listener}"));
     }
     let key = gateway.key().map(str::to_owned).or_else(|| variable(KEY_VARIABLE).ok()?)?;
-    refusal(listener, &key).await.ok()?.map(|why| format!("the gateway refuses its key: {why}"))
+    timeout(PATIENCE, refusal(listener, &key)).await.ok()?
 }
 
 /// Asks with a method that MCP does not have, which is refused only once the key has passed.
-async fn refusal(listener: &str, key: &str) -> Result<Option<&'static str>> {
-    let remote = Remote::new(listener, bearer(key)?)?;
-    let answer = tokio::time::timeout(PATIENCE, remote.send(Method::PUT, "/mcp", None)).await;
-    Ok(match answer.context("no answer")??.status() {
-        StatusCode::UNAUTHORIZED => Some("it is unknown, expired or revoked"),
-        StatusCode::FORBIDDEN => Some("it is not an agent's. If it is a person's, rotate it"),
-        _ => None,
-    })
+async fn refusal(listener: &str, key: &str) -> Option<String> {
+    let remote = Remote::new(listener, bearer(key).ok()?).ok()?;
+    let answer = remote.send(Method::PUT, "/mcp", None).await.ok()?;
+    if ![StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN].contains(&answer.status()) {
+        return None;
+    }
+    let body = Limited::new(answer.into_body(), LONGEST_REFUSAL).collect().await;
+    let body = body.ok().and_then(|body| serde_json::from_slice::<Value>(&body.to_bytes()).ok());
+    let why = body.as_ref().and_then(|body| body["error"]["message"].as_str());
+    Some(format!("its key is refused: {}", why.unwrap_or("the gateway does not say why")))
 }
 
 /// The program and the URL of the first hook in a file of settings.
