@@ -9,14 +9,22 @@ use toml_edit::{DocumentMut, Item, Table, TableLike};
 use crate::import::node::{JSONC, is_toml};
 
 /// What one server's entry is to become.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, derive_more::Debug, Serialize, Deserialize)]
 pub struct Edit {
     /// The keys that lead to the table of servers.
     pub section: Vec<String>,
     /// The server's name there.
     pub name: String,
-    /// None removes it.
+    /// None removes it. It may hold secrets.
+    #[debug(skip)]
     pub entry: Option<Value>,
+}
+
+impl Edit {
+    /// Whether both are about the same entry.
+    pub fn is_at_place_of(&self, other: &Self) -> bool {
+        self.section == other.section && self.name == other.name
+    }
 }
 
 /// The text of `source` after `edits`.
@@ -25,13 +33,6 @@ pub fn edited(source: &Source, edits: &[Edit]) -> Result<String, Diagnostics> {
         if is_toml(source) { toml(source.text(), edits) } else { json(source.text(), edits) };
     let fault = "its servers are not in a table that can be edited";
     Ok(text.ok_or_else(|| Diagnostic::in_file(source.name(), fault))?)
-}
-
-/// Leaves out the entry, which may hold secrets.
-impl std::fmt::Debug for Edit {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Edit").field("name", &self.name).finish_non_exhaustive()
-    }
 }
 
 fn json(text: &str, edits: &[Edit]) -> Option<String> {

@@ -12,7 +12,7 @@ use super::{
     fields::{Fields, Refusal},
     limits::Limits,
     node::{self, Node},
-    permissions,
+    permissions, render,
     switches::{self, Definition, Selector, Switch},
     text::Scope,
 };
@@ -134,7 +134,7 @@ impl ClientFile<'_> {
             let section = at.iter().map(ToString::to_string).collect();
             let edit =
                 Edit { section, name: name.clone(), entry: serde_json::to_value(&node).ok() };
-            let mut listed = Listed { edit, is_gateway: false, is_off: false, address: Vec::new() };
+            let mut listed = Listed { edit, is_gateway: false, is_off: false, table: None };
             if let Err(why) = self.server(&name, node, workspace, &mut listed) {
                 self.found.note(self.name, format!("server `{name}` was not imported: {why}"));
             }
@@ -158,7 +158,10 @@ impl ClientFile<'_> {
         let imported = self.entry(original, fields, workspace, limits.disabled);
         limits.own = imported.as_ref().ok().cloned();
         let entry = limits.own.as_ref().and_then(|name| self.found.entry(name));
-        listed.address = entry.map(Entry::address).unwrap_or_default();
+        listed.table = entry.cloned().and_then(|mut entry| {
+            limits.narrow(&mut entry);
+            render::values(&entry)
+        });
         listed.is_gateway = imported.as_ref().is_err_and(|why| why == entry::IS_THE_GATEWAY);
         listed.is_off = limits.disabled;
         if !limits.is_empty() && !listed.is_gateway {

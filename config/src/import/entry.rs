@@ -85,16 +85,6 @@ impl Entry {
         }
     }
 
-    /// Its URL, or its command and arguments, as a config spells them.
-    pub(super) fn address(&self) -> Vec<String> {
-        match &self.endpoint {
-            Endpoint::Command { command, args, .. } => {
-                [command].into_iter().chain(args).map(|text| text.written.clone()).collect()
-            }
-            Endpoint::Url { url, .. } => vec![url.written.clone()],
-        }
-    }
-
     fn is_the_gateway(&self) -> bool {
         match &self.endpoint {
             Endpoint::Command { command, args, .. } => {

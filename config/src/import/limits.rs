@@ -43,7 +43,7 @@ impl Limits {
     }
 
     /// Says whether that changed the entry.
-    fn narrow(&self, entry: &mut Entry) -> bool {
+    pub(super) fn narrow(&self, entry: &mut Entry) -> bool {
         let before = entry.clone();
         entry.disabled |= self.disabled;
         entry.exclude_tools.extend(self.exclude_tools.iter().cloned());

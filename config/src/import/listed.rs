@@ -7,8 +7,11 @@ use super::{Found, ImportContext, client_file};
 use crate::ServerName;
 use crate::connect::{Edit, KEY_VARIABLE};
 
+/// The keys of a config's server that say which one it is.
+const IDENTITY: [&str; 6] = ["command", "args", "env", "cwd", "url", "headers"];
+
 /// One server in a client's file.
-#[derive(Clone, Debug)]
+#[derive(Clone, derive_more::Debug)]
 pub struct Listed {
     /// Where it stands, and as what. This edit puts it back.
     pub edit: Edit,
@@ -16,8 +19,9 @@ pub struct Listed {
     pub is_gateway: bool,
     /// Whether it is switched off in its own entry.
     pub is_off: bool,
-    /// Empty if it cannot be imported.
-    pub(super) address: Vec<String>,
+    /// What an import of this entry alone would write, if it can be imported.
+    #[debug(skip)]
+    pub(super) table: Option<toml::Table>,
 }
 
 /// The servers in a client's file, which is named by its path.
@@ -35,18 +39,21 @@ pub fn says_anything(source: &Source, context: &ImportContext) -> Result<bool, D
 }
 
 impl Listed {
-    /// Whether `config`, which is a `lockgate.toml` as it is written, offers this very server.
-    pub fn is_served_by(&self, config: &toml::Table) -> bool {
+    /// Whether one of a config's `servers`, as they are written, is this very one, and offers no
+    /// tool that this entry hides.
+    pub fn is_among(&self, servers: &toml::Table) -> bool {
+        let Some(own) = &self.table else { return false };
         let name = ServerName::nearest(&self.edit.name);
-        let mut servers =
-            config.get("servers").and_then(toml::Value::as_table).into_iter().flatten();
-        servers.any(|(theirs, server)| {
-            let args = server.get("args").and_then(toml::Value::as_array).into_iter().flatten();
-            let address = server.get("url").or(server.get("command")).into_iter().chain(args);
-            theirs.starts_with(name.as_str())
+        servers.iter().any(|(theirs, server)| {
+            let number = theirs.strip_prefix(&format!("{name}-"));
+            let includes = |it| within(server.get("include_tools"), it);
+            (*theirs == *name || number.is_some_and(|it| it.parse::<u32>().is_ok()))
                 && server.get("disabled").and_then(toml::Value::as_bool) != Some(true)
-                && !self.address.is_empty()
-                && address.filter_map(toml::Value::as_str).eq(&self.address)
+                && IDENTITY.iter().all(|key| own.get(*key) == server.get(key))
+                && own.get("include_tools").is_none_or(includes)
+                && own.get("exclude_tools").is_none_or(|hidden| {
+                    server.get("exclude_tools").is_some_and(|all| within(Some(hidden), all))
+                })
         })
     }
 
@@ -67,4 +74,10 @@ impl Listed {
             header("headers").or(header("http_headers")).or(entry["env"][KEY_VARIABLE].as_str());
         key.filter(|key| !key.contains('$'))
     }
+}
+
+/// Whether there is a list `part`, all of which is in the list `whole`.
+fn within(part: Option<&toml::Value>, whole: &toml::Value) -> bool {
+    let lists = part.and_then(toml::Value::as_array).zip(whole.as_array());
+    lists.is_some_and(|(part, whole)| part.iter().all(|item| whole.contains(item)))
 }

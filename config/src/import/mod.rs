@@ -127,6 +127,26 @@ pub fn starter(imports: &[Source], context: &ImportContext) -> Result<Starter, D
 }
 
 impl Starter {
+    /// Names another folder for the store than `data`.
+    pub fn set_data_dir(&mut self, name: &str) {
+        self.config =
+            self.config.replacen("data_dir = \"data\"", &format!("data_dir = {name:?}"), 1);
+    }
+
+    /// The names of its rules that ask or deny, and that `policy` does not have.
+    pub fn restrictions_beyond(&self, policy: &toml::Table) -> Vec<String> {
+        let rules = |file: &toml::Table| file.get("rule")?.as_array().cloned();
+        let theirs = rules(policy).unwrap_or_default();
+        let mut own = self.policy.parse().ok().as_ref().and_then(rules).unwrap_or_default();
+        own.retain(|rule| {
+            let is_same = |it: &toml::Value| {
+                ["tools", "when", "effect"].iter().all(|key| it.get(key) == rule.get(key))
+            };
+            rule["effect"].as_str() != Some("allow") && !theirs.iter().any(is_same)
+        });
+        own.iter().filter_map(|rule| Some(rule.get("name")?.as_str()?.to_owned())).collect()
+    }
+
     /// Sets one of a server's flags in the config, such as `disabled`.
     pub fn set(&mut self, server: &ServerName, flag: &str) {
         if let Ok(mut config) = self.config.parse::<toml_edit::DocumentMut>() {

@@ -60,6 +60,11 @@ pub(super) fn policy(grants: &[Grant]) -> String {
     parts.join("\n")
 }
 
+/// The entry as a config that has it is read, with no reference filled in.
+pub(super) fn values(entry: &Entry) -> Option<toml::Table> {
+    table(entry, |text| &text.written).to_string().parse().ok()
+}
+
 /// Loads the entry as the gateway will, with stand-ins for its references.
 pub(super) fn check(entry: &Entry) -> Result<(), Refusal> {
     let mut table = table(entry, |text| &text.sample);

@@ -53,3 +53,14 @@ pub(crate) fn with_servers(context: &ImportContext) -> Option<Client> {
         files.any(|file| file.direct().next().is_some())
     })
 }
+
+/// One section of a config, such as `servers`, as it is written. Empty if there is none to read.
+pub(crate) fn section(config: &Path, name: &str) -> toml::Table {
+    let file = Source::read(config).and_then(|source| source.parse_toml::<toml::Table>());
+    file.ok().and_then(|file| file.get(name)?.as_table().cloned()).unwrap_or_default()
+}
+
+/// Whether git could publish a file.
+pub(crate) fn is_in_a_repository(file: &Path) -> bool {
+    file.canonicalize().is_ok_and(|real| real.ancestors().any(|it| it.join(".git").exists()))
+}

@@ -5,6 +5,7 @@ mod keys;
 mod servers;
 
 use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -19,7 +20,7 @@ use crate::clients;
 use crate::questions::{Questions, stated};
 use crate::remote::ADMIN_KEY_VARIABLE;
 use crate::signals::Signals;
-use crate::terminal::{bold, dim, fields, plain, say};
+use crate::terminal::{bold, dim, fields, plain, say, warning};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -57,16 +58,26 @@ impl Args {
     }
 
     async fn set_up(&self, config: &Path) -> Result<()> {
-        let [policy, data] = ["policy.toml", "data"].map(|name| config.with_file_name(name));
+        let beside = |name| config.with_file_name(name);
+        // Many a project has a `data` of its own.
+        let is_taken = beside("data").exists() && !beside("data/secret").exists();
+        let data_dir = if is_taken { "lockgate-data" } else { "data" };
+        let [policy, data] = ["policy.toml", data_dir].map(beside);
         if let Some(path) = [config, &policy, &data].iter().find(|it| it.symlink_metadata().is_ok())
         {
-            let path = path.display();
-            bail!("{path} exists, and init never overwrites; use another folder, or remove it");
+            bail!(
+                "{} exists, and init never overwrites; use another folder, as with --config \
+                 gateway/lockgate.toml. To start anew, first give each client its servers back \
+                 with `lockgate connect CLIENT --undo`",
+                path.display()
+            );
         }
         let ask = Questions::new(false);
         let context = ImportContext::of_process(config)?;
         let finds = self.find || (ask.can_be_asked() && self.from.is_empty() && !self.no_find);
-        let mut starter = starter(&self.imports(finds, &context)?, &context)?;
+        let imports = self.imports(finds, &context)?;
+        let mut starter = starter(&imports, &context)?;
+        starter.set_data_dir(data_dir);
         if self.coding_agent {
             starter.add_coding_agent();
         }
@@ -88,6 +99,9 @@ impl Args {
         draft.keep();
 
         say(format!("Wrote {} and {}.", config.display(), policy.display()));
+        if !imports.is_empty() && clients::is_in_a_repository(config) {
+            hide_from_git(config);
+        }
         hand_over(config, &keys);
         self.advise(config, &context, !starter.servers.is_empty());
         Ok(())
@@ -130,8 +144,21 @@ impl Args {
         }
         if !self.coding_agent {
             say(dim(
-                "  For a coding agent's shell and files too, start anew with `lockgate init --coding-agent`.",
+                "  For a coding agent's shell and files too, use `lockgate init --coding-agent` in a new folder.",
             ));
+        }
+    }
+}
+
+/// An imported secret may come from a file that git never saw.
+fn hide_from_git(config: &Path) {
+    let (file, name) =
+        (config.with_file_name(".gitignore"), config.file_name().unwrap_or_default());
+    let opened = File::options().append(true).create(true).open(&file);
+    match opened.and_then(|mut file| writeln!(file, "\n/{}", name.display())) {
+        Ok(()) => say(format!("The config may hold secrets, so it is now in {}.", file.display())),
+        Err(cause) => {
+            warning(format!("keep the config out of git: cannot write {}: {cause}", file.display()))
         }
     }
 }

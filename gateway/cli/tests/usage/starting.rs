@@ -196,6 +196,7 @@ fn the_doctor_names_each_fault_and_its_remedy_and_no_secret() {
     assert!(desk.run("doctor").ok().contains("it agrees with the gateway's"));
     assert!(findings(&desk, "warning").contains("connect claude-code --hook"));
 
+    const OFF: &str = r#"{"disableAllHooks":true,"#;
     let own = desk.read("home/.claude.json");
     let config = desk.read("lockgate.toml");
     let hook = r#"{"hooks":{"PreToolUse":[{"hooks":[{"command":"/old/lockgate hook --url x"}]}]}}"#;
@@ -203,6 +204,8 @@ fn the_doctor_names_each_fault_and_its_remedy_and_no_secret() {
         ("home/.claude.json", own.replace(&key_in(&own), &admins_key), "a person's credential"),
         ("home/.claude.json", own.replace("127.0.0.1", "127.0.0.2"), "its URL is not that of"),
         ("home/.claude/settings.json", hook.into(), "runs /old/lockgate, which is not there"),
+        ("home/.claude.json", own.replace("/mcp\"", "/mcp/typo\""), "the gateway refuses it"),
+        ("home/.claude/settings.json", hook.replacen('{', OFF, 1), "switches it off"),
         ("home/.cursor/mcp.json", "{".into(), "cursor reads this file"),
         ("lockgate.toml", config.replace("sample-shop", "no-shop"), "Correct [servers.shop]"),
         ("policy.toml", "default = 'alow'".into(), "policy.toml:1:11"),
@@ -214,4 +217,61 @@ fn the_doctor_names_each_fault_and_its_remedy_and_no_secret() {
         assert!(faults.contains(fault) && !faults.contains("lgk_"), "{fault}: {faults}");
         desk.write(file, &before);
     }
+}
+
+#[test]
+fn write_moves_only_the_very_server_and_loses_no_restriction_unsaid() {
+    let with = |key: &str, value: Value| {
+        let mut server = shop();
+        server[key] = value;
+        server
+    };
+    let desk = Desk::new();
+    desk.write(".mcp.json", &servers(json!({ "db-prod": shop(), "db": with("env", json!({ "DB": "prod" })), "two": shop(), "three": shop() })));
+    init(&desk);
+    let theirs = json!({
+        "db": shop(),
+        "two": with("excludeTools", json!(["refund"])),
+        "three": shop(),
+        "db-prod": shop(),
+    });
+    desk.write("home/.gemini/settings.json", &servers(theirs));
+    desk.run("connect gemini --write --server typo").fails("no server and no tool set `typo`");
+    assert!(desk.run("connect gemini --write --server three").ok().contains("Moved `three` from"));
+    assert!(desk.run("connect gemini --write").ok().contains("Moved `db-prod` from"));
+
+    desk.write(".claude/settings.json", r#"{"permissions":{"deny":["mcp__two__refund"]}}"#);
+    assert!(desk.run("connect claude-code --write").stderr.contains("is not in the policy"));
+    desk.run("connect claude-code --write --url https://gate.example.com").fails("--undo");
+}
+
+#[test]
+fn undo_writes_over_no_newer_entry_and_says_what_it_could_not_do() {
+    let desk = Desk::new();
+    desk.write(".mcp.json", &servers(json!({ "shop": shop() })));
+    init(&desk);
+    desk.run("connect claude-code --write").ok();
+    desk.write(".mcp.json", &servers(json!({ "shop": { "command": "newer" } })));
+    desk.run("connect claude-code --undo").fails("keeps its newer `shop`; its copy is");
+    assert!(desk.read(".mcp.json").contains("newer") && !desk.path("home/.claude.json").exists());
+
+    desk.write(".mcp.json", &servers(json!({ "shop": shop() })));
+    desk.run("connect claude-code --write").ok();
+    for file in [".mcp.json", "lockgate.toml"] {
+        fs::remove_file(desk.path(file)).unwrap();
+    }
+    desk.run("connect claude-code --undo").fails("is gone").fails("lockgate keys revoke");
+}
+
+#[test]
+fn init_leaves_a_projects_data_alone_and_keeps_imported_secrets_from_git() {
+    let desk = Desk::new();
+    for (file, text) in [("data/sales.csv", "1"), (".git/HEAD", ""), (".gitignore", "target")] {
+        desk.write(file, text);
+    }
+    desk.write("home/.claude.json", &servers(json!({ "shop": shop() })));
+    init(&desk);
+    assert_eq!(desk.read(".gitignore"), "target\n/lockgate.toml\n");
+    assert_eq!(fs::read_dir(desk.path("data")).unwrap().count(), 1);
+    assert!(findings(&desk, "ok").contains("it opens"));
 }

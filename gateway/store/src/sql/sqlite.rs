@@ -114,8 +114,6 @@ impl Connection for rusqlite::Connection {
     fn run(&self, sql: &str, values: &[Value], visit: Visit<'_>) -> Result<usize> {
         #[cfg(test)]
         super::STATEMENTS.set(super::STATEMENTS.get() + 1);
-        #[cfg(test)]
-        eprintln!("SQL {}", sql.chars().take(50).collect::<String>().replace('\n', " "));
         let mut statement = self.prepare_cached(sql)?;
         let width = statement.column_count();
         let room = statement.parameter_count();

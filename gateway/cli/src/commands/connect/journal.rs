@@ -5,14 +5,16 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use lockgate_audit::Digest;
+use lockgate_config::ImportContext;
 use lockgate_config::connect::{Client, Edit, edited};
 use serde::{Deserialize, Serialize};
 
+use crate::clients::{self, ClientFile};
+use crate::private;
 use crate::whole_file::{replace, write_private};
-use crate::{clients, private};
 
 const FILE: &str = "changes.json";
 
@@ -87,49 +89,70 @@ impl Journal {
         has_key: bool,
     ) -> Result<()> {
         let before = clients::bytes(path)?;
+        ensure!(before.is_some() || !path.is_symlink(), "{} is a link to nothing", path.display());
         let after = rewritten(path, edits)?;
-        let mut copy = None;
-        if let Some(before) = &before {
-            let name = path.file_name().unwrap_or_default().display();
-            let time = Timestamp::now().strftime("%Y%m%d-%H%M%S%.6f");
-            let copy = copy.insert(self.folder.join(format!("{time}-{name}")));
-            write_private(copy, before).with_context(|| cannot_write(copy))?;
-        }
+        let copy = before.as_ref().map(|before| self.copy(path, before)).transpose()?;
         // A link stays a link.
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let digest = Digest::of(&after);
         self.note(Step::File(Change { path: path.clone(), copy, digest, reverse }))?;
         let written = if has_key || before.is_none() {
-            private::make(&path.with_file_name("")).and_then(|()| write_private(&path, &after))
+            // A rename would not ask whether the file may be written.
+            let may_write =
+                before.map_or(Ok(()), |_| File::options().append(true).open(&path).map(drop));
+            let folder = may_write.and_then(|()| private::make(&path.with_file_name("")));
+            folder.and_then(|()| write_private(&path, &after))
         } else {
             replace(&path, &after)
         };
         written.with_context(|| cannot_write(&path))
     }
 
+    /// Puts back the very bytes, unless the file has changed since. Then only the entries go back,
+    /// and none over a newer one. Returns what is left for a person to do.
+    pub(super) fn take_back(&self, change: &Change) -> Result<Option<String>> {
+        let Change { path, copy, digest, reverse } = change;
+        let by_hand = |why: &str| {
+            Some(format!("{} {why}; its copy is {}", path.display(), copy.as_ref()?.display()))
+        };
+        let Some(now) = clients::bytes(path)? else { return Ok(by_hand("is gone")) };
+        let before = copy.as_deref().map(clients::bytes).transpose()?.flatten();
+        let is_as_left = Digest::of(&now) == *digest;
+        let mut left = None;
+        let written = match before {
+            Some(before) if before == now => Ok(()),
+            Some(before) if is_as_left => replace(path, &before),
+            None if is_as_left && copy.is_none() => fs::remove_file(path),
+            _ => {
+                let servers = ClientFile::read(path, &ImportContext::of_process(path)?)?.servers;
+                let (newer, free): (Vec<_>, Vec<_>) = reverse.iter().cloned().partition(|edit| {
+                    servers.iter().any(|it| {
+                        it.edit.is_at_place_of(edit)
+                            && !it.is_gateway
+                            && it.edit.entry != edit.entry
+                    })
+                });
+                left =
+                    newer.first().and_then(|it| by_hand(&format!("keeps its newer `{}`", it.name)));
+                self.copy(path, &now)?;
+                replace(path, &rewritten(path, &free)?)
+            }
+        };
+        written.map(|()| left).with_context(|| cannot_write(path))
+    }
+
+    fn copy(&self, path: &Path, bytes: &[u8]) -> Result<PathBuf> {
+        let time = Timestamp::now().strftime("%Y%m%d-%H%M%S%.6f");
+        let copy =
+            self.folder.join(format!("{time}-{}", path.file_name().unwrap_or_default().display()));
+        write_private(&copy, bytes).with_context(|| cannot_write(&copy))?;
+        Ok(copy)
+    }
+
     fn save(&self) -> Result<()> {
         let file = self.folder.join(FILE);
         write_private(&file, &serde_json::to_vec_pretty(&self.steps)?)
             .with_context(|| cannot_write(&file))
-    }
-}
-
-impl Change {
-    /// Puts back the very bytes, unless the file has changed since. Then only the entries go back.
-    pub(super) fn take_back(&self) -> Result<()> {
-        let Self { path, copy, digest, reverse } = self;
-        let before = copy.as_deref().map(clients::bytes).transpose()?.flatten();
-        // Whoever has removed the file, or put the copy back, has left nothing to do.
-        let Some(now) = clients::bytes(path)?.filter(|now| Some(now) != before.as_ref()) else {
-            return Ok(());
-        };
-        let is_as_left = Digest::of(&now) == *digest;
-        match before {
-            Some(before) if is_as_left => replace(path, &before),
-            None if is_as_left && copy.is_none() => fs::remove_file(path),
-            _ => replace(path, &rewritten(path, reverse)?),
-        }
-        .with_context(|| cannot_write(path))
     }
 }
 

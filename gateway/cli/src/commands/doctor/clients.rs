@@ -1,18 +1,21 @@
 //! The clients' side of the chain.
 
+use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
 use http::{Method, StatusCode};
 use http_body_util::{BodyExt, Limited};
-use lockgate_config::connect::{Client, HOOK_KEY, KEY_VARIABLE, Places, split_endpoint};
-use lockgate_config::{ImportContext, Listed, Source};
+use lockgate_config::connect::{
+    Client, HOOK_FOLDER, HOOK_KEY, KEY_VARIABLE, Places, split_endpoint,
+};
+use lockgate_config::{ImportContext, Listed};
 use serde_json::Value;
 use tokio::time::timeout;
 
 use super::gateway::PATIENCE;
 use super::report::Report;
-use crate::clients::ClientFile;
+use crate::clients::{self, ClientFile};
 use crate::private;
 use crate::remote::{ADMIN_KEY_VARIABLE, Remote, bearer, variable};
 
@@ -39,7 +42,7 @@ pub(super) async fn all(config: &Path, listener: Option<&str>, report: &mut Repo
         return Ok(());
     };
     let context = ImportContext::of_process(config)?;
-    let served = Source::read(config).and_then(|it| it.parse_toml()).unwrap_or_default();
+    let served = clients::section(config, "servers");
     let mut has_any = false;
     for client in Client::ALL {
         let mut files = Vec::new();
@@ -73,7 +76,7 @@ impl Examination<'_> {
             let place = file.source.name();
             for server in file.direct() {
                 let text = format!("{client} reaches `{}` directly, by {place}", server.edit.name);
-                let advice = match server.is_served_by(served) {
+                let advice = match server.is_among(served) {
                     true => format!("Run {connect}."),
                     false => {
                         "Have the gateway offer it (`lockgate servers add`), and take it out there."
@@ -84,24 +87,36 @@ impl Examination<'_> {
             }
             for gateway in file.gateways().filter(|gateway| !gateway.is_off) {
                 is_connected = true;
-                match flaw(gateway, self.listener).await {
+                let key =
+                    gateway.key().map(str::to_owned).or_else(|| variable(KEY_VARIABLE).ok()?);
+                match flaw(gateway, key.as_deref(), self.listener).await {
                     Some(flaw) => self.report.fault(
                         "clients",
                         format!("{client}, by {place}: {flaw}"),
                         format!("Run {connect}."),
                     ),
-                    None => {
+                    None if key.is_some() => {
                         self.report.ok("clients", format!("{client} uses the gateway, by {place}"))
+                    }
+                    None => {
+                        let text = format!(
+                            "{client} has no key in {place}, and {KEY_VARIABLE} is not set here"
+                        );
+                        self.report.warning(
+                            "clients",
+                            text,
+                            "Set it where the client starts, unless people sign in.",
+                        );
                     }
                 }
             }
         }
         if is_connected && matches!(client, Client::ClaudeCode | Client::Codex) {
-            self.hook();
+            self.hook().await;
         }
     }
 
-    fn hook(&mut self) {
+    async fn hook(&mut self) {
         let client = self.client;
         let advice = format!("Put what `lockgate connect {client} --hook` prints in its settings.");
         let Some((program, url)) = self.files.iter().find_map(|file| hook_in(file.source.text()))
@@ -111,8 +126,25 @@ impl Examination<'_> {
             );
             return self.report.warning("hook", text, advice);
         };
-        let has_key = private::own_folder().is_ok_and(|folder| folder.join(HOOK_KEY).exists());
-        if Path::new(program).is_absolute() && !Path::new(program).is_file() {
+        let key =
+            private::own_folder().ok().and_then(|it| fs::read_to_string(it.join(HOOK_KEY)).ok());
+        let refused = match self.listener.zip(key.as_deref()) {
+            Some((listener, key)) => refusal(&format!("{listener}/mcp"), key.trim()).await,
+            None => None,
+        };
+        let is_off = |file: &&ClientFile| {
+            file.source.text().parse::<Value>().is_ok_and(|it| it["disableAllHooks"] == true)
+        };
+        let new_key = format!(
+            "With no ~/{HOOK_FOLDER}/{HOOK_KEY}, run `lockgate connect {client} --hook` as an admin."
+        );
+        if let Some(file) = self.files.iter().find(is_off) {
+            self.report.fault(
+                "hook",
+                format!("{} switches it off", file.source.name()),
+                "Remove `disableAllHooks`.",
+            );
+        } else if Path::new(program).is_absolute() && !Path::new(program).is_file() {
             self.report.fault(
                 "hook",
                 format!("{client} runs {program}, which is not there"),
@@ -120,46 +152,47 @@ impl Examination<'_> {
             );
         } else if self.listener.is_some_and(|listener| split_endpoint(url).0 != listener) {
             self.report.fault("hook", format!("that of {client} asks another gateway"), advice);
-        } else if has_key {
+        } else if let Some(refused) = refused {
+            self.report.fault("hook", refused, new_key);
+        } else if key.is_some() {
             self.report.ok("hook", format!("{client} has it, with a key"));
         } else {
             let text = format!("that of {client} has no key, so no request vouches for anything");
-            self.report.warning(
-                "hook",
-                text,
-                format!("Run `lockgate connect {client} --hook` as an admin."),
-            );
+            self.report.warning("hook", text, new_key);
         }
     }
 }
 
 /// What keeps an entry from working. A key is sent only to the gateway that was named to the doctor.
-async fn flaw(gateway: &Listed, listener: Option<&str>) -> Option<String> {
+async fn flaw(gateway: &Listed, key: Option<&str>, listener: Option<&str>) -> Option<String> {
     let listener = listener?;
-    // A URL may hold a secret, so it is not repeated.
-    if gateway.url().is_some_and(|url| !url.contains('$') && split_endpoint(url).0 != listener) {
+    let (base, server) =
+        gateway.url().filter(|url| !url.contains('$')).map_or((listener, None), split_endpoint);
+    if base != listener {
+        // A URL may hold a secret, so it is not repeated.
         return Some(format!("its URL is not that of {listener}"));
     }
-    let key = gateway.key().map(str::to_owned).or_else(|| variable(KEY_VARIABLE).ok()?)?;
-    timeout(PATIENCE, refusal(listener, &key)).await.ok()?
+    refusal(&format!("{listener}/mcp/{}", server.unwrap_or_default()), key?).await
 }
 
 /// Asks with a method that MCP does not have, which is refused only once the key has passed.
-async fn refusal(listener: &str, key: &str) -> Option<String> {
-    let remote = Remote::new(listener, bearer(key).ok()?).ok()?;
-    let answer = remote.send(Method::PUT, "/mcp", None).await.ok()?;
-    if ![StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN].contains(&answer.status()) {
+async fn refusal(endpoint: &str, key: &str) -> Option<String> {
+    let remote = Remote::new(endpoint, bearer(key).ok()?).ok()?;
+    let answer = timeout(PATIENCE, remote.send(Method::PUT, "", None)).await.ok()?.ok()?;
+    if ![StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN, StatusCode::NOT_FOUND]
+        .contains(&answer.status())
+    {
         return None;
     }
     let body = Limited::new(answer.into_body(), LONGEST_REFUSAL).collect().await;
     let body = body.ok().and_then(|body| serde_json::from_slice::<Value>(&body.to_bytes()).ok());
     let why = body.as_ref().and_then(|body| body["error"]["message"].as_str());
-    Some(format!("its key is refused: {}", why.unwrap_or("the gateway does not say why")))
+    Some(format!("the gateway refuses it: {}", why.unwrap_or("it does not say why")))
 }
 
-/// The program and the URL of the first hook in a file of settings.
+/// The program and the URL of the hook that a file of settings runs before tools.
 fn hook_in(settings: &str) -> Option<(&str, &str)> {
-    let (before, after) = settings.split_once(HOOK_WORDS)?;
+    let (before, after) = settings.split_once("PreToolUse")?.1.split_once(HOOK_WORDS)?;
     let program = before.trim_end_matches('\'').rsplit(['"', '\'']).next()?;
     Some((program, after.split([' ', '"']).next()?.trim_matches('\'')))
 }
