@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use lockgate_tests::{
-    Agent, Gate, Mock, Postgres, Revision, Setup, Transport, installed, json, psql,
+    ALLOW_ALL, Agent, Gate, Mock, Postgres, Revision, Setup, Tool, Transport, installed, json, psql,
 };
 
 // The ceilings. Lower one when a change saves something; raise one only for a reason.
@@ -26,6 +26,8 @@ const CALLS: usize = 40;
 /// A gateway's timers add to some calls, and to most on a slow machine. So a quiet call counts: the
 /// one at this place from the cheapest.
 const QUIET: usize = 3;
+/// Enough for an answer to wait until its record is on disk.
+const LARGE_RESULT: usize = 300 << 10;
 const BEGIN: &str = ": BEGIN";
 /// How often threads sleep and wake each other, and when memory is mapped, is up to the scheduler.
 const UNSTEADY: &str = "futex,epoll_wait,epoll_pwait,sched_yield,clock_nanosleep,%memory";
@@ -101,6 +103,20 @@ async fn a_call_makes_no_more_system_calls() {
 
 #[tokio::test]
 async fn a_call_runs_no_more_statements_in_sqlite() {
+    assert_within(SQLITE_STATEMENTS, sqlite_statements(setup()).await, "statements in SQLite");
+}
+
+#[tokio::test]
+async fn an_answer_that_waits_for_its_flush_is_not_read_back_from_the_store() {
+    let large = Tool::new("echo").saying(|_| "x".repeat(LARGE_RESULT));
+    let server = Mock::new(Revision::MODERN, Transport::Json).offering([large]);
+    let statements =
+        sqlite_statements(Gate::setup().sqlite().policy(ALLOW_ALL).server("pay", server));
+    // Writing a large payload in place takes two more.
+    assert_within(SQLITE_STATEMENTS + 2, statements.await, "statements in SQLite");
+}
+
+async fn sqlite_statements(setup: Setup) -> usize {
     // rusqlite resets a statement once each time that it has run it.
     let script = "set logging file trace
         set logging redirect on
@@ -111,11 +127,9 @@ async fn a_call_runs_no_more_statements_in_sqlite() {
         run";
     let gdb = installed("gdb");
     let command = [gdb.to_str().unwrap(), "-nx", "-batch", "-x", "script", "--args"];
-    let gate = setup().file("script", script).under(&command).start().await;
+    let gate = setup.file("script", script).under(&command).start().await;
     let is_statement = |line: &str| line == "statement";
-    let counts =
-        lines_a_call(&gate.path("trace"), async || whole_call(&gate).await, is_statement).await;
-    assert_within(SQLITE_STATEMENTS, counts[QUIET], "statements in SQLite");
+    lines_a_call(&gate.path("trace"), async || whole_call(&gate).await, is_statement).await[QUIET]
 }
 
 #[tokio::test]

@@ -208,7 +208,8 @@ impl Attempt<'_> {
                     () = outlet.is_now(Presence::Away) => {}
                 }
             }
-            Self { is_first: true, ..self }.attend(&id).await
+            let ended = running.is_over().then(|| running.clone());
+            Self { is_first: true, ..self }.attend_with(&id, ended).await
         };
         let mut answering = std::pin::pin!(answering);
         let answer = tokio::select! {

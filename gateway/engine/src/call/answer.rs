@@ -1,5 +1,7 @@
 //! Answering a request for a call with what is true when its wait ends.
 
+use std::sync::Arc;
+
 use lockgate_core::command::{Collect, MakeTask};
 use lockgate_core::{Call, CallId, Clearance, Conclusion, Screened};
 use lockgate_policy::Kind;
@@ -8,6 +10,7 @@ use lockgate_wire::Reply;
 use tokio::time::Instant;
 use tracing::debug;
 
+use super::running::RunningCall;
 use super::{Answer, CallRequest, DriverRequest, Fault, Purpose, Waited, Waiter, messages};
 use crate::{Caller, Engine, Outlet, Presence};
 
@@ -40,9 +43,18 @@ impl<'a> Attempt<'a> {
     }
 
     /// Attends a call of the caller's, in whatever state it is.
-    pub(crate) async fn attend(self, id: &CallId) -> Result<Answer, Fault> {
+    pub(crate) fn attend(self, id: &CallId) -> impl Future<Output = Result<Answer, Fault>> {
+        self.attend_with(id, None)
+    }
+
+    /// The same for a call whose driver may be known.
+    pub(super) async fn attend_with(
+        self,
+        id: &CallId,
+        driver: Option<Arc<RunningCall>>,
+    ) -> Result<Answer, Fault> {
         let caller = Some((self.caller, self.outlet));
-        let waiter = Waiter::new(self.engine, caller, Purpose::Answer(&self));
+        let waiter = Waiter::new(self.engine, caller, Purpose::Answer(&self)).knowing(driver);
         // Boxed, since answering takes more room than waiting.
         let answering = Box::pin(self.answer(id, waiter.wait(id).await?));
         answering.await

@@ -33,6 +33,8 @@ pub(crate) struct Waiter<'a> {
     /// When it first found the call started.
     started: Option<Instant>,
     watch: Option<Watch>,
+    /// A driver that has just ended is no longer listed, and still has its conclusion at hand.
+    driver: Option<Arc<RunningCall>>,
 }
 
 /// What a waiter waits for.
@@ -86,18 +88,21 @@ impl<'a> Waiter<'a> {
     ) -> Self {
         let arrived =
             if let Purpose::Answer(attempt) = purpose { attempt.arrived } else { Instant::now() };
-        Self { engine, caller, purpose, arrived, started: None, watch: None }
+        Self { engine, caller, purpose, arrived, started: None, watch: None, driver: None }
+    }
+
+    /// For a waiter that has started the call itself, and so knows its driver.
+    pub(super) fn knowing(self, driver: Option<Arc<RunningCall>>) -> Self {
+        Self { driver, ..self }
     }
 
     /// Returns the call as it was last seen. Another principal's is like one that does not exist.
     pub(crate) async fn wait(mut self, id: &CallId) -> Result<(Story, Waited), Fault> {
-        // A driver that has just ended is no longer listed, and still has its conclusion at hand.
-        let mut driver = None;
         let mut is_decided = matches!(self.purpose, Purpose::Answer(attempt) if attempt.is_new);
         loop {
-            driver = driver.or_else(|| self.engine.0.running.get(id));
+            self.driver = self.driver.take().or_else(|| self.engine.0.running.get(id));
             // Boxed, since thousands may wait here, and waiting takes far less room than looking.
-            let mut sight = match driver.clone() {
+            let mut sight = match self.driver.clone() {
                 Some(running) => Sight::of(running),
                 None => Box::pin(self.look_in_store(id)).await?,
             };
