@@ -26,8 +26,13 @@ pub struct ClientFiles {
 impl Places {
     /// The current folder, and this user's home.
     pub fn of_process() -> io::Result<Self> {
+        Self::of_project(env::current_dir()?)
+    }
+
+    /// That folder, and this user's home.
+    pub fn of_project(project: PathBuf) -> io::Result<Self> {
         let home = env::home_dir().ok_or_else(|| io::Error::other("there is no home folder"))?;
-        Ok(Self { project: env::current_dir()?, home })
+        Ok(Self { project, home })
     }
 
     /// None for a framework, which has its servers in code.

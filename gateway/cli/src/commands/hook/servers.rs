@@ -3,11 +3,11 @@
 //! An agent can give a server any name, and no harness tells its hook a server's URL. So that is
 //! looked up in the harness's settings. They can only show that a call comes to the gateway anyway.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 use std::{env, fs};
 
-use lockgate_config::connect::{NAME, folder_in};
+use lockgate_config::connect::{Client, ClientFiles, NAME, Places, folder_in};
 use serde_json::Value;
 
 use super::input::{Input, McpServer};
@@ -44,7 +44,7 @@ fn leads_to(definition: &Value, listener: &str) -> bool {
 fn of_claude_code(server: &McpServer, input: &Input) -> Option<Vec<Value>> {
     let project = folder_in("CLAUDE_PROJECT_DIR").or(input.cwd.clone())?;
     let own_settings =
-        || read(&folder_in("CLAUDE_CONFIG_DIR").or(env::home_dir())?.join(".claude.json"));
+        || read(&Places::of_project(project.clone()).ok()?.of(Client::ClaudeCode)?.own);
     let mut scopes = Vec::new();
     match &*server.source {
         "project" => {
@@ -78,15 +78,12 @@ fn of_claude_code(server: &McpServer, input: &Input) -> Option<Vec<Value>> {
 
 /// Codex does not say where a server's name ends, so this gives each that the tool could be of.
 fn of_codex(tool: &str, input: &Input) -> Option<Vec<Value>> {
-    let home = folder_in("CODEX_HOME").or_else(|| Some(env::home_dir()?.join(".codex")))?;
-    let mut files = vec![home.join("config.toml")];
-    files.extend(["/etc/codex/config.toml", "/etc/codex/managed_config.toml"].map(PathBuf::from));
-    files.extend(input.cwd.as_ref()?.ancestors().map(|folder| folder.join(".codex/config.toml")));
-
+    let ClientFiles { own, others, managed } =
+        Places::of_project(input.cwd.clone()?).ok()?.of(Client::Codex)?;
     let spelled = |name: &str| name.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
     let tool = spelled(tool);
     let mut definitions = Vec::new();
-    for file in files {
+    for file in [vec![own], others, managed].concat() {
         let settings = read(&file)?;
         for (name, definition) in settings["mcp_servers"].as_object().into_iter().flatten() {
             let prefix = format!("{}__", spelled(name).trim_end_matches('_'));
