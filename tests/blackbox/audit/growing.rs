@@ -56,6 +56,8 @@ async fn archiving_leaves_of_a_run_only_its_labels_its_stop_and_its_spending() {
         agent.call("pay__echo", json!({})).await.text();
     }
     traffic(&gate, 130).await;
+    // A charge is kept for a minute past its window.
+    gate.sql("UPDATE charges SET time = time - 3600000");
 
     audit(&gate, "admin", "archive --before 0s --out old").await.ok();
     for rows in ["holds", "votes", "repeats", "runs WHERE name LIKE 'done%'"] {
@@ -63,7 +65,7 @@ async fn archiving_leaves_of_a_run_only_its_labels_its_stop_and_its_spending() {
     }
     assert_eq!(gate.count("calls WHERE run_name <> 'default'"), 0);
     assert_eq!(gate.count("tallies WHERE run NOT IN (SELECT run FROM calls)"), 0);
-    assert!(gate.count("charges") <= gate.count("calls") + 2, "{}", gate.count("charges"));
+    assert_eq!(gate.count("charges"), 1);
 
     run("labelled").call("pay__echo", json!({})).await.denied();
     run("spent").call("pay__echo", json!({ "cents": 1 })).await.denied();
