@@ -13,10 +13,10 @@ use lockgate_tests::{
 };
 
 // The ceilings. Lower one when a change saves something; raise one only for a reason.
-const SYSTEM_CALLS: usize = 74;
+const SYSTEM_CALLS: usize = 68;
 const SQLITE_STATEMENTS: usize = 16;
 const POSTGRES_STATEMENTS: usize = 2;
-const ALLOCATIONS: usize = 735;
+const ALLOCATIONS: usize = 620;
 /// A replica's transactions of several statements come by the clock, and not with each call.
 const POSTGRES_TRANSACTIONS_A_SECOND: usize = 30;
 
@@ -112,7 +112,7 @@ async fn an_answer_that_waits_for_its_flush_is_not_read_back_from_the_store() {
     let server = Mock::new(Revision::MODERN, Transport::Json).offering([large]);
     let statements =
         sqlite_statements(Gate::setup().sqlite().policy(ALLOW_ALL).server("pay", server));
-    // Writing a large payload in place takes two more.
+    // A large payload is written by itself.
     assert_within(SQLITE_STATEMENTS + 2, statements.await, "statements in SQLite");
 }
 
