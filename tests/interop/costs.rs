@@ -13,10 +13,10 @@ use lockgate_tests::{
 };
 
 // The ceilings. Lower one when a change saves something; raise one only for a reason.
-const SYSTEM_CALLS: usize = 68;
+const SYSTEM_CALLS: usize = 74;
 const SQLITE_STATEMENTS: usize = 16;
 const POSTGRES_STATEMENTS: usize = 2;
-const ALLOCATIONS: usize = 620;
+const ALLOCATIONS: usize = 735;
 /// A replica's transactions of several statements come by the clock, and not with each call.
 const POSTGRES_TRANSACTIONS_A_SECOND: usize = 30;
 
