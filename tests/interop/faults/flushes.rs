@@ -90,6 +90,10 @@ async fn a_call_whose_flush_fails_is_refused_and_the_next_passes() {
     let mut gate = traced(&["--inject=fsync,fdatasync:error=EIO:when=15+5"]).await;
     let mut passed = Vec::new();
     for job in 0..CALLS {
+        // A hold takes one flush and a call two. With calls alone, each failure could fall on an end.
+        if job % 3 == 0 {
+            call(&gate, "pay__refund", CALLS + job).await;
+        }
         let answer = call(&gate, "pay__echo", job).await;
         if answer.result()["isError"] == true {
             assert!(answer.refusal().contains("cannot keep its records"), "{}", answer.raw);
