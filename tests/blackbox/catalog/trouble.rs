@@ -58,8 +58,12 @@ async fn a_429_on_a_list_fails_no_call_and_is_heeded() {
             let refusal = Raw::new(429, "application/json", body.to_string());
             (seen.method == "tools/list").then(|| refusal.with_header("retry-after", "600"))
         });
-        call_until_relisted(&gate).await;
-        gate.logged("lists are paused").await;
+        // The first call may already have led to a second list, which was not refused.
+        let is_paused = async || {
+            call_until_relisted(&gate).await;
+            gate.log().contains("lists are paused").then_some(())
+        };
+        lockgate_tests::eventually("the pause", is_paused).await;
         let asked = gate.server("s").seen("tools/list").len();
         for key in ["ci", "bot", "ci", "bot"] {
             assert_eq!(gate.agent(key).call("s__echo", json!({})).await.text(), "{}");
