@@ -32,10 +32,15 @@ impl ClientFile {
     }
 }
 
-/// A file in the current folder is named from there. One that is not there is empty.
+/// A file that is not there is empty.
 pub(crate) fn read(path: &Path) -> Result<Source> {
+    decode(path, &bytes(path)?.unwrap_or_default())
+}
+
+/// A file in the current folder is named from there.
+pub(crate) fn decode(path: &Path, bytes: &[u8]) -> Result<Source> {
     let name = path.strip_prefix(env::current_dir()?).unwrap_or(path);
-    Ok(Source::decode(name.display().to_string(), &bytes(path)?.unwrap_or_default())?)
+    Ok(Source::decode(name.display().to_string(), bytes)?)
 }
 
 /// None for a file that is not there.

@@ -105,10 +105,15 @@ fn path(name: &str, action: &str) -> String {
     format!("/keys/key:{}/{action}", segment(Subject::key_in(name).unwrap_or(name)))
 }
 
+/// The store of a config whose other parts need not load.
+pub(super) fn offline_store(config: &Path) -> Result<Store> {
+    Ok(Store::open(&StoreConfig::load(config)?, Access::Offline)?)
+}
+
 pub(super) async fn create_offline(config: &Path, key: NewKey) -> Result<IssuedKey> {
     ensure!(!key_names(config)?.contains(&key.name), KeyError::Taken(key.name));
     check_roles_offline(config, &key.roles)?;
-    let store = Store::open(&StoreConfig::load(config)?, Access::Offline)?;
+    let store = offline_store(config)?;
     let identity = Identity::of_store(store.clone());
     let issued = identity.create_key(key.into(), OFFLINE_ACTOR).await?;
     store.consolidate().await;

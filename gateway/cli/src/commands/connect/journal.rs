@@ -90,7 +90,7 @@ impl Journal {
     ) -> Result<()> {
         let before = clients::bytes(path)?;
         ensure!(before.is_some() || !path.is_symlink(), "{} is a link to nothing", path.display());
-        let after = rewritten(path, edits)?;
+        let after = rewritten(path, before.as_deref().unwrap_or_default(), edits)?;
         let copy = before.as_ref().map(|before| self.copy(path, before)).transpose()?;
         // A link stays a link.
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
@@ -135,7 +135,7 @@ impl Journal {
                 left =
                     newer.first().and_then(|it| by_hand(&format!("keeps its newer `{}`", it.name)));
                 self.copy(path, &now)?;
-                replace(path, &rewritten(path, &free)?)
+                replace(path, &rewritten(path, &now, &free)?)
             }
         };
         written.map(|()| left).with_context(|| cannot_write(path))
@@ -157,9 +157,9 @@ impl Journal {
 }
 
 /// The file after `edits`, with the line ends that it has.
-fn rewritten(path: &Path, edits: &[Edit]) -> Result<Vec<u8>> {
-    let text = edited(&clients::read(path)?, edits)?;
-    let has_returns = clients::bytes(path)?.is_some_and(|bytes| bytes.contains(&b'\r'));
+fn rewritten(path: &Path, bytes: &[u8], edits: &[Edit]) -> Result<Vec<u8>> {
+    let text = edited(&clients::decode(path, bytes)?, edits)?;
+    let has_returns = bytes.contains(&b'\r');
     Ok(if has_returns { text.replace('\n', "\r\n") } else { text }.into_bytes())
 }
 

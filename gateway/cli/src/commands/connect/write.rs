@@ -11,15 +11,13 @@ use lockgate_admin::api::keys::NewKey;
 use lockgate_config::connect::{
     Client, Edit, KEY_VARIABLE, Options, Places, gateway_entry, split_endpoint,
 };
-use lockgate_config::{
-    Addresses, ImportContext, KeyKind, Listed, Source, StoreConfig, policy_path, starter,
-};
+use lockgate_config::{Addresses, ImportContext, KeyKind, Listed, Source, policy_path, starter};
 use lockgate_identity::Identity;
-use lockgate_store::{Access, OFFLINE_ACTOR, Store};
+use lockgate_store::OFFLINE_ACTOR;
 
 use super::journal::{Journal, Step};
 use crate::clients::{self, ClientFile};
-use crate::commands::keys::create_offline;
+use crate::commands::keys::{create_offline, offline_store};
 use crate::terminal::{dim, good, say, warning};
 
 pub(super) async fn connect(client: Client, options: &Options, config: &Path) -> Result<()> {
@@ -171,7 +169,7 @@ fn take_out(file: &ClientFile, served: &toml::Table, journal: &mut Journal) -> R
 }
 
 async fn is_an_agents(key: &str, config: &Path) -> Result<bool> {
-    Ok(Identity::of_store(store(config)?).verify(key, KeyKind::Agent).await.is_ok())
+    Ok(Identity::of_store(offline_store(config)?).verify(key, KeyKind::Agent).await.is_ok())
 }
 
 async fn new_key(client: Client, config: &Path, journal: &mut Journal) -> Result<String> {
@@ -184,12 +182,8 @@ async fn new_key(client: Client, config: &Path, journal: &mut Journal) -> Result
 }
 
 async fn revoke(name: &str, config: &Path) -> Result<()> {
-    let store = store(config)?;
+    let store = offline_store(config)?;
     Identity::of_store(store.clone()).revoke_key(name, OFFLINE_ACTOR).await?;
     store.consolidate().await;
     Ok(())
-}
-
-fn store(config: &Path) -> Result<Store> {
-    Ok(Store::open(&StoreConfig::load(config)?, Access::Offline)?)
 }
